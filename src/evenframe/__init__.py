@@ -1,0 +1,1 @@
+"""A game loop and AI scheduler."""
