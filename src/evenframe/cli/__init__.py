@@ -1,0 +1,64 @@
+"""The `evenframe` command.
+
+Each command is a module here. It imports what is heavy or optional inside its function, so that
+`--help` stays quick, and it fails by raising `_failure.Failure`.
+"""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from evenframe._base.extras import needs_extra
+from evenframe.cli._failure import Failure
+
+if TYPE_CHECKING:
+    import typer
+
+__all__ = ["main"]
+
+
+def _build_app() -> "typer.Typer":
+    with needs_extra("cli"):
+        import typer
+
+    from evenframe.cli import _demo
+
+    app = typer.Typer(
+        help="A game loop and AI scheduler: even frames, AI in spare time, exact replay.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.callback()(lambda: None)  # keeps it a group of commands, however few they are
+    app.command("demo")(_demo.demo)
+    return app
+
+
+def main(args: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line, on `sys.argv` by default, and exit with its status."""
+    args = list(sys.argv[1:] if args is None else args) or ["--help"]
+    try:
+        status = _build_app()(args, prog_name="evenframe", standalone_mode=False)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Failure as failure:
+        _fail(str(failure))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        if "pip install" not in str(error):
+            raise
+        _fail(str(error))
+    except Exception as error:
+        # A bad flag. Its class is Click's or Typer's own, depending on Typer's version.
+        if not hasattr(error, "format_message"):
+            raise
+        _fail(error.format_message(), getattr(error, "exit_code", 2))
+    sys.exit(status if isinstance(status, int) else 0)
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    # A file's name or text may hold line ends and terminal codes, which must stay text.
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    print(f"evenframe: {line}", file=sys.stderr)
+    sys.exit(status)
