@@ -1,0 +1,178 @@
+"""The governor, which turns the timings of frames into a level of pressure. It reads no clock.
+
+Its one measure is the load: what a tick costs, over what a tick may cost. Above 1 is overload.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from statistics import median_low
+
+from evenframe._base.pressure import MAX_PRESSURE, SETTLING_TICKS
+
+_FULL_FRAME = 0.95  # of its period; the rest absorbs jitter
+_FULL_CLOCK = 0.85  # of real time, which ticks may fill when frames have no deadline
+_FAIR_CLOCK = 0.5  # the same, when drawing alone misses the deadline
+_SLOW_DRAWING, _QUICK_DRAWING = 0.92, 0.85  # of a period; two values, so that noise flips nothing
+
+_SUSTAINED_NS, _SUSTAINED_SAMPLES = 200_000_000, 4  # overload in half of twice this is no hitch
+_REVIEW_NS, _REVIEW_SAMPLES = 750_000_000, 8
+_LONGEST_SAMPLE_NS = 100_000_000  # so that a stall does not pass for a long observation
+_MOST_SAMPLES = 512  # bounds both histories, whatever the rates
+
+_LEAST_FALL, _MOST_FALL = 0.02, 0.16
+_DOUBT_NS = 10_000_000_000
+_BACK_OFF = 8
+
+
+@dataclass
+class _Evidence:
+    """Why the level was raised: the load before, and what that became."""
+
+    levels: int
+    before: float
+    after: float | None = None
+    age_ns: int = 0
+
+
+class Governor:
+    """Raises `level` under sustained overload, and lowers it when there is reason to.
+
+    It cannot see how much of the load can be shed, so only trying a lower level tells whether that
+    fits. To try on a timer would oscillate. It tries when the load has fallen by enough.
+    """
+
+    def __init__(self) -> None:
+        self.level = 0
+        """From 0, no pressure, to 4. Each level doubles the periods of what may be shed."""
+        self._drawing_ns: deque[int] = deque(maxlen=5)
+        self._drawing_is_slow = False
+        self._unsampled_ns = 0
+        self._settling = 0
+        self._recent: deque[tuple[float, int]] = deque()
+        self._recent_ns = 0
+        self._loads: list[float] = []
+        self._loads_ns = 0
+        self._calm = math.inf  # the load when there was last no pressure
+        self._evidence: _Evidence | None = None
+        self._trying = False
+        self._failed_tries = 0
+
+    def observe(
+        self,
+        *,
+        period_ns: int | None,
+        work_ns: int,
+        tick_ns: int,
+        ticks: int,
+        tick_period_ns: int,
+        elapsed_ns: int,
+    ) -> None:
+        """Take the timings of a frame that was not paused.
+
+        Args:
+            period_ns: What a frame may take, or `None` if it has no deadline.
+            work_ns: The frame's own work, without jobs and waits.
+            tick_ns: The part of that work that was ticks.
+            ticks: How many ticks the frame held.
+            tick_period_ns: The real time between ticks, at the current speed.
+            elapsed_ns: The frame's whole length.
+        """
+        self._drawing_ns.append(max(0, work_ns - tick_ns))
+        self._unsampled_ns += elapsed_ns
+        if not ticks:
+            return
+        span_ns, self._unsampled_ns = min(self._unsampled_ns, _LONGEST_SAMPLE_NS), 0
+        if self._settling > 0:
+            self._settling -= ticks
+            return
+        load = tick_ns / ticks / max(1.0, self._allowance_ns(period_ns, max(1, tick_period_ns)))
+        overload = self._sustained_overload(load, span_ns)
+        if overload is not None and self.level < MAX_PRESSURE:
+            self._raise(overload)
+            return
+        self._loads.append(load)
+        self._loads_ns += span_ns
+        count = len(self._loads)
+        if count >= _MOST_SAMPLES or (count >= _REVIEW_SAMPLES and self._loads_ns >= _REVIEW_NS):
+            usual, span_ns = sorted(self._loads)[count * 3 // 5], self._loads_ns
+            self._loads, self._loads_ns = [], 0
+            self._review(usual, span_ns)
+
+    def _allowance_ns(self, period_ns: int | None, tick_period_ns: int) -> float:
+        """Return what one tick may cost."""
+        if period_ns is None:
+            return _FULL_CLOCK * tick_period_ns
+        drawing_ns = median_low(self._drawing_ns)
+        limit = _QUICK_DRAWING if self._drawing_is_slow else _SLOW_DRAWING
+        self._drawing_is_slow = drawing_ns >= limit * period_ns
+        if self._drawing_is_slow:  # no loss of detail would put these frames on time
+            return _FAIR_CLOCK * tick_period_ns
+        # The fullest frames count, but not the rare double tick of 60 Hz on a 59.94 Hz display.
+        ticks = max(1, math.ceil(period_ns / tick_period_ns - 0.05))
+        return (_FULL_FRAME * period_ns - drawing_ns) / ticks
+
+    def _sustained_overload(self, load: float, span_ns: int) -> float | None:
+        """Add a sample, and return the size of the overload if it has lasted."""
+        recent = self._recent
+        recent.append((load, span_ns))
+        self._recent_ns += span_ns
+        while len(recent) > _MOST_SAMPLES or (
+            len(recent) > 2 * _SUSTAINED_SAMPLES and self._recent_ns > 2 * _SUSTAINED_NS
+        ):
+            self._recent_ns -= recent.popleft()[1]
+        if load <= 1:
+            return None
+        over = [sample for sample in recent if sample[0] > 1]
+        lasted = sum(ns for _, ns in over) >= _SUSTAINED_NS or 2 * len(over) >= _MOST_SAMPLES
+        if not lasted or len(over) < _SUSTAINED_SAMPLES:
+            return None
+        return median_low(load for load, _ in over)
+
+    def _raise(self, load: float) -> None:
+        # A level at best halves the load, so fewer levels than this cannot be enough.
+        levels = min(math.ceil(math.log2(load)), MAX_PRESSURE - self.level)
+        self._evidence = _Evidence(levels, load)
+        self._failed_tries += self._trying
+        self._move(levels)
+
+    def _review(self, load: float, span_ns: int) -> None:
+        """Lower the level if the one below may fit."""
+        if self._trying:
+            self._trying, self._failed_tries = False, 0
+        if self.level == 0:
+            self._calm = load if load <= 1 else self._calm
+            return
+        evidence = self._evidence
+        if evidence is not None:
+            evidence.age_ns += span_ns
+            if evidence.after is None:
+                evidence.after = load
+        if load < 1 and (evidence is None or self._may_fit_below(load, evidence)):
+            self._evidence = None
+            self._move(-1)
+
+    def _may_fit_below(self, load: float, evidence: _Evidence) -> bool:
+        assert evidence.after is not None
+        margin = min(_LEAST_FALL * 2.0 ** min(self._failed_tries, 8), _MOST_FALL)
+        sheddable = (evidence.before - evidence.after) / (2**evidence.levels - 1)
+        if 2 * load < 1 - 2 * margin:  # it fits even if all of it doubles
+            return True
+        if sheddable > evidence.after + 8 * margin:  # more went than shedding explains
+            return True
+        fall = evidence.after - load
+        at_best = evidence.after + sheddable - 2 * fall
+        if at_best < 1 and (fall > margin or at_best < 1 - 4 * margin):
+            return True
+        # An overload that ended just as the level rose looks like one that shedding cured. So ask
+        # again, ever more rarely, and soonest if the load is no more than it was in calm times.
+        doubts = self._failed_tries + (load > self._calm + margin)
+        return bool(evidence.age_ns >= _DOUBT_NS * _BACK_OFF**doubts)
+
+    def _move(self, levels: int) -> None:
+        self.level += levels
+        self._trying = levels < 0
+        self._settling = SETTLING_TICKS
+        self._recent.clear()
+        self._loads.clear()
+        self._recent_ns = self._loads_ns = 0
