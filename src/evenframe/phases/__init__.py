@@ -1,0 +1,1 @@
+"""Choose phases, so that periodic tasks load every tick alike."""
