@@ -1,0 +1,53 @@
+"""The deadlines of a frame cap."""
+
+from fractions import Fraction
+
+from evenframe._base.exact import times_up
+
+_COARSEST_TIMER_NS = 16_000_000  # the system tick of Windows is 15.6 ms
+
+
+class Cap:
+    """Absolute deadlines, `origin + ceil(k * period)`, which move only after a real hold-up."""
+
+    def __init__(self) -> None:
+        self.period_ns = 0
+        self._period: Fraction | None = None
+        self._origin_ns: int | None = None
+        self._count = 0
+        self._behind_ns = 0
+
+    def forget(self) -> None:
+        """Count the next deadline from the start of its frame."""
+        self._origin_ns = None
+
+    def next(self, period: Fraction, start_ns: int, not_before_ns: int | None) -> int:
+        """Return the deadline of the frame that began at `start_ns`."""
+        if self._origin_ns is None or self._period is None:
+            self._origin_ns, self._count, self._behind_ns = start_ns, 0, 0
+        elif period is not self._period and period != self._period:
+            self._origin_ns += times_up(self._count, self._period)
+            self._count = 0
+        self._period = period
+        self.period_ns = times_up(1, period)
+        self._count += 1
+        deadline_ns = self._origin_ns + times_up(self._count, period)
+        if not_before_ns is None or not_before_ns <= deadline_ns:
+            return deadline_ns
+        if not_before_ns - deadline_ns > self.period_ns // 4:
+            self._origin_ns, self._count = not_before_ns, 0
+        return not_before_ns
+
+    def settle(self, deadline_ns: int, ended_ns: int, *, overslept: bool) -> None:
+        """Make up for a frame's lateness on the next ones if it is small, or else write it off."""
+        if self._origin_ns is None:
+            return
+        behind_ns = ended_ns - deadline_ns
+        if overslept:
+            most_ns = max(self.period_ns, _COARSEST_TIMER_NS)
+        else:
+            most_ns = max(self.period_ns // 4, self._behind_ns - 1)  # or still catching up
+        if -self.period_ns // 2 < behind_ns <= most_ns:
+            self._behind_ns = behind_ns
+        else:
+            self._origin_ns, self._count, self._behind_ns = ended_ns, 0, 0

@@ -1,0 +1,117 @@
+"""What a clock is, and the real one."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Protocol, cast
+
+from evenframe._base import checks
+from evenframe._base.exact import NS
+
+_LEAST_SPIN_NS = 20_000
+_MOST_SPIN_NS = 2_000_000
+_LONGEST_SLEEP_NS = 3600 * NS  # a longer one overflows on some platforms
+
+
+class Clock(Protocol):
+    """A source of time, in integer nanoseconds from any starting point.
+
+    A wait may end early or late, and the time may jump back: the loop copes with all three.
+    `wait_until_async` is needed only for `async for`.
+    """
+
+    def now_ns(self) -> int:
+        """Return the time."""
+
+    def wait_until(self, deadline_ns: int) -> None:
+        """Return once `now_ns()` has reached a deadline."""
+
+    async def wait_until_async(self, deadline_ns: int) -> None:
+        """Do the same, and let other tasks run meanwhile."""
+
+
+class SystemClock:
+    """The real clock. It sleeps, then spins for as long as sleeps have been seen to overrun.
+
+    Args:
+        power_saving: Never spin. The rate stays exact, and single frames come as late as the
+            system wakes the process. Off by default, since even frames come first.
+
+    >>> clock = SystemClock()
+    >>> deadline_ns = clock.now_ns() + 1_000_000
+    >>> clock.wait_until(deadline_ns)
+    >>> clock.now_ns() >= deadline_ns
+    True
+    """
+
+    # No Python wrapper, since a job reads the time on every step.
+    now_ns: Callable[[], int] = staticmethod(time.perf_counter_ns)
+
+    def __init__(self, *, power_saving: bool = False) -> None:
+        self.power_saving = power_saving
+        self._spin_ns = 250_000
+
+    @property
+    def power_saving(self) -> bool:
+        """Whether waiting only sleeps. A change acts from the next wait."""
+        return self._power_saving
+
+    @power_saving.setter
+    def power_saving(self, value: bool) -> None:
+        self._power_saving = checks.flag("power_saving", value)
+
+    def wait_until(self, deadline_ns: int) -> None:
+        """Block until `now_ns()` has reached a deadline."""
+        deadline_ns = check_deadline(deadline_ns)
+        now_ns = self.now_ns
+        if self._power_saving:
+            self._sleep_until(deadline_ns)
+            return
+        wake_ns = deadline_ns - self._spin_ns
+        if now_ns() < wake_ns:
+            self._sleep_until(wake_ns)
+            self._learn(now_ns() - wake_ns)
+        while now_ns() < deadline_ns:
+            pass
+
+    async def wait_until_async(self, deadline_ns: int) -> None:
+        """Let other tasks run until about a deadline. It never blocks or spins."""
+        import asyncio  # here, since most games never need it and it is slow to import
+
+        left_ns = check_deadline(deadline_ns) - self.now_ns()
+        if sys.platform == "emscripten" and "pyodide" not in sys.modules:
+            left_ns = 0  # pygbag resumes a task on the browser's next animation frame
+        await asyncio.sleep(max(0, left_ns) / NS)
+
+    def _sleep_until(self, wake_ns: int) -> None:
+        while (left_ns := wake_ns - self.now_ns()) > 0:
+            time.sleep(min(left_ns, _LONGEST_SLEEP_NS) / NS)
+
+    def _learn(self, overslept_ns: int) -> None:
+        spin_ns = self._spin_ns
+        spin_ns += spin_ns // 8 if overslept_ns > spin_ns else -(spin_ns // 400)
+        self._spin_ns = min(max(spin_ns, _LEAST_SPIN_NS), _MOST_SPIN_NS)
+
+
+def check_deadline(deadline_ns: object) -> int:
+    """Return a time on a clock, which may be far larger than other arguments, or negative."""
+    if type(deadline_ns) is int:
+        return deadline_ns
+    return checks.whole("deadline_ns", deadline_ns, least=-(2**63), most=2**63)
+
+
+def check_clock(clock: object) -> Clock:
+    """Return the clock that a `clock=` argument stands for."""
+    if clock is None:
+        return SystemClock()
+    if isinstance(clock, type):
+        hint = f"write {clock.__name__}(), not {clock.__name__}"
+    elif not all(callable(getattr(clock, name, None)) for name in ("now_ns", "wait_until")):
+        hint = "leave it out for real time, or pass evenframe.testing.FakeClock()"
+    elif isinstance(now := cast(Clock, clock).now_ns(), bool) or not isinstance(now, int):
+        hint = "count whole nanoseconds, as time.perf_counter_ns does"
+        raise TypeError(checks.complaint("clock.now_ns()", now, "an int", hint))
+    else:
+        return cast(Clock, clock)
+    wanted = "an object with now_ns() and wait_until(deadline_ns)"
+    raise TypeError(checks.complaint("clock", clock, wanted, hint))

@@ -1,0 +1,214 @@
+"""When a frame ends: the cap's deadline or the display's refresh, and the slack before it."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+
+from evenframe._base.cap import Cap
+from evenframe._base.clock import Clock
+from evenframe._base.display import Display
+from evenframe._base.exact import NS, times_up
+from evenframe._base.vsync import LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
+
+_MOST_WAITS = 1000
+
+
+class Pacer:
+    """Paces frames. Each goes: `begin`, the game's work, `aim`, jobs, `waits`, `flip`.
+
+    It never waits by itself, so that one pacer serves both `for` and `async for`.
+    """
+
+    def __init__(self, clock: Clock, present: Callable[[], object] | None) -> None:
+        self.deadline_ns: int | None = None
+        """When this frame's `flip` should return."""
+        self.frame_period_ns: int | None = None
+        """The time that a frame really has, by the cap or the display."""
+        self.hidden_wait_ns = 0
+        """After `aim`: about how much of the game's own code only waited for the display."""
+        self.late_ns = 0
+        """After `flip`: how far past its deadline the frame was."""
+        self._read = clock.now_ns
+        self._offset_ns = 0
+        self._latest_ns = self._read()
+        self._cap = Cap()
+        self._start_ns: int | None = None
+        self._steady_ns = 0  # the time that the stepper has been told about
+        self._aimed_ns = 0
+        self._not_before_ns: int | None = None
+        self._due_ns: int | None = None  # the cap's own deadline
+        self._release_ns: int | None = None  # when waiting ends
+        self._slack_end_ns: int | None = None
+        self._overrun_ns = 0
+        self._had_slack = False
+        self._overslept = False
+        self._present = present
+        self._forget_display()
+
+    @property
+    def present(self) -> Callable[[], object] | None:
+        """The function that shows a frame."""
+        return self._present
+
+    @present.setter
+    def present(self, present: Callable[[], object] | None) -> None:
+        before, self._present = self._present, present
+        if (before is None) != (present is None):
+            self._forget_display()
+
+    @property
+    def refresh_rate(self) -> float | None:
+        """Refreshes a second of the display that frames wait for, if they do."""
+        return None if self._display is None else NS / self._display.period_ns
+
+    def now_ns(self) -> int:
+        """Return the clock's time, with every jump back taken out."""
+        now_ns = self._read() + self._offset_ns
+        if now_ns < self._latest_ns:
+            self._offset_ns += self._latest_ns - now_ns
+            return self._latest_ns
+        self._latest_ns = now_ns
+        return now_ns
+
+    def restart(self) -> None:
+        """Do not count the time until the next `begin`."""
+        self._start_ns = None
+        self._cap.forget()
+        self._forget_display()
+
+    def begin(self) -> tuple[int, int, int]:
+        """Start a frame. Return the time, and the real and the steady time since the last one."""
+        before_ns, now_ns = self._start_ns, self.now_ns()
+        self._start_ns = now_ns
+        self.deadline_ns = self._due_ns = self._release_ns = self._slack_end_ns = None
+        self.hidden_wait_ns = self.late_ns = 0
+        if before_ns is None:
+            self._steady_ns = now_ns
+            return now_ns, 0, 0
+        if self._display is None:
+            steady_ns = max(0, now_ns - self._steady_ns)
+        else:
+            steady_ns = self._snap(self._display, before_ns, now_ns)
+        self._steady_ns += steady_ns
+        return now_ns, now_ns - before_ns, steady_ns
+
+    def aim(self, period_ns: Fraction | None, not_before_ns: int | None = None) -> None:
+        """Set the deadline, now that the game's work is done. `period_ns` is the cap, if any."""
+        now_ns = self.now_ns()
+        start_ns = now_ns if self._start_ns is None else self._start_ns
+        if self._present is None:
+            self._watch_body(start_ns, now_ns)
+        self._aimed_ns, self._not_before_ns, self._overslept = now_ns, not_before_ns, False
+        display = self._display
+        if display is not None:
+            self._cap.forget()
+            cap_ns = None if period_ns is None else times_up(1, period_ns)
+            self.deadline_ns, self._release_ns = display.aim(cap_ns, not_before_ns)
+            self._slack_end_ns = self.deadline_ns - display.margin_ns
+            self.frame_period_ns = display.frame_ns
+            return
+        if period_ns is None:
+            self._cap.forget()
+            due_ns, self.frame_period_ns = not_before_ns, None
+        else:
+            due_ns = self._cap.next(period_ns, start_ns, not_before_ns)
+            self.frame_period_ns = self._cap.period_ns
+        self._due_ns = self._release_ns = self._slack_end_ns = due_ns
+        self._had_slack = due_ns is not None and due_ns - now_ns > (now_ns - start_ns) // 50
+        if due_ns is not None:
+            # Presenting follows the wait, so its cost shifts every frame alike and needs no guess.
+            self.deadline_ns = due_ns + self._present_ns + self._detector.nudge_ns
+
+    def slack_ns(self) -> int | None:
+        """Return how long jobs may run from now, or `None` if there is no deadline."""
+        if self._slack_end_ns is None:
+            return None
+        slack_ns = max(0, self._slack_end_ns - self.now_ns())
+        return slack_ns - min(self._overrun_ns, slack_ns // 16)
+
+    def waits(self) -> Iterator[int]:
+        """Yield times for the clock to wait until, on its own scale, until the frame may end."""
+        now_ns, until_ns = self.now_ns(), self._release_ns
+        end_ns = self._slack_end_ns
+        if end_ns is not None and self._aimed_ns < end_ns:  # jobs tend to overrun: stop them sooner
+            self._overrun_ns -= self._overrun_ns // 256
+            self._overrun_ns += min(max(0, now_ns - end_ns), 100_000)
+        if self._display is None and self._detector.nudge_ns:
+            until_ns = max(now_ns, until_ns or now_ns) + self._detector.nudge_ns
+        if until_ns is None:
+            return
+        stuck = 0
+        for _ in range(_MOST_WAITS):
+            if now_ns >= until_ns or stuck > 2:
+                return
+            # A clock that ignores so short a wait is asked for a longer one.
+            yield until_ns - self._offset_ns + (until_ns - now_ns if stuck == 2 else 0)
+            before_ns, now_ns = now_ns, self.now_ns()
+            stuck = stuck + 1 if now_ns == before_ns else 0
+            self._overslept = True
+
+    def flip(self) -> int:
+        """Present the frame. Return how long that only waited for the display."""
+        start_ns = end_ns = self.now_ns()
+        present, nudge_ns = self._present, self._detector.nudge_ns
+        if present is not None:
+            present()
+            end_ns = self.now_ns()
+            if self._display is not None:
+                display = self._follow(self._display, start_ns, end_ns)
+                return display.blocked_ns
+            self._watch_present(start_ns, end_ns)
+        if self._due_ns is not None:
+            # Only what presenting cost beyond the usual is a hold-up.
+            extra_ns = max(0, end_ns - start_ns - self._present_ns)
+            ended_ns = start_ns + extra_ns - nudge_ns
+            self.late_ns = max(0, ended_ns - self._due_ns)
+            overslept = self._overslept and extra_ns <= self._cap.period_ns // 4
+            self._cap.settle(self._due_ns, ended_ns, overslept=overslept)
+        return 0
+
+    def _forget_display(self) -> None:
+        self._display: Display | None = None
+        self._detector = Detector()
+        self._costs: deque[int] = deque(maxlen=3)
+        self._present_ns = 0
+
+    def _follow(self, display: Display, start_ns: int, end_ns: int) -> Display:
+        if not display.see(start_ns, end_ns):
+            self._forget_display()
+        self.late_ns = display.late_ns
+        return display
+
+    def _watch_present(self, start_ns: int, end_ns: int) -> None:
+        self._costs.append(end_ns - start_ns)
+        self._present_ns = sorted(self._costs)[(len(self._costs) - 1) // 2]
+        cadence = self._detector.see(start_ns, end_ns, suspect=True)
+        if cadence is not None:
+            self._display = Display(cadence, in_body=False)
+
+    def _watch_body(self, start_ns: int, end_ns: int) -> None:
+        if self._display is None:
+            # Every game has a body that takes time, so only one that looks like a refresh is nudged.
+            suspect = is_usual_refresh(end_ns - start_ns) or (
+                not self._had_slack and is_usual_refresh(end_ns - self._aimed_ns)
+            )
+            cadence = self._detector.see(start_ns, end_ns, suspect=suspect)
+            if cadence is not None and cadence.period_ns < LONGEST_USUAL_REFRESH_NS:
+                self._display = Display(cadence, in_body=True)
+        else:
+            self.hidden_wait_ns = self._follow(self._display, start_ns, end_ns).blocked_ns
+
+    def _snap(self, display: Display, before_ns: int, now_ns: int) -> int:
+        """Return the time since the last frame as whole refreshes, and bleed off what is left."""
+        period_ns = display.period_ns
+        # Jobs move the start of a frame that flips by itself, but not its picture.
+        owed_ns = (self._aimed_ns if display.in_body else now_ns) - self._steady_ns
+        whole_ns = round(round(owed_ns / period_ns) * period_ns)
+        left_ns = owed_ns - whole_ns
+        snaps = whole_ns > 0 and 1000 < abs(left_ns) < period_ns / 4
+        steady_ns = whole_ns + left_ns // 32 if snaps else max(0, owed_ns)
+        if self._not_before_ns is not None:  # a frame that waited for a tick must get it
+            needed_ns = self._not_before_ns - before_ns
+            if self._steady_ns + needed_ns < now_ns + period_ns:
+                return max(steady_ns, needed_ns)
+        return steady_ns

@@ -1,0 +1,119 @@
+"""Finding out, from timings alone, whether some code waits for a display.
+
+Code that is merely slow ends later when it starts later. Code that waits for a display ends on
+the display's grid whenever it starts. Where the starts are too regular to tell the two apart,
+one is put off a little: a nudge.
+"""
+
+from collections import deque
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from evenframe._base.exact import NS
+
+SHORTEST_REFRESH_NS = NS // 540
+LONGEST_USUAL_REFRESH_NS = NS // 47
+_LONGEST_REFRESH_NS = NS // 4  # several refreshes of a low cap look like one at first
+_USUAL_RATES = (48, 50, 60, 70, 72, 75, 85, 90, 100, 120, 144, 165, 170, 175, 180, 240, 360)
+
+_WINDOW = 8
+_CHEAP_NS = 400_000  # what returns sooner than this does no harm, whether it blocks or not
+_LEAST_EVIDENCE_NS = 90_000
+_FIRST_NUDGE_NS = 800_000
+_NUDGED = (3, 5, 6)  # places in a window; uneven, so that no rhythm of the game's imitates them
+
+
+class Cadence(NamedTuple):
+    """A display as first seen. Its period may still be several refreshes."""
+
+    period_ns: float
+    jitter_ns: float
+    last_ns: int
+    least_cost_ns: int
+
+
+def is_usual_refresh(period_ns: float) -> bool:
+    """Whether a time is within 1% of the refresh of a common display."""
+    return SHORTEST_REFRESH_NS < period_ns < LONGEST_USUAL_REFRESH_NS and any(
+        abs(period_ns * rate - NS) < NS // 100 for rate in _USUAL_RATES
+    )
+
+
+class Detector:
+    """Watches one stretch of each frame: `present`, or else the game's own code."""
+
+    def __init__(self) -> None:
+        self.nudge_ns = 0
+        """How long to put off the next start."""
+        self._seen: deque[tuple[int, int]] = deque(maxlen=_WINDOW)
+        self._size_ns = 0  # of this window's nudges; 0 while only watching
+        self._cleared_ns: int | None = None  # a cost that a nudge has shown to be real work
+        self._rest = 0
+        self._tries = 0
+
+    def see(self, start_ns: int, end_ns: int, *, suspect: bool) -> Cadence | None:
+        """Take one frame's stretch, and return the display if it is now plain.
+
+        Only a `suspect` stretch is worth disturbing a frame for.
+        """
+        seen, cost_ns = self._seen, end_ns - start_ns
+        nudged, self.nudge_ns = self.nudge_ns, 0
+        if cost_ns < _CHEAP_NS and not seen:
+            return None
+        seen.append((start_ns, end_ns))
+        if nudged and abs(cost_ns - (seen[-2][1] - seen[-2][0])) < nudged // 8 and self._steady():
+            self._cleared_ns, self._size_ns = cost_ns, 0
+        if len(seen) == _NUDGED[0] and suspect:
+            self._plan_nudges()
+        if len(seen) in _NUDGED:
+            self.nudge_ns = min(self._size_ns, cost_ns // 2)
+        if len(seen) < _WINDOW:
+            return None
+        cadence = _fit(list(seen))
+        seen.clear()
+        self._rest -= 1
+        if self._size_ns:  # too noisy to tell: try harder, and ever more rarely
+            self._tries += 1
+            self._rest, self._size_ns = 4 ** min(self._tries, 5), 0
+        return cadence
+
+    def _steady(self) -> bool:
+        costs = [end - start for start, end in self._seen][1:]
+        return max(costs) - min(costs) < self._size_ns // 4
+
+    def _plan_nudges(self) -> None:
+        cost_ns = min(end - start for start, end in list(self._seen)[1:])
+        cleared_ns = self._cleared_ns
+        if cleared_ns is not None and abs(cost_ns - cleared_ns) < max(cleared_ns // 8, _CHEAP_NS):
+            return
+        if self._rest <= 0 and cost_ns >= _CHEAP_NS:
+            self._size_ns = min(_FIRST_NUDGE_NS << min(self._tries, 2), cost_ns // 2)
+
+
+def _fit(seen: list[tuple[int, int]]) -> Cadence | None:
+    """Return the coarsest grid that the ends keep to far better than the starts do."""
+    costs = [end - start for start, end in seen]
+    ends = [end - seen[0][1] for _, end in seen]
+    gaps = [later - sooner for sooner, later in pairwise(ends)]
+    if max(costs) - min(costs) < _LEAST_EVIDENCE_NS or min(gaps) > _LONGEST_REFRESH_NS:
+        return None
+    starts = [end - cost for end, cost in zip(ends, costs, strict=True)]
+    for parts in range(1, min(min(gaps) // SHORTEST_REFRESH_NS, 16) + 1):
+        counts = [0, *accumulate(round(gap * parts / min(gaps)) for gap in gaps)]
+        period_ns = ends[-1] / counts[-1]
+        jitter_ns = _scatter(ends, counts)
+        if jitter_ns > period_ns / 8:
+            continue
+        # Costs that differ by whole periods, or that only creep, prove nothing.
+        phases = [(cost - costs[0] + period_ns / 2) % period_ns for cost in costs]
+        evidence_ns = min(max(phases) - min(phases), _scatter(starts, counts))
+        if evidence_ns > max(3 * jitter_ns, _LEAST_EVIDENCE_NS):
+            return Cadence(period_ns, jitter_ns / 3, seen[-1][1], min(costs))
+    return None
+
+
+def _scatter(times: list[int], counts: list[int]) -> float:
+    """Return the width of the band around a straight line that some times lie in."""
+    slope = (times[-1] - times[0]) / counts[-1]
+    offsets = [time - slope * count for time, count in zip(times, counts, strict=True)]
+    return max(offsets) - min(offsets)

@@ -1,0 +1,5 @@
+"""Tools for testing a game without waiting for it."""
+
+from evenframe.testing._fake_clock import FakeClock
+
+__all__ = ["FakeClock"]

@@ -1,0 +1,80 @@
+"""A clock that moves only when told to, with an imitated display."""
+
+from fractions import Fraction
+
+from evenframe._base import checks
+from evenframe._base.clock import check_deadline
+from evenframe._base.exact import NS, Carry, plain, times_up
+
+
+class FakeClock:
+    """A clock for tests. It starts at 0, and a wait takes no real time.
+
+    Args:
+        oversleep: Seconds by which every wait ends late. 0 is a perfect timer.
+        refresh_rate: Refreshes a second of the display that `present()` waits for. With `None`
+            there is no vsync, and `present()` returns at once.
+
+    >>> clock = FakeClock(refresh_rate=50)
+    >>> clock.advance(seconds=0.003)  # stands for the game's work
+    >>> clock.present()
+    >>> clock.now_ns()
+    20000000
+    """
+
+    def __init__(self, oversleep: float = 0.0, refresh_rate: float | None = None) -> None:
+        self._now_ns = 0
+        self._carry = Carry()
+        self.oversleep = oversleep
+        self.refresh_rate = refresh_rate
+
+    @property
+    def oversleep(self) -> float:
+        """Seconds by which every wait ends late. A change acts from the next wait."""
+        return self._oversleep_ns / NS
+
+    @oversleep.setter
+    def oversleep(self, seconds: float) -> None:
+        self._oversleep_ns = checks.duration_ns("oversleep", seconds)
+
+    @property
+    def refresh_rate(self) -> float | None:
+        """Refreshes a second, counted from time 0. A change acts from the next `present()`."""
+        return None if self._refresh_ns is None else plain(NS / self._refresh_ns)
+
+    @refresh_rate.setter
+    def refresh_rate(self, rate: float | None) -> None:
+        hint = "use None for a display that never blocks"
+        self._refresh_ns: Fraction | None = (
+            None if rate is None else NS / checks.positive("refresh_rate", rate, hint=hint)
+        )
+
+    def now_ns(self) -> int:
+        """Return the time in nanoseconds."""
+        return self._now_ns
+
+    def advance(self, *, seconds: float) -> None:
+        """Let time pass, as work does. Remainders are carried: 144 times 1/144 s is one second."""
+        self._now_ns += self._carry.to_ns(checks.number("seconds", seconds, least=0))
+
+    def wait_until(self, deadline_ns: int) -> None:
+        """Jump to a deadline, plus `oversleep`. One that has been reached takes no time."""
+        deadline_ns = check_deadline(deadline_ns)
+        if deadline_ns > self._now_ns:
+            self._now_ns = deadline_ns + self._oversleep_ns
+
+    async def wait_until_async(self, deadline_ns: int) -> None:
+        """Give other tasks one turn, and then do as `wait_until` does."""
+        import asyncio  # here, since most games never need it and it is slow to import
+
+        deadline_ns = check_deadline(deadline_ns)
+        await asyncio.sleep(0)
+        self.wait_until(deadline_ns)
+
+    def present(self) -> None:
+        """Jump to the next refresh, as a flip under vsync does. One right now is already gone."""
+        if self._refresh_ns is not None:
+            self._now_ns = times_up(self._now_ns // self._refresh_ns + 1, self._refresh_ns)
+
+    def __repr__(self) -> str:
+        return f"<FakeClock at {self._now_ns / NS} s>"
