@@ -17,6 +17,8 @@ from evenframe.phases._wheels import COST_BITS, LONGEST, Cadence, Wheel, build_w
 VERSION: int = 1
 """Recordings store this. Raise it with every change that alters any plan."""
 
+_Task = tuple[int | Fraction, int] | tuple[int | Fraction, int, int]
+
 _PERIODS_ON_WHEELS = 400
 _NEIGHBOUR_VISITS = 3000
 _SEARCH_ROUNDS = 1500
@@ -67,8 +69,9 @@ class _Problem:
     ) -> Steps[None]:
         """Number the periods, and bring the costs to a size that cannot overflow."""
         numbers: dict[int | tuple[int, int], int] = {}
-        total = unit = 0
-        for done, task in enumerate(itertools.chain(tasks, fixed)):
+        total = 0
+        unit = 0
+        for done, task in enumerate(itertools.chain[_Task](tasks, fixed)):
             if not done % STRIDE:
                 yield
             span, runs = task[0].numerator, task[0].denominator
@@ -82,7 +85,7 @@ class _Problem:
         unit = unit or 1
         unit <<= max(0, (total // unit).bit_length() - COST_BITS)
         # Costs are rounded up. Where all are 0, the tasks are spread as if all were 1.
-        for done, task in enumerate(itertools.chain(tasks, fixed)):
+        for done, task in enumerate(itertools.chain[_Task](tasks, fixed)):
             if not done % STRIDE:
                 yield
             cost = -(-task[1] // unit) if total else 1
