@@ -1,0 +1,45 @@
+"""Changes to arrays and attributes that a rollback can undo, at the cost of what changed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenframe._base.seams import Seams
+
+Array = NDArray[Any]
+
+
+class Undoable:
+    """State that is changed only through these methods, which note the undo if there is need."""
+
+    def __init__(self, seams: Seams) -> None:
+        self._seams = seams
+
+    def _set(self, name: str, value: object) -> None:
+        if self._seams.journal is not None:
+            self._seams.journal.note(setattr, self, name, getattr(self, name))
+        setattr(self, name, value)
+
+    def _put(self, array: Array, where: Any, values: Any) -> None:
+        self._keep(array, where)
+        array[where] = values
+
+    def _keep(self, array: Array, where: Any) -> None:
+        """Note some elements that are about to change. `where` must not change afterwards."""
+        if self._seams.journal is not None:
+            self._seams.journal.note(array.__setitem__, where, array[where].copy())
+
+    def _append(self, items: list[Any], item: object) -> None:
+        if self._seams.journal is not None:
+            self._seams.journal.note(items.pop)
+        items.append(item)
+
+    def _grow(self, size: int, *names: str) -> None:
+        """Pad arrays with zeros to at least `size`, by enough that growing stays rare."""
+        for name in names:
+            old = getattr(self, name)
+            if len(old) < size:
+                new = np.zeros(max(size, len(old) * 3 // 2), old.dtype)
+                new[: len(old)] = old
+                self._set(name, new)

@@ -1,0 +1,144 @@
+"""The two kinds of thing that have a level of detail, both seen as numbered places."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evenframe._base import checks
+from evenframe._base.seams import Seams
+from evenframe._schedule.periodic import Periodic
+from evenframe._schedule.task import Task
+from evenframe.crowd import Crowd
+from evenframe.crowd._undoable import Array, Undoable
+
+Score = Callable[[Any], Any]
+
+
+class Members:
+    """The members of a crowd, whose places are their indices."""
+
+    def __init__(self, crowd: Crowd) -> None:
+        self.crowd = crowd
+
+    @property
+    def size(self) -> int:
+        return self.crowd.size
+
+    def find(self, who: Any) -> Array:
+        return self.crowd._members(who)
+
+    def present(self, start: int, stop: int) -> Array:
+        return np.flatnonzero(self.crowd._periods[start:stop] != 0) + start
+
+    def scores(self, score: Score, places: Array) -> Array:
+        result = score(places.copy())
+        scores = np.asarray(result)
+        if scores.dtype.kind not in "biuf" or scores.shape != places.shape:
+            wanted = f"an array of {len(places)} numbers, one for each index"
+            raise TypeError(checks.complaint("the result of score", result, wanted))
+        return scores.astype(np.float64)
+
+    def describe(self, place: int) -> str:
+        return f"member {place}"
+
+    def apply(self, places: Array, periods: Array, shed: Array) -> None:
+        differs = (self.crowd._periods.take(places) != periods).nonzero()[0]
+        if len(differs):
+            self.crowd.reschedule(places.take(differs), ticks=periods.take(differs))
+
+
+class Tasks(Undoable):
+    """Tasks, each with what its score is taken of. The place of one that ends is used again."""
+
+    def __init__(self, seams: Seams, on_remove: Callable[[Array], None]) -> None:
+        super().__init__(seams)
+        self._on_remove = on_remove
+        self._entries: list[tuple[Task, Any] | None] = []
+        self._places: dict[Task, int] = {}
+        self._free: list[int] = []
+
+    @property
+    def size(self) -> int:
+        return len(self._entries)
+
+    def check(self, task: Any) -> None:
+        """Refuse what cannot be added."""
+        if not isinstance(task, Periodic):
+            raise TypeError(checks.complaint("task", task, "a Task that every() returned"))
+        if task._scope._seams is not self._seams or task._scope._engine.unit != "tick":
+            raise ValueError(f"task {task.name!r} is on another schedule: give that its own Detail")
+        if task.done or task in self._places:
+            reason = "has ended" if task.done else "was added already"
+            raise ValueError(f"task {task.name!r} {reason}: add each live task once")
+
+    def add(self, task: Task, subject: Any) -> int:
+        if self._free:
+            place = self._free.pop()
+            if self._seams.journal is not None:
+                self._seams.journal.note(self._free.append, place)
+        else:
+            place = len(self._entries)
+            self._append(self._entries, None)
+        self._fill(place, (task, subject))
+        return place
+
+    def remove(self, place: int) -> None:
+        self._fill(place, None)
+        self._append(self._free, place)
+        self._on_remove(np.array([place]))
+
+    def find(self, who: Any) -> Array:
+        tasks = who if isinstance(who, list | tuple) else [who]
+        for task in tasks:
+            if not isinstance(task, Task):
+                raise TypeError(checks.complaint("who", who, "a Task or a list of them"))
+            if task not in self._places:
+                raise ValueError(f"task {task.name!r} has no level of detail: add() it first")
+        return np.array([self._places[task] for task in tasks], np.intp)
+
+    def present(self, start: int, stop: int) -> Array:
+        places = []
+        for place, entry in enumerate(self._entries[start:stop], start):
+            if entry is not None and entry[0].done:
+                self.remove(place)
+            elif entry is not None:
+                places.append(place)
+        return np.array(places, np.intp)
+
+    def scores(self, score: Score, places: Array) -> Array:
+        results = [score(self._entry(place)[1]) for place in places.tolist()]
+        for place, result in zip(places.tolist(), results, strict=True):
+            if type(result) is not float and (not hasattr(result, "__float__") or np.ndim(result)):
+                name = f"the score of {self.describe(place)}"
+                raise TypeError(checks.complaint(name, result, "a number"))
+        return np.array(results, np.float64)
+
+    def describe(self, place: int) -> str:
+        return f"task {self._entry(place)[0].name!r}"
+
+    def apply(self, places: Array, periods: Array, shed: Array) -> None:
+        for place, period, slowed in zip(
+            places.tolist(), periods.tolist(), shed.tolist(), strict=True
+        ):
+            task = self._entry(place)[0]
+            if not task.done:
+                if task.period != period:
+                    task.reschedule(ticks=period)
+                if task._shed != slowed:
+                    task._shed = slowed
+
+    def _entry(self, place: int) -> tuple[Task, Any]:
+        entry = self._entries[place]
+        assert entry is not None
+        return entry
+
+    def _fill(self, place: int, entry: tuple[Task, Any] | None) -> None:
+        old = self._entries[place]
+        if self._seams.journal is not None:
+            self._seams.journal.note(self._fill, place, old)
+        if old is not None:
+            del self._places[old[0]]
+        if entry is not None:
+            self._places[entry[0]] = place
+        self._entries[place] = entry
