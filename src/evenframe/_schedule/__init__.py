@@ -1,0 +1,1 @@
+"""Tasks: short callbacks on chosen ticks."""

@@ -1,0 +1,91 @@
+"""What a task asks for, checked and made exact: its period or delay, and its options."""
+
+import math
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from evenframe._base import checks
+from evenframe._base.exact import GRAINS, times_down
+
+STAGES = ("before", "after")
+_COST_UNITS = 10**9
+
+
+class Cadence(NamedTuple):
+    """A period. A `timed` one counts its scope's game time, and any other counts ticks."""
+
+    timed: bool
+    grains: int  # of a second if timed, else of a tick
+    period: int | Fraction  # in ticks; if timed, at the tick rate of the day and unscaled
+    rank: float  # the period as a float, which is quick to hash and compare
+    step: int  # the period if it is a whole number of ticks and not timed, else 0
+
+
+class Options(NamedTuple):
+    """The settings of a task that never change. Equal ones are shared between tasks."""
+
+    stage: int
+    urgency: float  # minus the priority, so that it sorts first
+    cost: int
+    name: str | None = None
+    after: tuple[Any, ...] = ()
+
+
+def _refuse_both(unit: str, count: object, seconds: object) -> None:
+    if count is not None and seconds is not None:
+        raise ValueError(f"give {unit}s= or seconds=, not both ({count!r} and {seconds!r})")
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _cadence(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Cadence:
+    _refuse_both(unit, count, seconds)
+    hint = f"leave it out to run on every {unit}"
+    if seconds is None:
+        length = period = checks.number(
+            f"{unit}s", 1 if count is None else count, least=1, hint=hint
+        )
+    else:
+        length = checks.positive("seconds", seconds, hint=hint)
+        period = max(length * Fraction(*rate), Fraction(1))
+    whole = period.numerator if period.denominator == 1 else 0
+    timed = seconds is not None
+    step = 0 if timed else whole
+    return Cadence(timed, times_down(GRAINS, length), whole or period, float(period), step)
+
+
+def cadence_of(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Cadence:
+    """Check a period that is given as a count of `unit` or in seconds."""
+    try:
+        return _cadence(unit, count, seconds, rate)
+    except TypeError:  # perhaps only unhashable: go round the cache for the proper message
+        pass
+    return _cadence.__wrapped__(unit, count, seconds, rate)
+
+
+def delay_of(unit: str, count: Any, seconds: Any) -> tuple[bool, int]:
+    """Check a timer's delay. Return whether it is timed, and its grains or else its ticks."""
+    if seconds is None:
+        if type(count) is int and 0 <= count <= checks.LARGEST:
+            return False, count
+        return False, math.ceil(checks.number(f"{unit}s", 0 if count is None else count, least=0))
+    _refuse_both(unit, count, seconds)
+    return True, times_down(GRAINS, checks.number("seconds", seconds, least=0))
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _options(stage: Any, priority: Any, cost: Any) -> Options:
+    return Options(
+        STAGES.index(checks.choice("stage", stage, STAGES)),
+        -float(checks.number("priority", priority)),
+        max(1, times_down(_COST_UNITS, checks.number("cost", cost, least=0))),
+    )
+
+
+def options_of(stage: Any, priority: Any, cost: Any) -> Options:
+    """Check the options that need no schedule to make sense."""
+    try:
+        return _options(stage, priority, cost)
+    except TypeError:
+        pass
+    return _options.__wrapped__(stage, priority, cost)

@@ -1,0 +1,136 @@
+"""Choosing a phase for one task as it arrives.
+
+Every answer depends on the present loads alone and never on their history, so that a machine
+that has rolled back places tasks as one that has not.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from heapq import heapify, heappop, heappush
+
+from evenframe._schedule.cadence import Cadence
+
+# A task lighter than this part of the whole cannot make a peak, so it skips the costly search.
+_LIGHT = 48
+_MOST_CANDIDATES = 256
+
+Period = int | Fraction
+
+
+def common_period(a: Period, b: Period) -> Period:
+    """Return the greatest common divisor. Two tasks meet when their phases agree modulo it."""
+    top = math.gcd(a.numerator * b.denominator, b.numerator * a.denominator)
+    bottom = a.denominator * b.denominator
+    return top if bottom == 1 else Fraction(top, bottom)
+
+
+class _Column:
+    """The load on each phase of one period."""
+
+    __slots__ = ("_heap", "_unused", "loads", "period", "slots")
+
+    def __init__(self, period: Period) -> None:
+        self.period = period
+        self.slots = int(period)
+        self.loads: dict[int, int] = {}
+        self._heap: list[int] = []  # load * slots + phase, stale ones among them
+        self._unused = 0  # every phase below this is in the heap
+
+    def add(self, phase: int, cost: int) -> None:
+        loads, slots = self.loads, self.slots
+        phase %= slots
+        load = loads[phase] = loads.get(phase, 0) + cost
+        if not load:
+            del loads[phase]
+        heappush(self._heap, load * slots + phase)
+        if len(self._heap) > 4 * len(loads) + 32:
+            self._heap = [load * slots + phase for phase, load in loads.items()]
+            heapify(self._heap)
+            self._unused = 0
+
+    def lightest(self) -> int:
+        heap, loads, slots = self._heap, self.loads, self.slots
+        while True:
+            load, phase = divmod(heap[0], slots)
+            if loads.get(phase, 0) == load:
+                break
+            heappop(heap)
+        if len(loads) == slots:
+            return phase
+        while self._unused in loads:
+            self._unused += 1
+        return self._unused if load else min(phase, self._unused)
+
+
+class Loads:
+    """The cost that is booked on each period and phase."""
+
+    def __init__(self) -> None:
+        self._columns: dict[float, _Column] = {}
+        self._total = 0
+
+    def book(self, cadence: Cadence, phase: int, cost: int) -> None:
+        """Add a task's cost, or take it off with a negative one."""
+        if cadence.rank < 2:
+            return
+        column = self._columns.get(cadence.rank)
+        if column is None:
+            column = self._columns[cadence.rank] = _Column(cadence.period)
+        column.add(phase, cost)
+        self._total += cost
+        if not column.loads:
+            del self._columns[cadence.rank]
+
+    def place(self, cadence: Cadence, cost: int, meet: Sequence[tuple[Period, int]] = ()) -> int:
+        """Return a quiet phase that shares ticks with as many of `meet` as it can, in order."""
+        if cadence.rank < 2:
+            return 0
+        column = self._columns.get(cadence.rank)
+        lightest = 0 if column is None else column.lightest()
+        light = cost * _LIGHT <= self._total
+        if light and not meet:
+            return lightest
+        candidates = self._candidates(cadence.period, lightest, meet)
+        if light:
+            loads = {} if column is None else column.loads
+            return min(candidates, key=lambda phase: loads.get(phase, 0))
+        return self._quietest(cadence.period, candidates)
+
+    @staticmethod
+    def _candidates(period: Period, lightest: int, meet: Sequence[tuple[Period, int]]) -> list[int]:
+        slots = int(period)
+        phases = list(range(min(slots, _MOST_CANDIDATES)))
+        if lightest >= _MOST_CANDIDATES:
+            phases.append(lightest)
+        first = True
+        for other, phase in meet:
+            common = common_period(period, other)
+            if common <= 1:
+                continue
+            if first:
+                count = min(period // common, _MOST_CANDIDATES)
+                phases = [math.ceil(phase % common + k * common) for k in range(count)]
+                first = False
+            else:
+                phases = [mine for mine in phases if (mine - phase) % common < 1] or phases
+        return phases
+
+    def _quietest(self, period: Period, candidates: list[int]) -> int:
+        """Bound the peak that each phase would meet: the heaviest phase of each other period."""
+        peaks: dict[int, dict[int, int]] = {}
+        for column in self._columns.values():
+            common = common_period(period, column.period)
+            if column.period != period and common.denominator != 1:
+                continue  # a fractional period drifts over all phases alike
+            modulus = int(common)
+            if modulus == 1:
+                continue
+            heaviest: dict[int, int] = {}
+            for phase, load in column.loads.items():
+                if load > heaviest.get(phase % modulus, 0):
+                    heaviest[phase % modulus] = load
+            total = peaks.setdefault(modulus, {})
+            for residue, load in heaviest.items():
+                total[residue] = total.get(residue, 0) + load
+        return min(candidates, key=lambda phase: sum(t.get(phase % m, 0) for m, t in peaks.items()))

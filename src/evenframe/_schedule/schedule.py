@@ -1,0 +1,134 @@
+"""`Schedule`: the outermost scope, which ticks."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import Self
+
+from evenframe._base import checks
+from evenframe._base.clock import Clock, check_clock
+from evenframe._base.exact import plain
+from evenframe._base.failures import ErrorHandler, Failures
+from evenframe._base.seams import Seams
+from evenframe._schedule.engine import Engine
+from evenframe._schedule.rebalance import rebalancing
+from evenframe._schedule.scope import Scope
+
+
+class Schedule(Scope):
+    """Runs short callbacks on chosen ticks. A tick costs what is due, not what is registered.
+
+    `loop.schedule` is one that the loop ticks. It also works alone:
+
+    >>> schedule = Schedule(tick_rate=10)
+    >>> task = schedule.every(print, ticks=3)
+    >>> for _ in range(6):
+    ...     schedule.tick()
+    0.3
+    0.3
+
+    Args:
+        tick_rate: Ticks in a game second.
+        on_error: Gets each exception that a task raises. Without it, the tick's other tasks run
+            and then the first exception propagates.
+        clock: Read only while `measuring`.
+    """
+
+    def __init__(
+        self,
+        tick_rate: float = 60,
+        *,
+        on_error: ErrorHandler | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        rate = checks.positive("tick_rate", tick_rate)
+        checks.function("on_error", on_error, optional=True)
+        now_ns = check_clock(clock).now_ns
+        super().__init__(Engine(rate, "tick", Seams(), Failures(on_error), now_ns))
+        self._owned = self._busy = False
+
+    @classmethod
+    def _for_loop(cls, engine: Engine) -> Self:
+        schedule = cls.__new__(cls)
+        Scope.__init__(schedule, engine)
+        schedule._owned, schedule._busy = True, False
+        return schedule
+
+    @property
+    def tick_count(self) -> int:
+        """The number of the latest tick."""
+        return self._engine.number
+
+    @property
+    def tick_rate(self) -> float:
+        """Ticks in a game second. Periods and delays in seconds stay right when it changes."""
+        return plain(self._engine.rate)
+
+    @tick_rate.setter
+    def tick_rate(self, value: float) -> None:
+        rate = checks.positive("tick_rate", value)
+        if self._owned:
+            raise RuntimeError("a loop runs this schedule: set loop.tick_rate")
+        self._engine.set_rate(rate)
+
+    @property
+    def measuring(self) -> bool:
+        """Whether tasks are timed, for `rebalance(measured=True)`. Off, since timing costs."""
+        return self._engine.dispatch.measuring
+
+    @measuring.setter
+    def measuring(self, value: bool) -> None:
+        self._engine.dispatch.measuring = checks.flag("measuring", value)
+
+    def tick(self) -> None:
+        """Advance one tick and run what is due. A tick that Ctrl-C cut short is finished first."""
+        if self._owned:
+            raise RuntimeError("a loop ticks this schedule: take the ticks from frame.ticks()")
+        if self._busy:
+            raise RuntimeError("tick() was called from one of its own tasks: use once() instead")
+        self._busy = True
+        try:
+            self._tick(self._engine.step, "before", "after")
+        finally:
+            self._busy = False
+
+    def _tick(self, grains: int, *labels: str) -> None:
+        engine = self._engine
+        for fresh in (False, True) if engine.ticking else (True,):
+            if fresh:
+                engine.begin(grains)
+            engine.dispatch.run(0, labels[0])
+            engine.dispatch.run(1, labels[-1])
+            engine.end()
+        engine.dispatch.failures.raise_first()
+
+    def rebalance(self, *, measured: bool = False) -> int:
+        """Plan all automatic phases again, for the lowest peak. Return how many tasks moved.
+
+        No task loses time or waits longer than its period. With `measured`, the costs are those
+        timed while `measuring` was set, and not the `cost=` that was given.
+
+        >>> schedule = Schedule()
+        >>> tasks = [schedule.every(print, ticks=2, cost=cost) for cost in (1, 1, 2)]
+        >>> moved = schedule.rebalance()
+        >>> tasks[0].phase == tasks[1].phase != tasks[2].phase
+        True
+        """
+        steps = self.rebalance_job(measured)
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                return int(end.value)
+
+    def rebalance_job(self, measured: bool = False) -> Generator[None, None, int]:
+        """`rebalance` in short steps, with no hitch: `loop.jobs.spawn(schedule.rebalance_job)`."""
+        if checks.flag("measured", measured):
+            if not self.measuring:
+                raise ValueError(
+                    "measured=True needs timings: set schedule.measuring = True, and let the "
+                    "tasks run for a while first"
+                )
+            self._seams.check_portable("rebalancing by measured costs", "give each task a cost=")
+        self._seams.check_change()
+        return rebalancing(self._engine, measured)
