@@ -1,0 +1,1 @@
+"""The colony game that `evenframe demo` runs."""
