@@ -7,6 +7,7 @@ up to 1,000 of them weighs on a wheel like one task of period 60, as costly as i
 import heapq
 import math
 from collections.abc import Mapping, MutableSequence, Sequence
+from typing import NamedTuple
 
 from evenframe.phases._search import LONGEST_SEARCHED
 from evenframe.phases._steps import STRIDE, Steps
@@ -25,18 +26,24 @@ def common_cycle(spans: Sequence[int]) -> int:
     return cycle
 
 
+class Laps(NamedTuple):
+    """The phases of a long period that fall on one lane of its divisor."""
+
+    first: int
+    divisor: int
+    number: int
+    taken: Mapping[int, int]
+    """The load of the fixed tasks, by phase."""
+
+
 def unbundle(
-    tasks: Sequence[int],
-    costs: Sequence[int],
-    phases: MutableSequence[int],
-    lane: range,
-    taken: Mapping[int, int],
+    tasks: Sequence[int], costs: Sequence[int], phases: MutableSequence[int], laps: Laps
 ) -> Steps[None]:
-    """Give tasks, costliest first, the emptiest phases of `lane`. `taken` has the fixed loads."""
-    laps = len(lane)
-    stride = golden_stride(laps) if len(tasks) > 1 else 1
-    lap, untried = scatter(lane.stop + lane.start, laps), laps
-    heap: list[int] = []  # of load * laps + lap
+    """Give each task, costliest first, the emptiest lap."""
+    first, divisor, count, taken = laps
+    stride = golden_stride(count) if len(tasks) > 1 else 1
+    lap, untried = scatter(tasks[0], count), count
+    heap: list[int] = []  # of load * count + lap; it grows only until it has an empty lap
     done = turns = 0
     while done < len(tasks):
         turns += 1
@@ -44,10 +51,11 @@ def unbundle(
             yield
         if untried:
             untried -= 1
-            lap = (lap + stride) % laps
-            heapq.heappush(heap, taken.get(lane[lap], 0) * laps + lap)
-            if untried and heap[0] >= laps:
+            lap = (lap + stride) % count
+            heapq.heappush(heap, taken.get(first + lap * divisor, 0) * count + lap)
+            if untried and heap[0] >= count:
                 continue
         task = tasks[done]
-        phases[task] = lane[heapq.heapreplace(heap, heap[0] + costs[task] * laps) % laps]
+        emptiest = heapq.heapreplace(heap, heap[0] + (costs[task] or 1) * count) % count
+        phases[task] = first + emptiest * divisor
         done += 1

@@ -63,7 +63,8 @@ def cycle_within(periods: Iterable[Period], limit: int) -> int | None:
 
 def usual_horizon(periods: Sequence[Period]) -> int:
     """Return the cycle if it is short, or else as many ticks as can be dry-run quickly."""
-    runs_in_1024 = sum(1024 // period + 1 for period in periods)
+    # A run of a fraction with many digits takes far longer, in Python's own integers.
+    runs_in_1024 = sum((1024 // p + 1) * (32 if p.denominator >> 24 else 1) for p in periods)
     affordable = max(1024, min(_SAMPLE_TICKS, _MOST_RUNS * 1024 // max(1, runs_in_1024)))
     return cycle_within(periods, _SAMPLE_TICKS) or affordable
 

@@ -9,7 +9,7 @@ import numpy as np
 from evenframe.phases._steps import STRIDE, Steps, integers
 from evenframe.phases._wheels import Cadence
 
-BATCHES = 800
+_BATCHES = 800
 """About the most times that the greedy pass scores a wheel, however many tasks there are."""
 
 _MOVES = 600
@@ -35,8 +35,8 @@ def place(layout: Layout) -> Steps[None]:
     periods first. With few tasks a band holds a single cost.
     """
     order, costs, count = layout.order, layout.costs, len(layout.order)
-    bands = max(1, BATCHES // len(layout.cadences))
-    least = 1 if count <= BATCHES else -(-count // bands)
+    bands = max(1, _BATCHES // len(layout.cadences))
+    least = 1 if count <= _BATCHES else -(-count // bands)
     band: dict[int, MutableSequence[int]] = {}
     size = 0
     for done, task in enumerate(order, 1):
@@ -74,7 +74,8 @@ def _place_batch(layout: Layout, cadence: Cadence, tasks: Sequence[int]) -> Step
         if not done % STRIDE:
             yield
         cost = layout.costs[task]
-        place = heapq.heapreplace(heap, heap[0] + cost * unit) % lanes
+        # Tasks that cost nothing come last, and are spread too.
+        place = heapq.heapreplace(heap, heap[0] + (cost or 1) * unit) % lanes
         layout.phases[task] = phases[place]
         added[place] += cost
     yield

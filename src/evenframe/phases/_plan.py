@@ -118,7 +118,9 @@ def plan(
     return Plan(
         phases=phases,
         peak=_unscaled(max(figures.peak, bound), scale),
-        minimum=_unscaled(min(figures.minimum, math.ceil(mean)), scale),
+        minimum=_unscaled(
+            figures.minimum if exact else min(figures.minimum, math.floor(mean)), scale
+        ),
         mean=float(mean / scale),
         variance=float(figures.variance / scale**2),
         lower_bound=_unscaled(bound, scale),
@@ -135,7 +137,7 @@ def _wright(periods: Sequence[Period], ticks: int) -> list[int]:
     phases = []
     for period in periods:
         number = int(counts.argmin()) + 1
-        phase = math.ceil(-(-number // period) * period) - number
+        phase = math.ceil(((number - 1) // period + 1) * period) - number
         counts[_loads.due(period, phase, ticks)] += 1
         phases.append(phase)
     return phases
@@ -169,23 +171,19 @@ def _checked(tasks: Any) -> tuple[list[Period], list[Any]]:
 
 def _as_integers(costs: Sequence[Any]) -> tuple[list[int], Fraction]:
     """Return the costs times a scale that makes them whole and lets their sum fit in 64 bits."""
-    distinct = Counter(costs)
-    if all(type(cost) is int for cost in distinct):
-        exact: dict[Any, Any] = {cost: cost for cost in distinct}
-    elif len(distinct) <= _MOST_MEANT_COSTS:
-        exact = {cost: checks.number("cost", cost) for cost in distinct}
-    else:  # measured, most likely, and finding what each was meant to be is slow
-        exact = {cost: Fraction(cost) for cost in distinct}
+    distinct = dict.fromkeys(costs)
+    # Many different floats were measured, not written, and are taken as they are.
+    written = len(distinct) <= _MOST_MEANT_COSTS
+    ratios = {c: (checks.number("cost", c) if written else c).as_integer_ratio() for c in distinct}
     room = _TOTAL_BITS - 1 - math.frexp(math.fsum(costs))[1]
-    finest = Fraction(2) ** room
     common = 1
-    for value in exact.values():
-        common = math.lcm(common, value.denominator)
+    for _, denominator in ratios.values():
+        common = math.lcm(common, denominator)
         if common.bit_length() > room:
             break
-    scale = Fraction(common) if common.bit_length() <= room else finest
-    up, down = scale.numerator, scale.denominator
-    whole = {cost: -(-v.numerator * up // (v.denominator * down)) for cost, v in exact.items()}
+    scale = Fraction(common) if common.bit_length() <= room else Fraction(2) ** room
+    up, down = scale.as_integer_ratio()
+    whole = {cost: -(-over * up // (under * down)) for cost, (over, under) in ratios.items()}
     return [whole[cost] for cost in costs], scale
 
 

@@ -8,8 +8,8 @@ import math
 from collections.abc import Generator, MutableSequence, Sequence
 from fractions import Fraction
 
-from evenframe.phases._bundles import common_cycle, unbundle
-from evenframe.phases._placing import BATCHES, Layout, place, settle
+from evenframe.phases._bundles import Laps, common_cycle, unbundle
+from evenframe.phases._placing import Layout, place, settle
 from evenframe.phases._search import LONGEST_SEARCHED, Search
 from evenframe.phases._steps import STRIDE, Steps, falling, integers, zeros
 from evenframe.phases._wheels import COST_BITS, LONGEST, Cadence, Wheel, build_wheels
@@ -20,7 +20,6 @@ VERSION: int = 1
 _Task = tuple[int | Fraction, int] | tuple[int | Fraction, int, int]
 
 _PERIODS_ON_WHEELS = 400
-_NEIGHBOUR_VISITS = 3000
 _SEARCH_ROUNDS = 1500
 _SEARCHED_TASKS = 256
 
@@ -120,8 +119,7 @@ class _Problem:
     def lay_out(self, fixed: Sequence[tuple[int | Fraction, int, int]]) -> Steps[Layout]:
         """Build the wheels with the fixed tasks on them, and list what is to be placed."""
         spans = list(dict.fromkeys(span for span, _ in self._short))
-        neighbours = _NEIGHBOUR_VISITS // min(self._count, BATCHES)
-        wheel_of = yield from build_wheels(spans, self._total, neighbours)
+        wheel_of = yield from build_wheels(spans, self._total, self._count)
         cadences = []
         for span, runs in self._short:
             cadences.append(Cadence(span, runs, wheel_of[span]))
@@ -136,7 +134,7 @@ class _Problem:
             if not done % STRIDE:
                 yield
             kind = self._kinds[task]
-            if not self._divisors[kind] or not seen[kind] % len(self._lane(kind, 0)):
+            if not self._divisors[kind] or not seen[kind] % self._laps(kind):
                 bundle[kind] = len(kinds)
                 kinds.append(self._homes[kind])
                 costs.append(self._costs[task])
@@ -149,7 +147,7 @@ class _Problem:
     ) -> Steps[None]:
         lane_peaks: dict[int, int] = {}
         for task, (_, _, phase) in enumerate(fixed, self._count):
-            if not task % 8:
+            if not task % 4:
                 yield
             kind, cost = self._kinds[task], self._costs[task]
             if divisor := self._divisors[kind]:
@@ -161,8 +159,8 @@ class _Problem:
             cadence = cadences[self._homes[kind]]
             cadence.wheel.add(cadence.cells(phase), cost)
 
-    def _lane(self, kind: int, start: int) -> range:
-        return range(start, self._spans[kind] // self._runs[kind], self._divisors[kind])
+    def _laps(self, kind: int) -> int:
+        return self._spans[kind] // self._runs[kind] // self._divisors[kind]
 
     def answer(self, layout: Layout) -> Steps[list[int]]:
         """Return the phase of each task, with the bundles undone."""
@@ -180,8 +178,8 @@ class _Problem:
         while bundled:
             lane, members = bundled.popitem()
             kind, start = divmod(lane, LONGEST)
-            taken = self._taken.get(kind, {})
-            yield from unbundle(members, self._costs, phases, self._lane(kind, start), taken)
+            laps = Laps(start, self._divisors[kind], self._laps(kind), self._taken.get(kind, {}))
+            yield from unbundle(members, self._costs, phases, laps)
             work += 4 + len(members)
             if work >= STRIDE:
                 work = 0

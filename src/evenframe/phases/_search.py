@@ -44,18 +44,17 @@ class Search:
             self._layout.phases[task] = phase
 
     def _prepare(self) -> Steps[None]:
+        yield
         # Our own dice, since NumPy's generators may change between its versions.
         dice = np.arange(1, _DICE + 1, dtype=np.int64)
         for _ in range(3):
             dice = (dice * dice + 48_271 * dice + 12_345) % 2_147_483_647
         self._dice = dice
-        lane_of, masks = [], []
+        lane_of = []
         for cadence in self._cadences:
             yield
-            lane_of.append(cadence.lane_of_cells())
-            masks.append(lane_of[-1].astype(np.int16))
-        self._lane_of = np.array(lane_of, np.int64)
-        self._table = np.array(masks, np.int16)
+            lane_of.append(cadence.lane_of_cells().astype(np.int16))
+        self._lane_of = np.array(lane_of, np.int16)  # narrow, since most time goes to reading it
 
     def _throw(self) -> Integers:
         self._throws += 1
@@ -64,7 +63,7 @@ class Search:
 
     def _shift(self, tasks: Integers, phases: Integers) -> Integers:
         """Return, for each task, the change of load if it went to its new phase."""
-        lanes = self._table[self._rows[tasks]]
+        lanes = self._lane_of[self._rows[tasks]]
         new = (lanes == phases.astype(np.int16)[:, None]).view(np.int8)
         old = (lanes == self._phases[tasks].astype(np.int16)[:, None]).view(np.int8)
         shift: Integers = (new - old) * self._costs[tasks][:, None]
@@ -116,10 +115,10 @@ class Search:
         weights = np.ones(self._wheel.length, np.int64)
         rests_until = np.zeros(len(self._rows), np.int64)
         for turn in range(1, rounds + 1):
-            if peak <= floor:
+            target = peak - 1 - peak // 1024  # a gain of under 0.1% is not worth a search
+            if target < floor:
                 break
             yield
-            target = peak - 1 - peak // 1024
             over = np.flatnonzero(self._load > target)
             changes = self._changes(int(over[scatter(turn, len(over))]))
             if changes is None:

@@ -21,6 +21,7 @@ COST_BITS = 28
 """All costs together fit in about this many bits, so that a lane's score fits in 64."""
 
 _MEAN_BITS = 32
+_MOST_VISITS = 1_000_000
 
 
 class Wheel:
@@ -33,9 +34,24 @@ class Wheel:
         self.neighbours: list[Wheel] = []
         """Other wheels whose length has a factor in common with this one's."""
         self._fineness = (1 << _MEAN_BITS) // (total_cost + 1)
-        self.unit = (1 << _MEAN_BITS) + self._fineness
-        """What a cost of 1 adds to the score of its lane."""
+        self.peak_weight = 1 << _MEAN_BITS
+        """How much a lane's peak counts in its score. At first it outweighs any mean."""
         self._folds: dict[int, Integers] = {}
+
+    @property
+    def unit(self) -> int:
+        """What a cost of 1 adds to the score of its lane."""
+        return self.peak_weight + self._fineness
+
+    def mind(self, neighbours: list["Wheel"], tasks: int) -> None:
+        """Take other wheels into account.
+
+        Their peaks, added up, are a worst case that grows rarer with more tasks. Past a hundred,
+        going mostly by the means was measured to give the lower peaks in play.
+        """
+        self.neighbours = neighbours
+        if tasks > 100:
+            self.peak_weight = self._fineness // 32
 
     def add(self, cells: slice | Integers, cost: int) -> None:
         """Add a cost to some cells."""
@@ -109,10 +125,12 @@ class Cadence:
                 yield
         for common, theirs in shared.items():
             scores = (scores.reshape(-1, common) + theirs).ravel()
+        peaks, means = scores >> _MEAN_BITS, scores & (1 << _MEAN_BITS) - 1
         if self.runs > 1:
-            peaks, means = np.divmod(scores[self._grid()], 1 << _MEAN_BITS)
-            scores = (peaks.max(axis=0) << _MEAN_BITS) + means.sum(axis=0) // self.runs
-        return scores
+            grid = self._grid()
+            peaks, means = peaks[grid].max(axis=0), means[grid].sum(axis=0) // self.runs
+        weighed: Integers = peaks * self.wheel.peak_weight + means
+        return weighed
 
     def _grid(self) -> Integers:
         return self._hits[:, None] + np.arange(self.lanes, dtype=np.int64)
@@ -148,7 +166,7 @@ def coprime_parts(spans: Sequence[int]) -> Steps[list[tuple[int, list[int]]]]:
     return parts
 
 
-def build_wheels(spans: Sequence[int], total_cost: int, neighbours: int) -> Steps[dict[int, Wheel]]:
+def build_wheels(spans: Sequence[int], total_cost: int, tasks: int) -> Steps[dict[int, Wheel]]:
     """Give each span a wheel: one for a coprime part, or several where its cycle is too long.
 
     Spans come heaviest first, so the periods that matter most share a wheel.
@@ -171,12 +189,11 @@ def build_wheels(spans: Sequence[int], total_cost: int, neighbours: int) -> Step
             wheels.append(Wheel(length, made, total_cost))
             made += 1
             yield
-        for wheel in wheels:
-            for other in wheels:
-                if len(wheel.neighbours) == neighbours:
-                    break
-                if other is not wheel and math.gcd(other.length, wheel.length) > 1:
-                    wheel.neighbours.append(other)
-            yield
+        # All neighbours or none: wheels that see only some of the others overcorrect.
+        if len(wheels) > 1 and len(wheels) * tasks <= _MOST_VISITS:
+            for wheel in wheels:
+                related = (other for other in wheels if math.gcd(other.length, wheel.length) > 1)
+                wheel.mind([other for other in related if other is not wheel], tasks)
+                yield
         wheel_of.update((span, wheels[home]) for span, home in homes.items())
     return wheel_of
