@@ -71,12 +71,16 @@ def speed(work: str, tasks: Tasks, rounds: int) -> Result:
 
 
 def step_times(tasks: Tasks) -> list[float]:
-    times = []
-    start = time.perf_counter()
-    for _ in planning(tasks):
-        times.append(time.perf_counter() - start)
+    times: list[float] = []
+    job, phases = planning(tasks), None
+    while phases is None:
         start = time.perf_counter()
-    return [*times, time.perf_counter() - start]
+        try:
+            next(job)
+        except StopIteration as end:
+            phases = end.value  # kept, as a caller does: freeing it is no part of a step
+        times.append(time.perf_counter() - start)
+    return times
 
 
 def steps(count: int) -> Result:
