@@ -25,7 +25,7 @@ def periods(value: Any, count: int) -> Array | int:
         raise ValueError(
             f"ticks must be one number, or one for each of {count} members, not {len(array)}"
         )
-    return array
+    return array.astype(np.int16)
 
 
 def indices(value: Any, size: int, *, growing: bool = False) -> Array:

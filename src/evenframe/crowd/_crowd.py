@@ -186,8 +186,7 @@ class Crowd(Undoable):
 
     def _members(self, indices: ArrayLike) -> Array:
         members = _arguments.indices(indices, self._size)
-        periods = self._periods.take(members)
-        if not periods.all():
+        if self._count < self._size and not (periods := self._periods.take(members)).all():
             raise ValueError(
                 f"indices holds {members[periods == 0][0]}, which is not a member: add() it first"
             )

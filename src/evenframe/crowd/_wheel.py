@@ -8,7 +8,7 @@ import numpy as np
 
 from evenframe._base.seams import Seams
 from evenframe.crowd._owed import Owed
-from evenframe.crowd._rows import HOLE, Rows
+from evenframe.crowd._rows import Holes, Rows, ranges
 from evenframe.crowd._undoable import Array, Undoable
 
 _TOLERANCE = 32  # a row may hold one part in this many over its share before members are moved
@@ -41,46 +41,25 @@ class Wheel(Undoable):
 
     def remove(self, members: Array) -> None:
         """Take out distinct members, of which some may be out already."""
-        self._leave(*self._rows.find(members))
-        self._rows.forget(members)
+        self._rows.forget(self._leave(self._rows.seats(members)), members)
 
     def move(self, members: Array, periods: Array) -> None:
         """Give distinct members their periods. One with a period of 0 must be out already."""
-        rows, places = self._rows.find(members)
-        differs = self._period.take(rows) != periods
-        if not differs.all():
-            chosen = np.flatnonzero(differs)
-            members, periods = members.take(chosen), periods.take(chosen)
-            rows, places = rows.take(chosen), places.take(chosen)
-        if len(members):
-            self._place(members, periods, rows, places)
+        seats = self._rows.seats(members)
+        chosen = (self._period.take(self._rows.rows(seats)) != periods).nonzero()[0]
+        if len(chosen):
+            self._place(members.take(chosen), periods.take(chosen), seats.take(chosen))
 
     def advance(self, dt: float) -> tuple[Array, Array]:
         """Go on by one tick. Return the members that are due, and the seconds each is owed."""
         self._set("_tick", self._tick + 1)
         seconds = self._owed.advance(dt, len(self._total) - 1)
-        store = self._rows
-        periods = self._total[1:].nonzero()[0] + 1
+        periods = self._total.nonzero()[0]
         if not len(periods):
             return np.empty(0, np.intp), np.empty(0)
         rows = self._first_row[periods] + self._tick % periods
-        starts, used, counts = store.start[rows], store.used[rows], store.count[rows]
-        stretches = list(map(slice, starts.tolist(), (starts + used).tolist()))
-        pool, changed = store.members, store.changed[rows]
-        members = np.concatenate([pool[stretch] for stretch in stretches], dtype=np.intp)
-        if len(members) == counts.sum() and not changed.any():
-            owed = seconds[periods].repeat(used)
-        else:
-            waits = np.concatenate([store.waits[stretch] for stretch in stretches])
-            present = (members != HOLE).nonzero()[0]
-            members, owed = members.take(present), seconds.take(waits.take(present))
-            for stretch, period in zip(stretches, periods.tolist(), strict=True):
-                self._put(store.waits, stretch, period)
-            self._put(store.changed, rows, False)
-            # Under churn holes come back at once, so a few are left until the row is quiet.
-            for row in rows[used - counts > changed * (used // 3)].tolist():
-                store.tidy(row)
-        self._even_out(periods, counts, members)
+        members, owed = self._rows.run(rows, periods, seconds)
+        self._even_out(periods, self._rows.count[rows], members)
         return members, owed
 
     def _even_out(self, periods: Array, counts: Array, members: Array) -> None:
@@ -90,43 +69,45 @@ class Wheel(Undoable):
         crowded = excess > share // _TOLERANCE
         if crowded.any():
             ends, excess = counts.cumsum()[crowded], excess[crowded]
-            movers = members[_ranges(ends - excess, excess)]
-            self._place(movers, periods[crowded].repeat(excess), *self._rows.find(movers))
+            movers = members[ranges(ends - excess, excess)]
+            self._place(movers, periods[crowded].repeat(excess), self._rows.seats(movers))
 
-    def _leave(self, rows: Array, places: Array) -> None:
-        self._rows.leave(rows, places)
-        self._count(-np.bincount(self._period.take(rows)))
+    def _leave(self, seats: Array) -> Holes:
+        holes = self._rows.leave(seats)
+        self._count(-np.bincount(self._period[holes.rows], holes.counts).astype(np.intp))
+        return holes
 
     def _count(self, change: Array) -> None:
         stretch = slice(len(change))
         self._put(self._total, stretch, self._total[stretch] + change)
 
-    def _place(self, members: Array, periods: Array, rows: Array, places: Array) -> None:
-        """Move members from where they are to the emptiest rows that they can wait for."""
+    def _place(self, members: Array, periods: Array, seats: Array) -> None:
+        """Move members from their seats to the emptiest rows that they can wait for."""
         periods = periods.astype(np.int16, copy=False)
-        ahead = self._ticks_ahead(rows)
-        waited = self._rows.waits.take(places) - ahead
+        ahead = self._ticks_ahead(self._rows.rows(seats))
+        waited = self._rows.waits(seats) - ahead
         # No later than it was going to run, or else than one new period after its last run.
         latest = np.minimum(np.maximum(ahead, periods - waited), periods)
-        self._leave(rows, places)
+        holes = self._leave(seats)
         arrivals = np.bincount(periods)
         self._open(arrivals.nonzero()[0])
         self._count(arrivals)
 
         # A cell is a period and a number of ticks ahead. The most urgent get the soonest cells.
         first_cell, cell_rows, cell_ahead, quotas = self._cells(arrivals)
-        order = _stable_order(first_cell.take(periods) + latest, len(quotas) + 1)
+        keys = (first_cell.take(periods) + latest).astype(np.min_scalar_type(len(quotas)))
+        order = keys.argsort(kind="stable")  # in linear time, for keys of up to 16 bits
         latest, ahead = latest.take(order), cell_ahead.repeat(quotas)
         late = (ahead > latest).nonzero()[0]
         if len(late):
             cells = np.arange(len(quotas)).repeat(quotas)
             cells[late] -= ahead[late] - 1 - late % latest[late]
-            order = order.take(_stable_order(cells, len(quotas)))
+            order = order.take(cells.argsort(kind="stable"))
             quotas = np.bincount(cells, minlength=len(quotas))
             ahead = cell_ahead.repeat(quotas)
         taken = quotas.nonzero()[0]
-        self._rows.enter(
-            cell_rows[taken], quotas[taken], members.take(order), waited.take(order) + ahead
+        self._rows.refill(
+            holes, cell_rows[taken], quotas[taken], members.take(order), waited.take(order) + ahead
         )
 
     def _ticks_ahead(self, rows: Array) -> Array:
@@ -143,7 +124,7 @@ class Wheel(Undoable):
         periods = arrivals.nonzero()[0]
         first = periods.cumsum() - periods
         period = periods.repeat(periods)
-        ahead = _ranges(np.ones_like(periods), periods)
+        ahead = ranges(np.ones_like(periods), periods)
         rows = self._first_row[period] + (self._tick + ahead) % period
         share, left_over = np.divmod(self._total[period], period)
         short = np.maximum(share + (self._rank[rows] < left_over) - self._rows.count[rows], 0)
@@ -167,15 +148,3 @@ class Wheel(Undoable):
             # Scattered, and differently for each period, so that left-overs seldom meet.
             scattered = np.arange(rows.start, rows.stop, dtype=np.int64) * _GOLDEN % 2**16
             self._rank[rows] = scattered.argsort().argsort()
-
-
-def _ranges(starts: Array, lengths: Array) -> Array:
-    """Return several ranges, end to end."""
-    offsets = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
-    ranges: Array = offsets + np.arange(len(offsets))
-    return ranges
-
-
-def _stable_order(keys: Array, limit: int) -> Array:
-    """Return the order that sorts keys below a limit. NumPy sorts up to 16 bits in linear time."""
-    return keys.astype(np.min_scalar_type(limit)).argsort(kind="stable")
