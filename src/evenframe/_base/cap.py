@@ -8,9 +8,14 @@ _COARSEST_TIMER_NS = 16_000_000  # the system tick of Windows is 15.6 ms
 
 
 class Cap:
-    """Absolute deadlines, `origin + ceil(k * period)`, which move only after a real hold-up."""
+    """Absolute deadlines, `origin + ceil(k * period)`, which move only after a real hold-up.
 
-    def __init__(self) -> None:
+    With `follows`, frames that come at about the cap by themselves set the deadlines. That is for
+    the browser, whose animation frames cannot be moved.
+    """
+
+    def __init__(self, *, follows: bool = False) -> None:
+        self._follows = follows
         self.period_ns = 0
         self._period: Fraction | None = None
         self._origin_ns: int | None = None
@@ -47,7 +52,8 @@ class Cap:
             most_ns = max(self.period_ns, _COARSEST_TIMER_NS)
         else:
             most_ns = max(self.period_ns // 4, self._behind_ns - 1)  # or still catching up
-        if -self.period_ns // 2 < behind_ns <= most_ns:
+        follow = self._follows and abs(behind_ns - self._behind_ns) < self.period_ns // 16
+        if -self.period_ns // 2 < behind_ns <= most_ns and not follow:
             self._behind_ns = behind_ns
         else:
             self._origin_ns, self._count, self._behind_ns = ended_ns, 0, 0

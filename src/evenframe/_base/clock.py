@@ -50,6 +50,8 @@ class SystemClock:
     def __init__(self, *, power_saving: bool = False) -> None:
         self.power_saving = power_saving
         self._spin_ns = 250_000
+        self._usual_ns = 100_000  # the median overrun of a sleep
+        self._woke_ns = 0
 
     @property
     def power_saving(self) -> bool:
@@ -70,7 +72,7 @@ class SystemClock:
         wake_ns = deadline_ns - self._spin_ns
         if now_ns() < wake_ns:
             self._sleep_until(wake_ns)
-            self._learn(now_ns() - wake_ns)
+            self._learn(wake_ns, now_ns())
         while now_ns() < deadline_ns:
             pass
 
@@ -79,18 +81,33 @@ class SystemClock:
         import asyncio  # here, since most games never need it and it is slow to import
 
         left_ns = check_deadline(deadline_ns) - self.now_ns()
-        if sys.platform == "emscripten" and "pyodide" not in sys.modules:
-            left_ns = 0  # pygbag resumes a task on the browser's next animation frame
+        if waits_are_animation_frames():
+            left_ns = 0
         await asyncio.sleep(max(0, left_ns) / NS)
 
     def _sleep_until(self, wake_ns: int) -> None:
         while (left_ns := wake_ns - self.now_ns()) > 0:
             time.sleep(min(left_ns, _LONGEST_SLEEP_NS) / NS)
 
-    def _learn(self, overslept_ns: int) -> None:
-        spin_ns = self._spin_ns
-        spin_ns += spin_ns // 8 if overslept_ns > spin_ns else -(spin_ns // 400)
-        self._spin_ns = min(max(spin_ns, _LEAST_SPIN_NS), _MOST_SPIN_NS)
+    def _learn(self, wake_ns: int, woke_ns: int) -> None:
+        """Move the margin toward the overrun that 99% of sleeps stay within."""
+        over_ns, spin_ns, usual_ns = woke_ns - wake_ns, self._spin_ns, self._usual_ns
+        step_ns = usual_ns // 16 + 100
+        usual_ns += step_ns if over_ns > usual_ns else -step_ns
+        self._usual_ns = min(max(usual_ns, 0), _MOST_SPIN_NS)
+        spin_ns += spin_ns // 5 if over_ns > spin_ns else -(spin_ns // 500)
+        # On a busy machine no margin would be enough, so spinning gets 3% of the time at most.
+        afforded_ns = self._usual_ns + abs(woke_ns - self._woke_ns) * 3 // 100
+        self._spin_ns = max(min(spin_ns, afforded_ns, _MOST_SPIN_NS), _LEAST_SPIN_NS)
+        self._woke_ns = woke_ns
+
+
+def waits_are_animation_frames() -> bool:
+    """Whether this is pygbag, where any `await` lasts until the browser's next animation frame.
+
+    Plain Pyodide has real timers, and repeating `sleep(0)` there would only spin.
+    """
+    return sys.platform == "emscripten" and "pygbag" in sys.modules
 
 
 def check_deadline(deadline_ns: object) -> int:

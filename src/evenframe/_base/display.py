@@ -53,6 +53,11 @@ class Display:
             return math.ceil(self._count * self.period_ns)
         return round(self._margin())
 
+    @property
+    def ahead_ns(self) -> int:
+        """How long after a frame's steady start the refresh comes that its forerunner aimed at."""
+        return round(self.period_ns) if self.in_body else 0
+
     def aim(self, cap_ns: int | None, not_before_ns: int | None) -> tuple[int, int | None]:
         """Choose the next refresh. Return it, and the time to wait for if others come first."""
         period_ns = self.period_ns

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from evenframe._base.cap import Cap
-from evenframe._base.clock import Clock
+from evenframe._base.clock import Clock, waits_are_animation_frames
 from evenframe._base.display import Display
 from evenframe._base.exact import NS, times_up
 from evenframe._base.vsync import LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
@@ -31,11 +31,12 @@ class Pacer:
         self._read = clock.now_ns
         self._offset_ns = 0
         self._latest_ns = self._read()
-        self._cap = Cap()
+        self._in_browser = waits_are_animation_frames()
+        self._cap = Cap(follows=self._in_browser)
         self._start_ns: int | None = None
         self._steady_ns = 0  # the time that the stepper has been told about
         self._aimed_ns = 0
-        self._not_before_ns: int | None = None
+        self._needed_ns = 0  # the steady time after which the tick that a frame waits for is due
         self._due_ns: int | None = None  # the cap's own deadline
         self._release_ns: int | None = None  # when waiting ends
         self._slack_end_ns: int | None = None
@@ -88,7 +89,7 @@ class Pacer:
         if self._display is None:
             steady_ns = max(0, now_ns - self._steady_ns)
         else:
-            steady_ns = self._snap(self._display, before_ns, now_ns)
+            steady_ns = self._snap(self._display, now_ns)
         self._steady_ns += steady_ns
         return now_ns, now_ns - before_ns, steady_ns
 
@@ -98,11 +99,14 @@ class Pacer:
         start_ns = now_ns if self._start_ns is None else self._start_ns
         if self._present is None:
             self._watch_body(start_ns, now_ns)
-        self._aimed_ns, self._not_before_ns, self._overslept = now_ns, not_before_ns, False
+        self._aimed_ns, self._overslept = now_ns, False
         display = self._display
         if display is not None:
             self._cap.forget()
             cap_ns = None if period_ns is None else times_up(1, period_ns)
+            self._needed_ns = 0 if not_before_ns is None else not_before_ns - start_ns
+            if not_before_ns is not None:
+                not_before_ns = self._steady_ns + self._needed_ns + display.ahead_ns
             self.deadline_ns, self._release_ns = display.aim(cap_ns, not_before_ns)
             self._slack_end_ns = self.deadline_ns - display.margin_ns
             self.frame_period_ns = display.frame_ns
@@ -137,6 +141,8 @@ class Pacer:
             until_ns = max(now_ns, until_ns or now_ns) + self._detector.nudge_ns
         if until_ns is None:
             return
+        if self._in_browser:  # one more wait would be a whole animation frame
+            until_ns -= self._cap.period_ns // 8
         stuck = 0
         for _ in range(_MOST_WAITS):
             if now_ns >= until_ns or stuck > 2:
@@ -188,7 +194,7 @@ class Pacer:
 
     def _watch_body(self, start_ns: int, end_ns: int) -> None:
         if self._display is None:
-            # Every game has a body that takes time, so only one that looks like a refresh is nudged.
+            # Every game's own code takes time, so it is suspect only if it lasts just a refresh.
             suspect = is_usual_refresh(end_ns - start_ns) or (
                 not self._had_slack and is_usual_refresh(end_ns - self._aimed_ns)
             )
@@ -198,17 +204,17 @@ class Pacer:
         else:
             self.hidden_wait_ns = self._follow(self._display, start_ns, end_ns).blocked_ns
 
-    def _snap(self, display: Display, before_ns: int, now_ns: int) -> int:
+    def _snap(self, display: Display, now_ns: int) -> int:
         """Return the time since the last frame as whole refreshes, and bleed off what is left."""
         period_ns = display.period_ns
-        # Jobs move the start of a frame that flips by itself, but not its picture.
-        owed_ns = (self._aimed_ns if display.in_body else now_ns) - self._steady_ns
+        if display.in_body and display.target_ns is not None:
+            now_ns = display.target_ns - display.ahead_ns  # jobs move the start, not the picture
+        owed_ns = now_ns - self._steady_ns
         whole_ns = round(round(owed_ns / period_ns) * period_ns)
         left_ns = owed_ns - whole_ns
         snaps = whole_ns > 0 and 1000 < abs(left_ns) < period_ns / 4
         steady_ns = whole_ns + left_ns // 32 if snaps else max(0, owed_ns)
-        if self._not_before_ns is not None:  # a frame that waited for a tick must get it
-            needed_ns = self._not_before_ns - before_ns
-            if self._steady_ns + needed_ns < now_ns + period_ns:
-                return max(steady_ns, needed_ns)
+        needed_ns, self._needed_ns = self._needed_ns, 0
+        if steady_ns < needed_ns < owed_ns + period_ns / 4:
+            return needed_ns  # a frame that waited for a tick must get it
         return steady_ns

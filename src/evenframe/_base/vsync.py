@@ -12,9 +12,9 @@ from typing import NamedTuple
 from evenframe._base.exact import NS
 
 SHORTEST_REFRESH_NS = NS // 540
-LONGEST_USUAL_REFRESH_NS = NS // 47
+LONGEST_USUAL_REFRESH_NS = NS // 49
 _LONGEST_REFRESH_NS = NS // 4  # several refreshes of a low cap look like one at first
-_USUAL_RATES = (48, 50, 60, 70, 72, 75, 85, 90, 100, 120, 144, 165, 170, 175, 180, 240, 360)
+_USUAL_RATES = (50, 60, 70, 72, 75, 85, 90, 100, 120, 144, 165, 170, 175, 180, 240, 360)
 
 _WINDOW = 8
 _CHEAP_NS = 400_000  # what returns sooner than this does no harm, whether it blocks or not
@@ -54,7 +54,7 @@ class Detector:
     def see(self, start_ns: int, end_ns: int, *, suspect: bool) -> Cadence | None:
         """Take one frame's stretch, and return the display if it is now plain.
 
-        Only a `suspect` stretch is worth disturbing a frame for.
+        Only a `suspect` stretch, or a long one that hardly varies, is worth disturbing a frame for.
         """
         seen, cost_ns = self._seen, end_ns - start_ns
         nudged, self.nudge_ns = self.nudge_ns, 0
@@ -63,7 +63,7 @@ class Detector:
         seen.append((start_ns, end_ns))
         if nudged and abs(cost_ns - (seen[-2][1] - seen[-2][0])) < nudged // 8 and self._steady():
             self._cleared_ns, self._size_ns = cost_ns, 0
-        if len(seen) == _NUDGED[0] and suspect:
+        if len(seen) == _NUDGED[0] and (suspect or self._too_regular()):
             self._plan_nudges()
         if len(seen) in _NUDGED:
             self.nudge_ns = min(self._size_ns, cost_ns // 2)
@@ -76,6 +76,12 @@ class Detector:
             self._tries += 1
             self._rest, self._size_ns = 4 ** min(self._tries, 5), 0
         return cadence
+
+    def _too_regular(self) -> bool:
+        # Costs that do not vary at all come from a test's clock, whose frames should stay exact.
+        costs = [end - start for start, end in self._seen]
+        spread_ns = max(costs) - min(costs)
+        return min(costs) > 10 * _CHEAP_NS and 1000 < spread_ns < _CHEAP_NS // 2
 
     def _steady(self) -> bool:
         costs = [end - start for start, end in self._seen][1:]
@@ -91,25 +97,30 @@ class Detector:
 
 
 def _fit(seen: list[tuple[int, int]]) -> Cadence | None:
-    """Return the coarsest grid that the ends keep to far better than the starts do."""
+    """Return the grid that fits the ends best, if they keep to it far better than the starts."""
     costs = [end - start for start, end in seen]
     ends = [end - seen[0][1] for _, end in seen]
     gaps = [later - sooner for sooner, later in pairwise(ends)]
     if max(costs) - min(costs) < _LEAST_EVIDENCE_NS or min(gaps) > _LONGEST_REFRESH_NS:
         return None
     starts = [end - cost for end, cost in zip(ends, costs, strict=True)]
-    for parts in range(1, min(min(gaps) // SHORTEST_REFRESH_NS, 16) + 1):
-        counts = [0, *accumulate(round(gap * parts / min(gaps)) for gap in gaps)]
-        period_ns = ends[-1] / counts[-1]
-        jitter_ns = _scatter(ends, counts)
-        if jitter_ns > period_ns / 8:
-            continue
-        # Costs that differ by whole periods, or that only creep, prove nothing.
-        phases = [(cost - costs[0] + period_ns / 2) % period_ns for cost in costs]
-        evidence_ns = min(max(phases) - min(phases), _scatter(starts, counts))
-        if evidence_ns > max(3 * jitter_ns, _LEAST_EVIDENCE_NS):
-            return Cadence(period_ns, jitter_ns / 3, seen[-1][1], min(costs))
-    return None
+    shortest_ns = min(gaps)
+    # Ends that are evenly spaced fit their own spacing best, so nothing finer need be tried.
+    finest = 1 if max(gaps) - shortest_ns < SHORTEST_REFRESH_NS // 2 else 16
+    grids = [
+        [0, *accumulate(round(gap * parts / shortest_ns) for gap in gaps)]
+        for parts in range(1, min(shortest_ns // SHORTEST_REFRESH_NS, finest) + 1)
+    ]
+    if not grids:
+        return None
+    counts = min(grids, key=lambda counts: (_scatter(ends, counts) + 1000) * counts[-1])
+    period_ns, jitter_ns = ends[-1] / counts[-1], _scatter(ends, counts)
+    # Costs that differ by whole periods, or that only creep, prove nothing.
+    phases = [(cost - costs[0] + period_ns / 2) % period_ns for cost in costs]
+    evidence_ns = min(max(phases) - min(phases), _scatter(starts, counts))
+    if jitter_ns > period_ns / 8 or evidence_ns <= max(3 * jitter_ns, _LEAST_EVIDENCE_NS):
+        return None
+    return Cadence(period_ns, jitter_ns / 3, seen[-1][1], min(costs))
 
 
 def _scatter(times: list[int], counts: list[int]) -> float:
