@@ -19,20 +19,32 @@ class Owed(Undoable):
         self._dt = 0.0
         self._alike = 0  # how many of the last ticks had that dt, up to the table's length
 
-    def advance(self, dt: float, longest: int) -> Array:
-        """Add a tick and return the table, which is right for waits of up to `longest` ticks."""
+    def after(self, waits: Array) -> Array:
+        """Return the seconds for some waits."""
+        if self._alike < len(self._seconds) - 1:
+            return self._seconds.take(waits)
+        return _times(waits, self._dt)  # the same, at twice the speed
+
+    def advance(self, dt: float, longest: int) -> None:
+        """Add a tick. The table is then right for waits of up to `longest` ticks."""
         old = self._seconds
         if dt == self._dt and self._alike >= longest:
-            return old
+            return
         alike = min(self._alike + 1, longest) if dt == self._dt else 1
         seconds = np.zeros(longest + 1)
         known = min(longest, len(old))
         seconds[1 : known + 1] = old[:known] + dt
-        if alike > 1:  # so that 3 ticks of 0.1 are 0.3, as for a task
-            exact = meant(dt)
-            counts = np.arange(2.0, alike + 1)
-            seconds[2 : alike + 1] = counts * float(exact.numerator) / float(exact.denominator)
+        if alike > 1:
+            seconds[: alike + 1] = _times(np.arange(alike + 1), dt)
         self._set("_seconds", seconds)
         self._set("_dt", dt)
         self._set("_alike", alike)
-        return seconds
+
+
+def _times(counts: Array, dt: float) -> Array:
+    """Multiply so that 3 ticks of 0.1 are 0.3, as they are for a task."""
+    exact, seconds = meant(dt), counts.astype(np.float64)
+    if exact.numerator != 1:
+        seconds *= float(exact.numerator)
+    seconds /= float(exact.denominator)
+    return seconds

@@ -1,5 +1,6 @@
 """The storage of a crowd: rows of members that run together, each row a stretch of one pool."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -60,15 +61,17 @@ class Rows(Undoable):
         """Return the ticks that those in some seats will have waited when their rows next run."""
         return self._waits.take(seats)
 
-    def run(self, rows: Array, periods: Array, seconds: Array) -> tuple[Array, Array]:
-        """Return the members of some rows, and for each the entry of `seconds` for its wait."""
+    def run(
+        self, rows: Array, periods: Array, seconds: Callable[[Array], Array]
+    ) -> tuple[Array, Array]:
+        """Return the members of some rows, and the `seconds` of their waits."""
         starts, counts = self._start[rows], self.count[rows]
         stretches = list(map(slice, starts.tolist(), (starts + counts).tolist()))
         members = np.concatenate(list(map(self._members.__getitem__, stretches)), dtype=np.intp)
         if not self._fresh[rows].any():
-            return members, seconds[periods].repeat(counts)
+            return members, seconds(periods).repeat(counts)
         views = list(map(self._waits.__getitem__, stretches))
-        owed = seconds.take(np.concatenate(views), mode="wrap")  # spares a check of the bounds
+        owed = seconds(np.concatenate(views))
         if self._seams.journal is not None:
             self._keep(self._waits, ranges(starts, counts))
         for view, period in zip(views, periods.tolist(), strict=True):
@@ -84,9 +87,7 @@ class Rows(Undoable):
         seats = np.sort(seats)
         seats = seats[seats.searchsorted(np.int32(1)) :].astype(np.intp)
         rows = self.rows(seats)
-        edges = np.ones(len(seats) + 1, bool)
-        np.not_equal(rows[1:], rows[:-1], out=edges[1:-1])
-        firsts = edges.nonzero()[0]
+        firsts = _edges(rows)
         rows, counts = rows.take(firsts[:-1]), firsts[1:] - firsts[:-1]
         self._put(self.count, rows, self.count[rows] - counts)
         return Holes(seats, rows, counts)
@@ -112,7 +113,7 @@ class Rows(Undoable):
         added = ranges(starts + used, np.maximum(lengths - used, 0))
         free = np.concatenate([holes.seats[inside], added])
         free.sort(kind="stable")  # it is nearly in order
-        taken = ranges(free.searchsorted(starts), counts)
+        taken = ranges(self._firsts(free, rows), counts)
         if len(taken) < len(free):
             beyond = ranges(ends, np.maximum(self._used[holes.rows] - self.count[holes.rows], 0))
             last = _without(beyond, beyond.searchsorted(holes.seats[~inside]))
@@ -123,6 +124,14 @@ class Rows(Undoable):
         self._put(self._used, rows, lengths)
         self._put(self._fresh, rows, True)
         self._put(self._stirred, rows, (self._stirred[rows] + counts) * (used > 0))
+
+    def _firsts(self, seats: Array, rows: Array) -> Array:
+        """Return where each of some rows begins among rising seats. A search is much slower."""
+        owners = self.rows(seats)
+        edges = _edges(owners)[:-1]
+        firsts = np.empty(len(self.count), np.intp)
+        firsts[owners.take(edges)] = edges
+        return firsts.take(rows)
 
     def _sit(self, seats: Array, members: Array, waits: Array) -> None:
         self._put(self._members, seats, members.astype(np.int32))
@@ -181,11 +190,19 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return values
 
 
+def _edges(values: Array) -> Array:
+    """Return where each run of equal values begins, and then where the last ends."""
+    edges = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=edges[1:-1])
+    return edges.nonzero()[0]
+
+
 def _without(values: Array, positions: Array) -> Array:
     kept = np.ones(len(values), bool)
     kept[positions] = False
-    return values.compress(kept)
+    return values.take(kept.nonzero()[0])
 
 
 def _with_spare(lengths: Array) -> Array:
-    return (lengths * 3 // 2 // _PAGE + 1) * _PAGE
+    room: Array = (lengths * 3 // 2 // _PAGE + 1) * _PAGE
+    return room

@@ -53,12 +53,12 @@ class Wheel(Undoable):
     def advance(self, dt: float) -> tuple[Array, Array]:
         """Go on by one tick. Return the members that are due, and the seconds each is owed."""
         self._set("_tick", self._tick + 1)
-        seconds = self._owed.advance(dt, len(self._total) - 1)
+        self._owed.advance(dt, len(self._total) - 1)
         periods = self._total.nonzero()[0]
         if not len(periods):
             return np.empty(0, np.intp), np.empty(0)
         rows = self._first_row[periods] + self._tick % periods
-        members, owed = self._rows.run(rows, periods, seconds)
+        members, owed = self._rows.run(rows, periods, self._owed.after)
         self._even_out(periods, self._rows.count[rows], members)
         return members, owed
 
@@ -97,18 +97,17 @@ class Wheel(Undoable):
         first_cell, cell_rows, cell_ahead, quotas = self._cells(arrivals)
         keys = (first_cell.take(periods) + latest).astype(np.min_scalar_type(len(quotas)))
         order = keys.argsort(kind="stable")  # in linear time, for keys of up to 16 bits
-        latest, ahead = latest.take(order), cell_ahead.repeat(quotas)
+        cells = np.arange(len(quotas)).repeat(quotas)
+        latest, ahead = latest.take(order), cell_ahead.take(cells)
         late = (ahead > latest).nonzero()[0]
         if len(late):
-            cells = np.arange(len(quotas)).repeat(quotas)
             cells[late] -= ahead[late] - 1 - late % latest[late]
-            order = order.take(cells.argsort(kind="stable"))
-            quotas = np.bincount(cells, minlength=len(quotas))
-            ahead = cell_ahead.repeat(quotas)
+            again = cells.argsort(kind="stable")
+            order, cells = order.take(again), cells.take(again)
+            ahead, quotas = cell_ahead.take(cells), np.bincount(cells)
         taken = quotas.nonzero()[0]
-        self._rows.refill(
-            holes, cell_rows[taken], quotas[taken], members.take(order), waited.take(order) + ahead
-        )
+        waits = waited.take(order) + ahead
+        self._rows.refill(holes, cell_rows[taken], quotas[taken], members.take(order), waits)
 
     def _ticks_ahead(self, rows: Array) -> Array:
         """Return in how many ticks each row next runs."""
