@@ -20,9 +20,10 @@ _REVIEW_NS, _REVIEW_SAMPLES = 750_000_000, 8
 _LONGEST_SAMPLE_NS = 100_000_000  # so that a stall does not pass for a long observation
 _MOST_SAMPLES = 512  # bounds both histories, whatever the rates
 
-_LEAST_FALL, _MOST_FALL = 0.02, 0.16
-_DOUBT_NS = 10_000_000_000
-_BACK_OFF = 8
+_LEAST_FALL, _MOST_FALL = 0.02, 0.12  # that counts as a change; it doubles with each failed try
+_ALIKE = 1.15  # loads within this factor may be the same
+_TRIAL_NS = 5_000_000_000  # a lower level that lasts no longer than this was a failed try
+_DOUBT_NS, _BACK_OFF = 10_000_000_000, 8
 
 
 @dataclass
@@ -32,7 +33,6 @@ class _Evidence:
     levels: int
     before: float
     after: float | None = None
-    age_ns: int = 0
 
 
 class Governor:
@@ -55,6 +55,7 @@ class Governor:
         self._loads_ns = 0
         self._calm = math.inf  # the load when there was last no pressure
         self._evidence: _Evidence | None = None
+        self._age_ns = 0  # of this level
         self._trying = False
         self._failed_tries = 0
 
@@ -95,9 +96,11 @@ class Governor:
         self._loads_ns += span_ns
         count = len(self._loads)
         if count >= _MOST_SAMPLES or (count >= _REVIEW_SAMPLES and self._loads_ns >= _REVIEW_NS):
-            usual, span_ns = sorted(self._loads)[count * 3 // 5], self._loads_ns
-            self._loads, self._loads_ns = [], 0
-            self._review(usual, span_ns)
+            self._age_ns += self._loads_ns
+            loads, self._loads, self._loads_ns = sorted(self._loads), [], 0
+            # Quantiles, since hitches would spoil a mean. The noise is some three standard errors.
+            spread = loads[count * 3 // 4] - loads[count // 4]
+            self._review(loads[count * 3 // 5], 3 * spread / math.sqrt(count))
 
     def _allowance_ns(self, period_ns: int | None, tick_period_ns: int) -> float:
         """Return what one tick may cost."""
@@ -136,29 +139,27 @@ class Governor:
         self._failed_tries += self._trying
         self._move(levels)
 
-    def _review(self, load: float, span_ns: int) -> None:
+    def _review(self, load: float, noise: float) -> None:
         """Lower the level if the one below may fit."""
-        if self._trying:
+        if self._trying and self._age_ns >= _TRIAL_NS:
             self._trying, self._failed_tries = False, 0
         if self.level == 0:
             self._calm = load if load <= 1 else self._calm
             return
         evidence = self._evidence
-        if evidence is not None:
-            evidence.age_ns += span_ns
-            if evidence.after is None:
-                evidence.after = load
-        if load < 1 and (evidence is None or self._may_fit_below(load, evidence)):
+        if evidence is not None and evidence.after is None:
+            evidence.after = load
+        if load < 1 and (evidence is None or self._may_fit_below(load, noise, evidence)):
             self._evidence = None
             self._move(-1)
 
-    def _may_fit_below(self, load: float, evidence: _Evidence) -> bool:
+    def _may_fit_below(self, load: float, noise: float, evidence: _Evidence) -> bool:
         assert evidence.after is not None
-        margin = min(_LEAST_FALL * 2.0 ** min(self._failed_tries, 8), _MOST_FALL)
-        sheddable = (evidence.before - evidence.after) / (2**evidence.levels - 1)
-        if 2 * load < 1 - 2 * margin:  # it fits even if all of it doubles
+        margin = min(max(_LEAST_FALL, noise) * 2.0 ** min(self._failed_tries, 3), _MOST_FALL)
+        if 2 * (load + margin) < 1:  # it fits even if all of it doubles
             return True
-        if sheddable > evidence.after + 8 * margin:  # more went than shedding explains
+        sheddable = (evidence.before - evidence.after) / (2**evidence.levels - 1)
+        if sheddable > _ALIKE * evidence.after + margin:  # more went than shedding explains
             return True
         fall = evidence.after - load
         at_best = evidence.after + sheddable - 2 * fall
@@ -166,8 +167,8 @@ class Governor:
             return True
         # An overload that ended just as the level rose looks like one that shedding cured. So ask
         # again, ever more rarely, and soonest if the load is no more than it was in calm times.
-        doubts = self._failed_tries + (load > self._calm + margin)
-        return bool(evidence.age_ns >= _DOUBT_NS * _BACK_OFF**doubts)
+        doubts = min(self._failed_tries, 2) + (load > _ALIKE * self._calm)
+        return bool(self._age_ns >= _DOUBT_NS * _BACK_OFF**doubts)
 
     def _move(self, levels: int) -> None:
         self.level += levels
@@ -175,4 +176,4 @@ class Governor:
         self._settling = SETTLING_TICKS
         self._recent.clear()
         self._loads.clear()
-        self._recent_ns = self._loads_ns = 0
+        self._recent_ns = self._loads_ns = self._age_ns = 0
