@@ -1,7 +1,68 @@
-"""A game loop and AI scheduler."""
+"""A game loop and AI scheduler: one game speed, even frames, AI in spare time, exact replay.
 
+A `Loop` yields frames, and each frame yields the ticks that are due. Short, regular work goes on
+`loop.schedule`. Long work goes into `loop.jobs` as a generator, and runs in each frame's slack.
+
+>>> import evenframe
+>>> loop = evenframe.Loop(tick_rate=10, mode="unpaced")
+>>> def search():
+...     yield  # it may be interrupted here
+...     return "a path"
+>>> job = loop.jobs.spawn(search, on_done=print)
+>>> timer = loop.schedule.once(lambda dt: loop.stop(), seconds=2)
+>>> loop.run()
+a path
+>>> loop.tick_count
+20
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from evenframe._base.clock import Clock, SystemClock
+from evenframe._budget.budget import Budget
+from evenframe._budget.job import Job, Needs
+from evenframe._budget.share import Grant, Share
+from evenframe._loop.frame import Frame, Tick
+from evenframe._loop.loop import Loop
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.scope import Group
 from evenframe._schedule.task import Task
 
-__all__ = ["Group", "Schedule", "Task"]
+__all__ = [
+    "Budget",
+    "Clock",
+    "Frame",
+    "Grant",
+    "Group",
+    "Job",
+    "Loop",
+    "Needs",
+    "Schedule",
+    "Share",
+    "SystemClock",
+    "Task",
+    "Tick",
+]
+
+_PARTS = (
+    "crowd",
+    "hosts",
+    "lab",
+    "lod",
+    "motion",
+    "net",
+    "phases",
+    "profiling",
+    "replay",
+    "testing",
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> ModuleType:
+        """Let `evenframe.replay` work after `import evenframe`, which itself loads none of them."""
+        if name in _PARTS:
+            return importlib.import_module(f"evenframe.{name}")
+        raise AttributeError(f"module 'evenframe' has no attribute {name!r}")

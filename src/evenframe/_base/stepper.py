@@ -1,0 +1,205 @@
+"""Turning real time into ticks that are due. Each mode is a policy, and none reads a clock."""
+
+from fractions import Fraction
+
+from evenframe._base.exact import GRAINS, GRAINS_PER_NS, NS, times_down, times_up
+
+_LEEWAY = 50  # a frame within this part of a tick of a whole number of ticks holds that many
+_STALL = 4  # a frame this many times longer than the one before is a stall
+
+
+class Stepper:
+    """Fixed ticks and independent frames. Times are grains of game time.
+
+    All the time that is added is either `run`, still `owed`, or `dropped`.
+    """
+
+    waits = True
+    """Whether frames are paced at all."""
+
+    def __init__(self, rate: Fraction) -> None:
+        self.max_lag_ns: int | None = None
+        self.repay_speed: Fraction | None = None
+        self.speed = Fraction(1)
+        self.paused = False
+        self.steps = 0  # asked for while paused
+        self.run = self.dropped = self.dropped_ticks = 0
+        self._ready = 0  # owed, and may be run now
+        self._backlog = 0  # owed, and waiting to be repaid at a limited rate
+        self._leeway = self._last_ns = self._taken = 0
+        self.set_rate(rate)
+
+    def set_rate(self, rate: Fraction) -> None:
+        """Change the tick's length. The time that is owed stays the same."""
+        self.rate = rate
+        self.step = times_down(GRAINS, 1 / rate)
+        self._leeway = 0
+
+    @property
+    def owed(self) -> int:
+        """Game time that has passed and has not been run."""
+        return self._ready + self._backlog
+
+    @property
+    def alpha(self) -> float:
+        """How far real time is between the latest tick and the next."""
+        return min(max(self.owed, 0), self.step) / self.step
+
+    @property
+    def position(self) -> int:
+        """Game time as the player sees it, which moves between ticks too."""
+        return self.run + min(self.owed, self.step)
+
+    def period_ns(self, cap_ns: Fraction | None) -> Fraction | None:
+        """Return the time that a frame is paced to, given the one that `max_fps` asks for."""
+        return cap_ns
+
+    def wait_ns(self) -> int | None:
+        """Return the least time from this frame's start to the next one's, if there is one."""
+        return None
+
+    def add(self, elapsed_ns: int, period_ns: int) -> None:
+        """Begin a frame. `period_ns` is how long the last one was meant to take."""
+        self._leeway = self._taken = 0
+        if not self.paused:
+            self._add(elapsed_ns, period_ns)
+
+    def due(self) -> bool:
+        """Whether a tick may be taken."""
+        return self.steps > 0 if self.paused else self._ready + self._leeway >= self.step
+
+    def next_dt_ns(self) -> int | None:
+        """Return the next tick's length, unless it is the fixed one."""
+        return None
+
+    def take(self, dt_ns: int | None) -> None:
+        """Count a tick as run."""
+        grains = self.step if dt_ns is None else dt_ns * GRAINS_PER_NS
+        self._taken += 1
+        self.run += grains
+        if self.paused:
+            self.steps -= 1
+        else:
+            self._ready -= grains
+
+    def _game(self, real_ns: int) -> int:
+        return times_up(real_ns * GRAINS_PER_NS, self.speed)
+
+    def _add(self, elapsed_ns: int, period_ns: int) -> None:
+        gained, step = self._game(elapsed_ns), self.step
+        if self.repay_speed is None:
+            self._ready, self._backlog = self.owed + gained, 0
+        else:
+            self._add_at_limited_rate(elapsed_ns, period_ns, self.repay_speed)
+        if self.max_lag_ns is not None:
+            # The frame's own length is no lag, however low the frame rate is.
+            own = self._game(period_ns + min(period_ns, self.max_lag_ns))
+            most = max(self._game(self.max_lag_ns) // step, -(-own // step), 1)
+            excess = max(0, self.owed // step - most)
+            self.dropped_ticks += excess
+            self._drop(excess * step)
+        # Frames that are as long as ticks, give or take jitter, would get none and then two.
+        whole = (gained + step // 2) // step * step
+        if self._ready < whole and abs(gained - whole) * _LEEWAY <= step:
+            self._leeway = step // _LEEWAY
+
+    def _add_at_limited_rate(self, elapsed_ns: int, period_ns: int, speed: Fraction) -> None:
+        usual_ns = max(self._last_ns, period_ns) or elapsed_ns
+        self._last_ns = elapsed_ns if elapsed_ns <= _STALL * usual_ns else usual_ns
+        owed = self.owed + self._game(elapsed_ns)
+        left_over = self._ready % self.step if self._ready > 0 else self._ready
+        self._ready = min(owed, left_over + times_up(self._game(self._last_ns), speed))
+        self._backlog = owed - self._ready
+        if elapsed_ns > self._last_ns:  # so that a second long frame is slow drawing, not a stall
+            self._last_ns = _STALL * usual_ns
+
+    def _drop(self, grains: int) -> None:
+        from_backlog = min(grains, self._backlog)
+        self._backlog -= from_backlog
+        self._ready -= grains - from_backlog
+        self.dropped += grains
+
+
+class Frameskip(Stepper):
+    """Fixed ticks, and no frame without a new one."""
+
+    @property
+    def alpha(self) -> float:
+        return 1.0
+
+    def wait_ns(self) -> int | None:
+        if self.paused:
+            return None
+        missing = max(0, self.step - self._ready)
+        if self._backlog and self.repay_speed is not None:
+            missing = max(times_up(missing, 1 / self.repay_speed), missing - self._backlog)
+        return times_up(missing, 1 / (self.speed * GRAINS_PER_NS))
+
+
+class Locked(Stepper):
+    """One fixed tick in each frame, however long the frame takes."""
+
+    @property
+    def alpha(self) -> float:
+        return 1.0
+
+    def period_ns(self, cap_ns: Fraction | None) -> Fraction | None:
+        if self.paused:
+            return cap_ns or NS / self.rate
+        return NS / (self.rate * self.speed)
+
+    def due(self) -> bool:
+        return not self._taken and (self.steps > 0 or not self.paused)
+
+    def take(self, dt_ns: int | None) -> None:
+        super().take(dt_ns)
+        self._ready = 0
+
+    def _add(self, elapsed_ns: int, period_ns: int) -> None:
+        pass
+
+
+class Unpaced(Locked):
+    """One fixed tick in each frame, and no waiting unless the game is paused."""
+
+    waits = False
+
+    def period_ns(self, cap_ns: Fraction | None) -> Fraction | None:
+        return super().period_ns(cap_ns) if self.paused else None
+
+
+class Variable(Stepper):
+    """One tick in each frame, as long as the frame was."""
+
+    scripted = False
+    """Set while a recording gives the lengths. Ticks then come as their time passes."""
+
+    @property
+    def alpha(self) -> float:
+        return 1.0
+
+    def due(self) -> bool:
+        if self.paused:
+            return self.steps > 0 and not self._taken
+        return self._ready > 0 if self.scripted else not self._taken
+
+    def next_dt_ns(self) -> int | None:
+        return None if self.paused else max(0, self._ready) // GRAINS_PER_NS
+
+    def _add(self, elapsed_ns: int, period_ns: int) -> None:
+        self._ready += self._game(elapsed_ns)
+        if self.max_lag_ns is not None:
+            most = self._game(max(self.max_lag_ns, period_ns + min(period_ns, self.max_lag_ns)))
+            if self._ready > most:
+                before = self.dropped // self.step
+                self._drop(self._ready - most)
+                self.dropped_ticks += self.dropped // self.step - before
+
+
+MODES: dict[str, type[Stepper]] = {
+    "interpolated": Stepper,
+    "frameskip": Frameskip,
+    "locked": Locked,
+    "variable": Variable,
+    "unpaced": Unpaced,
+}

@@ -1,0 +1,289 @@
+"""The order of one frame: begin it, take its ticks, finish it. Every driver makes these calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+from fractions import Fraction
+
+from evenframe._base.clock import Clock
+from evenframe._base.collector import Collector
+from evenframe._base.exact import GRAINS_PER_NS, NS, times_up
+from evenframe._base.failures import Failures
+from evenframe._base.pacer import Pacer
+from evenframe._base.seams import FrameReport, Hold, Seams, SpanKind
+from evenframe._base.stepper import Variable
+from evenframe._budget.ledger import Ledger
+from evenframe._budget.spending import STEP_NS, Pass
+from evenframe._loop.frame import Frame, Tick
+from evenframe._loop.slack import LoopBudget
+from evenframe._loop.stats import Meter
+from evenframe._loop.ticker import Stage, Ticker
+from evenframe._schedule.engine import Engine
+
+Pauses = Generator[int | None, None, None]
+"""Work that its driver carries out. It yields a time to wait until, or `None` between steps."""
+
+
+class Framer:
+    """Runs frames, and never waits by itself, so that it serves `for` and `async for` alike."""
+
+    def __init__(self, ticker: Ticker, clock: Clock, pacer: Pacer) -> None:
+        self.ticker, self.clock, self.pacer = ticker, clock, pacer
+        self.stepper, self.seams = ticker.stepper, ticker.seams
+        self.jobs = LoopBudget(ticker.ledger)
+        # What runs on frames is outside the simulation, and shares only the observers.
+        self.frame_seams = Seams()
+        self.failures = Failures(ticker.failures.handler)
+        self.engine = Engine(Fraction(60), "frame", self.frame_seams, self.failures, clock.now_ns)
+        self.frame_jobs = LoopBudget(Ledger(self.frame_seams, self.failures, clock.now_ns))
+        self.frame_jobs._ledger.unit = "frame"
+        self.meter = Meter()
+        self.collector = Collector(pacer.now_ns)
+        # Settings, which the loop checks
+        self.cap_ns: Fraction | None = None
+        self.speed = Fraction(1)
+        self.max_catch_up_ns = 0
+        self.max_ticks: int | None = None
+        self.present: Callable[[], object] | None = None
+        self.on_demand = False
+        # State
+        self.driver: str | None = None  # "for" or "async for" during a run
+        self.frame: Frame | None = None  # until it has finished
+        self.busy = False  # in a callback, which must not drive the loop
+        self.taking = False  # between the ticks that `Frame.ticks` yields
+        self.stopped = False
+        self.redraw = True
+        self.job_ns: int | None = None  # what `Frame.finish` has asked for
+        self._tick_start_ns = self._body_start_ns = self._tick_cost_ns = 0
+
+    @property
+    def should_draw(self) -> bool:
+        """Whether this frame is drawn and presented."""
+        return self.redraw or not self.on_demand
+
+    def check_idle(self, call: str) -> None:
+        """Refuse a call that would run the loop inside itself."""
+        if self.busy:
+            raise RuntimeError(
+                f"{call} was called from one of the loop's own tasks, jobs or callbacks: a loop "
+                "cannot run inside itself, so return to it, or make a second Loop"
+            )
+
+    def _span(self, kind: SpanKind, subject: object, start_ns: int, end_ns: int) -> None:
+        if self.seams.observers:
+            self.seams.span(kind, subject, start_ns, end_ns)
+
+    # Beginning
+
+    def begin(self, start_ns: int, dt_ns: int, steady_ns: int) -> Frame:
+        """Owe the game the time that has passed, and run the frame's first tasks."""
+        stepper, source, engine = self.stepper, self.seams.source, self.engine
+        if isinstance(stepper, Variable):
+            stepper.scripted = self.seams.replaying
+        stepper.speed = self.speed if source is None else self.speed * source.pace
+        stepper.add(steady_ns, int(self.cap_ns or 0))
+        self.busy = True
+        try:
+            if engine.ticking:  # the last frame was left by a break or an exception
+                self._end_frame_tasks()
+            self.frame, self.job_ns = Frame(self, engine.number + 1, start_ns, dt_ns), None
+            engine.begin(dt_ns * GRAINS_PER_NS)
+            self.frame_jobs._ledger.begin_tick()
+            self.frame_jobs._ledger.deliver()
+            engine.dispatch.run(0, "frame")
+        finally:
+            self.busy = False
+        self.failures.raise_first()
+        return self.frame
+
+    def _end_frame_tasks(self) -> None:
+        self.engine.dispatch.run(0, "frame")
+        self.engine.dispatch.run(1, "frame")
+        self.engine.end()
+
+    # Ticks
+
+    def ticks(self, frame: Frame) -> Iterator[Tick]:
+        """Yield a frame's ticks."""
+        self.check_idle("frame.ticks()")
+        self.taking = True
+        try:
+            while frame is self.frame and (tick := self._next_tick(frame)) is not None:
+                yield tick
+        finally:
+            if frame is self.frame:
+                self.taking = False
+
+    def _next_tick(self, frame: Frame) -> Tick | None:
+        ticker, now_ns = self.ticker, self.pacer.now_ns
+        self.busy = True
+        try:
+            self._close_tick(frame)
+            if self.stopped:
+                return None
+            self._tick_start_ns = now_ns()
+            if ticker.stage is Stage.CLOSED:
+                hold = ticker.open(may_take=self._may_take(frame))
+                if hold is not None:
+                    self.stopped |= hold is Hold.END
+                    return None
+            tick = ticker.prepare()
+            frame._ticks += not tick.resimulating
+            if self.seams.observers:
+                self._body_start_ns = now_ns()
+            return tick
+        finally:
+            self.busy = False
+            ticker.step_out()
+
+    def _may_take(self, frame: Frame) -> bool:
+        """The first tick always; more while they would leave the frame a chance."""
+        if not frame._ticks:
+            return True
+        if self.max_ticks is not None and frame._ticks >= self.max_ticks:
+            return False
+        return frame._tick_ns + self._tick_cost_ns <= self.max_catch_up_ns
+
+    def _close_tick(self, frame: Frame) -> None:
+        ticker, now_ns = self.ticker, self.pacer.now_ns
+        if ticker.stage in (Stage.CLOSED, Stage.PREPARING):
+            return
+        start_ns = max(self._tick_start_ns, frame._start_ns)
+        if self.seams.observers and ticker.stage is Stage.BODY:
+            self._span("body", ticker.tick, max(self._body_start_ns, start_ns), now_ns())
+        try:
+            ticker.close()
+        finally:
+            end_ns = now_ns()
+            self._tick_cost_ns = end_ns - start_ns
+            frame._tick_ns += self._tick_cost_ns
+            self._span("tick", ticker.tick, start_ns, end_ns)
+
+    # Finishing
+
+    def finish(self, frame: Frame, job_ns: int | None) -> None:
+        """Finish a frame now, blocking if it has a deadline."""
+        self.check_idle("frame.finish()")
+        self.job_ns = job_ns
+        if frame is self.frame and self.driver != "async for":
+            self.carry_out(self.finishing(frame))
+
+    def carry_out(self, pauses: Pauses) -> None:
+        """Do some work, and block wherever it waits."""
+        try:
+            for until_ns in pauses:
+                if until_ns is not None:
+                    self.clock.wait_until(until_ns)
+        finally:
+            pauses.close()
+
+    def finishing(self, frame: Frame) -> Pauses:
+        """Close the last tick, spend the slack, wait, and present."""
+        self.busy = True
+        try:
+            self._close_tick(frame)
+            self._end_frame_tasks()
+            frame._alpha, self.frame, self.taking = self.stepper.alpha, None, False
+            yield from self._use_slack(frame)
+        finally:
+            self.busy = False
+            self.ticker.step_out()
+        self.failures.raise_first()
+
+    def aim(self, start_ns: int) -> None:
+        """Set the deadline of the frame that began at a time."""
+        wait_ns = self.stepper.wait_ns()
+        not_before_ns = None if wait_ns is None else start_ns + wait_ns
+        self.pacer.aim(self.stepper.period_ns(self.cap_ns), not_before_ns)
+
+    def _use_slack(self, frame: Frame) -> Pauses:
+        pacer, stepper, now_ns = self.pacer, self.stepper, self.pacer.now_ns
+        paced = self.driver is not None and (stepper.waits or stepper.paused)
+        present = pacer.present = self.present if self.should_draw else None
+        self.redraw = False
+        finish_ns = now_ns()
+        if paced:
+            self.aim(frame._start_ns)
+        self._collect(pacer.slack_ns() if paced else None)
+        jobs_start_ns = now_ns()
+        yield from self._run_jobs(frame, paced)
+        jobs_end_ns = present_ns = now_ns()
+        blocked_ns = 0
+        if paced:
+            yield from pacer.waits()
+            present_ns = now_ns()
+            self._span("wait", None, jobs_end_ns, present_ns)
+            blocked_ns = pacer.flip()
+        elif present is not None:
+            present()
+        end_ns = now_ns()
+        if present is not None:
+            self._span("present", None, present_ns, end_ns)
+
+        work_ns = finish_ns - frame._start_ns + end_ns - present_ns - blocked_ns
+        work_ns = max(0, work_ns - (pacer.hidden_wait_ns if paced else 0))
+        self.meter.add(frame._dt_ns, stepper.position, work_ns, pacer.late_ns if paced else 0)
+        if stepper.waits and not stepper.paused:
+            self.ticker.governor.observe(
+                period_ns=pacer.frame_period_ns if paced else None,
+                work_ns=work_ns,
+                tick_ns=frame._tick_ns,
+                ticks=frame._ticks,
+                tick_period_ns=times_up(NS, 1 / (stepper.rate * stepper.speed)),
+                elapsed_ns=frame._dt_ns,
+            )
+        if self.seams.observers:
+            report = FrameReport(
+                frame._number, frame._start_ns, finish_ns, end_ns,
+                pacer.deadline_ns if paced else None,
+                frame._ticks, frame._tick_ns, jobs_end_ns - jobs_start_ns, blocked_ns,
+            )  # fmt: skip
+            for observer in self.seams.observers:
+                observer.frame(report)
+
+    def _collect(self, slack_ns: int | None) -> None:
+        start_ns = self.pacer.now_ns()
+        generation = self.collector.collect(slack_ns)
+        if generation is not None:
+            self._span("gc", generation, start_ns, self.pacer.now_ns())
+
+    def _run_jobs(self, frame: Frame, paced: bool) -> Pauses:
+        """Give `frame_jobs` up to half of the time if the game's jobs want it too."""
+        jobs, frame_jobs, stepper = self.jobs, self.frame_jobs, self.stepper
+        playing = self.ticker.stage is Stage.CLOSED and (frame._ticks > 0 or not stepper.paused)
+        start_ns, given_ns = self.pacer.now_ns(), self.job_ns
+
+        def length_ns(budget: LoopBudget, parts: int) -> int:
+            if given_ns is not None:
+                return max(0, given_ns - (self.pacer.now_ns() - start_ns)) // parts
+            slack_ns = self.pacer.slack_ns() if paced else None
+            return budget._length_ns(None if slack_ns is None else slack_ns // parts)
+
+        if frame_jobs._has_work():
+            parts = 2 if playing and jobs._has_work() else 1
+            yield from Pass(frame_jobs, length_ns(frame_jobs, parts), counted=False).run()
+        else:
+            frame_jobs._ledger.fitting.passes += 1
+        if not playing:
+            return
+        if not jobs._has_work():
+            jobs._ledger.fitting.passes += 1
+        elif stepper.waits or given_ns is not None:
+            yield from self._simulate(Pass(jobs, length_ns(jobs, 1), counted=False))
+        else:
+            steps = jobs.steps_per_tick * frame._ticks
+            yield from self._simulate(Pass(jobs, steps * STEP_NS, counted=True))
+
+    def _simulate(self, spending: Pass) -> Pauses:
+        """Make a pass in which the jobs may change the simulation, and nobody else."""
+        steps = spending.run()
+        try:
+            self.seams.outside = False
+            for _ in steps:
+                if self.driver == "async for":
+                    self.ticker.step_out()
+                    yield None
+                    self.seams.outside = False
+        finally:
+            steps.close()
+            self.ticker.step_out()

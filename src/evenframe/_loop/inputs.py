@@ -1,0 +1,45 @@
+"""The queue that carries each input to exactly one tick."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+_MOST_INPUTS = 100_000
+
+
+class Inputs:
+    """`loop.inputs`. It holds up to 100,000 values that no tick has taken yet."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._values: list[Any] = []
+        self._refused = 0
+        # An add-on's say on each value as it is pushed: it may raise, or return a safe copy.
+        self._admit: Callable[[Any], Any] | None = None
+
+    def push(self, value: Any) -> bool:
+        """Give a value to the next tick, from any thread. Return `False` if the queue is full.
+
+        >>> from evenframe import Loop
+        >>> loop = Loop()
+        >>> loop.inputs.push("jump")
+        True
+        >>> [tick.inputs for tick in loop.advance(seconds=2 / 60).ticks()]
+        [('jump',), ()]
+        """
+        admit = self._admit
+        if admit is not None:
+            value = admit(value)
+        with self._lock:
+            if len(self._values) >= _MOST_INPUTS:
+                self._refused += 1
+                return False
+            self._values.append(value)
+        return True
+
+    def _drain(self) -> tuple[Any, ...]:
+        if not self._values:
+            return ()
+        with self._lock:
+            values, self._values = self._values, []
+        return tuple(values)
