@@ -8,7 +8,7 @@ from evenframe._base.cap import Cap
 from evenframe._base.clock import Clock, waits_are_animation_frames
 from evenframe._base.display import Display
 from evenframe._base.exact import NS, times_up
-from evenframe._base.vsync import LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
+from evenframe._base.vsync import CHEAP_NS, LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
 
 _MOST_WAITS = 1000
 
@@ -28,14 +28,14 @@ class Pacer:
         """After `aim`: about how much of the game's own code only waited for the display."""
         self.late_ns = 0
         """After `flip`: how far past its deadline the frame was."""
-        self._read = clock.now_ns
+        self._clock = clock
         self._offset_ns = 0
-        self._latest_ns = self._read()
+        self._latest_ns = clock.now_ns()
         self._in_browser = waits_are_animation_frames()
         self._cap = Cap(follows=self._in_browser)
         self._start_ns: int | None = None
         self._steady_ns = 0  # the time that the stepper has been told about
-        self._aimed_ns = 0
+        self._aimed_ns = self._flipped_ns = 0
         self._needed_ns = 0  # the steady time after which the tick that a frame waits for is due
         self._due_ns: int | None = None  # the cap's own deadline
         self._release_ns: int | None = None  # when waiting ends
@@ -64,7 +64,7 @@ class Pacer:
 
     def now_ns(self) -> int:
         """Return the clock's time, with every jump back taken out."""
-        now_ns = self._read() + self._offset_ns
+        now_ns = self._clock.now_ns() + self._offset_ns
         if now_ns < self._latest_ns:
             self._offset_ns += self._latest_ns - now_ns
             return self._latest_ns
@@ -97,8 +97,7 @@ class Pacer:
         """Set the deadline, now that the game's work is done. `period_ns` is the cap, if any."""
         now_ns = self.now_ns()
         start_ns = now_ns if self._start_ns is None else self._start_ns
-        if self._present is None:
-            self._watch_body(start_ns, now_ns)
+        self._watch_body(start_ns, now_ns)
         self._aimed_ns, self._overslept = now_ns, False
         display = self._display
         if display is not None:
@@ -119,9 +118,9 @@ class Pacer:
             self.frame_period_ns = self._cap.period_ns
         self._due_ns = self._release_ns = self._slack_end_ns = due_ns
         self._had_slack = due_ns is not None and due_ns - now_ns > (now_ns - start_ns) // 50
-        if due_ns is not None:
-            # Presenting follows the wait, so its cost shifts every frame alike and needs no guess.
-            self.deadline_ns = due_ns + self._present_ns + self._detector.nudge_ns
+        # Presenting follows the wait, so its cost shifts every frame alike and needs no margin.
+        shift_ns = self._present_ns + self._nudge_ns
+        self.deadline_ns = None if due_ns is None else due_ns + shift_ns
 
     def slack_ns(self) -> int | None:
         """Return how long jobs may run from now, or `None` if there is no deadline."""
@@ -137,8 +136,8 @@ class Pacer:
         if end_ns is not None and self._aimed_ns < end_ns:  # jobs tend to overrun: stop them sooner
             self._overrun_ns -= self._overrun_ns // 256
             self._overrun_ns += min(max(0, now_ns - end_ns), 100_000)
-        if self._display is None and self._detector.nudge_ns:
-            until_ns = max(now_ns, until_ns or now_ns) + self._detector.nudge_ns
+        if self._nudge_ns:
+            until_ns = max(now_ns, now_ns if until_ns is None else until_ns) + self._nudge_ns
         if until_ns is None:
             return
         if self._in_browser:  # one more wait would be a whole animation frame
@@ -156,53 +155,70 @@ class Pacer:
     def flip(self) -> int:
         """Present the frame. Return how long that only waited for the display."""
         start_ns = end_ns = self.now_ns()
-        present, nudge_ns = self._present, self._detector.nudge_ns
+        present, display = self._present, self._display
+        nudge_ns, self._nudge_ns = self._nudge_ns, 0
         if present is not None:
             present()
             end_ns = self.now_ns()
-            if self._display is not None:
-                display = self._follow(self._display, start_ns, end_ns)
-                return display.blocked_ns
-            self._watch_present(start_ns, end_ns)
+            if display is None:
+                self._watch_present(start_ns, end_ns)
+            elif not display.in_body:
+                return self._follow(display, start_ns, end_ns)
         if self._due_ns is not None:
-            # Only what presenting cost beyond the usual is a hold-up.
-            extra_ns = max(0, end_ns - start_ns - self._present_ns)
-            ended_ns = start_ns + extra_ns - nudge_ns
-            self.late_ns = max(0, ended_ns - self._due_ns)
-            overslept = self._overslept and extra_ns <= self._cap.period_ns // 4
-            self._cap.settle(self._due_ns, ended_ns, overslept=overslept)
+            self._settle(self._due_ns, start_ns - nudge_ns, end_ns - nudge_ns)
+            self.deadline_ns = max(self.deadline_ns or end_ns, end_ns - self.late_ns)
+        self._flipped_ns = end_ns
         return 0
+
+    def _settle(self, due_ns: int, start_ns: int, end_ns: int) -> None:
+        period_ns = self._cap.period_ns
+        extra_ns = max(0, end_ns - start_ns - self._present_ns)  # only this much was a hold-up
+        self.late_ns = max(0, start_ns + extra_ns - due_ns)
+        if self._present_ns > period_ns // 4:
+            # This may be a display that is not yet plain, and frames that keep pace are on time.
+            self.late_ns = min(self.late_ns, max(0, end_ns - self._flipped_ns - period_ns))
+        overslept = self._overslept and extra_ns <= period_ns // 4
+        self._cap.settle(due_ns, start_ns + extra_ns, overslept=overslept)
 
     def _forget_display(self) -> None:
         self._display: Display | None = None
-        self._detector = Detector()
+        self._in_present, self._in_body = Detector(), Detector()
+        self._nudge_ns = 0
         self._costs: deque[int] = deque(maxlen=3)
         self._present_ns = 0
 
-    def _follow(self, display: Display, start_ns: int, end_ns: int) -> Display:
+    def _follow(self, display: Display, start_ns: int, end_ns: int) -> int:
         if not display.see(start_ns, end_ns):
             self._forget_display()
         self.late_ns = display.late_ns
-        return display
+        return display.blocked_ns
 
     def _watch_present(self, start_ns: int, end_ns: int) -> None:
         self._costs.append(end_ns - start_ns)
         self._present_ns = sorted(self._costs)[(len(self._costs) - 1) // 2]
-        cadence = self._detector.see(start_ns, end_ns, suspect=True)
+        cadence = self._in_present.see(start_ns, end_ns, suspect=True)
+        self._nudge_ns = self._in_present.nudge_ns
         if cadence is not None:
             self._display = Display(cadence, in_body=False)
 
     def _watch_body(self, start_ns: int, end_ns: int) -> None:
-        if self._display is None:
-            # Every game's own code takes time, so it is suspect only if it lasts just a refresh.
-            suspect = is_usual_refresh(end_ns - start_ns) or (
-                not self._had_slack and is_usual_refresh(end_ns - self._aimed_ns)
-            )
-            cadence = self._detector.see(start_ns, end_ns, suspect=suspect)
-            if cadence is not None and cadence.period_ns < LONGEST_USUAL_REFRESH_NS:
-                self._display = Display(cadence, in_body=True)
-        else:
-            self.hidden_wait_ns = self._follow(self._display, start_ns, end_ns).blocked_ns
+        """The game may flip by itself, or its driver may block in the next drawing call."""
+        display = self._display
+        if display is not None:
+            if display.in_body:
+                self.hidden_wait_ns = self._follow(display, start_ns, end_ns)
+            return
+        if self._present_ns >= CHEAP_NS:
+            return
+        # Every game's own code takes time, so it is suspect only if it lasts just a refresh.
+        suspect = is_usual_refresh(end_ns - start_ns) or (
+            not self._had_slack and is_usual_refresh(end_ns - self._aimed_ns)
+        )
+        cadence = self._in_body.see(start_ns, end_ns, suspect=suspect)
+        if cadence is not None and cadence.period_ns < LONGEST_USUAL_REFRESH_NS:
+            self._display, self._nudge_ns = Display(cadence, in_body=True), 0
+        elif self._in_body.nudge_ns and getattr(self._clock, "refresh_rate", True) is not None:
+            self._nudge_ns = self._in_body.nudge_ns  # a fake clock with no display stays exact
 
     def _snap(self, display: Display, now_ns: int) -> int:
         """Return the time since the last frame as whole refreshes, and bleed off what is left."""

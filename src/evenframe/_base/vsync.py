@@ -5,7 +5,6 @@ the display's grid whenever it starts. Where the starts are too regular to tell 
 one is put off a little: a nudge.
 """
 
-from collections import deque
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -14,10 +13,11 @@ from evenframe._base.exact import NS
 SHORTEST_REFRESH_NS = NS // 540
 LONGEST_USUAL_REFRESH_NS = NS // 49
 _LONGEST_REFRESH_NS = NS // 4  # several refreshes of a low cap look like one at first
+CHEAP_NS = 400_000  # what returns sooner than this does no harm, whether it blocks or not
 _USUAL_RATES = (50, 60, 70, 72, 75, 85, 90, 100, 120, 144, 165, 170, 175, 180, 240, 360)
 
 _WINDOW = 8
-_CHEAP_NS = 400_000  # what returns sooner than this does no harm, whether it blocks or not
+_CONFIRMED = 3 * _WINDOW
 _LEAST_EVIDENCE_NS = 90_000
 _FIRST_NUDGE_NS = 800_000
 _NUDGED = (3, 5, 6)  # places in a window; uneven, so that no rhythm of the game's imitates them
@@ -45,7 +45,8 @@ class Detector:
     def __init__(self) -> None:
         self.nudge_ns = 0
         """How long to put off the next start."""
-        self._seen: deque[tuple[int, int]] = deque(maxlen=_WINDOW)
+        self._seen: list[tuple[int, int]] = []
+        self._promising: list[tuple[int, int]] = []
         self._size_ns = 0  # of this window's nudges; 0 while only watching
         self._cleared_ns: int | None = None  # a cost that a nudge has shown to be real work
         self._rest = 0
@@ -58,7 +59,7 @@ class Detector:
         """
         seen, cost_ns = self._seen, end_ns - start_ns
         nudged, self.nudge_ns = self.nudge_ns, 0
-        if cost_ns < _CHEAP_NS and not seen:
+        if cost_ns < CHEAP_NS and not seen and not self._promising:
             return None
         seen.append((start_ns, end_ns))
         if nudged and abs(cost_ns - (seen[-2][1] - seen[-2][0])) < nudged // 8 and self._steady():
@@ -69,30 +70,40 @@ class Detector:
             self.nudge_ns = min(self._size_ns, cost_ns // 2)
         if len(seen) < _WINDOW:
             return None
-        cadence = _fit(list(seen))
+        self._promising += seen
         seen.clear()
         self._rest -= 1
         if self._size_ns:  # too noisy to tell: try harder, and ever more rarely
             self._tries += 1
             self._rest, self._size_ns = 4 ** min(self._tries, 5), 0
+        return self._judge()
+
+    def _judge(self) -> Cadence | None:
+        """A few ends fit some grid by chance, so an odd or loose one must hold for longer."""
+        cadence = _fit(self._promising)
+        if cadence is not None and len(self._promising) < _CONFIRMED:
+            period_ns = cadence.period_ns
+            if not is_usual_refresh(period_ns) or cadence.jitter_ns > period_ns / 200:
+                return None
+        self._promising = []
         return cadence
 
     def _too_regular(self) -> bool:
         # Costs that do not vary at all come from a test's clock, whose frames should stay exact.
         costs = [end - start for start, end in self._seen]
         spread_ns = max(costs) - min(costs)
-        return min(costs) > 10 * _CHEAP_NS and 1000 < spread_ns < _CHEAP_NS // 2
+        return min(costs) > 10 * CHEAP_NS and 1000 < spread_ns < CHEAP_NS // 2
 
     def _steady(self) -> bool:
         costs = [end - start for start, end in self._seen][1:]
         return max(costs) - min(costs) < self._size_ns // 4
 
     def _plan_nudges(self) -> None:
-        cost_ns = min(end - start for start, end in list(self._seen)[1:])
+        cost_ns = min(end - start for start, end in self._seen[1:])
         cleared_ns = self._cleared_ns
-        if cleared_ns is not None and abs(cost_ns - cleared_ns) < max(cleared_ns // 8, _CHEAP_NS):
+        if cleared_ns is not None and abs(cost_ns - cleared_ns) < max(cleared_ns // 8, CHEAP_NS):
             return
-        if self._rest <= 0 and cost_ns >= _CHEAP_NS:
+        if self._rest <= 0 and cost_ns >= CHEAP_NS:
             self._size_ns = min(_FIRST_NUDGE_NS << min(self._tries, 2), cost_ns // 2)
 
 
