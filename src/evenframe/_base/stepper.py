@@ -82,6 +82,11 @@ class Stepper:
         else:
             self._ready -= grains
 
+    def drop_ticks(self, count: int) -> None:
+        """Give up ticks that are owed, or will be by the next frame."""
+        self.dropped_ticks += count
+        self._drop(count * self.step)
+
     def _game(self, real_ns: int) -> int:
         return times_up(real_ns * GRAINS_PER_NS, self.speed)
 
@@ -95,9 +100,7 @@ class Stepper:
             # The frame's own length is no lag, however low the frame rate is.
             own = self._game(period_ns + min(period_ns, self.max_lag_ns))
             most = max(self._game(self.max_lag_ns) // step, -(-own // step), 1)
-            excess = max(0, self.owed // step - most)
-            self.dropped_ticks += excess
-            self._drop(excess * step)
+            self.drop_ticks(max(0, self.owed // step - most))
         # Frames that are as long as ticks, give or take jitter, would get none and then two.
         whole = (gained + step // 2) // step * step
         if self._ready < whole and abs(gained - whole) * _LEEWAY <= step:

@@ -15,6 +15,7 @@ from evenframe._base.stepper import Variable
 from evenframe._budget.ledger import Ledger
 from evenframe._budget.spending import STEP_NS, Pass
 from evenframe._loop.frame import Frame, Tick
+from evenframe._loop.half_rate import HalfRate
 from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Meter
 from evenframe._loop.ticker import Stage, Ticker
@@ -38,6 +39,7 @@ class Framer:
         self.frame_jobs = LoopBudget(Ledger(self.frame_seams, self.failures, clock.now_ns))
         self.frame_jobs._ledger.unit = "frame"
         self.meter = Meter()
+        self._half_rate = HalfRate()
         self.collector = Collector(pacer.now_ns)
         # Settings, which the loop checks
         self.cap_ns: Fraction | None = None
@@ -224,14 +226,7 @@ class Framer:
         work_ns = max(0, work_ns - (pacer.hidden_wait_ns if paced else 0))
         self.meter.add(frame._dt_ns, stepper.position, work_ns, pacer.late_ns if paced else 0)
         if stepper.waits and not stepper.paused:
-            self.ticker.governor.observe(
-                period_ns=pacer.frame_period_ns if paced else None,
-                work_ns=work_ns,
-                tick_ns=frame._tick_ns,
-                ticks=frame._ticks,
-                tick_period_ns=times_up(NS, 1 / (stepper.rate * stepper.speed)),
-                elapsed_ns=frame._dt_ns,
-            )
+            self._govern(frame, work_ns, pacer.frame_period_ns if paced else None)
         if self.seams.observers:
             report = FrameReport(
                 frame._number, frame._start_ns, finish_ns, end_ns,
@@ -240,6 +235,19 @@ class Framer:
             )  # fmt: skip
             for observer in self.seams.observers:
                 observer.frame(report)
+
+    def _govern(self, frame: Frame, work_ns: int, period_ns: int | None) -> None:
+        stepper = self.stepper
+        timings = {
+            "work_ns": work_ns,
+            "tick_ns": frame._tick_ns,
+            "ticks": frame._ticks,
+            "tick_period_ns": times_up(NS, 1 / (stepper.rate * stepper.speed)),
+            "elapsed_ns": frame._dt_ns,
+        }
+        self.ticker.governor.observe(period_ns=period_ns, **timings)
+        if self.pacer.refresh_rate is not None and stepper.max_lag_ns is not None:
+            stepper.drop_ticks(self._half_rate.ticks_to_drop(period_ns=period_ns, **timings))
 
     def _collect(self, slack_ns: int | None) -> None:
         start_ns = self.pacer.now_ns()
