@@ -1,0 +1,1 @@
+"""Adapters for engines. Only pygame has one, since the others need a few lines of glue at most."""

@@ -1,0 +1,94 @@
+"""The drop-in for `pygame.time.Clock`."""
+
+import math
+from fractions import Fraction
+
+from evenframe._base import checks
+from evenframe._base.cap import Cap
+from evenframe._base.clock import Clock as TimeSource
+from evenframe._base.clock import check_clock
+from evenframe._base.exact import NS
+
+_NS_PER_MS = 1_000_000
+_FPS_FRAMES = 10  # as in pygame
+
+
+class Clock:
+    """`pygame.time.Clock` with the same methods, arguments and types, at the rate asked for.
+
+    pygame cuts a frame to whole milliseconds, so that 60 means 62.5 fps and 144 means 166. This
+    one waits for exact deadlines. Its milliseconds carry their remainder and add up to real time.
+
+    Args:
+        clock: The source of time. The system's by default.
+
+    >>> from evenframe.testing import FakeClock
+    >>> clock = Clock(clock=FakeClock())  # in a game, just Clock()
+    >>> [clock.tick(60) for _ in range(3)]
+    [16, 17, 17]
+    """
+
+    def __init__(self, *, clock: TimeSource | None = None) -> None:
+        self._clock = check_clock(clock)
+        self._cap = Cap()
+        self._framerate: float = 0
+        self._period_ns: Fraction | None = None
+        self._ticked_ns = self._clock.now_ns()
+        self._carry_ns = self._time_ms = self._rawtime_ms = 0
+        self._fps = 0.0
+        self._fps_frames, self._fps_ns = -1, 0  # the time before the first tick is no frame
+
+    def tick(self, framerate: float = 0, /) -> int:
+        """Wait until this frame's time is up, and return the milliseconds since the last call.
+
+        As in pygame, a `framerate` that is not a finite number above 0 means no limit. A new rate
+        acts at once, and a late frame is not made up for by rushing the next ones.
+        """
+        if framerate != self._framerate:
+            limited = math.isfinite(framerate) and 0 < framerate <= NS
+            rate = checks.positive("framerate", float(framerate)) if limited else None
+            self._framerate, self._period_ns = framerate, None if rate is None else NS / rate
+        called_ns = ended_ns = self._clock.now_ns()
+        if called_ns < self._ticked_ns:  # the clock has jumped back
+            self._ticked_ns = called_ns
+            self._cap.forget()
+        if self._period_ns is None:
+            self._cap.forget()
+        else:
+            deadline_ns = self._cap.next(self._period_ns, self._ticked_ns, None)
+            waits = called_ns < deadline_ns
+            if waits:
+                self._clock.wait_until(deadline_ns)
+                ended_ns = max(called_ns, self._clock.now_ns())
+            self._cap.settle(deadline_ns, ended_ns, overslept=waits)
+        self._count(called_ns - self._ticked_ns, ended_ns - self._ticked_ns)
+        self._ticked_ns = ended_ns
+        return self._time_ms
+
+    def tick_busy_loop(self, framerate: float = 0, /) -> int:
+        """The same as `tick`, which already spins for just as long as it must to be on time."""
+        return self.tick(framerate)
+
+    def get_time(self) -> int:
+        """Return the milliseconds between the last two calls of `tick`."""
+        return self._time_ms
+
+    def get_rawtime(self) -> int:
+        """Return the same without the waiting."""
+        return self._rawtime_ms
+
+    def get_fps(self) -> float:
+        """Return the frame rate, which is measured anew every ten frames. It is 0.0 until then."""
+        return self._fps
+
+    def __repr__(self) -> str:
+        return f"<Clock(fps={self._fps:.2f})>"
+
+    def _count(self, work_ns: int, frame_ns: int) -> None:
+        self._rawtime_ms = (self._carry_ns + work_ns) // _NS_PER_MS
+        self._time_ms, self._carry_ns = divmod(self._carry_ns + frame_ns, _NS_PER_MS)
+        self._fps_frames += 1
+        self._fps_ns += frame_ns if self._fps_frames else 0
+        if self._fps_frames >= _FPS_FRAMES and self._fps_ns:
+            self._fps = self._fps_frames * NS / self._fps_ns
+            self._fps_frames = self._fps_ns = 0
