@@ -6,7 +6,7 @@ Its one measure is the load: what a tick costs, over what a tick may cost. Above
 import math
 from collections import deque
 from dataclasses import dataclass
-from statistics import median_low
+from statistics import fmean, median_low
 
 from evenframe._base.pressure import MAX_PRESSURE, SETTLING_TICKS
 
@@ -15,6 +15,7 @@ _FULL_CLOCK = 0.85  # of real time, which ticks may fill when frames have no dea
 _FAIR_CLOCK = 0.5  # the same, when drawing alone misses the deadline
 _SLOW_DRAWING, _QUICK_DRAWING = 0.92, 0.85  # of a period; two values, so that noise flips nothing
 
+_WARM_UP_NS = 500_000_000  # first frames load things, and the pacer has yet to learn the display
 _SUSTAINED_NS, _SUSTAINED_SAMPLES = 200_000_000, 4  # overload in half of twice this is no hitch
 _REVIEW_NS, _REVIEW_SAMPLES = 750_000_000, 8
 _LONGEST_SAMPLE_NS = 100_000_000  # so that a stall does not pass for a long observation
@@ -46,8 +47,10 @@ class Governor:
         self.level = 0
         """From 0, no pressure, to 4. Each level doubles the periods of what may be shed."""
         self._drawing_ns: deque[int] = deque(maxlen=5)
+        self._ticks: deque[int] = deque(maxlen=24)  # of the last frames that had any
         self._drawing_is_slow = False
         self._unsampled_ns = 0
+        self._warm_up_ns = _WARM_UP_NS
         self._settling = 0
         self._recent: deque[tuple[float, int]] = deque()
         self._recent_ns = 0
@@ -83,7 +86,11 @@ class Governor:
         self._unsampled_ns += elapsed_ns
         if not ticks:
             return
+        self._ticks.append(ticks)
         span_ns, self._unsampled_ns = min(self._unsampled_ns, _LONGEST_SAMPLE_NS), 0
+        if self._warm_up_ns > 0:
+            self._warm_up_ns -= span_ns
+            return
         if self._settling > 0:
             self._settling -= ticks
             return
@@ -98,9 +105,10 @@ class Governor:
         if count >= _MOST_SAMPLES or (count >= _REVIEW_SAMPLES and self._loads_ns >= _REVIEW_NS):
             self._age_ns += self._loads_ns
             loads, self._loads, self._loads_ns = sorted(self._loads), [], 0
-            # Quantiles, since hitches would spoil a mean. The noise is some three standard errors.
-            spread = loads[count * 3 // 4] - loads[count // 4]
-            self._review(loads[count * 3 // 5], 3 * spread / math.sqrt(count))
+            # The dearer ticks count, but hitches do not. The noise is about three standard errors.
+            low, high = count // 4, count * 7 // 8
+            noise = 2 * (loads[high - 1] - loads[low]) / math.sqrt(count)
+            self._review(fmean(loads[low:high]), noise)
 
     def _allowance_ns(self, period_ns: int | None, tick_period_ns: int) -> float:
         """Return what one tick may cost."""
@@ -113,6 +121,7 @@ class Governor:
             return _FAIR_CLOCK * tick_period_ns
         # The fullest frames count, but not the rare double tick of 60 Hz on a 59.94 Hz display.
         ticks = max(1, math.ceil(period_ns / tick_period_ns - 0.05))
+        ticks = min(ticks, max(self._ticks))  # a variable tick is alone in its frame at any rate
         return (_FULL_FRAME * period_ns - drawing_ns) / ticks
 
     def _sustained_overload(self, load: float, span_ns: int) -> float | None:

@@ -205,9 +205,10 @@ class Crowd(Undoable):
             self._set("_changed", [_arguments.distinct(np.concatenate(self._changed))])
         self._append(self._changed, members)
 
-    def _settle(self) -> None:
-        """Let the changes of earlier ticks act, all in one go."""
-        if self._changed and self._changed_on != self._scope._ticks():
+    def _settle(self, *, early: bool = False) -> None:
+        """Let the changes of earlier ticks act, all in one go; `early`, of one that has ended."""
+        ended = early and not self._scope._engine.ticking
+        if self._changed and (ended or self._changed_on != self._scope._ticks()):
             members = _arguments.distinct(np.concatenate(self._changed))
             self._set("_changed", [])
             self._wheel.move(members, self._periods.take(members))

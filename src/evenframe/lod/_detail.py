@@ -138,6 +138,8 @@ class Detail(Undoable):
         self._before_change()
         self._ladder.reserve(self._subjects.size)
         self._judge(self._subjects.present(0, self._subjects.size))
+        if isinstance(self._subjects, Members):  # so that loading pays, and not the first frame
+            self._subjects.crowd._settle(early=True)
 
     def cancel(self) -> None:
         """Stop scoring. Everyone keeps its level's period, as without pressure."""
