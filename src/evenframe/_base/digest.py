@@ -1,0 +1,157 @@
+"""Checksums of a game's state, by part, that are the same in every process and on every platform.
+
+Recordings hold these checksums, so a change to how they are made is a change of the file format.
+"""
+
+import dataclasses
+import math
+import reprlib
+import struct
+import sys
+import zlib
+from collections import deque
+from collections.abc import Mapping, Set
+from enum import Enum, Flag
+from fractions import Fraction
+from typing import Any
+
+from evenframe._base import classes
+from evenframe._base.extras import needs_extra
+
+with needs_extra("replay"):
+    import msgspec
+
+MOST_PARTS = 256
+"""A state with more keys is summed as one part."""
+WHOLE = "state"
+"""The name of the only part of a state that has no keys or fields."""
+
+_MOST_DEPTH = 64
+_MOST_NAME = 100
+_AS_THEY_ARE = frozenset((type(None), bool, bytes))
+_NAN = struct.unpack(">d", b"\x7f\xf8" + bytes(6))[0]  # processors differ in a NaN's sign
+_pack = msgspec.msgpack.Encoder().encode
+_Ext = msgspec.msgpack.Ext
+_MAP, _SET, _ENUM, _BIG_INT, _ODD_TEXT, _ARRAY = (_Ext(code, b"") for code in range(6))
+
+
+def digest(state: object) -> dict[str, int]:
+    """Return a CRC-32 for each key or field of a state, or raise `TypeError` naming the part.
+
+    The order of a set or dict does not count, nor the difference between a list and a tuple.
+
+    >>> digest({"seen": {"a", "b"}, "hp": [3]}) == digest({"hp": (3,), "seen": {"b", "a"}})
+    True
+    """
+    sums = {}
+    for name, part in _parts(state).items():
+        try:
+            sums[name] = zlib.crc32(_pack(_plain(part, 0)))
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"part {name!r} of the state cannot be checked: {error}") from None
+    return sums
+
+
+def first_difference(expected: Mapping[str, int], found: Mapping[str, int]) -> str | None:
+    """Return the first part that differs between two digests, or that only one has."""
+    return next(
+        (name for name in (*expected, *found) if expected.get(name) != found.get(name)), None
+    )
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def _parts(state: Any) -> dict[str, Any]:
+    if classes.is_named_tuple(type(state)):
+        state = state._asdict()
+    elif dataclasses.is_dataclass(type(state)):
+        state = _fields(state)
+    if isinstance(state, Mapping) and 0 < len(state) <= MOST_PARTS:
+        parts = {_name(key): part for key, part in state.items()}
+        if len(parts) == len(state) and "" not in parts:
+            return parts
+    return {WHOLE: state}
+
+
+def _name(key: Any) -> str:
+    """Return a key as the name of a part, or "" if it would not be the same everywhere."""
+    if isinstance(key, Enum):
+        key = key.name
+    elif type(key) is int and abs(key) < 2**64:
+        key = str(key)
+    usable = isinstance(key, str) and len(key) <= _MOST_NAME and type(_text(key)) is str
+    return str.__str__(key) if usable else ""
+
+
+def _text(value: str) -> Any:
+    try:
+        return value.encode().decode()
+    except UnicodeEncodeError:
+        return [_ODD_TEXT, value.encode("utf-8", "surrogatepass")]
+
+
+def _plain(value: Any, depth: int) -> Any:
+    """Return what MessagePack writes in one way only."""
+    kind = type(value)
+    if kind is float:
+        return value + 0.0 if value == value else _NAN  # the sum turns -0.0 into 0.0
+    if kind is int:
+        return value if -(2**63) <= value < 2**64 else [_BIG_INT, hex(value)]
+    if kind is str:
+        return value if value.isascii() else _text(value)
+    if kind in _AS_THEY_ARE:
+        return value
+    if depth >= _MOST_DEPTH:
+        raise ValueError(f"it is nested over {_MOST_DEPTH} deep, or contains itself")
+    depth += 1
+    if kind is list or kind is tuple:
+        return [_plain(item, depth) for item in value]
+    if isinstance(value, Enum):
+        return [_ENUM, _plain(value.value if isinstance(value, Flag) else value.name, depth)]
+    if isinstance(value, Mapping):
+        pairs = (_pack((_plain(key, depth), _plain(item, depth))) for key, item in value.items())
+        return [_MAP, *sorted(pairs)]
+    if isinstance(value, Set):
+        return [_SET, *sorted(_pack(_plain(member, depth)) for member in value)]
+    numpy = sys.modules.get("numpy")
+    if numpy is not None and isinstance(value, numpy.ndarray):
+        return _array(numpy, value, depth)
+    if numpy is not None and isinstance(value, numpy.generic):
+        return _plain(value.item(), depth)
+    return _plain(_simpler(value), depth)
+
+
+def _simpler(value: Any) -> Any:
+    if dataclasses.is_dataclass(type(value)):
+        return list(_fields(value).values())
+    if isinstance(value, (list, tuple, deque, range)) or type(value).__module__ == "array":
+        return list(value)
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value)
+    if isinstance(value, complex):
+        return value.real, value.imag
+    if isinstance(value, Fraction):
+        return value.as_integer_ratio()
+    raise TypeError(
+        f"it holds a value of type {type(value).__name__}, {reprlib.repr(value)}: return plain "
+        "data, enums, dataclasses or arrays, such as tuple(vector) or vars(unit)"
+    )
+
+
+def _array(numpy: Any, array: Any, depth: int) -> Any:
+    if array.dtype.names:
+        return [_plain(array[name], depth) for name in array.dtype.names]
+    kind = array.dtype.kind
+    if kind not in "biufc" or isinstance(array, numpy.ma.MaskedArray):
+        return _plain(array.tolist(), depth)
+    # NumPy's default integer has 4 bytes on some platforms and 8 on others.
+    size = 8 if kind in "iu" and array.itemsize == 4 else array.itemsize
+    flat = numpy.ascontiguousarray(array, f"<{kind}{size}").reshape(-1)
+    if kind in "fc":
+        with numpy.errstate(invalid="ignore"):
+            flat = flat + flat.dtype.type(0)
+        flat[numpy.isnan(flat)] = math.nan
+    return [_ARRAY, kind, size, array.shape, zlib.crc32(flat)]

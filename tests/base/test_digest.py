@@ -1,0 +1,88 @@
+import collections
+import enum
+import math
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+pytest.importorskip("msgspec")
+
+from evenframe._base.digest import digest, first_difference
+
+
+class Side(enum.Enum):
+    RED = 1
+    BLUE = 2
+
+
+@dataclass
+class Unit:
+    hp: int
+    side: Side
+
+
+def test_keys_and_fields_are_the_parts():
+    assert list(digest({"a": 1, 7: 2, Side.RED: 3})) == ["a", "7", "RED"]
+    assert list(digest(Unit(1, Side.RED))) == ["hp", "side"]
+    assert list(digest(collections.namedtuple("Pair", "x y")(1, 2))) == ["x", "y"]
+    for whole in ([1], {}, {(1, 2): 3}, {1: 0, "1": 0}, dict.fromkeys(range(257))):
+        assert list(digest(whole)) == ["state"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({0, 8}, frozenset([8, 0])),
+        ({1: 2, 3: 4}, {3: 4, 1: 2}),
+        ([1, 2.5], (np.int32(1), np.float32(2.5))),
+        (collections.deque([1]), [1]),
+        ([math.nan, 0.0], [-math.nan, -0.0]),
+        (np.array([math.nan, 0.0]), np.array([-math.nan, -0.0])),
+        (np.arange(3, dtype="<i4"), np.arange(3, dtype=">i8")),
+        (np.eye(3)[::2], np.asfortranarray(np.eye(3)[::2])),
+    ],
+)
+def test_what_differs_only_by_platform_or_order_has_one_checksum(one, other):
+    assert digest([one]) == digest([other])
+
+
+def test_different_states_have_different_checksums():
+    states = [
+        None, 0, 1, 1.0, math.nextafter(1.0, 2), "1", b"1", "\udc80", 2**70, 2**70 + 1,
+        [], {}, set(),
+        [1, 2], [2, 1], [[1], 2], {1, 2}, {1: 2}, {2: 1}, Side.RED, Side.BLUE, "RED",
+        Unit(1, Side.RED), np.zeros(4), np.zeros((2, 2)), np.zeros(4, int), np.ones(4), np.zeros(0),
+        np.array(["a"]), np.zeros(1, [("x", "f4"), ("y", "i1")]), np.zeros(2, bool), 1j,
+    ]  # fmt: skip
+    assert len({digest([state])["state"] for state in states}) == len(states)
+
+
+def test_checksums_are_the_same_under_another_hash_seed():
+    state = "{'names': {'ann', 'bo', 'cy', frozenset('xyz')}, 'by': {k: 1 for k in set('abcdef')}}"
+    code = f"from evenframe._base.digest import digest; print(digest({state}))"
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-c", code], env={**os.environ, "PYTHONHASHSEED": seed}, text=True
+        )
+        for seed in "12"
+    }
+    assert printed == {f"{digest(eval(state))}\n"}
+
+
+def test_what_has_no_checksum_is_refused_by_its_part():
+    with pytest.raises(TypeError, match=r"part 'units'.*type object"):
+        digest({"hp": 1, "units": [object()]})
+    ring = []
+    ring.append(ring)
+    with pytest.raises(ValueError, match="contains itself"):
+        digest(ring)
+
+
+def test_the_first_difference_may_be_a_missing_or_a_new_part():
+    assert first_difference({"a": 1, "b": 2}, {"b": 2, "a": 1}) is None
+    assert first_difference({"a": 1, "b": 2, "c": 3}, {"c": 0, "a": 1}) == "b"
+    assert first_difference({"a": 1}, {"a": 1, "z": 2}) == "z"
