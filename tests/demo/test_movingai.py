@@ -51,7 +51,8 @@ def test_files_read_the_same_however_they_were_saved(save):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        ("", 1, "ends before its 'type' line"),
+        ("", 1, "the file is empty"),
+        ("type octile", 1, "ends before its 'height' line"),
         (SCENARIO, 1, "is this a scenario"),
         ("PK\x03\x04\0\0", 1, "not a text file"),
         (MAP.replace("octile", "hex"), 1, "must be octile"),

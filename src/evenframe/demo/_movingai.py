@@ -55,13 +55,16 @@ class TextFile:
         """Yield the number and stripped text of each line that is not blank."""
         wide = self.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = self.data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        text = text.removesuffix("\x1a")  # DOS marks the end of a file so
+        if not text.strip():
+            raise self.error(1, "the file is empty")
         number, too_large = 0, len(self.data) > MOST_BYTES
         for number, line in enumerate(io.StringIO(text, newline=None), 1):
             if "\0" in line:
                 raise self.error(number, "this is not a text file; unpack it, or save it as UTF-8")
             if too_large and not line.endswith("\n"):
                 break  # the line that reading cut short
-            if stripped := line.strip().removesuffix("\x1a"):  # DOS marks the end of a file so
+            if stripped := line.strip():
                 yield number, stripped
         if too_large:
             raise self.error(number, f"the file goes on past the limit of {MOST_BYTES >> 20} MiB")
@@ -90,7 +93,8 @@ def parse_map(file: TextFile) -> Grid:
 
 
 def _parse_header(file: TextFile, lines: Iterator[tuple[int, str]]) -> tuple[int, int, int]:
-    number, wanted, size = 1, ["type", "height", "width"], {}
+    number, wanted = 1, ["type", "height", "width"]
+    size: dict[str, int] = {}
     for number, line in lines:
         key, *rest = line.lower().split(maxsplit=1)
         value = "".join(rest)

@@ -1,0 +1,61 @@
+"""What a run comes to, in figures."""
+
+from collections import deque
+from statistics import fmean
+from typing import Any
+
+from evenframe import Loop
+from evenframe.demo._colony import Colony
+
+_LATE = 0.001  # seconds past the deadline
+
+
+class Report:
+    """Times frames from outside the loop, so that both loops are measured alike."""
+
+    def __init__(self, loop: Loop, colony: Colony) -> None:
+        self._loop = loop
+        self._colony = colony
+        self._start_ns = self._last_ns = 0
+        self._worst_seconds = 0.0
+        self._late_in_usual_loop = 0
+        self._moving: deque[float] = deque(maxlen=30)
+        loop.frame_schedule.every(self._count_moving, seconds=0.1)
+
+    def start(self) -> None:
+        """Note that the first frame begins."""
+        self._start_ns = self._last_ns = self._loop.clock.now_ns()
+
+    def frame_shown(self, period: float | None = None) -> None:
+        """Note the end of a frame. The usual loop has no deadlines, so it gives its `period`."""
+        now_ns = self._loop.clock.now_ns()
+        seconds, self._last_ns = (now_ns - self._last_ns) / 1e9, now_ns
+        self._worst_seconds = max(self._worst_seconds, seconds)
+        self._late_in_usual_loop += period is not None and seconds > period + _LATE
+
+    def figures(self) -> dict[str, Any]:
+        """Return plain data, which `docs/demo.md` explains key by key."""
+        loop, colony, stats = self._loop, self._colony, self._loop.stats()
+        seconds = (self._last_ns - self._start_ns) / 1e9
+        per_second = 1 / seconds if seconds else 0
+        return {
+            "loop": "naive" if colony.naive else "evenframe",
+            "agents": len(colony.errand),
+            "seconds": round(seconds, 3),
+            "fps": round(stats.frames * per_second, 2),
+            "frames": stats.frames,
+            "late_frames": stats.late_frames + self._late_in_usual_loop,
+            "worst_frame_ms": round(self._worst_seconds * 1000, 2),
+            "ticks": stats.ticks,
+            "dropped_ticks": stats.dropped_ticks,
+            "moving_share": round(fmean(self._moving or [0]), 3),
+            "paths_found": colony.searches.found,
+            "paths_per_second": round(colony.searches.found * per_second, 1),
+            "unreachable_goals": colony.searches.given_up,
+            "waiting_jobs": loop.jobs.pending,
+            "oldest_wait_s": round(colony.searches.oldest_wait_ticks / loop.tick_rate, 3),
+            "scenario_lengths": colony.scenario_lengths,
+        }
+
+    def _count_moving(self, dt: float) -> None:
+        self._moving.append(float(self._colony.walkers.moving().mean()))
