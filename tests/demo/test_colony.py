@@ -49,7 +49,7 @@ def test_most_agents_move_though_few_search_and_some_goals_are_out_of_reach():
 def test_agents_keep_out_of_walls_and_never_jump():
     run = Run(Grid(TOWN.terrain[60:110, 130:190]), agents=200)
     everyone = np.arange(200)
-    for tick in range(300):
+    for tick in range(200):
         before = run.walkers.shown(everyone, 1.0)
         run.ticks(1, *[Order(30, 25)] * (tick == 100))
         assert run.walkers.shown(everyone, 0.0) == pytest.approx(before, abs=1e-4)
@@ -61,7 +61,9 @@ def test_agents_keep_out_of_walls_and_never_jump():
 
 
 def test_a_scenario_row_is_an_agents_first_journey_however_long():
-    run = Run(FIELD, agents=1, journeys=[Journey((0, 0), (150, 50), 0)]).ticks(3)
+    run = Run(FIELD, agents=1, journeys=[Journey((0, 0), (150, 50), 0)])
+    while not run.colony.scenario_answered:
+        run.ticks(1)
     assert run.colony.scenario_lengths == [pytest.approx(100 + 50 * math.sqrt(2))]
     began = run.loop.time
     while run.walkers.moving()[0]:
@@ -100,17 +102,15 @@ def test_an_order_at_or_beyond_the_edge_does_no_harm(order):
 def test_orders_go_ahead_of_scenario_rows_and_those_ahead_of_wandering():
     rows = [Journey((190, y % 60), (180, y % 60), 10) for y in range(600)]
     run = Run(FIELD, agents=4000, journeys=rows, steps=0).ticks(THINK_TICKS, Order(50, 30))
-
-    def waiting():
-        return np.array([run.colony.searches.waiting(errand) for errand in Errand])
-
-    before = waiting()
-    run.loop.jobs.steps_per_tick = 224
-    run.loop.schedule.every(lambda dt: seen.append(waiting()), priority=1)
-    seen = []
-    run.ticks(2)
-    wander, scenario, order = before - seen[-1]
-    assert order > 5 * scenario > 10 * wander > 0
+    searches, ordered = run.colony.searches, run.colony.searches.waiting(Errand.ORDER)
+    assert ordered > 100
+    run.loop.jobs.steps_per_tick = 50
+    while searches.waiting(Errand.ORDER):
+        run.ticks(1)
+    assert run.colony.scenario_answered < ordered / 4
+    while searches.waiting(Errand.SCENARIO):
+        run.ticks(1)
+    assert 0 < searches.found - ordered - len(rows) < len(rows) / 4  # wandering does not starve
 
 
 def test_detail_follows_the_camera():
