@@ -2,8 +2,6 @@
 
 from fractions import Fraction
 
-from evenframe._base.exact import times_up
-
 _COARSEST_TIMER_NS = 16_000_000  # the system tick of Windows is 15.6 ms
 
 
@@ -18,6 +16,7 @@ class Cap:
         self._follows = follows
         self.period_ns = 0
         self._period: Fraction | None = None
+        self._ratio = (0, 1)  # the period again, since a Fraction is slow to ask on every frame
         self._origin_ns: int | None = None
         self._count = 0
         self._behind_ns = 0
@@ -28,15 +27,16 @@ class Cap:
 
     def next(self, period: Fraction, start_ns: int, not_before_ns: int | None) -> int:
         """Return the deadline of the frame that began at `start_ns`."""
-        if self._origin_ns is None or self._period is None:
+        if self._origin_ns is None:
             self._origin_ns, self._count, self._behind_ns = start_ns, 0, 0
-        elif period is not self._period and period != self._period:
-            self._origin_ns += times_up(self._count, self._period)
-            self._count = 0
-        self._period = period
-        self.period_ns = times_up(1, period)
+        span_ns, frames = self._ratio
+        if period is not self._period and period != self._period:
+            self._origin_ns -= -self._count * span_ns // frames
+            self._period, self._count = period, 0
+            span_ns, frames = self._ratio = period.as_integer_ratio()
+            self.period_ns = -(-span_ns // frames)
         self._count += 1
-        deadline_ns = self._origin_ns + times_up(self._count, period)
+        deadline_ns = self._origin_ns - -self._count * span_ns // frames
         if not_before_ns is None or not_before_ns <= deadline_ns:
             return deadline_ns
         if not_before_ns - deadline_ns > self.period_ns // 4:
@@ -48,6 +48,9 @@ class Cap:
         if self._origin_ns is None:
             return
         behind_ns = ended_ns - deadline_ns
+        if 0 <= behind_ns <= self.period_ns // 4 and not self._follows:
+            self._behind_ns = behind_ns
+            return
         if overslept:
             most_ns = max(self.period_ns, _COARSEST_TIMER_NS)
         else:

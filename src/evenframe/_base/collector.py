@@ -67,6 +67,8 @@ class Collector:
 
     def stop(self) -> None:
         """Hand collection back to the interpreter, unless another loop has taken it over too."""
+        if self not in _Takeover.holders:
+            return
         with _Takeover.lock:
             if _Takeover.holders == {self}:
                 gc.set_threshold(*_Takeover.thresholds)

@@ -42,6 +42,7 @@ class Pacer:
         self._slack_end_ns: int | None = None
         self._overrun_ns = 0
         self._had_slack = False
+        self._nudge_ns = 0
         self._overslept = False
         self._present = present
         self._forget_display()
@@ -126,8 +127,8 @@ class Pacer:
         """Return how long jobs may run from now, or `None` if there is no deadline."""
         if self._slack_end_ns is None:
             return None
-        slack_ns = max(0, self._slack_end_ns - self.now_ns())
-        return slack_ns - min(self._overrun_ns, slack_ns // 16)
+        slack_ns = self._slack_end_ns - self.now_ns()
+        return slack_ns - min(self._overrun_ns, slack_ns // 16) if slack_ns > 0 else 0
 
     def waits(self) -> Iterator[int]:
         """Yield times for the clock to wait until, on its own scale, until the frame may end."""
@@ -135,17 +136,17 @@ class Pacer:
         end_ns = self._slack_end_ns
         if end_ns is not None and self._aimed_ns < end_ns:  # jobs tend to overrun: stop them sooner
             self._overrun_ns -= self._overrun_ns // 256
-            self._overrun_ns += min(max(0, now_ns - end_ns), 100_000)
+            if now_ns > end_ns:
+                self._overrun_ns += min(now_ns - end_ns, 100_000)
         if self._nudge_ns:
             until_ns = max(now_ns, now_ns if until_ns is None else until_ns) + self._nudge_ns
         if until_ns is None:
             return
         if self._in_browser:  # one more wait would be a whole animation frame
             until_ns -= self._cap.period_ns // 8
-        stuck = 0
-        for _ in range(_MOST_WAITS):
-            if now_ns >= until_ns or stuck > 2:
-                return
+        stuck = waits = 0
+        while now_ns < until_ns and stuck <= 2 and waits < _MOST_WAITS:
+            waits += 1
             # A clock that ignores so short a wait is asked for a longer one.
             yield until_ns - self._offset_ns + (until_ns - now_ns if stuck == 2 else 0)
             before_ns, now_ns = now_ns, self.now_ns()
@@ -208,7 +209,7 @@ class Pacer:
             if display.in_body:
                 self.hidden_wait_ns = self._follow(display, start_ns, end_ns)
             return
-        if self._present_ns >= CHEAP_NS:
+        if self._present_ns >= CHEAP_NS or (end_ns - start_ns < CHEAP_NS and self._in_body.idle):
             return
         # Every game's own code takes time, so it is suspect only if it lasts just a refresh.
         suspect = is_usual_refresh(end_ns - start_ns) or (

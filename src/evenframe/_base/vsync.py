@@ -45,6 +45,8 @@ class Detector:
     def __init__(self) -> None:
         self.nudge_ns = 0
         """How long to put off the next start."""
+        self.idle = True
+        """Whether it has no use for a stretch that is cheap."""
         self._seen: list[tuple[int, int]] = []
         self._promising: list[tuple[int, int]] = []
         self._size_ns = 0  # of this window's nudges; 0 while only watching
@@ -59,8 +61,9 @@ class Detector:
         """
         seen, cost_ns = self._seen, end_ns - start_ns
         nudged, self.nudge_ns = self.nudge_ns, 0
-        if cost_ns < CHEAP_NS and not seen and not self._promising:
+        if cost_ns < CHEAP_NS and self.idle:
             return None
+        self.idle = False
         seen.append((start_ns, end_ns))
         if nudged and abs(cost_ns - (seen[-2][1] - seen[-2][0])) < nudged // 8 and self._steady():
             self._cleared_ns, self._size_ns = cost_ns, 0
@@ -85,7 +88,7 @@ class Detector:
             period_ns = cadence.period_ns
             if not is_usual_refresh(period_ns) or cadence.jitter_ns > period_ns / 200:
                 return None
-        self._promising = []
+        self._promising, self.idle = [], True
         return cadence
 
     def _too_regular(self) -> bool:

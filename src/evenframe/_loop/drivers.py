@@ -23,6 +23,8 @@ def _beats(framer: Framer, driver: str, collects: Callable[[], bool]) -> _Beats:
     pacer = framer.pacer
     try:
         framer.driver, framer.stopped = driver, False
+        if collects():  # before time counts, since it begins with a full collection
+            framer.collector.start()
         pacer.restart()
         if framer.stepper.wait_ns():  # even the first frame has to wait for a tick
             framer.aim(pacer.begin()[0])
@@ -77,9 +79,8 @@ class AsyncFrames:
                 if isinstance(beat, Frame):
                     return beat
                 if isinstance(beat, int):
-                    if not (in_browser and yielded):
-                        await self._clock.wait_until_async(beat)
-                        yielded = True
+                    await self._clock.wait_until_async(beat)
+                    yielded = True
                 elif not yielded if beat is _FRAME_OVER else not in_browser:
                     await asyncio.sleep(0)
                     yielded = True

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from evenframe._base.clock import Clock
 from evenframe._base.collector import Collector
-from evenframe._base.exact import GRAINS_PER_NS, NS, times_up
+from evenframe._base.exact import GRAINS_PER_NS, NS
 from evenframe._base.failures import Failures
 from evenframe._base.pacer import Pacer
 from evenframe._base.seams import FrameReport, Hold, Seams, SpanKind
@@ -223,7 +223,7 @@ class Framer:
             self._span("present", None, present_ns, end_ns)
 
         work_ns = finish_ns - frame._start_ns + end_ns - present_ns - blocked_ns
-        work_ns = max(0, work_ns - (pacer.hidden_wait_ns if paced else 0))
+        work_ns = max(frame._tick_ns, work_ns - (pacer.hidden_wait_ns if paced else 0))
         self.meter.add(frame._dt_ns, stepper.position, work_ns, pacer.late_ns if paced else 0)
         if stepper.waits and not stepper.paused:
             self._govern(frame, work_ns, pacer.frame_period_ns if paced else None)
@@ -242,12 +242,17 @@ class Framer:
             "work_ns": work_ns,
             "tick_ns": frame._tick_ns,
             "ticks": frame._ticks,
-            "tick_period_ns": times_up(NS, 1 / (stepper.rate * stepper.speed)),
+            "tick_period_ns": self._tick_period_ns(),
             "elapsed_ns": frame._dt_ns,
         }
         self.ticker.governor.observe(period_ns=period_ns, **timings)
         if self.pacer.refresh_rate is not None and stepper.max_lag_ns is not None:
             stepper.drop_ticks(self._half_rate.ticks_to_drop(period_ns=period_ns, **timings))
+
+    def _tick_period_ns(self) -> int:
+        ticks, seconds = self.stepper.rate.as_integer_ratio()  # Fractions are slow on every frame
+        game, real = self.stepper.speed.as_integer_ratio()
+        return -(-NS * seconds * real // (ticks * game))
 
     def _collect(self, slack_ns: int | None) -> None:
         start_ns = self.pacer.now_ns()

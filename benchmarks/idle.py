@@ -1,0 +1,31 @@
+"""What a loop with nothing to do costs the battery."""
+
+from benchmarks._harness import Result, main
+from benchmarks.pacing import CONTESTANTS, cpu_percent, lap
+
+_NAMES = ("evenframe, power saving", "evenframe", "pygame tick", "Panda3D")
+
+
+def _idle(fps: int, seconds: float, rounds: int) -> Result:
+    turns = [{name: lap(CONTESTANTS[name], fps, seconds) for name in _NAMES} for _ in range(rounds)]
+    used = {name: cpu_percent([turn[name] for turn in turns]) for name in _NAMES}
+    saving = used[_NAMES[0]]
+    return Result(
+        f"Idle CPU at {fps} fps",
+        "% of a core",
+        used,
+        target="under 1% when saving power",
+        met=saving < 1,
+        outcome=f"{saving:.2f}%",
+        method="Process time over real time for empty frames. evenframe also runs 60 empty ticks "
+        "a second, and the peers only wait.",
+    )
+
+
+def run(quick: bool = False) -> list[Result]:
+    """Measure a lobby's rate and a game's."""
+    return [_idle(fps, 0.1, 1) if quick else _idle(fps, 2.0, 2) for fps in (20, 60)]
+
+
+if __name__ == "__main__":
+    main(run)

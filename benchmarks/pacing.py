@@ -1,0 +1,168 @@
+"""How well frames are paced, and at what cost, beside pygame-ce, loop-rate-limiters and Panda3D."""
+
+import os
+import statistics
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from benchmarks._harness import Result, main, percentile
+from evenframe import Loop, SystemClock
+
+Frames = Callable[[int], Iterator[int]]
+"""Yields the time of each frame's flip: `present=`, or where a peer's wait returns."""
+
+_now_ns = time.perf_counter_ns
+_WARM_UP = 20
+
+
+class Lap(NamedTuple):
+    """One turn of one contestant."""
+
+    intervals_ns: list[int]
+    cpu_ns: int
+
+
+def _evenframe(fps: int, *, power_saving: bool = False, starts: bool = False) -> Iterator[int]:
+    shown = deque([_now_ns()], maxlen=1)
+    present = None if starts else lambda: shown.append(_now_ns())
+    for frame in Loop(max_fps=fps, present=present, clock=SystemClock(power_saving=power_saving)):
+        yield _now_ns() if starts else shown[0]
+        for _ in frame.ticks():
+            pass
+
+
+def _pygame(fps: int, *, busy: bool = False) -> Iterator[int]:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    import pygame
+
+    clock = pygame.time.Clock()
+    tick = clock.tick_busy_loop if busy else clock.tick
+    while True:
+        tick(fps)
+        yield _now_ns()
+
+
+def _rate_limiter(fps: int) -> Iterator[int]:
+    from loop_rate_limiters import RateLimiter
+
+    limiter = RateLimiter(frequency=fps, warn=False)
+    while True:
+        limiter.sleep()
+        yield _now_ns()
+
+
+def _panda3d(fps: int) -> Iterator[int]:
+    from panda3d.core import ClockObject
+
+    clock = ClockObject()
+    clock.set_mode(ClockObject.M_limited)
+    clock.set_frame_rate(fps)
+    while True:
+        clock.tick()
+        yield _now_ns()
+
+
+CONTESTANTS: dict[str, Frames] = {
+    "evenframe": _evenframe,
+    "evenframe, starts of frames": lambda fps: _evenframe(fps, starts=True),
+    "evenframe, power saving": lambda fps: _evenframe(fps, power_saving=True),
+    "pygame tick": _pygame,
+    "pygame tick_busy_loop": lambda fps: _pygame(fps, busy=True),
+    "loop-rate-limiters": _rate_limiter,
+    "Panda3D": _panda3d,
+}
+
+
+def lap(frames: Frames, fps: int, seconds: float) -> Lap:
+    """Run empty frames for a while, and time them."""
+    source = frames(fps)
+    for _ in islice(source, _WARM_UP):
+        pass
+    cpu_ns = time.process_time_ns()
+    times = list(islice(source, round(fps * seconds) + 1))
+    cpu_ns = (time.process_time_ns() - cpu_ns) * (len(times) - 1) // len(times)
+    return Lap([later - sooner for sooner, later in pairwise(times)], cpu_ns)
+
+
+def cpu_percent(laps: list[Lap]) -> float:
+    """Return the share of one core that some laps used."""
+    return 100 * sum(one.cpu_ns for one in laps) / sum(sum(one.intervals_ns) for one in laps)
+
+
+def _race(fps: int, seconds: float, rounds: int) -> dict[str, list[Lap]]:
+    laps: dict[str, list[Lap]] = {name: [] for name in CONTESTANTS}
+    for _ in range(rounds):
+        for name, frames in CONTESTANTS.items():
+            laps[name].append(lap(frames, fps, seconds))
+    return laps
+
+
+def _rate(fps: int, laps: dict[str, list[Lap]]) -> Result:
+    errors = {
+        name: statistics.median(
+            100 * (len(one.intervals_ns) * 1e9 / sum(one.intervals_ns) / fps - 1) for one in own
+        )
+        for name, own in laps.items()
+    }
+    return Result(
+        f"Error of the rate at {fps} fps",
+        "%",
+        errors,
+        target="within 0.01%",
+        met=abs(errors["evenframe"]) <= 0.01,
+        outcome=f"{errors['evenframe']:+.4f}%",
+        method="Empty frames, counted against real time. The median of turns of one second.",
+    )
+
+
+def _evenness(laps: dict[str, list[Lap]]) -> Result:
+    errors = {
+        name: statistics.median(
+            percentile([abs(gap - 1e9 / 144) / 1000 for gap in one.intervals_ns], 95) for one in own
+        )
+        for name, own in laps.items()
+    }
+    ratio = min(errors["pygame tick"], errors["pygame tick_busy_loop"]) / errors["evenframe"]
+    return Result(
+        "Frame interval error at 144 fps, 95th percentile",
+        "µs",
+        errors,
+        target="at most 1/20 of pygame's, and toward Panda3D's",
+        met=ratio >= 20,
+        outcome=f"1/{ratio:.0f} of pygame's better setting",
+        method="How far each interval between flips is from 1/144 s: the median of the turns' "
+        "percentiles. Starts of frames also hold the loop's own work after the flip.",
+    )
+
+
+def _cost(laps: dict[str, list[Lap]]) -> Result:
+    used = {name: cpu_percent(own) for name, own in laps.items()}
+    ratio = used["Panda3D"] / used["evenframe"]
+    return Result(
+        "CPU spent waiting at 144 fps",
+        "% of a core",
+        used,
+        target="at most 1/15 of Panda3D's",
+        met=ratio >= 15,
+        outcome=f"1/{ratio:.1f} of Panda3D's",
+        method="Process time over real time, in the same turns as the interval error. Panda3D "
+        "keeps its default sleep-precision, with which it is most even.",
+    )
+
+
+def run(quick: bool = False) -> list[Result]:
+    """Race the pacers at three rates. A full run takes about a minute and a half."""
+    seconds = 0.05 if quick else 1.0
+    races = {
+        fps: _race(fps, seconds, 1 if quick else rounds)
+        for fps, rounds in ((60, 3), (144, 7), (240, 3))
+    }
+    rates = [_rate(fps, laps) for fps, laps in races.items()]
+    return [*rates, _evenness(races[144]), _cost(races[144])]
+
+
+if __name__ == "__main__":
+    main(run)
