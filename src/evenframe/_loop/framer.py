@@ -54,14 +54,19 @@ class Framer:
         self.busy = False  # in a callback, which must not drive the loop
         self.taking = False  # between the ticks that `Frame.ticks` yields
         self.stopped = False
-        self.redraw = True
+        self.redraw = True  # asked for, and no frame has taken it up yet
+        self._drawing: bool | None = None  # this frame's answer, once there has been a question
         self.job_ns: int | None = None  # what `Frame.finish` has asked for
         self._tick_start_ns = self._body_start_ns = self._tick_cost_ns = 0
 
     @property
     def should_draw(self) -> bool:
-        """Whether this frame is drawn and presented."""
-        return self.redraw or not self.on_demand
+        """Whether this frame is drawn. A request that comes after a yes is for the next one."""
+        if not self._drawing:
+            self._drawing = self.redraw or not self.on_demand
+            if self._drawing:
+                self.redraw = False
+        return self._drawing
 
     def check_idle(self, call: str) -> None:
         """Refuse a call that would run the loop inside itself."""
@@ -89,6 +94,7 @@ class Framer:
             if engine.ticking:  # the last frame was left by a break or an exception
                 self._end_frame_tasks()
             self.frame, self.job_ns = Frame(self, engine.number + 1, start_ns, dt_ns), None
+            self._drawing = None
             engine.begin(dt_ns * GRAINS_PER_NS)
             self.frame_jobs._ledger.begin_tick()
             self.frame_jobs._ledger.deliver()
@@ -201,8 +207,8 @@ class Framer:
     def _use_slack(self, frame: Frame) -> Pauses:
         pacer, stepper, now_ns = self.pacer, self.stepper, self.pacer.now_ns
         paced = self.driver is not None and (stepper.waits or stepper.paused)
-        present = pacer.present = self.present if self.should_draw else None
-        self.redraw = False
+        drawn = self.should_draw if self._drawing is None else self._drawing
+        present = pacer.present = self.present if drawn else None
         finish_ns = now_ns()
         if paced:
             self.aim(frame._start_ns)

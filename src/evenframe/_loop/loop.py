@@ -148,7 +148,7 @@ class Loop(Settings):
         self._stepper.steps += ticks
 
     def redraw(self) -> None:
-        """Ask for this frame, or the next if it has finished, to be drawn. See `draw_on_demand`."""
+        """Have this frame drawn, or the next if it is too late for that. See `draw_on_demand`."""
         self._framer.redraw = True
 
     def stats(self) -> Stats:
