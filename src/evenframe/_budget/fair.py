@@ -79,8 +79,12 @@ class Claim(Queued):
                 return
             claim, node = node, node._above
 
-    def _charge(self, cost_ns: int) -> None:
-        """Count time against this claim and each group above it that is competing."""
+    def _charge(self, cost_ns: int, *, competed: bool) -> None:
+        """Count time against this claim and the groups above it.
+
+        A job has `competed` even if its end has just emptied their queues. A share has not, and
+        counts only against those groups that have jobs as well.
+        """
         scaled = min(max(cost_ns, 1), MOST_DEBT_NS) * _SCALE
         claim, node = self, self._above
         while node is not None:
@@ -89,6 +93,9 @@ class Claim(Queued):
                 claim._virtual += scaled // claim._weight
                 node._queue.remove(claim)
                 claim._push(node)
+            elif competed:
+                node._virtual_now += scaled // (node._busy_weight + claim._weight)
+                claim._virtual += scaled // claim._weight
             claim, node = node, node._above
 
     def _in_debt(self) -> bool:

@@ -154,6 +154,11 @@ class Job(Claim, Generic[T]):
         import asyncio  # slow to import, and few games need it
 
         if self._live:
+            if self._above._ledger.driving_task is (asyncio.current_task() or self):
+                raise RuntimeError(
+                    f"job {self._name!r} cannot finish while the loop's own task awaits it: "
+                    "await it in another task, test job.done on each frame, or pass on_done="
+                )
             ended = asyncio.Event()
             wake = ended.set
             self._waiters += (wake,)
@@ -190,7 +195,7 @@ class Job(Claim, Generic[T]):
                         self._needs_ns = value._ns
                         break
                     self._best = value
-                if (end_ns := now_ns()) > self._stop_ns:
+                if not last_ns <= (end_ns := now_ns()) <= self._stop_ns:
                     return steps, last_ns, end_ns
         except StopIteration as end:
             self._finish(end.value, None)

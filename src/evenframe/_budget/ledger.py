@@ -41,6 +41,7 @@ class Ledger:
         self.opened: list[tuple[Budget, int]] = []  # groups that are due, and since which pass
         self.held: dict[Job[Any], None] = {}  # out of the queue while a recording steps them
         self.returned: deque[Job[Any]] = deque()  # from executors, filled by other threads
+        self.driving_task: object = None  # the asyncio task that runs the loop
         self.worker_timeout = 30.0
         self.busy = False
         self._finished: deque[Job[Any]] = deque()

@@ -137,7 +137,7 @@ class Pass:
                 self._overran = claim
                 claim._overruns += 1
         self._steps += steps
-        claim._charge(cost_ns)
+        claim._charge(cost_ns, competed=isinstance(claim, Job))
         seams = self._ledger.seams
         if seams.observers:
             if self._counted:

@@ -118,6 +118,7 @@ class Engine:
             tasks, self.unsettled = self.unsettled, {}
             for task in tasks:
                 if not task.done:
+                    task._note()  # so that buckets come back in the order that they went
                     task._settle()
 
     def _undo_begin(self, number: int, time: int, runs: _Runs) -> None:

@@ -164,9 +164,9 @@ class Periodic(Task):
             sign = -1 if self._flags & FROZEN else 1
             self._since += sign * scope._now()
             self._since_tick += sign * scope._ticks()
+        self._bucket = None if self._flags & FROZEN else self._home()
         if bucket is not None:
             bucket.leave(self)
-        self._bucket = None if self._flags & FROZEN else self._home()
         if self._bucket is not None:
             self._bucket.join(self)
         self._arm()
