@@ -48,7 +48,7 @@ class Game:
             if self.flips != "present":
                 self.flip()
         self.took = self.shown[-1] - self.shown[0]
-        self.fps = frames * 1e9 / self.took
+        self.fps = frames * 1e9 / max(1, self.took)
         self.slack_used = self.thought / max(1, self.took - frames * (self.work + self.cost))
         return self
 
@@ -154,7 +154,18 @@ def test_the_margin_grows_until_slow_presenting_makes_its_refresh():
     game = Game(60, cost=3 * MS).play(60)
     assert game.refreshes()[2] == game.loop.stats().late_frames <= 3
     assert game.play(500).refreshes() == {1: 500}
+    assert game.play(200).play(300).refreshes() == {1: 300}
     assert game.slack_used > 0.8
+
+
+@both_ways
+def test_jobs_get_their_time_back_after_a_spell_of_overload(flips):
+    game = Game(60, flips).play(100)
+    game.work = 20 * MS
+    game.play(20)
+    game.work = WORK
+    assert game.play(100).play(100).refreshes() == {1: 100}
+    assert game.slack_used > 0.75
 
 
 @both_ways
@@ -167,11 +178,11 @@ def test_a_jittery_display_gives_one_tick_in_each_frame(flips):
 def test_one_hitch_is_one_late_frame_and_costs_jobs_little(flips):
     game = Game(60, flips).play(150)
     game.work = 40 * MS
-    game.play(1)
+    game.play(0)  # one picture
     game.work = WORK
     assert game.play(100).refreshes() == {1: 100}
     assert game.slack_used > 0.75
-    assert game.loop.stats().late_frames <= 2
+    assert game.loop.stats().late_frames == 1
 
 
 @both_ways

@@ -116,8 +116,8 @@ class Collector:
             more = 2 * (sum(self._new[: generation + 1]) - self._size[generation])
         elif self._has_doubled():
             return self._block_ns * self._blocks
-        else:
-            more = self._blocks - self._blocks_at_full
+        else:  # what is made in play is scattered, and slower to walk than what was loaded
+            more = 3 * (self._blocks - self._blocks_at_full)
         return self._cost_ns[generation] + self._block_ns * max(0, more)
 
     def _run(self, generation: int) -> None:
@@ -125,7 +125,8 @@ class Collector:
         if generation == 2 and self._has_doubled():
             self._refreeze()
             return
-        self._cost_ns[generation], self._size[generation] = self._timed(generation), size
+        start_ns = self._now_ns()
+        gc.collect(generation)
         self._clear(generation)
         if generation < 2:
             self._new[generation + 1] += size
@@ -134,6 +135,7 @@ class Collector:
             self._blocks = sys.getallocatedblocks()  # too slow to ask on every frame
         if generation == 2:
             self._blocks_at_full = self._blocks
+        self._cost_ns[generation], self._size[generation] = self._now_ns() - start_ns, size
 
     def _refreeze(self) -> None:
         """Collect everything, frozen or not, freeze what is left, and learn the costs anew."""

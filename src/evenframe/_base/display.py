@@ -104,12 +104,16 @@ class Display:
         self._strikes = 0
         self._follow(count, error_ns)
         lead_ns = target_ns - start_ns
-        self._misses = self._misses + 1 if missed and lead_ns > period_ns / 2 else 0
+        self._misses = self._misses + 1 if missed and lead_ns > 0 else 0
         if not missed:
             self._relax(lead_ns)
-        elif end_ns - target_ns < 1.5 * period_ns and 0 < lead_ns < 2 * self._margin():
+        elif self._misses > 1 or (self._misses and self._was_close(lead_ns, end_ns - target_ns)):
             self._back_off(lead_ns)
         return self._misses < 30  # or else the display has gone to half its rate
+
+    def _was_close(self, lead_ns: int, late_ns: int) -> bool:
+        """Whether jobs may be to blame for a miss, and not a hitch."""
+        return late_ns < 1.5 * self.period_ns and lead_ns < self._margin() + self.period_ns / 4
 
     def _tolerance(self) -> float:
         return min(self.period_ns / 50 + 4 * self._jitter_ns, self.period_ns / 5)
@@ -144,6 +148,9 @@ class Display:
 
     def _back_off(self, lead_ns: int) -> None:
         margin_ns = self._margin()
+        if margin_ns >= self.frame_ns:  # jobs had nothing, so they may come back when this is over
+            self._calm_for, self._shrunk = 0, False
+            return
         if self._shrunk:  # the margin was right before, so leave it alone for longer
             self._patience = min(4 * self._patience, _MOST_PATIENCE)
         growth = 1.3 if self.in_body or self._shrunk else 2.2
