@@ -37,6 +37,17 @@ class FrameReport(NamedTuple):
     tick_ns: int  # the part of the work that was ticks
     job_ns: int
     blocked_ns: int  # the part of presenting that only waited for the display
+    dt_ns: int  # since the frame before began; 0 in the first of a run
+    late_ns: int  # how far past its deadline the pacer found it
+    slack_ns: int | None  # how long after `finish_ns` there was time for jobs, given a deadline
+    hidden_wait_ns: int  # the part of the game's own code that only waited for the display
+
+
+class Work(Protocol):
+    """The subject of a span that is a task, a job, a share or a parallel group."""
+
+    def _label(self) -> tuple[str, str]:
+        """Return its name, and the path of its group, such as "red/scouts"."""
 
 
 class Observer:

@@ -75,6 +75,7 @@ class Budget(Node):
         Node.__init__(self, above, weight, next(ledger.serials))
         self._ledger = ledger
         self._name = name
+        self._path: str = f"{above._path}/{name}" if above is not None and above._path else name
         self._depth: int = 0 if above is None else above._depth + 1
         self._timer: Task | None = None
         self._cancelled = False

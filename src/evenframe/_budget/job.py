@@ -175,6 +175,9 @@ class Job(Claim, Generic[T]):
     def __repr__(self) -> str:
         return f"<Job {self._name!r}: {self.why()}>"
 
+    def _label(self) -> tuple[str, str]:
+        return self._name, self._above._path
+
     @property
     def _sealed(self) -> bool:
         """Whether its progress is hidden, since it differs from one machine to the next."""

@@ -104,6 +104,9 @@ class Share(Claim):
     def __repr__(self) -> str:
         return f"<Share {self._name!r}: {self.why()}>"
 
+    def _label(self) -> tuple[str, str]:
+        return self._name, self._above._path
+
     def _in_debt(self) -> bool:
         return self._debt_ns > 0
 

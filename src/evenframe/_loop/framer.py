@@ -212,7 +212,8 @@ class Framer:
         finish_ns = now_ns()
         if paced:
             self.aim(frame._start_ns)
-        self._collect(pacer.slack_ns() if paced else None)
+        slack_ns = pacer.slack_ns() if paced else None
+        self._collect(slack_ns)
         jobs_start_ns = now_ns()
         yield from self._run_jobs(frame, paced)
         jobs_end_ns = present_ns = now_ns()
@@ -238,6 +239,8 @@ class Framer:
                 frame._number, frame._start_ns, finish_ns, end_ns,
                 pacer.deadline_ns if paced else None,
                 frame._ticks, frame._tick_ns, jobs_end_ns - jobs_start_ns, blocked_ns,
+                frame._dt_ns, pacer.late_ns if paced else 0, slack_ns,
+                pacer.hidden_wait_ns if paced else 0,
             )  # fmt: skip
             for observer in self.seams.observers:
                 observer.frame(report)

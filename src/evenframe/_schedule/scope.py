@@ -301,6 +301,9 @@ class Group(Scope):
         above = self._parent._path()
         return f"{above}/{self._name}" if above else self._name
 
+    def _label(self) -> tuple[str, str]:
+        return self._name, self._path()
+
     def _now(self) -> int:
         return self._origin[0] + times_up(self._engine.time - self._origin[2], self._pace)
 

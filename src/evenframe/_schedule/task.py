@@ -137,6 +137,9 @@ class Task(Queued):
     def __repr__(self) -> str:
         return f"<Task {self.name!r}: {self.why()}>"
 
+    def _label(self) -> tuple[str, str]:
+        return self.name, self._scope._path()
+
     @property
     def _shed(self) -> bool:
         return bool(self._flags & SHED)

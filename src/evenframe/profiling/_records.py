@@ -1,0 +1,45 @@
+"""What is kept of a frame. It is all numbers and strings, so it keeps no task or job alive."""
+
+from typing import NamedTuple
+
+from evenframe._base.seams import FrameReport
+
+Part = tuple[str, str, str]
+"""Something that takes time: its kind, its name, and the path of its group."""
+
+BODY: Part = ("body", "tick body", "")
+DRAWING: Part = ("drawing", "drawing", "")
+PRESENTING: Part = ("presenting", "presenting", "")
+GARBAGE: Part = ("gc", "garbage collection", "")
+WAITING: Part = ("waiting", "waiting", "")
+OVERSLEEPING: Part = ("oversleeping", "oversleeping", "")
+OUTSIDE: Part = ("outside", "outside the loop", "")
+TICK: Part = ("tick", "tick", "")
+
+NAMED = ("task", "job", "share", "delivery", "group", "span")
+"""The kinds whose names are the game's own."""
+
+Slice = tuple[Part, int, int, int]
+"""One stretch of a part: its start, its end, and its own time, which leaves out inner slices."""
+
+Tally = list[int]
+"""A part's own time, its time with inner parts, its calls, and its longest call."""
+
+OWN, TOTAL, CALLS, WORST = range(4)
+
+
+class Record(NamedTuple):
+    """One frame, from the end of the frame before to its own end."""
+
+    report: FrameReport
+    begin_ns: int
+    slices: list[Slice]
+    left_out: int  # slices that were counted, but not kept
+    own_ns: dict[Part, int]  # adds up to the frame's length
+    ticks: list[tuple[int, bool, int, int]]  # number, resimulating, start and end
+    counters: dict[str, float]
+
+    @property
+    def length_ns(self) -> int:
+        """The time between two pictures."""
+        return self.report.end_ns - self.begin_ns

@@ -1,0 +1,83 @@
+"""A profile as plain text. It has no colour or markup, so it suits a log as well as a terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from evenframe.profiling._costs import Cost
+from evenframe.profiling._text import columns, shown
+
+if TYPE_CHECKING:
+    from evenframe.profiling._profiler import Profiler
+
+_PERCENTS = (50, 95, 99, 100)
+
+
+def summarise(profiler: Profiler, seconds: float, encoding: str) -> str:
+    """Return the summary, with escapes for what an encoding lacks."""
+    frames, count = profiler.frame_count, profiler.hitch_count
+    if not frames:
+        return "No frame has finished yet."
+
+    def name(text: str) -> str:
+        return shown(text, 40).encode(encoding, "backslashreplace").decode(encoding)
+
+    def costs(title: str, ranked: list[Cost]) -> list[str]:
+        rows = [
+            [
+                name(cost.name), cost.kind, name(cost.group) if cost.group != cost.name else "",
+                f"{cost.seconds * 1000 / frames:.3f}", f"{cost.worst * 1000:.3f}",
+                f"{cost.calls:,}",
+            ]
+            for cost in ranked
+            if cost.seconds
+        ]  # fmt: skip
+        return _table([title, "kind", "group", "ms a frame", "worst ms", "calls"], rows, words=3)
+
+    late = f"{count:,} late ({count / frames:.1%})" if count else "none late"
+    lines = [f"{frames:,} frames in {seconds:.2f} s, {late}"]
+    lines += _table(
+        ["Time in ms", "median", "95%", "99%", "worst"],
+        [
+            [label, *(f"{time(percent) * 1000:.2f}" for percent in _PERCENTS)]
+            for label, time in (("frame", profiler.frame_time), ("tick", profiler.tick_time))
+        ],
+        words=1,
+    )
+    hitches = sorted(profiler.hitches, key=lambda hitch: -hitch.seconds)
+    counts = Counter((hitch.culprit, hitch.kind) for hitch in hitches)
+    worst = {(hitch.culprit, hitch.kind): hitch for hitch in reversed(hitches)}
+    lines += _table(
+        ["Culprits", "kind", "hitches", "worst frame", "took ms", "own ms"],
+        [
+            [
+                name(hitch.culprit), hitch.kind, f"{counts[key]:,}", str(hitch.frame),
+                f"{hitch.seconds * 1000:.1f}", f"{hitch.breakdown.get(key[0], 0) * 1000:.1f}",
+            ]
+            for key, hitch in sorted(worst.items(), key=lambda pair: -pair[1].seconds)[:8]
+        ],
+        words=2,
+    )  # fmt: skip
+    lines += costs("Costliest work", profiler.costs()[:10])
+    lines += costs("Costliest groups", profiler.costs(by="group")[:5])
+    job = profiler.oldest_job
+    if job is not None:
+        why = shown(job.why(), 200).encode(encoding, "backslashreplace").decode(encoding)
+        lines += ["", f"Oldest waiting job: {name(job.name)}, of age {job.age:,} ({why})"]
+    return "\n".join(lines)
+
+
+def _table(head: list[str], rows: list[list[str]], *, words: int) -> list[str]:
+    """Lay out rows whose first `words` columns go left, without the columns that are empty."""
+    if not rows:
+        return []
+    used = [index for index in range(len(head)) if any(row[index] for row in rows)]
+    rows = [head, *([f"  {row[0]}", *row[1:]] for row in rows)]
+    widths = {index: max(columns(row[index]) for row in rows) for index in used}
+
+    def cell(text: str, index: int) -> str:
+        gap = " " * (widths[index] - columns(text))
+        return text + gap if index < words else gap + text
+
+    return ["", *("  ".join(cell(row[index], index) for index in used) for row in rows)]
