@@ -9,17 +9,20 @@ from evenframe._loop.frame import Frame
 from evenframe._loop.framer import Framer
 
 _FRAME_OVER = "frame over"
+# A timer or a socket wakes its task in two turns of asyncio, and a third gets the loop behind it.
+_TURNS = 3
+_LEAST_WORK_NS = 400_000  # before other tasks get their turns, and after which they get no more
 _Beats = Generator[Frame | int | str | None, None, None]
 
 
 def _beats(framer: Framer, driver: str, collects: Callable[[], bool]) -> _Beats:
     """Yield frames, and between them what `Framer.finishing` yields."""
-    framer.check_idle(f"`{driver} frame in loop`")
     if framer.driver is not None or framer.taking:
         raise RuntimeError(
             "this loop is already running, and cannot run inside itself: leave the first "
             "`for frame in loop` before starting another, or make a second Loop"
         )
+    framer.check_idle(f"`{driver} frame in loop`")
     pacer = framer.pacer
     try:
         framer.driver, framer.stopped = driver, False
@@ -42,6 +45,7 @@ def _beats(framer: Framer, driver: str, collects: Callable[[], bool]) -> _Beats:
     finally:
         framer.collector.stop()
         framer.driver, framer.frame, framer.taking = None, None, False
+        _note_task(framer, None)
 
 
 def frames(framer: Framer, collects: Callable[[], bool]) -> Iterator[Frame]:
@@ -63,28 +67,59 @@ class AsyncFrames:
     def __init__(self, framer: Framer, collects: Callable[[], bool]) -> None:
         if not hasattr(framer.clock, "wait_until_async"):
             raise TypeError("`async for` needs a clock that has wait_until_async(deadline_ns)")
-        self._clock = framer.clock
+        self._framer = framer
         self._beats = _beats(framer, "async for", collects)
+        # In a browser, each turn that is given away may last until the next animation frame.
+        self._in_browser = sys.platform == "emscripten"
+        self._asking = False
 
     def __aiter__(self) -> AsyncFrames:
         return self
 
     async def __anext__(self) -> Frame:
-        import asyncio  # slow to import, and most games never need it
-
-        # In a browser, each turn that is given away may last until the next animation frame.
-        in_browser, yielded = sys.platform == "emscripten", False
+        if self._asking:
+            raise RuntimeError("another task is waiting for this frame: run the loop in one task")
+        self._asking = True
         try:
-            for beat in self._beats:
-                if isinstance(beat, Frame):
-                    return beat
-                if isinstance(beat, int):
-                    await self._clock.wait_until_async(beat)
-                    yielded = True
-                elif not yielded if beat is _FRAME_OVER else not in_browser:
-                    await asyncio.sleep(0)
-                    yielded = True
+            return await self._next_frame()
         except BaseException:
             self._beats.close()
             raise
+        finally:
+            self._asking = False
+
+    async def aclose(self) -> None:
+        """End the run, as `break` does when nobody else holds the iterator."""
+        self._beats.close()
+
+    async def _next_frame(self) -> Frame:
+        import asyncio  # slow to import, and most games never need it
+
+        framer, now_ns = self._framer, self._framer.pacer.now_ns
+        yielded, resumed_ns = False, framer.frame._start_ns if framer.frame else 0
+        for beat in self._beats:
+            if isinstance(beat, Frame):
+                _note_task(framer, asyncio.current_task())
+                return beat
+            if isinstance(beat, int):
+                await framer.clock.wait_until_async(beat)
+            elif self._in_browser:
+                if yielded or beat is not _FRAME_OVER:
+                    continue
+                await asyncio.sleep(0)
+            elif (paused_ns := now_ns()) - resumed_ns >= _LEAST_WORK_NS or (
+                beat is _FRAME_OVER and not yielded
+            ):
+                for _ in range(_TURNS):
+                    await asyncio.sleep(0)
+                    if now_ns() - paused_ns >= _LEAST_WORK_NS:
+                        break
+            else:
+                continue
+            yielded, resumed_ns = True, now_ns()
         raise StopAsyncIteration
+
+
+def _note_task(framer: Framer, task: object) -> None:
+    """Let a job refuse the one waiter that would keep it from ever running."""
+    framer.jobs._ledger.driving_task = framer.frame_jobs._ledger.driving_task = task
