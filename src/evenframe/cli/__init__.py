@@ -21,7 +21,7 @@ def _build_app() -> "typer.Typer":
     with needs_extra("cli"):
         import typer
 
-    from evenframe.cli import _demo
+    from evenframe.cli import _demo, _lab, _plan
 
     app = typer.Typer(
         help="A game loop and AI scheduler: even frames, AI in spare time, exact replay.",
@@ -31,6 +31,8 @@ def _build_app() -> "typer.Typer":
     )
     app.callback()(lambda: None)  # keeps it a group of commands, however few they are
     app.command("demo")(_demo.demo)
+    app.command("lab")(_lab.lab)
+    app.command("plan")(_plan.plan)
     return app
 
 
