@@ -45,6 +45,9 @@ def demo(
     headless: Annotated[bool, Option("--headless", help="Draw, but open no window.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the report as one object.")] = False,
     screenshot: Annotated[Path | None, _file("--screenshot", "Save the last frame.")] = None,
+    trace: Annotated[
+        Path | None, _file("--trace", "Save the last ten seconds as a trace for Perfetto.")
+    ] = None,
 ) -> None:
     """Run a colony of pathfinding agents at even frames."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -58,7 +61,10 @@ def demo(
     _check_range("--fps", fps, 1, 1000)
     if screenshot is not None and screenshot.suffix.lower() not in _PICTURES:
         raise Failure(f"--screenshot {screenshot}: the name must end in {', '.join(_PICTURES)}")
-    _check_files({"--map": map_file, "--scenario": scenario}, {"--screenshot": screenshot})
+    _check_files(
+        inputs={"--map": map_file, "--scenario": scenario},
+        outputs={"--screenshot": screenshot, "--trace": trace},
+    )
     recipe = _recipe(map_file, scenario, agents, seed, naive)
 
     if not headless and not has_display():
@@ -78,6 +84,8 @@ def demo(
             print(json.dumps(report))
         else:
             _print_report(report, recipe)
+        if trace is not None:
+            game.profiler.save_trace(trace)
         if screenshot is not None:
             try:
                 pygame.image.save(screen, screenshot)
@@ -142,6 +150,7 @@ def _print_report(report: dict[str, Any], recipe: Recipe) -> None:
         "Frames": "{frames:,} in {seconds:.1f} s, which is {fps:.1f} a second",
         "Late frames": "{late_frames:,}",
         "Worst frame": "{worst_frame_ms:,.1f} ms",
+        "Worst hitch": "{worst_hitch}" if report["worst_hitch"] else "none",
         "Ticks": "{ticks:,}, and {dropped_ticks:,} dropped",
         "Paths found": "{paths_found:,}, which is {paths_per_second:,.0f} a second",
         "Out of reach": "{unreachable_goals:,} goals",

@@ -7,12 +7,17 @@ from typing import Any
 
 import pygame
 
-from evenframe import Clock, Loop
+from evenframe import Clock, Frame
+from evenframe.demo._camera import SCREEN
 from evenframe.demo._colony import TICK_RATE
 from evenframe.demo._controls import Controls
 from evenframe.demo._recipe import Recipe
 from evenframe.demo._report import Report
 from evenframe.demo._view import View
+from evenframe.hosts.pygame import PygameLoop
+from evenframe.profiling import Profiler, draw_overlay
+
+_OVERLAY_AT = (SCREEN[0] - 308, 12)
 
 
 class Game:
@@ -27,42 +32,55 @@ class Game:
         unpaced: bool = False,
         clock: Clock | None = None,
     ) -> None:
-        self.loop = Loop(
+        self.loop = PygameLoop(
             TICK_RATE,
             max_fps=fps,
+            unfocused_fps=None,  # it is there to be watched
             mode="unpaced" if unpaced else "interpolated",
-            present=pygame.display.flip,
             clock=clock,
             seed=recipe.seed,
         )
         self.loop.collect_garbage = True
         self.colony = recipe.build(self.loop)
         self.view = View(screen, self.loop, self.colony)
+        self.profiler = Profiler(self.loop)
         self._controls = Controls(self.loop, self.view.camera)
         self._report = Report(self.loop, self.colony)
+        self._screen = screen
         self._fps = fps
+        self._usual_clock = pygame.Clock()
         self.view.draw(1.0)  # the first drawing is the slowest, so it is not left to a frame
 
     def run(self) -> dict[str, Any]:
         """Play until the loop is stopped or Ctrl-C is pressed, and return the report."""
-        loop, colony, usual_clock = self.loop, self.colony, pygame.Clock()
-        with _loaded_objects_frozen(), suppress(KeyboardInterrupt):
+        with self.profiler, _loaded_objects_frozen(), suppress(KeyboardInterrupt):
+            draw_overlay(self.loop, self._screen, _OVERLAY_AT)  # loads its font
             self._report.start()
-            for frame in loop:
-                self._controls.update(frame.dt)
-                for tick in frame.ticks():  # each also runs the colony's crowds, and delivers paths
-                    colony.obey(tick.inputs)
-                self.view.draw(frame.alpha)
-                if colony.naive and loop.mode != "unpaced":
-                    loop.max_fps = None  # leaves plain fixed ticks, for pygame's clock to pace
-                    frame.finish()
-                    usual_clock.tick(self._fps)
-                    self._report.frame_shown(period=1 / self._fps)
-                else:
-                    loop.max_fps = self._fps
-                    frame.finish()  # searches for paths until the deadline, and then flips
-                    self._report.frame_shown()
-        return self._report.figures()
+            for frame in self.loop:
+                self.play(frame)
+                draw_overlay(self.loop, self._screen, _OVERLAY_AT)
+                self._finish(frame)
+        return self._report.figures(self.profiler)
+
+    def play(self, frame: Frame) -> None:
+        """Do the game's own part of a frame."""
+        self._controls.update(frame.dt)
+        for tick in frame.ticks():  # each has delivered finished paths, and run the crowds
+            self.colony.obey(tick.inputs)
+        self.view.draw(frame.alpha)
+
+    def _finish(self, frame: Frame) -> None:
+        """Only a game that compares two loops needs this: the loop finishes frames by itself."""
+        if self.colony.naive and self.loop.mode != "unpaced":
+            self.loop.max_fps = None  # leaves plain fixed ticks, for pygame's clock to pace
+            frame.finish()
+            with self.profiler.span("Clock.tick"):
+                self._usual_clock.tick(self._fps)
+            self._report.frame_shown(period=1 / self._fps)
+        else:
+            self.loop.max_fps = self._fps
+            frame.finish()  # searches for paths until the deadline, and then flips
+            self._report.frame_shown()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The panel of figures and the line of keys."""
+"""The colony's figures and the line of keys. The profiler's overlay shows the loop's figures."""
 
 import pygame
 
@@ -22,7 +22,7 @@ class Hud:
         self._keys = self._render_keys()
         self._panel = pygame.Surface((0, 0))
         self._shown: tuple[object, ...] = ()
-        loop.frame_schedule.every(self._renew, seconds=0.25)
+        loop.frame_schedule.every(self._renew, seconds=0.25, name="panel")
 
     def draw(self, screen: pygame.Surface) -> None:
         """Draw over the map."""
@@ -36,15 +36,13 @@ class Hud:
         return loop.paused and loop.tick_count, loop.speed, self._colony.naive
 
     def _renew(self, dt: float) -> None:
-        loop, colony, stats = self._loop, self._colony, self._loop.stats()
-        speed = f"{stats.game_speed:.2f} of {loop.speed:g}"
+        loop, colony = self._loop, self._colony
         rows = {
-            "Frame rate": f"{stats.fps:.1f} fps",
-            "Game speed": f"paused on tick {loop.tick_count:,}" if loop.paused else speed,
             "Agents": f"{len(colony.errand):,}, {colony.walkers.moving().mean():.0%} moving",
             "In full detail": "all" if colony.naive else f"{colony.detail.counts[0]:,}",
             "Paths found": f"{colony.searches.found:,}",
-            "Waiting jobs": f"{loop.jobs.pending:,}",
+            "Out of reach": f"{colony.searches.given_up:,}",
+            "Speed": f"paused on tick {loop.tick_count:,}" if loop.paused else f"{loop.speed:g}x",
         }
         if colony.scenario_lengths:
             rows["Scenario rows"] = f"{colony.scenario_answered} of {len(colony.scenario_lengths)}"

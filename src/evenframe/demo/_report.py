@@ -6,6 +6,7 @@ from typing import Any
 
 from evenframe import Loop
 from evenframe.demo._colony import Colony
+from evenframe.profiling import Profiler
 
 _LATE = 0.001  # seconds past the deadline
 
@@ -20,7 +21,7 @@ class Report:
         self._worst_seconds = 0.0
         self._late_in_usual_loop = 0
         self._moving: deque[float] = deque(maxlen=30)
-        loop.frame_schedule.every(self._count_moving, seconds=0.1)
+        loop.frame_schedule.every(self._count_moving, seconds=0.1, name="report")
 
     def start(self) -> None:
         """Note that the first frame begins."""
@@ -33,11 +34,12 @@ class Report:
         self._worst_seconds = max(self._worst_seconds, seconds)
         self._late_in_usual_loop += period is not None and seconds > period + _LATE
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self, profiler: Profiler) -> dict[str, Any]:
         """Return plain data, which `docs/demo.md` explains key by key."""
         loop, colony, stats = self._loop, self._colony, self._loop.stats()
         seconds = (self._last_ns - self._start_ns) / 1e9
         per_second = 1 / seconds if seconds else 0
+        hitch = max(profiler.hitches, key=lambda hitch: hitch.seconds, default=None)
         return {
             "loop": "naive" if colony.naive else "evenframe",
             "agents": len(colony.errand),
@@ -46,6 +48,7 @@ class Report:
             "frames": stats.frames,
             "late_frames": stats.late_frames + self._late_in_usual_loop,
             "worst_frame_ms": round(self._worst_seconds * 1000, 2),
+            "worst_hitch": None if hitch is None else str(hitch),
             "ticks": stats.ticks,
             "dropped_ticks": stats.dropped_ticks,
             "moving_share": round(fmean(self._moving or [0]), 3),

@@ -35,7 +35,7 @@ class Searches:
         for errand, weight in _WEIGHTS.items():
             self._groups[errand] = loop.jobs.group(errand.name.lower(), weight=weight)
             self._groups[errand].max_started = _MOST_STARTED
-        loop.schedule.every(self._note_waiting, stage="after")
+        loop.schedule.every(self._note_waiting, stage="after", name="longest wait")
         self.inline = False
         self.found = 0
         self.given_up = 0

@@ -1,0 +1,81 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from evenframe.cli import main
+
+pytest.importorskip("typer")
+pygame = pytest.importorskip("pygame")
+
+QUICK = ["--agents", "20", "--seconds", "0.05", "--map", "a.map"]
+
+
+@pytest.fixture
+def demo(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.map").write_text("type octile\nheight 2\nwidth 4\nmap\n....\n.@..\n")
+    (tmp_path / "a.scen").write_text("version 1\n0 a.map 4 2 0 1 3 1 4.41421356\n")
+
+    def run(*args):
+        with pytest.raises(SystemExit) as ended:
+            main(["demo", *args])
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_json_is_all_that_is_printed(demo):
+    command = [sys.executable, "-m", "evenframe", "demo", "--headless", "--json", *QUICK]
+    done = subprocess.run([*command, "--scenario", "a.scen"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    report = json.loads(done.stdout)
+    promised = "frames late_frames worst_frame_ms ticks dropped_ticks paths_found oldest_wait_s"
+    assert set(promised.split()) < set(report)
+    assert len(report["scenario_lengths"]) == 1
+
+
+def test_with_no_display_it_says_so_and_shows_progress_and_a_report(demo, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    status, out, err = demo(*QUICK, "--naive")
+    assert status == 0
+    assert "No display" in err
+    assert "100%" in err
+    assert "the usual one" in out
+
+
+def test_a_headless_run_saves_a_screenshot_and_a_trace(demo, tmp_path):
+    assert demo(*QUICK, "--headless", "--screenshot", "a.png", "--trace", "a.json")[0] == 0
+    assert pygame.image.load("a.png").get_size() == (1280, 720)
+    assert json.loads((tmp_path / "a.json").read_text())["traceEvents"]
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ("--agents 0", "--agents must be from 1 to 1,000,000"),
+        ("--agents 1000001", "--agents must be"),
+        ("--agents many", "--agents"),
+        ("--seconds 0", "--seconds must be"),
+        ("--seconds nan", "--seconds must be"),
+        ("--seconds inf", "--seconds must be"),
+        ("--fps -1", "--fps must be"),
+        ("--seed -1", "--seed must be"),
+        ("--map none.map", "none.map: No such file"),
+        ("--map a.scen", "a.scen, line 1: "),
+        ("--map a.map --scenario a.map", "a.map, line 1: "),
+        ("--scenario a.scen", "add --map"),
+        ("--screenshot a.gif", "must end in .png"),
+        ("--screenshot none/a.png", "no folder none"),
+        ("--trace .", "is a folder"),
+        ("--map a.map --trace ./a.map", "is also the file of --map"),
+    ],
+)
+def test_a_bad_flag_is_one_line_before_the_run(demo, tmp_path, args, cause):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    status, out, err = demo(*args.split())
+    assert status != 0
+    assert (out, err.count("\n")) == ("", 1)
+    assert cause in err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,0 +1,113 @@
+import gc
+
+import numpy as np
+import pytest
+
+from evenframe.testing import FakeClock
+
+pygame = pytest.importorskip("pygame")
+
+from evenframe.demo._camera import SCREEN, ZOOMS  # noqa: E402
+from evenframe.demo._colony import Look, Order  # noqa: E402
+from evenframe.demo._game import Game  # noqa: E402
+from evenframe.demo._movingai import TextFile  # noqa: E402
+from evenframe.demo._recipe import Recipe  # noqa: E402
+from evenframe.demo._view import open_screen  # noqa: E402
+
+ROWS = [b"." * 100 + b"@@TW" + b"." * 96] * 100
+MAP = TextFile("a.map", b"type octile\nheight 100\nwidth 200\nmap\n" + b"\n".join(ROWS))
+
+
+@pytest.fixture
+def screen():
+    with open_screen(headless=True) as screen:
+        yield screen
+
+
+@pytest.fixture
+def game(screen):
+    return Game(screen, Recipe(agents=50, map=MAP), clock=FakeClock())
+
+
+def key(code):
+    return pygame.Event(pygame.KEYDOWN, key=code)
+
+
+def run(game, frames, script=()):
+    """Run with `(frame, event or function)` pairs, and return the report and the ticks' inputs."""
+    inputs = []
+    game.loop.schedule.every(lambda dt: inputs.extend(game.loop.tick.inputs))
+    for frame, what in [*script, (frames, pygame.Event(pygame.QUIT))]:
+        act = what if callable(what) else lambda dt, what=what: pygame.event.post(what)
+        game.loop.frame_schedule.once(act, frames=frame)
+    return game.run(), inputs
+
+
+def test_the_report_counts_frames_ticks_and_a_planted_hitch(game):
+    def autosave(dt):
+        game.loop.clock.advance(seconds=0.05)
+
+    report, _ = run(game, 30, [(10, autosave)])
+    assert (report["frames"], report["late_frames"], report["worst_frame_ms"]) == (30, 1, 50)
+    assert (report["seconds"], report["ticks"], report["dropped_ticks"]) == (0.533, 15, 0)
+    assert "autosave" in report["worst_hitch"]
+
+
+def test_space_pauses_and_the_full_stop_steps(game):
+    script = [(8, key(pygame.K_SPACE)), (12, key(pygame.K_PERIOD)), (15, key(pygame.K_PERIOD))]
+    assert run(game, 30, script)[0]["ticks"] == 3 + 2
+
+
+@pytest.mark.parametrize(("code", "speed"), [(pygame.K_EQUALS, 8), (pygame.K_MINUS, 0.125)])
+def test_speed_has_limits(game, code, speed):
+    run(game, 3, [(1, key(code))] * 5)
+    assert game.loop.speed == speed
+
+
+def test_a_click_and_the_camera_reach_the_colony_as_inputs_and_only_when_they_change(game):
+    click = pygame.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=(640 + 165, 360 - 20))
+    drag = pygame.Event(pygame.MOUSEMOTION, buttons=(0, 0, 1), rel=(168, 8))
+    _, inputs = run(game, 20, [(5, click), (8, drag), (12, key(pygame.K_x))])
+    assert inputs == [Look(100, 50, 40), Order(110, 48), Look(89, 49, 40), Look(89, 49, 53)]
+
+
+def test_panning_while_paused_piles_up_no_inputs(game):
+    drag = pygame.Event(pygame.MOUSEMOTION, buttons=(0, 0, 1), rel=(16, 0))
+    pause = key(pygame.K_SPACE)
+    _, inputs = run(game, 30, [(4, pause), *[(n, drag) for n in range(5, 20)], (22, pause)])
+    assert len(inputs) == 3
+    assert inputs[-1].x in (84, 85)
+
+
+def test_ctrl_c_gives_the_report_and_leaves_the_collector_as_it_was(game):
+    def interrupt(dt):
+        raise KeyboardInterrupt
+
+    before = gc.get_threshold(), gc.get_freeze_count(), list(gc.callbacks)
+    game.loop.schedule.once(interrupt, ticks=4)
+    assert run(game, 100)[0]["frames"] == 8
+    assert (gc.get_threshold(), gc.get_freeze_count(), gc.callbacks) == before
+
+
+def test_zooming_keeps_the_point_under_the_mouse_and_panning_stops_at_the_edge(game):
+    camera = game.view.camera
+    held = camera.to_map(300 + 200j)
+    camera.step_zoom(2, about=300 + 200j)
+    assert camera.to_screen(held) == pytest.approx(300 + 200j, abs=1)
+    camera.pan(10**6 + 10**6 * 1j)
+    assert camera.to_map(complex(*SCREEN)) == 199.5 + 99.5j
+
+
+def test_an_agent_and_the_ground_are_drawn_where_they_are_at_every_zoom(screen):
+    scenario = TextFile("a.scen", b"version 1\n0 a.map 200 100 96 52 0 0 1")
+    game = Game(screen, Recipe(agents=1, map=MAP, scenario=scenario))
+    camera = game.view.camera
+    for camera.zoom in ZOOMS:
+        game.view.draw(1.0)
+        red, green, blue = pygame.surfarray.array3d(screen)[400:900, 250:550].astype(int).T
+        y, x = np.nonzero((abs(red - 0x8D) < 20) & (abs(green - 0x4F) < 20) & (blue > 190))
+        drawn = camera.to_map(complex(400 + x.mean(), 250 + y.mean()))
+        assert abs(drawn - (96 + 52j)) < 0.8 + 1 / camera.zoom
+        water = camera.to_screen(103 + 50j)
+        colour = screen.get_at((int(water.real), int(water.imag)))
+        assert colour.b > colour.g > colour.r
