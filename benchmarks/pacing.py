@@ -132,7 +132,7 @@ def _evenness(laps: dict[str, list[Lap]]) -> Result:
         errors,
         target="at most 1/20 of pygame's, and toward Panda3D's",
         met=ratio >= 20,
-        outcome=f"1/{ratio:.0f} of pygame's better setting",
+        outcome=f"{1 / ratio:.2g} times pygame's better setting",
         method="How far each interval between flips is from 1/144 s: the median of the turns' "
         "percentiles. Starts of frames also hold the loop's own work after the flip.",
     )
