@@ -63,6 +63,16 @@ class Pacer:
         """Refreshes a second of the display that frames wait for, if they do."""
         return None if self._display is None else NS / self._display.period_ns
 
+    @property
+    def game_flips(self) -> bool:
+        """Whether it is the game's own code that waits for the display."""
+        return self._display is not None and self._display.in_body
+
+    @property
+    def jumped_ns(self) -> int:
+        """How far `now_ns` is ahead of the clock."""
+        return self._offset_ns
+
     def now_ns(self) -> int:
         """Return the clock's time, with every jump back taken out."""
         now_ns = self._clock.now_ns() + self._offset_ns

@@ -41,6 +41,7 @@ class FrameReport(NamedTuple):
     late_ns: int  # how far past its deadline the pacer found it
     slack_ns: int | None  # how long after `finish_ns` there was time for jobs, given a deadline
     hidden_wait_ns: int  # the part of the game's own code that only waited for the display
+    game_flips: bool  # if so, `late_ns` is of the picture shown just before `finish_ns`
 
 
 class Work(Protocol):

@@ -78,7 +78,8 @@ class Framer:
 
     def _span(self, kind: SpanKind, subject: object, start_ns: int, end_ns: int) -> None:
         if self.seams.observers:
-            self.seams.span(kind, subject, start_ns, end_ns)
+            back_ns = self.pacer.jumped_ns  # tasks and jobs are timed on the clock itself
+            self.seams.span(kind, subject, start_ns - back_ns, end_ns - back_ns)
 
     # Beginning
 
@@ -235,12 +236,13 @@ class Framer:
         if stepper.waits and not stepper.paused:
             self._govern(frame, work_ns, pacer.frame_period_ns if paced else None)
         if self.seams.observers:
+            back_ns, deadline_ns = pacer.jumped_ns, pacer.deadline_ns if paced else None
             report = FrameReport(
-                frame._number, frame._start_ns, finish_ns, end_ns,
-                pacer.deadline_ns if paced else None,
+                frame._number, frame._start_ns - back_ns, finish_ns - back_ns, end_ns - back_ns,
+                None if deadline_ns is None else deadline_ns - back_ns,
                 frame._ticks, frame._tick_ns, jobs_end_ns - jobs_start_ns, blocked_ns,
                 frame._dt_ns, pacer.late_ns if paced else 0, slack_ns,
-                pacer.hidden_wait_ns if paced else 0,
+                pacer.hidden_wait_ns if paced else 0, paced and pacer.game_flips,
             )  # fmt: skip
             for observer in self.seams.observers:
                 observer.frame(report)
