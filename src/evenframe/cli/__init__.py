@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from evenframe._base.extras import needs_extra
-from evenframe.cli._failure import Failure
+from evenframe.cli._failure import Failure, say
 
 if TYPE_CHECKING:
     import typer
@@ -21,7 +21,7 @@ def _build_app() -> "typer.Typer":
     with needs_extra("cli"):
         import typer
 
-    from evenframe.cli import _demo, _lab, _plan
+    from evenframe.cli import _demo, _lab, _plan, _replay
 
     app = typer.Typer(
         help="A game loop and AI scheduler: even frames, AI in spare time, exact replay.",
@@ -33,6 +33,7 @@ def _build_app() -> "typer.Typer":
     app.command("demo")(_demo.demo)
     app.command("lab")(_lab.lab)
     app.command("plan")(_plan.plan)
+    app.add_typer(_replay.app, name="replay")
     return app
 
 
@@ -60,7 +61,5 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
-    # A file's name or text may hold line ends and terminal codes, which must stay text.
-    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
-    print(f"evenframe: {line}", file=sys.stderr)
+    say(message)
     sys.exit(status)

@@ -1,0 +1,151 @@
+"""The file: a signature, a version, and compressed blocks whose checksums form a chain."""
+
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from evenframe.replay._errors import RecordingError
+
+VERSION = 1
+SIGNATURE = b"\x89EFR\r\n\x1a\n"  # as in PNG: whatever treats the file as text changes it
+MOST_BLOCK_BYTES = 16 * 2**20
+
+_MOST_RATIO, _FREE_BYTES = 32, 4096  # so that reading takes time in proportion to the file
+_OPENING = SIGNATURE + VERSION.to_bytes(2, "little")
+_HEAD = struct.Struct("<III")  # length, checksum of the data, checksum of those two
+_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh", b"\x28\xb5\x2f\xfd")
+
+
+def _most_unpacked(packed_size: int) -> int:
+    return min(_MOST_RATIO * packed_size + _FREE_BYTES, MOST_BLOCK_BYTES)
+
+
+def frame(packed: bytes, chain: int) -> tuple[bytes, int]:
+    """Return a block as it is stored, and the checksum that the next one starts from."""
+    chain = zlib.crc32(packed, chain)
+    guard = zlib.crc32(struct.pack("<II", len(packed), chain))
+    return _HEAD.pack(len(packed), chain, guard) + packed, chain
+
+
+def _compress(data: bytes) -> bytes:
+    if len(data) > MOST_BLOCK_BYTES:
+        raise ValueError(f"one tick holds over {MOST_BLOCK_BYTES >> 20} MiB")
+    packed = zlib.compress(data, 1)
+    if len(data) > _most_unpacked(len(packed)):
+        weaker = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # at best 8 to 1
+        packed = weaker.compress(data) + weaker.flush()
+    return packed
+
+
+class Writer:
+    """Writes a new file. A block is handed to the system at once, so a crash cannot lose it."""
+
+    def __init__(self, path: str, first: bytes, *, overwrite: bool) -> None:
+        existed = os.path.lexists(path)
+        try:
+            self._file = open(path, "wb" if overwrite else "xb", buffering=0)  # noqa: SIM115
+        except FileExistsError as error:
+            hint = "already exists: choose another name, or pass overwrite=True"
+            cause = "is a folder: give the name of a file" if os.path.isdir(path) else hint
+            raise FileExistsError(error.errno, cause, path) from None
+        self.size = self._chain = 0
+        self._torn = False
+        try:
+            self.write(first)
+        except OSError as error:
+            self._file.close()
+            if not existed:
+                os.remove(path)
+            raise OSError(error.errno, error.strerror, path) from None
+
+    def write(self, data: bytes) -> None:
+        """Add a block. One that an exception cut short is replaced by the next."""
+        block, chain = frame(_compress(data), self._chain)
+        rest = whole = memoryview(block if self.size else _OPENING + block)
+        if self._torn:
+            self._file.truncate(self._file.seek(self.size))
+        self._torn = True
+        while rest:
+            rest = rest[self._file.write(rest) :]
+        self.size, self._chain, self._torn = self.size + len(whole), chain, False
+
+    def close(self) -> None:
+        """Close the file."""
+        self._file.close()
+
+
+class Reader:
+    """Reads the blocks of an open file, one at a time."""
+
+    def __init__(self, file: BinaryIO, path: str) -> None:
+        self._file, self.path = file, path
+        file.seek(0)
+        opening = file.read(len(_OPENING))
+        if len(opening) < len(_OPENING) or not opening.startswith(SIGNATURE):
+            raise RecordingError(f"{path} {_what_else(opening)}")
+        self.version = int.from_bytes(opening[len(SIGNATURE) :], "little")
+        self._offset = len(SIGNATURE)
+        if self.version == 0:
+            raise self.damaged("its version is 0")
+        if self.version > VERSION:
+            raise RecordingError(
+                f"{path} is a recording of version {self.version}, which is newer than this "
+                f"evenframe can read ({VERSION}): upgrade evenframe"
+            )
+
+    def damaged(self, cause: str) -> RecordingError:
+        """Return the error for the block that was read last."""
+        return RecordingError(f"{self.path} is damaged at byte {self._offset}: {cause}")
+
+    def __iter__(self) -> Iterator[bytes]:
+        """Yield each whole block. A file that is cut short just ends."""
+        file, chain = self._file, 0
+        while True:
+            self._offset = file.tell()
+            last = head = file.read(_HEAD.size)
+            if len(head) < _HEAD.size:
+                return
+            length, checksum, guard = _HEAD.unpack(head)
+            if zlib.crc32(head[:8]) != guard:
+                break
+            if length > MOST_BLOCK_BYTES + 2**16:
+                raise self.damaged(f"a block is over the limit of {MOST_BLOCK_BYTES >> 20} MiB")
+            last = packed = file.read(length)
+            if len(packed) < length:
+                return
+            if (chain := zlib.crc32(packed, chain)) != checksum:
+                break
+            yield self._decompress(packed)
+        # After a power cut, a file may be longer than what reached the disk, and end in zeros.
+        if not last.endswith(b"\0") or not self.rest_is(b"\0"):
+            raise self.damaged("a checksum is wrong")
+
+    def rest_is(self, padding: bytes) -> bool:
+        """Whether nothing but some bytes is left."""
+        return not any(more.strip(padding) for more in iter(lambda: self._file.read(2**16), b""))
+
+    def _decompress(self, packed: bytes) -> bytes:
+        stream, most = zlib.decompressobj(), _most_unpacked(len(packed))
+        try:
+            data = stream.decompress(packed, most + 1)
+        except zlib.error:
+            raise self.damaged("a block cannot be decompressed") from None
+        if len(data) > most:
+            raise self.damaged(f"a block of {len(packed)} bytes unpacks to over its limit, {most}")
+        if not stream.eof or stream.unused_data:
+            raise self.damaged("a block cannot be decompressed")
+        return data
+
+
+def _what_else(opening: bytes) -> str:
+    if not opening:
+        return "is empty"
+    if _OPENING.startswith(opening):
+        return "is cut short before its first block"
+    if b"EFR" in opening or b"E\0F\0R" in opening:
+        return "is damaged, probably by being copied or saved as text: get it again as binary"
+    if opening.startswith(_ARCHIVES):
+        return "is an archive, not an evenframe recording: unpack it first"
+    return "is not an evenframe recording"

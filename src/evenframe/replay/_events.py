@@ -1,0 +1,89 @@
+"""What the blocks of a recording hold. `docs/recording-format.md` describes the same."""
+
+from typing import Annotated
+
+from evenframe._base.checks import LARGEST
+from evenframe._base.extras import needs_extra
+from evenframe._base.pressure import MAX_PRESSURE
+
+with needs_extra("replay"):
+    from msgspec import Meta, Struct
+
+MOST_EVENTS = 4096
+"""In one block."""
+MOST_METADATA_BYTES = 4 * 2**20
+
+_Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_Word = Annotated[int, Meta(ge=0, lt=2**32)]
+_Text = Annotated[str, Meta(max_length=200)]
+# Numbers that may need more than 64 bits are decimal text.
+_Rate = Annotated[str, Meta(pattern=r"\A[1-9][0-9]{0,99}(/[1-9][0-9]{0,99})?\Z")]
+_Grains = Annotated[str, Meta(pattern=r"\A-?[0-9]{1,100}\Z")]
+
+
+class Start(Struct):
+    """Where a loop that had already ticked stood when the recording began."""
+
+    tick: Annotated[int, Meta(ge=1, le=LARGEST)]
+    time: _Grains
+    skew: _Grains
+    serial: _Count
+    empty: bool
+
+
+class RandomState(Struct):
+    """The state of `loop.random`, if it had been used when the recording began."""
+
+    words: Annotated[list[_Word], Meta(min_length=624, max_length=624)]
+    index: Annotated[int, Meta(ge=0, le=624)]
+    gauss: float | None
+
+
+class Header(Struct, omit_defaults=True):
+    """The first block."""
+
+    written_by: _Text
+    planner: _Count
+    mode: _Text
+    rate: _Rate
+    seed: Annotated[int, Meta(ge=0)]
+    metadata: Annotated[bytes, Meta(max_length=MOST_METADATA_BYTES)]
+    check_every: _Count = 0
+    random: RandomState | None = None
+    start: Start | None = None
+
+
+class Tick(Struct, tag=0, array_like=True, omit_defaults=True):
+    """A tick begins. All that follows belongs to it, up to the next one."""
+
+    inputs: Annotated[list[bytes], Meta(max_length=100_000)] | None = None
+    pressure: Annotated[int, Meta(ge=0, le=MAX_PRESSURE)] | None = None
+    dt: _Count | None = None
+    rate: _Rate | None = None
+
+
+class Work(Struct, tag=1, array_like=True):
+    """One pass of `loop.jobs`."""
+
+    log: list[int]
+
+
+class Costs(Struct, tag=2, array_like=True):
+    """The measured costs that a rebalancing used."""
+
+    costs: list[_Count]
+
+
+class Check(Struct, tag=3, array_like=True, omit_defaults=True):
+    """The state's checksums at the end of the tick, and the parts' names if they have changed."""
+
+    sums: Annotated[list[_Word], Meta(max_length=1024)]
+    parts: Annotated[list[_Text], Meta(max_length=1024)] | None = None
+
+
+class End(Struct, tag=4, array_like=True):
+    """The recording was closed."""
+
+
+Event = Tick | Work | Costs | Check | End
+Block = Annotated[list[Event], Meta(max_length=MOST_EVENTS)]

@@ -1,0 +1,99 @@
+"""What a recording says about itself, without a loop."""
+
+import os
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, BinaryIO
+
+from evenframe._base import values
+from evenframe._base.exact import NS, plain
+from evenframe.replay._arguments import FilePath, check_path
+from evenframe.replay._errors import RecordingError
+from evenframe.replay._events import MOST_METADATA_BYTES, Check, Tick
+from evenframe.replay._reading import Events
+
+
+@dataclass(frozen=True)
+class Info:
+    """The facts of a recording, as `info` returns them."""
+
+    version: int
+    """Of the file's format."""
+    written_by: str
+    """The versions of evenframe and Python, and the platform."""
+    mode: str
+    """Of the recorded loop. Any mode can play it."""
+    tick_rate: float
+    """When the recording began."""
+    seed: int
+    """Of the recorded loop. Give it to `Loop` if the world is built from `loop.random`."""
+    start_tick: int
+    """The loop's `tick_count` when the recording began."""
+    ticks: int
+    """How many were recorded."""
+    seconds: float
+    """Their game time."""
+    inputs: int
+    """How many values reached them."""
+    checks: int
+    """How many of them have checksums of the state."""
+    complete: bool
+    """`False` if a crash or a full disk cut it short, or it is still being written."""
+    size: int
+    """In bytes."""
+    _path: str = field(repr=False, compare=False)
+    _metadata: bytes = field(repr=False)
+
+    @cached_property
+    def metadata(self) -> Any:
+        """What `record` was given. Any classes in it must be loaded by now."""
+        try:
+            return values.Decoder(most_bytes=MOST_METADATA_BYTES).decode(self._metadata)
+        except ValueError as error:
+            raise RecordingError(f"{self._path} has metadata that is unreadable: {error}") from None
+
+
+def info(path: FilePath) -> Info:
+    """Read a recording through, and return its facts. Raises `RecordingError` for a bad file.
+
+    It needs no loop, so `info(path).metadata` can say which level to load.
+    """
+    name = check_path(path)
+    with open(name, "rb") as file:
+        return survey(file, name)
+
+
+def survey(file: BinaryIO, path: str) -> Info:
+    """Check every block of an open file, and count what it holds."""
+    events = Events(file, path)
+    header = events.header
+    step = float(1 / Fraction(header.rate))
+    ticks = inputs = checks = fixed = variable_ns = 0
+    seconds = 0.0  # of the fixed ticks at earlier rates
+    for event in events:
+        if type(event) is Tick:
+            if event.rate is not None:
+                seconds, fixed, step = seconds + fixed * step, 0, float(1 / Fraction(event.rate))
+            ticks += 1
+            fixed += event.dt is None
+            variable_ns += event.dt or 0
+            inputs += len(event.inputs or ())
+        elif type(event) is Check:
+            checks += 1
+    return Info(
+        version=events.reader.version,
+        written_by=header.written_by,
+        mode=header.mode,
+        tick_rate=plain(Fraction(header.rate)),
+        seed=header.seed,
+        start_tick=0 if header.start is None else header.start.tick,
+        ticks=ticks,
+        seconds=round(seconds + fixed * step + variable_ns / NS, 9),
+        inputs=inputs,
+        checks=checks,
+        complete=events.complete,
+        size=file.seek(0, os.SEEK_END),
+        _path=path,
+        _metadata=header.metadata,
+    )
