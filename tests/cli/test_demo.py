@@ -4,9 +4,13 @@ import sys
 
 import pytest
 
+import evenframe
+from evenframe import Loop
 from evenframe.cli import main
+from evenframe.demo._recipe import Recipe
 
 pytest.importorskip("typer")
+pytest.importorskip("msgspec")
 pygame = pytest.importorskip("pygame")
 
 QUICK = ["--agents", "20", "--seconds", "0.05", "--map", "a.map"]
@@ -51,6 +55,46 @@ def test_a_headless_run_saves_a_screenshot_and_a_trace(demo, tmp_path):
     assert json.loads((tmp_path / "a.json").read_text())["traceEvents"]
 
 
+def test_a_recording_plays_by_itself_when_its_map_is_changed_or_gone(demo, tmp_path):
+    flags = ["--headless", "--json", "--unpaced"]
+    live = json.loads(demo(*flags, *QUICK, "--scenario", "a.scen", "--record", "run")[1])
+    assert demo(*flags, "--replay", "run", "--map", "a.map", "--agents", "20")[0] == 0
+    (tmp_path / "a.map").write_text("type octile\nheight 1\nwidth 1\nmap\n.\n")
+    (tmp_path / "a.scen").unlink()
+    again = json.loads(demo(*flags, "--replay", "run")[1])
+    assert (again["checksum"], again["ticks"]) == (live["checksum"], live["ticks"])
+    status, _, err = demo(*flags, "--replay", "run", "--map", "a.map")
+    assert (status, err) == (
+        1,
+        "evenframe: --map is not what run was recorded with; leave it out\n",
+    )
+
+
+def test_a_replay_that_differs_names_its_tick(demo, monkeypatch):
+    demo("--headless", "--unpaced", *QUICK, "--record", "run")
+    monkeypatch.setattr("evenframe.demo._walkers.lerp", lambda behind, ahead, share: behind + 1)
+    status, out, err = demo("--headless", "--json", "--unpaced", "--replay", "run")
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert "tick 1 differs in 'positions'" in err
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"game": "chess"}, "not a recording of the demo"),
+        ({"agents": 10**9}, "not a recording of the demo"),
+        ({"rules": 0}, "another version of the demo"),
+        ({"map": {"name": "a.map", "zlib": "AAAA"}}, "damaged"),
+    ],
+)
+def test_a_recording_of_something_else_is_refused(demo, change, cause):
+    with evenframe.replay.record(Loop(), "run", metadata=Recipe().to_metadata() | change):
+        pass
+    status, _, err = demo("--replay", "run")
+    assert (status, err.count("\n")) == (1, 1)
+    assert cause in err
+
+
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
@@ -68,6 +112,11 @@ def test_a_headless_run_saves_a_screenshot_and_a_trace(demo, tmp_path):
         ("--scenario a.scen", "add --map"),
         ("--screenshot a.gif", "must end in .png"),
         ("--screenshot none/a.png", "no folder none"),
+        ("--record a.map", "already exists"),
+        ("--record b --trace b", "is also the file of --trace"),
+        ("--record b --replay a.map", "cannot be given together"),
+        ("--replay none", "none: No such file"),
+        ("--replay a.map", "a.map"),
         ("--trace .", "is a folder"),
         ("--map a.map --trace ./a.map", "is also the file of --map"),
     ],

@@ -1,10 +1,12 @@
-"""`evenframe demo`: checks the flags, runs the game, and prints its report."""
+"""`evenframe demo`: checks the flags, and runs the game live, recorded or replayed."""
 
 from __future__ import annotations
 
 import json
+import math
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,11 +14,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+import evenframe
 from evenframe._base.extras import needs_extra
-from evenframe.cli._failure import Failure, check_writable
+from evenframe.cli._demo_report import in_words, progress_bar
+from evenframe.cli._failure import Failure, check_writable, say
 
 if TYPE_CHECKING:
-    from evenframe import Loop
+    import pygame
+
+    import evenframe.replay
+    from evenframe.demo._game import Game
     from evenframe.demo._recipe import Recipe
 
 _HEADLESS_SECONDS = 5.0
@@ -48,12 +55,12 @@ def demo(
     trace: Annotated[
         Path | None, _file("--trace", "Save the last ten seconds as a trace for Perfetto.")
     ] = None,
+    record: Annotated[Path | None, _file("--record", "Record the run in a new file.")] = None,
+    replay: Annotated[Path | None, _file("--replay", "Play a recording again, exactly.")] = None,
 ) -> None:
     """Run a colony of pathfinding agents at even frames."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     with needs_extra("all"):
-        import pygame
-
         from evenframe.demo._game import Game
         from evenframe.demo._view import has_display, open_screen
 
@@ -61,36 +68,88 @@ def demo(
     _check_range("--fps", fps, 1, 1000)
     if screenshot is not None and screenshot.suffix.lower() not in _PICTURES:
         raise Failure(f"--screenshot {screenshot}: the name must end in {', '.join(_PICTURES)}")
+    if record is not None and replay is not None:
+        raise Failure("--record and --replay cannot be given together")
     _check_files(
-        inputs={"--map": map_file, "--scenario": scenario},
-        outputs={"--screenshot": screenshot, "--trace": trace},
+        inputs={"--map": map_file, "--scenario": scenario, "--replay": replay},
+        outputs={"--screenshot": screenshot, "--trace": trace, "--record": record},
     )
-    recipe = _recipe(map_file, scenario, agents, seed, naive)
+    recipe = _recipe(map_file, scenario, agents, seed, naive, replay)
 
     if not headless and not has_display():
         print("No display was found, so the demo runs headless.", file=sys.stderr)
         headless = True
-    if headless and seconds is None:
+    if headless and seconds is None and replay is None:
         seconds = _HEADLESS_SECONDS
     with open_screen(headless=headless) as screen:
-        game = Game(screen, recipe, fps=fps, unpaced=unpaced)
-        if seconds is not None:
-            game.loop.frame_schedule.once(lambda dt: game.loop.stop(), seconds=seconds)
-        with ExitStack() as stack:
-            if headless and not as_json:
-                stack.enter_context(_progress_bar(game.loop, seconds))
-            report = game.run()
-        if as_json:
-            print(json.dumps(report))
-        else:
-            _print_report(report, recipe)
+        game = Game(screen, recipe, fps=fps, unpaced=unpaced, replaying=replay is not None)
+        report = _run(game, recipe, seconds, record, replay, bar=headless and not as_json)
+        published = [journey.published_length for journey in recipe.world[1]]
+        print(json.dumps(report) if as_json else in_words(report, published))
         if trace is not None:
             game.profiler.save_trace(trace)
         if screenshot is not None:
+            _save_picture(screen, screenshot)
+
+
+def _run(
+    game: Game,
+    recipe: Recipe,
+    seconds: float | None,
+    record: Path | None,
+    replay: Path | None,
+    *,
+    bar: bool,
+) -> dict[str, Any]:
+    """Run the game, which is the same code whether it is live, recorded or replayed."""
+    loop, state, recorded_ticks = game.loop, game.colony.state, math.inf
+    if seconds is not None:
+        loop.frame_schedule.once(lambda dt: loop.stop(), seconds=seconds)
+
+    def share_done() -> float:
+        by_time = loop.frame_schedule.time / (seconds or math.inf)
+        return min(1, max(by_time, loop.tick_count / max(1, recorded_ticks)))
+
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.showwarning = lambda message, *where, **more: say(f"warning: {message}")
+        if record is not None or replay is not None:
+            stack.enter_context(_one_line_for_recordings(replay))
+        if record is not None:
+            metadata = recipe.to_metadata()
             try:
-                pygame.image.save(screen, screenshot)
-            except pygame.error as error:
-                raise Failure(f"--screenshot {screenshot}: cannot be written: {error}") from None
+                recording = evenframe.replay.record(loop, record, state=state, metadata=metadata)
+            except ValueError as error:
+                raise Failure(f"--record {record}: map and scenario do not fit: {error}") from None
+            stack.enter_context(recording)
+        if replay is not None:
+            playback = stack.enter_context(evenframe.replay.play(loop, replay, state=state))
+            recorded_ticks = playback.info.ticks
+        if bar:
+            stack.enter_context(progress_bar(loop, share_done))
+        report = game.run()
+    return report if replay is None else {**report, "recorded_ticks": recorded_ticks}
+
+
+@contextmanager
+def _one_line_for_recordings(replay: Path | None) -> Iterator[None]:
+    from evenframe.replay import Desync, RecordingError
+
+    try:
+        yield
+    except RecordingError as error:
+        raise Failure(str(error)) from None
+    except Desync as error:
+        raise Failure(f"--replay {replay}: {error}") from None
+
+
+def _save_picture(screen: pygame.Surface, path: Path) -> None:
+    import pygame
+
+    try:
+        pygame.image.save(screen, path)
+    except pygame.error as error:
+        raise Failure(f"--screenshot {path}: cannot be written: {error}") from None
 
 
 def _check_range(flag: str, value: float | None, least: float, most: float) -> None:
@@ -108,17 +167,25 @@ def _check_files(inputs: dict[str, Path | None], outputs: dict[str, Path | None]
 
 
 def _recipe(
-    map_file: Path | None, scenario: Path | None, agents: int | None, seed: int | None, naive: bool
+    map_file: Path | None,
+    scenario: Path | None,
+    agents: int | None,
+    seed: int | None,
+    naive: bool,
+    replay: Path | None,
 ) -> Recipe:
     from evenframe.demo._movingai import BadFile, TextFile
     from evenframe.demo._recipe import MOST_AGENTS, Recipe
 
     _check_range("--agents", agents, 1, MOST_AGENTS)
     _check_range("--seed", seed, 0, 2**63 - 1)
-    if scenario is not None and map_file is None:
+    if scenario is not None and map_file is None and replay is None:
         raise Failure(f"--scenario {scenario}: needs its map too; add --map FILE")
-    files = (None if path is None else TextFile.read(path) for path in (map_file, scenario))
-    recipe = Recipe(agents or Recipe.agents, seed or 0, naive, *files)
+    flags: dict[str, Any] = {"agents": agents, "seed": seed, "naive": naive or None}
+    flags["map"] = map_file and TextFile.read(map_file)
+    flags["scenario"] = scenario and TextFile.read(scenario)
+    given = {name: value for name, value in flags.items() if value is not None}
+    recipe = Recipe(**given) if replay is None else _recorded_recipe(replay, given)
     try:
         _ = recipe.world  # before a window opens
     except BadFile as error:
@@ -126,45 +193,16 @@ def _recipe(
     return recipe
 
 
-@contextmanager
-def _progress_bar(loop: Loop, seconds: float | None) -> Iterator[None]:
-    from rich.console import Console
-    from rich.progress import Progress
+def _recorded_recipe(replay: Path, given: dict[str, Any]) -> Recipe:
+    from evenframe.demo._recipe import Recipe
 
-    # The loop refreshes it, since Rich's own thread would take the interpreter in mid-frame.
-    with Progress(console=Console(stderr=True), auto_refresh=False) as progress:
-        bar = progress.add_task("Running the colony", total=seconds)
-        loop.frame_schedule.every(
-            lambda dt: progress.update(bar, completed=loop.frame_schedule.time, refresh=True),
-            seconds=0.2,
-            name="progress bar",
-        )
-        yield
-        progress.update(bar, completed=loop.frame_schedule.time)
-
-
-def _print_report(report: dict[str, Any], recipe: Recipe) -> None:
-    rows = {
-        "Loop": "the usual one" if report["loop"] == "naive" else "evenframe",
-        "Agents": "{agents:,}, and {moving_share:.0%} of them moving",
-        "Frames": "{frames:,} in {seconds:.1f} s, which is {fps:.1f} a second",
-        "Late frames": "{late_frames:,}",
-        "Worst frame": "{worst_frame_ms:,.1f} ms",
-        "Worst hitch": "{worst_hitch}" if report["worst_hitch"] else "none",
-        "Ticks": "{ticks:,}, and {dropped_ticks:,} dropped",
-        "Paths found": "{paths_found:,}, which is {paths_per_second:,.0f} a second",
-        "Out of reach": "{unreachable_goals:,} goals",
-        "Longest wait": "{oldest_wait_s:.2f} s; {waiting_jobs:,} searches were still waiting",
-    }
-    if journeys := recipe.world[1]:
-        errors = [
-            abs(length - journey.published_length)
-            for length, journey in zip(report["scenario_lengths"], journeys, strict=True)
-            if length is not None
-        ]
-        rows["Scenario"] = (
-            f"{len(errors):,} of {len(journeys):,} rows solved, "
-            f"{sum(error <= 0.01 for error in errors):,} of them within 0.01 of the file's length"
-        )
-    for name, text in rows.items():
-        print(f"{name:<14}{text.format(**report)}")
+    with _one_line_for_recordings(replay):
+        metadata = evenframe.replay.info(replay).metadata
+    try:
+        recipe = Recipe.from_metadata(metadata)
+    except ValueError as error:
+        raise Failure(f"--replay {replay}: {error}") from None
+    for name, value in given.items():
+        if value != getattr(recipe, name):
+            raise Failure(f"--{name} is not what {replay} was recorded with; leave it out")
+    return recipe

@@ -1,6 +1,7 @@
 """The one way in which a command fails: a line on standard error and a non-zero exit."""
 
 import os
+import sys
 from pathlib import Path
 
 
@@ -9,6 +10,13 @@ class Failure(Exception):
 
     An `OSError` and a missing extra are treated the same, so a command need not catch them.
     """
+
+
+def say(message: str) -> None:
+    """Print an error or a warning as one line on standard error."""
+    # A file's name or text may hold line ends and terminal codes, which must stay text.
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    print(f"evenframe: {line}", file=sys.stderr)
 
 
 def check_writable(flag: str, path: Path | None, *, overwrite: bool = True) -> None:

@@ -28,6 +28,11 @@ class Camera:
         corner = (self.centre + _HALF_CELL) * self.zoom - _HALF_SCREEN
         return complex(round(corner.real), round(corner.imag))
 
+    @property
+    def height(self) -> int:
+        """How many cells above the ground it would hang to see as much."""
+        return SCREEN[0] // 2 // self.zoom
+
     def to_screen(self, point: P) -> P:
         """Return where a point of the map, or an array of them, is drawn."""
         pixel: P = point * self.zoom + (_HALF_CELL * self.zoom - self.corner)
@@ -50,6 +55,11 @@ class Camera:
         held = self.to_map(about)
         self.zoom = ZOOMS[min(max(ZOOMS.index(self.zoom) + steps, 0), len(ZOOMS) - 1)]
         self.pan(self.to_screen(held) - about)
+
+    def drift_to(self, point: complex, height: int, share: float) -> None:
+        """Take a height, and go a share of the way to a point."""
+        self.zoom = min(ZOOMS, key=lambda zoom: abs(SCREEN[0] // 2 // zoom - height))
+        self.pan((point - self.centre) * self.zoom * share)
 
 
 def _within(centre: float, half_view: float, size: int) -> float:

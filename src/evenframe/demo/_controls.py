@@ -3,8 +3,8 @@
 import pygame
 
 from evenframe import Loop
-from evenframe.demo._camera import SCREEN, Camera
-from evenframe.demo._colony import Look, Order, SwitchLoop
+from evenframe.demo._camera import Camera
+from evenframe.demo._colony import Colony, Look, Order, SwitchLoop
 
 HELP = {
     "Click": "order",
@@ -30,19 +30,26 @@ _PAN_KEYS = {
 class Controls:
     """Turns pygame's events into camera moves, loop settings and inputs."""
 
-    def __init__(self, loop: Loop, camera: Camera) -> None:
+    def __init__(self, loop: Loop, camera: Camera, colony: Colony, *, replaying: bool) -> None:
         self._loop = loop
         self._camera = camera
+        self._colony = colony
+        self._follows_recording = replaying  # until the viewer takes the camera
         self._told: Look | None = None
         self._told_on_tick = -1
 
     def update(self, dt: float) -> None:
         """Handle what has happened in the last `dt` real seconds."""
+        camera, before = self._camera, (self._camera.centre, self._camera.zoom)
         for event in pygame.event.get():
             self._handle(event)
         held = pygame.key.get_pressed()
         if direction := sum(way for key, way in _PAN_KEYS.items() if held[key]):
-            self._camera.pan(direction * _PAN_SPEED * min(dt, 0.1))
+            camera.pan(direction * _PAN_SPEED * min(dt, 0.1))
+        self._follows_recording &= before == (camera.centre, camera.zoom)
+        if self._follows_recording:
+            look = self._colony.look
+            camera.drift_to(complex(look.x, look.y), look.height, min(10 * dt, 1))
         self._tell_of_camera()
 
     def _handle(self, event: pygame.Event) -> None:
@@ -82,8 +89,8 @@ class Controls:
 
     def _tell_of_camera(self) -> None:
         """Only when it has moved, and once a tick at most, so that a pause piles nothing up."""
-        centre, height = self._camera.centre, SCREEN[0] // 2 // self._camera.zoom
-        look = Look(round(centre.real), round(centre.imag), height)
+        centre = self._camera.centre
+        look = Look(round(centre.real), round(centre.imag), self._camera.height)
         if look != self._told and self._loop.tick_count != self._told_on_tick:
             self._loop.inputs.push(look)
             self._told, self._told_on_tick = look, self._loop.tick_count

@@ -30,6 +30,7 @@ class Game:
         *,
         fps: float = 60,
         unpaced: bool = False,
+        replaying: bool = False,
         clock: Clock | None = None,
     ) -> None:
         self.loop = PygameLoop(
@@ -43,8 +44,9 @@ class Game:
         self.loop.collect_garbage = True
         self.colony = recipe.build(self.loop)
         self.view = View(screen, self.loop, self.colony)
+        self.view.hud.note = "replay" if replaying else ""
         self.profiler = Profiler(self.loop)
-        self._controls = Controls(self.loop, self.view.camera)
+        self._controls = Controls(self.loop, self.view.camera, self.colony, replaying=replaying)
         self._report = Report(self.loop, self.colony)
         self._screen = screen
         self._fps = fps

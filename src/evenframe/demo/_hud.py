@@ -16,6 +16,7 @@ class Hud:
     """Text is slow to render and hard to read while it flickers, so it is renewed rarely."""
 
     def __init__(self, loop: Loop, colony: Colony) -> None:
+        self.note = ""
         self._loop = loop
         self._colony = colony
         self._font, self._title_font = pygame.Font(None, 21), pygame.Font(None, 27)
@@ -49,6 +50,8 @@ class Hud:
         panel = self._panel = _plate(_WIDTH, 48 + _LINE * len(rows))
         title = ("The usual loop", _BAD) if colony.naive else ("evenframe", _GOOD)
         panel.blit(self._title_font.render(title[0], True, title[1]), (_MARGIN, _MARGIN))
+        note = self._font.render(self.note, True, _FAINT)
+        panel.blit(note, note.get_rect(topright=(_WIDTH - _MARGIN, _MARGIN + 3)))
         for index, (name, value) in enumerate(rows.items()):
             y, figure = 41 + _LINE * index, self._font.render(value, True, _TEXT)
             panel.blit(self._font.render(name, True, _FAINT), (_MARGIN, y))

@@ -6,7 +6,7 @@ import math
 import re
 import reprlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -38,7 +38,7 @@ class Journey(NamedTuple):
 class TextFile:
     """A file's name and bytes. They are kept so that a recording can carry them."""
 
-    name: str
+    name: str = field(compare=False)
     data: bytes
 
     @classmethod

@@ -1,5 +1,6 @@
 """What a run comes to, in figures."""
 
+import zlib
 from collections import deque
 from statistics import fmean
 from typing import Any
@@ -21,7 +22,7 @@ class Report:
         self._worst_seconds = 0.0
         self._late_in_usual_loop = 0
         self._moving: deque[float] = deque(maxlen=30)
-        loop.frame_schedule.every(self._count_moving, seconds=0.1, name="report")
+        loop.schedule.every(self._count_moving, seconds=0.1, name="report")
 
     def start(self) -> None:
         """Note that the first frame begins."""
@@ -57,6 +58,7 @@ class Report:
             "unreachable_goals": colony.searches.given_up,
             "waiting_jobs": loop.jobs.pending,
             "oldest_wait_s": round(colony.searches.oldest_wait_ticks / loop.tick_rate, 3),
+            "checksum": f"{zlib.crc32(colony.walkers.position.data):08x}",
             "scenario_lengths": colony.scenario_lengths,
         }
 

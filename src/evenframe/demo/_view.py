@@ -57,14 +57,14 @@ class View:
         self._colony = colony
         self._scenery = Scenery(colony.grid)
         self._creatures = Creatures(screen)
-        self._hud = Hud(loop, colony)
+        self.hud = Hud(loop, colony)
 
     def draw(self, alpha: float) -> None:
         """Draw the colony `alpha` of the way between its last two ticks."""
         self._scenery.draw(self._screen, self.camera)
         self._draw_order(alpha)
         self._creatures.draw(self._screen, self.camera, self._colony, alpha)
-        self._hud.draw(self._screen)
+        self.hud.draw(self._screen)
 
     def _draw_order(self, alpha: float) -> None:
         if self._colony.last_order is None:
