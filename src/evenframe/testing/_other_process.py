@@ -1,0 +1,107 @@
+"""The determinism checker's runs in a new interpreter, which is started on this module."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from evenframe.replay import Desync
+from evenframe.testing._reruns import FirstRun
+
+_MARK = "EVENFRAME_CHECKING"
+_START = (  # the parent's path comes first, since evenframe itself may be found only there
+    "import json, sys; order = json.load(sys.stdin); sys.path[:] = order['sys.path']; "
+    "from evenframe.testing._other_process import serve; serve(order)"
+)
+
+
+def hash_seeds(count: int) -> list[int]:
+    """Return seeds other than this process's own."""
+    if os.environ.get(_MARK) == "importing":
+        raise RuntimeError(
+            "check_determinism() ran while its other process was importing the game: call it "
+            'from a test, or under `if __name__ == "__main__":`'
+        )
+    own = os.environ.get("PYTHONHASHSEED")
+    return [seed for seed in range(1, count + 2) if str(seed) != own][:count]
+
+
+def address_of(game: Any) -> dict[str, str]:
+    """Return how another process finds a game."""
+    module = sys.modules.get(getattr(game, "__module__", ""))
+    name, file = getattr(game, "__qualname__", "<nameless>"), getattr(module, "__file__", None)
+    if module is None or not os.path.isfile(file or "") or _follow(module, name) != game:
+        raise TypeError(
+            f"another process cannot import the game {game!r}: make it a class or function at "
+            "the top level of a file, or pass processes=0"
+        )
+    spec = module.__spec__  # a script has none, unless it was run with -m
+    return {
+        "module": "__mp_main__" if spec is None else spec.name,
+        "file": os.path.abspath(str(file)),
+        "name": name,
+    }
+
+
+def _follow(module: object, name: str) -> Any:
+    return functools.reduce(lambda at, step: getattr(at, step, None), name.split("."), module)
+
+
+def run(address: dict[str, str], path: str, hash_seed: int) -> Callable[[], None]:
+    """Return a run in another process."""
+    return functools.partial(_run, address, path, hash_seed)
+
+
+def _run(address: dict[str, str], path: str, hash_seed: int) -> None:
+    verdict = f"{path}.{hash_seed}.json"  # a file, since the game may print
+    order = {**address, "path": path, "verdict": verdict, "sys.path": list(map(str, sys.path))}
+    ended = subprocess.run(
+        [sys.executable, "-c", _START],
+        input=json.dumps(order).encode(),
+        env={**os.environ, "PYTHONHASHSEED": str(hash_seed), _MARK: "importing"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    if not os.path.exists(verdict):
+        output = ended.stderr[-4000:].decode(errors="replace")
+        raise RuntimeError(f"the other process ended with status {ended.returncode}:\n{output}")
+    with open(verdict, encoding="utf-8") as file:
+        difference = json.load(file)
+    if difference is not None:
+        raise Desync(*difference)
+
+
+def serve(order: dict[str, str]) -> None:
+    """Be the other process: play the first run, and write down the difference, if any."""
+    game = _follow(_load(order["module"], order["file"]), order["name"])
+    del os.environ[_MARK]
+    difference = None
+    try:
+        FirstRun(game, order["path"]).again()
+    except Desync as desync:
+        difference = desync.args
+    with open(order["verdict"], "w", encoding="utf-8") as file:
+        json.dump(difference, file)
+
+
+def _load(name: str, file: str) -> object:
+    """Import a module by its name, or else from its file, as a script or a test needs."""
+    try:
+        found = importlib.util.find_spec(name)
+    except (ImportError, ValueError):
+        found = None
+    if found is not None and os.path.abspath(found.origin or "") == file:
+        return importlib.import_module(name)
+    spec = importlib.util.spec_from_file_location(name, file)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{file} is not a Python file")
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
