@@ -97,6 +97,9 @@ def function(name: str, value: object, *, optional: bool = False) -> None:
 
 def executor(value: object) -> None:
     """Refuse what is neither `None` nor like a `concurrent.futures.Executor`."""
-    if value is not None and (isinstance(value, type) or not hasattr(value, "submit")):
-        hint = "pass one such as ThreadPoolExecutor()"
+    if value is None:
+        return
+    is_dask_client = hasattr(value, "get_executor")  # its futures are of another kind
+    if is_dask_client or isinstance(value, type) or not hasattr(value, "submit"):
+        hint = "pass " + ("client.get_executor()" if is_dask_client else "ThreadPoolExecutor()")
         raise TypeError(complaint("executor", value, "a concurrent.futures executor", hint))

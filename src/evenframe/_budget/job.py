@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Generator, Hashable
+from itertools import repeat
+from operator import length_hint
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from evenframe._base import checks
@@ -188,9 +190,10 @@ class Job(Claim, Generic[T]):
         generator = self._steps
         assert generator is not None
         self._state, self._stop_ns, self._needs_ns = "running", stop_ns, 0
-        steps, last_ns, end_ns = 0, start_ns, start_ns
+        last_ns = end_ns = start_ns
+        allowed = repeat(None, most)  # counts the steps without making an int for each
         try:
-            for steps in range(1, most + 1):  # the hot loop: a step, and a reading of the clock
+            for _ in allowed:  # the hot loop: a step, and a reading of the clock
                 last_ns = end_ns
                 value = next(generator)
                 if value is not None:
@@ -199,7 +202,7 @@ class Job(Claim, Generic[T]):
                         break
                     self._best = value
                 if not last_ns <= (end_ns := now_ns()) <= self._stop_ns:
-                    return steps, last_ns, end_ns
+                    return most - length_hint(allowed), last_ns, end_ns
         except StopIteration as end:
             self._finish(end.value, None)
         except Exception as error:
@@ -211,7 +214,7 @@ class Job(Claim, Generic[T]):
         finally:
             if not self._live:  # cancelled from inside its own step, when it could not be closed
                 self._above._ledger.close(self, generator)
-        return steps, last_ns, now_ns()
+        return most - length_hint(allowed), last_ns, now_ns()
 
     def _finish(self, result: Any, error: Exception | None) -> None:
         if self._live:

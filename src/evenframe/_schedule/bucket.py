@@ -27,11 +27,13 @@ def skip(dt: float) -> None:
 class Batch(Queued):
     """Tasks in running order, as three lists side by side."""
 
-    __slots__ = ("calls", "cursor", "dt", "keys", "scope", "stage", "tasks")
+    __slots__ = ("calls", "cursor", "dt", "first", "keys", "last", "parallel", "stage", "tasks")
     cursor: Iterator[Call]
+    first: Key
+    last: Key
 
     def __init__(self, scope: Scope, stage: int) -> None:
-        self.scope = scope
+        self.parallel = scope._parallel
         self.stage = stage
         self.dt = 0.0
         self.keys: list[Key] = []
@@ -44,6 +46,7 @@ class Batch(Queued):
         self.keys = [row[0] for row in rows]
         self.calls = [row[1] for row in rows]
         self.tasks = [row[2] for row in rows]
+        self.first, self.last = self.keys[0], self.keys[-1]
 
     def current(self) -> Task:
         """Return the task that the cursor gave last, which the hot loop does not track."""
@@ -54,14 +57,18 @@ class Bucket(Batch):
     """The periodic tasks of one scope, stage, period and phase."""
 
     __slots__ = (
-        "address", "cadence", "due", "joining", "offset", "ran", "since", "since_tick", "size"
+        "address", "cadence", "due", "joining", "offset", "ran", "scope", "since", "since_tick",
+        "size", "steady", "step",
     )  # fmt: skip
 
     def __init__(self, scope: Scope, stage: int, cadence: Cadence, offset: int) -> None:
         super().__init__(scope, stage)
+        self.scope = scope
         self.cadence = cadence
+        self.step = cadence.step
+        self.steady = 0  # the engine's epoch, while its next run will be just like its last
         self.offset = offset  # the phase: in grains if timed, else in ticks
-        self.address = (stage, cadence.timed, cadence.grains, cadence.rank, offset)
+        self.address = (stage, cadence.label, offset)
         self.joining: dict[Periodic, None] = {}
         self.size = 0
         self.since = self.since_tick = 0  # the last run, in the scope's time and ticks
@@ -74,6 +81,7 @@ class Bucket(Batch):
         """Add a task. The lists change just before they next run, never while they do."""
         self.joining[task] = None
         self.size += 1
+        self.steady = 0
         if self.size == 1:
             self.scope._buckets[self.address] = self
             self.arm()
@@ -86,6 +94,7 @@ class Bucket(Batch):
             self.calls[self.find(task)] = skip
             task._seat = None
         self.size -= 1
+        self.steady = 0
         if not self.size:
             del self.scope._buckets[self.address]
             self.arm()
@@ -105,6 +114,7 @@ class Bucket(Batch):
         if len(joining) * 8 < seated and len(self.calls) * 3 <= seated * 4:
             for task in joining:
                 self._insert(task)
+            self.first, self.last = self.keys[0], self.keys[-1]
             return
         rows = [
             row for row in zip(self.keys, self.calls, self.tasks, strict=True) if row[1] is not skip

@@ -1,9 +1,10 @@
 """What a task asks for, checked and made exact: its period or delay, and its options."""
 
 import math
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from evenframe._base import checks
 from evenframe._base.exact import GRAINS, times_down
@@ -12,7 +13,8 @@ STAGES = ("before", "after")
 _COST_UNITS = 10**9
 
 
-class Cadence(NamedTuple):
+@dataclass(frozen=True, slots=True)  # slots are read faster than a named tuple's fields
+class Cadence:
     """A period. A `timed` one counts its scope's game time, and any other counts ticks."""
 
     timed: bool
@@ -20,9 +22,11 @@ class Cadence(NamedTuple):
     period: int | Fraction  # in ticks; if timed, at the tick rate of the day and unscaled
     rank: float  # the period as a float, which is quick to hash and compare
     step: int  # the period if it is a whole number of ticks and not timed, else 0
+    label: str  # equal for equal periods, and its hash is cached
 
 
-class Options(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Options:
     """The settings of a task that never change. Equal ones are shared between tasks."""
 
     stage: int
@@ -51,7 +55,8 @@ def _cadence(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Cade
     whole = period.numerator if period.denominator == 1 else 0
     timed = seconds is not None
     step = 0 if timed else whole
-    return Cadence(timed, times_down(GRAINS, length), whole or period, float(period), step)
+    label = f"{period} {length if timed else ''}"
+    return Cadence(timed, times_down(GRAINS, length), whole or period, float(period), step, label)
 
 
 def cadence_of(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Cadence:
@@ -89,3 +94,13 @@ def options_of(stage: Any, priority: Any, cost: Any) -> Options:
     except TypeError:
         pass
     return _options.__wrapped__(stage, priority, cost)
+
+
+def check_recipe(
+    unit: str, count: Any, seconds: Any, rate: tuple[int, int], stage: Any, priority: Any, cost: Any
+) -> tuple[Cadence, Options]:
+    """Check all that most calls of `every` give."""
+    return cadence_of(unit, count, seconds, rate), options_of(stage, priority, cost)
+
+
+known_recipe = lru_cache(maxsize=4096, typed=True)(check_recipe)

@@ -8,9 +8,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from heapq import heappop, heapreplace
 from itertools import islice
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from evenframe._schedule.bucket import Batch, Call, skip
+from evenframe._schedule.bucket import Batch, Call, Key, skip
 from evenframe._schedule.periodic import Periodic
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from evenframe._schedule.scope import Group
     from evenframe._schedule.task import Task
 
-_Stretch = tuple[Batch, Iterator[Call]]
+_FIRST = attrgetter("first")
 _Work = list[tuple["Task", Call, float]]
 
 _SIDE_BY_SIDE = (
@@ -28,32 +29,44 @@ _SIDE_BY_SIDE = (
 )
 
 
+class _Part:
+    """The next few tasks of a batch."""
+
+    __slots__ = ("current", "cursor", "dt", "parallel")
+
+    def __init__(self, batch: Batch, count: int) -> None:
+        self.cursor: Iterator[Call] = islice(batch.cursor, count)
+        self.current, self.dt, self.parallel = batch.current, batch.dt, batch.parallel
+
+
+_Stretch = Batch | _Part
+
+
 def _merge(batches: list[Batch]) -> deque[_Stretch]:
     """Cut sorted batches into as few stretches as give one sorted whole."""
-    for batch in batches:
-        batch.cursor = iter(batch.calls)
     if len(batches) > 1:
-        batches.sort(key=lambda batch: batch.keys[0])
-        last = batches[0].keys[-1]
-        for batch in batches[1:]:
-            if batch.keys[0] <= last:
+        batches.sort(key=_FIRST)
+        last: Key = ()
+        for batch in batches:
+            if batch.first <= last:
                 return _interleave(batches)
-            last = batch.keys[-1]
-    return deque([(batch, batch.cursor) for batch in batches])
+            last = batch.last
+    return deque(batches)
 
 
 def _interleave(batches: list[Batch]) -> deque[_Stretch]:
     stretches: deque[_Stretch] = deque()
-    heap = [(batch.keys[0], rank, 0, batch) for rank, batch in enumerate(batches)]
+    heap = [(batch.first, rank, 0, batch) for rank, batch in enumerate(batches)]
     while len(heap) > 1:
         _, rank, start, batch = heap[0]
         end = bisect_left(batch.keys, min(heap[1:3])[0], start + 1)
-        stretches.append((batch, islice(batch.cursor, end - start)))
         if end < len(batch.keys):
+            stretches.append(_Part(batch, end - start))
             heapreplace(heap, (batch.keys[end], rank, end, batch))
         else:
+            stretches.append(batch)
             heappop(heap)
-    stretches.append((heap[0][3], heap[0][3].cursor))
+    stretches.append(heap[0][3])
     return stretches
 
 
@@ -96,16 +109,16 @@ class Dispatch:
             start_ns is not None and any(observer.times_tasks for observer in seams.observers)
         )
         while stretches:
-            batch, calls = stretches[0]
-            if batch.scope._parallel is not None:
-                self._run_parallel(batch.scope._parallel, stretches)
+            batch = stretches[0]
+            if batch.parallel is not None:
+                self._run_parallel(batch.parallel, stretches)
                 continue
             try:
                 if timed:
-                    self._run_timed(batch, calls)
+                    self._run_timed(batch)
                 else:
                     dt = batch.dt
-                    for fn in calls:
+                    for fn in batch.cursor:
                         fn(dt)
             except Exception as error:
                 self._fail(batch.current(), error)
@@ -118,10 +131,10 @@ class Dispatch:
         unit, number = self._when
         self.failures.add(error, f"task {task.name!r} on {unit} {number}")
 
-    def _run_timed(self, batch: Batch, calls: Iterator[Call]) -> None:
+    def _run_timed(self, batch: _Stretch) -> None:
         now_ns, dt = self._now_ns, batch.dt
         observers = [observer for observer in self._seams.observers if observer.times_tasks]
-        for fn in calls:
+        for fn in batch.cursor:
             if fn is skip:
                 continue
             task, start_ns = batch.current(), now_ns()
@@ -140,9 +153,9 @@ class Dispatch:
         from concurrent.futures import wait  # slow to import, and few games need it
 
         work: _Work = []
-        while stretches and stretches[0][0].scope._parallel is group:
-            batch, calls = stretches.popleft()
-            for fn in calls:
+        while stretches and stretches[0].parallel is group:
+            batch = stretches.popleft()
+            for fn in batch.cursor:
                 task = batch.current()
                 # A shim changes the schedule, so that part of it stays on this thread.
                 work.append((task, *task._take()) if fn == task._shim else (task, fn, batch.dt))

@@ -36,6 +36,8 @@ class Engine:
         self.number = 0
         self.time = 0  # in grains
         self.ticking = False
+        self._grains = 0  # the latest tick's length
+        self._epoch = 1  # changes when that does
         self.serials = itertools.count()
         self.wheel: dict[int, dict[Bucket, None]] = {}
         self.timed_buckets: LazyHeap[Bucket] = LazyHeap()
@@ -71,6 +73,8 @@ class Engine:
             runs = [(bucket, bucket.since, bucket.since_tick, bucket.ran) for bucket in buckets]
             self.seams.journal.note(self._undo_begin, self.number, self.time, runs)
         self.number, self.time, self.ticking = number, time, True
+        if grains != self._grains:
+            self._grains, self._epoch = grains, self._epoch + 1
         stages: tuple[list[Batch], list[Batch]] = ([], [])
         self._start_buckets(buckets, stages)
         if ringing:
@@ -78,27 +82,34 @@ class Engine:
         self.dispatch.line_up(stages, self.unit, number)
 
     def _start_buckets(self, buckets: list[Bucket], stages: tuple[list[Batch], ...]) -> None:
-        number, wheel = self.number, self.wheel
-        scope, now, ticks = None, 0, 0
+        number, time, wheel, epoch = self.number, self.time, self.wheel, self._epoch
         for bucket in buckets:
-            if bucket.scope is not scope:
-                scope = bucket.scope
-                now, ticks = scope._now(), scope._ticks()
-            if bucket.joining or len(bucket.calls) * 3 > bucket.size * 4:
-                bucket.tidy()
-            bucket.dt = (now - bucket.since) / GRAINS
-            bucket.since, bucket.since_tick, bucket.ran = now, ticks, number
-            stages[bucket.stage].append(bucket)
-            step = bucket.cadence.step
-            if step:  # what `arm` would do, without the calls: most buckets come this way
-                bucket.due = due = number + step
+            if bucket.steady == epoch:  # the same tasks and the same dt, a whole period on
+                bucket.since = time
+                bucket.since_tick = bucket.ran = number
+                bucket.due = due = number + bucket.step
                 if due in wheel:
                     wheel[due][bucket] = None
                 else:
                     wheel[due] = {bucket: None}
             else:
-                bucket.due = 0
-                bucket.arm()
+                self._start_bucket(bucket)
+            bucket.cursor = iter(bucket.calls)
+            stages[bucket.stage].append(bucket)
+
+    def _start_bucket(self, bucket: Bucket) -> None:
+        scope, now = bucket.scope, bucket.scope._now()
+        if bucket.joining or len(bucket.calls) * 3 > bucket.size * 4:
+            bucket.tidy()
+        bucket.dt = (now - bucket.since) / GRAINS
+        if scope._members is None and bucket.step:  # a group's time can change its pace
+            if bucket.ran < 0:  # a first run, where every task has a dt of its own
+                bucket.dt, bucket.steady = bucket.step * self._grains / GRAINS, self._epoch
+            elif now - bucket.since == bucket.step * self._grains:
+                bucket.steady = self._epoch
+        bucket.since, bucket.since_tick, bucket.ran = now, scope._ticks(), self.number
+        bucket.due = 0
+        bucket.arm()
 
     @staticmethod
     def _start_alarms(ringing: list[Task], stages: tuple[list[Batch], ...]) -> None:
@@ -109,6 +120,7 @@ class Engine:
         for (stage, _), tasks in lists.items():
             batch = Batch(tasks[0]._scope, stage)
             batch.fill([(task._key(), task._shim, task) for task in tasks])
+            batch.cursor = iter(batch.calls)
             stages[stage].append(batch)
 
     def end(self) -> None:
@@ -125,4 +137,5 @@ class Engine:
         self.number, self.time = number, time
         for bucket, *last_run in runs:
             bucket.since, bucket.since_tick, bucket.ran = last_run
+            bucket.steady = 0
             bucket.arm()

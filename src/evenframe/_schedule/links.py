@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from heapq import nsmallest
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -88,7 +89,7 @@ class Links:
             if isinstance(link, Task) and link._scope._engine is not scope._engine:
                 raise ValueError(f"after= has task {link.name!r}, which is on another schedule")
         own = None if name is None else checks.text("name", name)
-        options = options._replace(name=own, after=tuple(dict.fromkeys(links)))
+        options = replace(options, name=own, after=tuple(dict.fromkeys(links)))
         for other in self.prerequisites(options.after):
             self._check_pair(scope, other, other._options.stage > options.stage)
         if own is not None:

@@ -37,8 +37,9 @@ class Periodic(Task):
     def __init__(
         self, scope: Scope, fn: Call, options: Options, cadence: Cadence, phase: int | None
     ) -> None:
+        engine = scope._engine
         self._entry = self._longest = self._seat = None
-        self._serial = next(scope._engine.serials)
+        self._serial = next(engine.serials)
         self._fn = fn
         self._flags = 0 if phase is None else PINNED
         self._lead = ()
@@ -48,9 +49,16 @@ class Periodic(Task):
         self._since_tick = scope._ticks()
         self._measured_ns = 0
         self._cadence = cadence
-        self._phase = self._place() if phase is None else self._wrap(phase)
-        self._bucket = self._home()
-        self._enter()
+        if phase is None and not options.after:
+            self._phase = engine.loads.book_quietest(cadence, options.cost)
+        else:
+            self._phase = self._place() if phase is None else self._wrap(phase)
+            engine.loads.book(cadence, self._phase, options.cost)
+        self._bucket = bucket = self._home()
+        bucket.join(self)
+        engine.periodic[self] = None
+        if scope._members is not None or options.name or options.after:
+            Task._enter(self)
 
     @property
     def period(self) -> float:
@@ -98,7 +106,7 @@ class Periodic(Task):
     def _home(self) -> Bucket:
         scope, cadence, stage = self._scope, self._cadence, self._options.stage
         offset = self._offset() if cadence.timed else self._phase
-        bucket = scope._buckets.get((stage, cadence.timed, cadence.grains, cadence.rank, offset))
+        bucket = scope._buckets.get((stage, cadence.label, offset))
         return bucket or Bucket(scope, stage, cadence, offset)
 
     def _enter(self) -> None:

@@ -7,7 +7,7 @@ that has rolled back places tasks as one that has not.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from heapq import heapify, heappop, heappush
+from heapq import heapify, heappop, heappush, heapreplace
 
 from evenframe._schedule.cadence import Cadence
 
@@ -28,13 +28,13 @@ def common_period(a: Period, b: Period) -> Period:
 class _Column:
     """The load on each phase of one period."""
 
-    __slots__ = ("_heap", "_unused", "loads", "period", "slots")
+    __slots__ = ("_unused", "heap", "loads", "period", "slots")
 
     def __init__(self, period: Period) -> None:
         self.period = period
         self.slots = int(period)
         self.loads: dict[int, int] = {}
-        self._heap: list[int] = []  # load * slots + phase, stale ones among them
+        self.heap: list[int] = []  # load * slots + phase, stale ones among them
         self._unused = 0  # every phase below this is in the heap
 
     def add(self, phase: int, cost: int) -> None:
@@ -43,14 +43,14 @@ class _Column:
         load = loads[phase] = loads.get(phase, 0) + cost
         if not load:
             del loads[phase]
-        heappush(self._heap, load * slots + phase)
-        if len(self._heap) > 4 * len(loads) + 32:
-            self._heap = [load * slots + phase for phase, load in loads.items()]
-            heapify(self._heap)
+        heappush(self.heap, load * slots + phase)
+        if len(self.heap) > 4 * len(loads) + 32:
+            self.heap = [load * slots + phase for phase, load in loads.items()]
+            heapify(self.heap)
             self._unused = 0
 
     def lightest(self) -> int:
-        heap, loads, slots = self._heap, self.loads, self.slots
+        heap, loads, slots = self.heap, self.loads, self.slots
         while True:
             load, phase = divmod(heap[0], slots)
             if loads.get(phase, 0) == load:
@@ -81,6 +81,21 @@ class Loads:
         self._total += cost
         if not column.loads:
             del self._columns[cadence.rank]
+
+    def book_quietest(self, cadence: Cadence, cost: int) -> int:
+        """Do `place` and `book` in one, which is quicker for a light task among many."""
+        column = self._columns.get(cadence.rank)
+        if column is None or cost * _LIGHT > self._total or len(column.loads) < column.slots:
+            phase = self.place(cadence, cost)
+            self.book(cadence, phase, cost)
+            return phase
+        heap, loads, slots = column.heap, column.loads, column.slots
+        while loads[phase := heap[0] % slots] != heap[0] // slots:
+            heappop(heap)
+        heapreplace(heap, heap[0] + cost * slots)
+        loads[phase] += cost
+        self._total += cost
+        return phase
 
     def place(self, cadence: Cadence, cost: int, meet: Sequence[tuple[Period, int]] = ()) -> int:
         """Return a quiet phase that shares ticks with as many of `meet` as it can, in order."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from evenframe._base import checks
 from evenframe._base.exact import GRAINS, plain, times_down, times_up
 from evenframe._schedule.bucket import Bucket, Call
-from evenframe._schedule.cadence import cadence_of, delay_of, options_of
+from evenframe._schedule.cadence import check_recipe, delay_of, known_recipe, options_of
 from evenframe._schedule.periodic import Periodic
 from evenframe._schedule.task import Task
 from evenframe._schedule.timer import Timer
@@ -30,7 +30,7 @@ class Scope:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._seams = engine.seams
-        self._buckets: dict[tuple[int, bool, int, float, int], Bucket] = {}
+        self._buckets: dict[tuple[int, str, int], Bucket] = {}
         self._groups: dict[Group, None] = {}
         self._members: dict[Task, None] | None = None  # a schedule saves the memory
         self._parallel: Group | None = None  # the nearest group with an executor
@@ -81,14 +81,20 @@ class Scope:
         engine = self._engine
         if frames is not None or engine.unit != "tick":
             ticks = self._count(ticks, frames)
-        cadence = cadence_of(engine.unit, ticks, seconds, engine.ratio)
-        options = options_of(stage, priority, cost)
+        recipe = (engine.unit, ticks, seconds, engine.ratio, stage, priority, cost)
+        try:
+            cadence, options = known_recipe(*recipe)
+        except TypeError:  # perhaps only unhashable, which is no message for a user
+            cadence, options = check_recipe(*recipe)
         if phase is not None:
             phase = checks.whole("phase", phase, hint="leave it out to have one chosen")
         if name is not None or after != ():
             options = engine.links.check(self, options, name, after)
         self._admit(fn)
-        return self._added(Periodic(self, fn, options, cadence, phase))
+        task = Periodic(self, fn, options, cadence, phase)
+        if self._seams.journal is not None or options.name or options.after:
+            self._added(task)
+        return task
 
     def once(
         self,
@@ -150,7 +156,9 @@ class Scope:
             raise TypeError(checks.complaint("fn", fn, "a function that takes dt", hint))
         if self._cancelled:
             raise RuntimeError(f"group {self._path()!r} was cancelled: make a new one")
-        self._seams.check_change()
+        seams = self._seams
+        if seams.outside or seams.refusal:
+            seams.check_change()
 
     def _added(self, task: Task) -> Task:
         if self._seams.journal is not None:
