@@ -90,7 +90,8 @@ def save(charts: Mapping[str, Sequence[float]], path: Path, *, title: str, mean:
     column[0].legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0)
     last = column[-1]
     last.set_ylim(bottom=0)
-    last.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    last.set_xlim(0.5 - ticks / 200, ticks * 1.005 + 0.5)
+    last.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     last.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     last.set_xlabel("tick" if shared == 1 else f"tick (each bar is the worst of {shared:,})")
     figure.savefig(path, dpi=100)

@@ -116,7 +116,8 @@ def _notes(plans: Mapping[str, "Plan"], loads: Mapping[str, Sequence[float]], ti
         notes.append(f"Each column is the worst of {_load_chart.ticks_a_column(ticks):,} ticks.")
     shown = zip(plans.values(), loads.values(), strict=True)
     if any(max(some) < each.peak for each, some in shown):
-        notes.append(f"A peak lies beyond tick {ticks:,}; --ticks shows more.")
+        more = "; --ticks shows more" if ticks < _MOST_TICKS else ""
+        notes.append(f"A peak lies beyond tick {ticks:,}{more}.")
     sampled = [each.horizon for each in plans.values() if not each.exact]
     if sampled:
         notes.append(f"The cycle is so long that figures are from {sampled[0]:,} ticks of it.")

@@ -31,8 +31,8 @@ _GREY = "#999999"
 def plot(results: Results, path: str | os.PathLike[str], *, title: str = "") -> None:
     """Save reports as bar charts, in a .png, .svg or .pdf file. It needs the `plot` extra.
 
-    There is a row for each of up to 20 machines. A single machine also gets a close-up of each
-    mode: the game time on the screen, against real time.
+    There is a row for each of up to 20 machines, and a pale bar is one that was cut short. A single
+    machine also gets a close-up of each mode: the game time on the screen, against real time.
 
     >>> import tempfile
     >>> from evenframe.lab import simulate
@@ -92,7 +92,7 @@ def _draw_column(axes: "Axes", column: Column, reports: Mapping[str, Report], mo
         length = 0 if math.isnan(value) else min(value, most)
         cut = value > most * 1.01
         bars = axes.barh(place, length, color=_COLOURS.get(mode, _GREY), alpha=0.4 if cut else 1)
-        axes.bar_label(bars, [("\u203a " if cut else "") + column.text(report)], padding=3, size=9)
+        axes.bar_label(bars, [column.text(report)], padding=3, size=9)
     axes.set_yticks(range(len(reports)), list(reports), size=9, parse_math=False)
     axes.set_xticks([])
     axes.set_xlim(0, most * 1.45)

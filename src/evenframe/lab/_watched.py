@@ -41,12 +41,9 @@ class WatchedLoop(Loop):
             yield frame
             self._after_body(frame)
 
-    async def __aiter__(self) -> AsyncIterator[Frame]:
+    def __aiter__(self) -> AsyncIterator[Frame]:
         self._start_run()
-        async for frame in super().__aiter__():
-            self._before_body(frame)
-            yield frame
-            self._after_body(frame)
+        return _WatchedFrames(self, super().__aiter__())
 
     def advance(self, *, seconds: float) -> NoReturn:
         """Refused, since the engine that calls it keeps a time that the lab cannot stretch."""
@@ -106,3 +103,21 @@ class WatchedLoop(Loop):
     def _end(self) -> None:
         self._over = True
         self.stop()
+
+
+class _WatchedFrames:
+    """A class, so that a `break` ends the run at once, as it does with a plain loop."""
+
+    def __init__(self, loop: WatchedLoop, frames: AsyncIterator[Frame]) -> None:
+        self._loop, self._frames = loop, frames
+        self._frame: Frame | None = None
+
+    def __aiter__(self) -> "_WatchedFrames":
+        return self
+
+    async def __anext__(self) -> Frame:
+        if self._frame is not None:
+            self._loop._after_body(self._frame)
+        self._frame = await anext(self._frames)
+        self._loop._before_body(self._frame)
+        return self._frame
