@@ -209,8 +209,8 @@ def adding(sizes: list[int], rounds: int) -> list[Result]:
         ),
         Result(
             "Cancelling a task", "µs", cancel, "flat", cancel_growth <= 1.5,
-            f"{cancel_growth:.2f} times from the fewest to the most; pyglet takes {shrink:.0f} times"
-            " as long", method,
+            f"{cancel_growth:.2f} times from the fewest to the most; 1/{shrink:.0f} of pyglet's",
+            method,
         ),
     ]  # fmt: skip
 
@@ -237,7 +237,7 @@ def idle_timers(count: int, rounds: int) -> list[Result]:
             "A tick of 1,000 tasks beside idle timers", "µs", us,
             "within 1.1 times; under 300 bytes each", ratio <= 1.1 and size < 300,
             f"{ratio:.2f} times; {size:.0f} bytes each",
-            "Every timer has another delay, half in ticks and half in seconds. Bytes by tracemalloc.",
+            "Each has another delay, half in ticks and half in seconds. Bytes by tracemalloc.",
         )
     ]  # fmt: skip
 

@@ -146,7 +146,9 @@ class Dispatch:
                     observer.span("task", task, start_ns, end_ns)
             if self.measuring and isinstance(task, Periodic):
                 cost_ns = max(1, end_ns - start_ns)
-                task._measured_ns = (3 * (task._measured_ns or cost_ns) + cost_ns) // 4
+                usual_ns = task._measured_ns or cost_ns
+                # A run that the system interrupted must not pass for a costly task.
+                task._measured_ns = (usual_ns + min(cost_ns, 2 * usual_ns)) // 2
 
     def _run_parallel(self, group: Group, stretches: deque[_Stretch]) -> None:
         """Run side by side those tasks of a group that a serial run would call in a row."""
