@@ -1,0 +1,59 @@
+"""The code in the READMEs and the manual, and every example that needs no engine, runs."""
+
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/**/*.md")])
+    if BLOCK.search(page.read_text(encoding="utf-8"))
+]
+HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "Agg"}
+
+# A reader would close the window. Here a real QUIT event arrives on every 30th look at the queue.
+CLOSE_THE_WINDOW = """
+import itertools, pygame
+def _get(*args, _real=pygame.event.get, _count=itertools.count(1), **options):
+    if next(_count) % 30 == 0:
+        pygame.event.post(pygame.event.Event(pygame.QUIT))
+    return _real(*args, **options)
+pygame.event.get = _get
+"""
+
+
+def run(script, folder):
+    command = [sys.executable, "-W", "error::RuntimeWarning", str(script)]
+    env = {**os.environ, **HEADLESS}
+    ended = subprocess.run(
+        command, cwd=folder, env=env, capture_output=True, text=True, timeout=120
+    )
+    assert ended.returncode == 0, ended.stderr
+    return ended.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_code_of_a_page_runs(page, tmp_path):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    code = "\n".join(textwrap.dedent(block) for _, block in blocks)
+    script = tmp_path / "page.py"
+    script.write_text(CLOSE_THE_WINDOW * ("pygame.event" in code) + code, encoding="utf-8")
+    run(script, tmp_path)
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_an_example_runs_and_says_what_happened(example, tmp_path):
+    assert run(example, tmp_path).strip()
+
+
+def test_the_readmes_example_is_under_25_lines():
+    _, first = BLOCK.search((ROOT / "README.md").read_text(encoding="utf-8")).groups()
+    assert "pygame" in first
+    assert len(first.splitlines()) < 25
