@@ -190,3 +190,16 @@ def test_one_hitch_is_one_late_frame_and_costs_jobs_little(flips):
 def test_modes_that_wait_for_a_tick_keep_to_whole_refreshes(flips, mode, rate):
     game = Game(60, flips, tick_rate=rate, mode=mode, jitter=50_000).play(100).play(300)
     assert (game.refreshes(), set(game.ticks)) == ({60 // rate: 300}, {1})
+
+
+@pytest.mark.parametrize("tick_rate", [30, 60])
+@pytest.mark.parametrize("tick_us", [3100, 3300, 5500, 7100])
+def test_frames_with_and_without_a_tick_are_not_taken_for_a_display(tick_rate, tick_us):
+    clock = FakeClock()
+    loop = Loop(tick_rate, clock=clock, present=lambda: clock.advance(seconds=0.0002))
+    for frame in loop:
+        clock.advance(seconds=0.004 + sum(tick_us / 1e6 for _ in frame.ticks()))
+        assert loop.stats().refresh_rate is None
+        if frame.number == 60:
+            loop.stop()
+    assert loop.stats().late_frames == 0

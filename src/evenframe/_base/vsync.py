@@ -129,6 +129,10 @@ def _fit(seen: list[tuple[int, int]]) -> Cadence | None:
         return None
     counts = min(grids, key=lambda counts: (_scatter(ends, counts) + 1000) * counts[-1])
     period_ns, jitter_ns = ends[-1] / counts[-1], _scatter(ends, counts)
+    # Two costs, as with and without a tick, fit one of so many fine grids by chance.
+    apart = sum(more - less > _LEAST_EVIDENCE_NS for less, more in pairwise(sorted(costs)))
+    if apart == 1 and finest > 1:
+        return None
     # Costs that differ by whole periods, or that only creep, prove nothing.
     phases = [(cost - costs[0] + period_ns / 2) % period_ns for cost in costs]
     evidence_ns = min(max(phases) - min(phases), _scatter(starts, counts))
