@@ -47,6 +47,12 @@ class History:
         while self._weight > MOST_WEIGHT or frames[0][0].report.end_ns <= oldest_ns:
             self._weight -= _weight(frames.popleft()[0])
 
+    def clear(self) -> None:
+        """Let go of everything."""
+        self.frames.clear()
+        self.loose.clear()
+        self._weight = 0
+
     def trace(self, first_ns: float, last_ns: float) -> Trace:
         """Return what is kept of the frames that end between two times."""
         frames = [pair for pair in self.frames if first_ns <= pair[0].report.end_ns <= last_ns]

@@ -7,7 +7,7 @@ counts by how much more it took than usual.
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from heapq import nlargest
@@ -22,12 +22,16 @@ from evenframe.profiling._records import (
     WAITING,
     Part,
     Record,
+    Slice,
 )  # fmt: skip
 from evenframe.profiling._text import shown
 
 _RECENT = 31  # frames that say what is usual
 _SUSPECTS = 8
 _NOTICED_NS = 500_000  # the least excess that can explain a hitch
+_MISSES_NS = 2_000_000  # the same, where a hidden flip may be to blame instead
+_IN_TICKS = ("tick", "tasks", "task", "group", "body", "span")
+_IN_SLACK = ("job", "share", "waiting")
 _NEVER_A_HITCH_NS = 12_000_000  # without a deadline: a frame this short is smooth on any display
 _MAY_WAIT = (DRAWING, PRESENTING, OUTSIDE)  # for a display that the loop cannot see
 _MOST_LINES = 16
@@ -72,6 +76,35 @@ def _largest(times: dict[Part, int]) -> Part:
     return max(times, key=times.__getitem__, default=OUTSIDE)
 
 
+def _slack_slices(record: Record) -> list[Slice]:
+    return [piece for piece in record.slices if piece[1] >= record.report.finish_ns and piece[3]]
+
+
+def _work(record: Record) -> dict[Part, int]:
+    """Return the times of what came before the slack."""
+    work = {part: ns for part, ns in record.own_ns.items() if part[0] not in _IN_SLACK}
+    for part, _, _, own_ns in _slack_slices(record):
+        if part in work:
+            work[part] -= own_ns
+    return work
+
+
+def _overruns(record: Record) -> dict[Part, int]:
+    """Return how much of each part, presenting aside, lay past the end of the slack."""
+    report = record.report
+    slack_end_ns, shown_ns = report.finish_ns + (report.slack_ns or 0), report.end_ns
+    over: dict[Part, int] = {}
+    for part, start_ns, end_ns, own_ns in _slack_slices(record):
+        if part is PRESENTING:
+            shown_ns = start_ns
+        elif slack_end_ns < end_ns:
+            part = OVERSLEEPING if part is WAITING else part
+            over[part] = over.get(part, 0) + min(own_ns, end_ns - max(start_ns, slack_end_ns))
+    # What no slice covers: under asyncio, other tasks run between the steps of jobs.
+    over[OUTSIDE] = shown_ns - slack_end_ns - sum(over.values())
+    return over
+
+
 class Judge:
     """Sees every frame, and so knows what is usual."""
 
@@ -81,90 +114,101 @@ class Judge:
         self._on_time: deque[dict[Part, int]] = deque(maxlen=4 * _RECENT)
         # Frames with a tick may always be longer than those without.
         self._lengths: tuple[deque[int], ...] = (deque(maxlen=_RECENT), deque(maxlen=_RECENT))
-        self._before: tuple[Part, int] | None = None  # the last frame's culprit and lateness
+        self._ticks: deque[int] = deque(maxlen=_RECENT)
+        self._last: Record | None = None
+        self._last_hitch: Hitch | None = None
 
     def see(self, record: Record) -> Hitch | None:
         """Return the hitch that a frame was, if it was one."""
-        report, length_ns, hitch = record.report, record.length_ns, None
-        lengths = self._lengths[report.ticks > 0]
-        late_ns = report.late_ns
-        if report.deadline_ns is None and length_ns > _NEVER_A_HITCH_NS:
-            known = lengths if len(lengths) > 2 else [*self._lengths[0], *self._lengths[1]]
-            usual_ns = _median(known)
-            late_ns = length_ns - usual_ns if len(known) > 2 and 2 * length_ns > 3 * usual_ns else 0
-        if late_ns > self._tolerance_ns:
-            if report.deadline_ns is None:
-                culprit, own_ns = self._blame_unpaced(record, length_ns - late_ns), record.own_ns
-            else:
-                culprit, own_ns = self._blame(record)
-            hitch = _hitch(record, late_ns, culprit, own_ns)
-            self._before = (culprit, late_ns)
-        else:
+        report, hitch = record.report, None
+        late_ns = self._beyond_usual(record) if report.deadline_ns is None else report.late_ns
+        if late_ns <= self._tolerance_ns:
             self._on_time.append(record.own_ns)
-            self._before = None
+        elif report.deadline_ns is None:
+            hitch = self._without_deadline(record, late_ns)
+        elif report.game_flips and self._last is not None:
+            hitch = self._flipped_by_game(record, self._last)
+        else:
+            hitch = self._with_deadline(record)
+        self._last, self._last_hitch = record, hitch
         self._recent.append(record.own_ns)
-        lengths.append(length_ns)
+        self._ticks.append(report.ticks)
+        self._lengths[report.ticks > 0].append(record.length_ns)
         return hitch
 
-    def _blame(self, record: Record) -> tuple[Part, dict[Part, int]]:
-        """Return the culprit of a frame that had a deadline, and the times for its breakdown."""
-        report, own_ns = record.report, dict(record.own_ns)
-        slack_end_ns = report.finish_ns + (report.slack_ns or 0)
-        work = dict(own_ns)
-        over: dict[Part, int] = {}
-        shown_ns = report.end_ns  # when presenting began
-        for part, start_ns, end_ns, part_ns in record.slices:
-            if start_ns < report.finish_ns or not part_ns:
-                continue
-            if part in work:
-                work[part] -= part_ns
-            if part is PRESENTING:
-                shown_ns = start_ns
-            elif end_ns > slack_end_ns:
-                over[part] = over.get(part, 0) + min(part_ns, end_ns - max(start_ns, slack_end_ns))
-        # What no slice covers: under asyncio, other tasks run between the steps of jobs.
-        over[OUTSIDE] = shown_ns - slack_end_ns - sum(over.values())
-        over[OVERSLEEPING] = own_ns[OVERSLEEPING] = min(
-            over.pop(WAITING, 0), own_ns.get(WAITING, 0)
-        )
-        own_ns[WAITING] = own_ns.get(WAITING, 0) - own_ns[OVERSLEEPING]
-        over[PRESENTING] = self._slow_presenting(record, shown_ns)
-        culprit = _largest(over)
-        work_late_ns = report.late_ns - sum(over.values())
-        if report.blocked_ns or report.hidden_wait_ns:  # the rest is waiting for the next refresh
+    def _beyond_usual(self, record: Record) -> int:
+        length_ns, alike = record.length_ns, self._lengths[record.report.ticks > 0]
+        if length_ns <= _NEVER_A_HITCH_NS:
+            return 0
+        known = alike if len(alike) > 2 else [*self._lengths[0], *self._lengths[1]]
+        usual_ns = _median(known)
+        return length_ns - usual_ns if len(known) > 2 and 2 * length_ns > 3 * usual_ns else 0
+
+    def _with_deadline(self, record: Record) -> Hitch:
+        report, times, over = record.report, dict(record.own_ns), _overruns(record)
+        times[OVERSLEEPING] = min(over.get(OVERSLEEPING, 0), times.get(WAITING, 0))
+        times[WAITING] = times.get(WAITING, 0) - times[OVERSLEEPING]
+        usual_ns = report.blocked_ns or _median(old.get(PRESENTING, 0) for old in self._recent)
+        over[PRESENTING] = max(0, times.get(PRESENTING, 0) - usual_ns)
+        if report.blocked_ns:  # most of the lateness was waiting for the next refresh
             work_late_ns = report.finish_ns - (report.end_ns - report.late_ns)
-        if report.slack_ns and over[culprit] > 0 and not report.hidden_wait_ns:
-            return culprit, own_ns
-        if over[culprit] > max(work_late_ns, 2 * _NOTICED_NS):
-            return culprit, own_ns
-        work = {part: ns for part, ns in work.items() if part[0] not in ("job", "share", "waiting")}
-        unusual = self._unusual(work)
-        if unusual is None and self._before is not None and report.late_ns < self._before[1]:
-            unusual = self._before[0]  # still making up for the frame before
-        return unusual or _largest(work), own_ns
+        else:
+            work_late_ns = report.late_ns - sum(over.values())
+        culprit = _largest(over)
+        if report.slack_ns and over[culprit] <= 0:  # all was in time, and yet a refresh was missed
+            culprit = PRESENTING
+        elif not report.slack_ns and over[culprit] <= max(work_late_ns, 2 * _NOTICED_NS):
+            work = _work(record)
+            culprit = self._aftermath(record, work) or self._unusual(work) or _largest(work)
+        return _hitch(record, report.late_ns, culprit, times)
 
-    def _slow_presenting(self, record: Record, shown_ns: int) -> int:
-        report, cost_ns = record.report, record.own_ns.get(PRESENTING, 0)
-        if report.blocked_ns:
-            return cost_ns - report.blocked_ns
-        return max(0, cost_ns - _median(times.get(PRESENTING, 0) for times in self._recent))
+    def _flipped_by_game(self, record: Record, last: Record) -> Hitch:
+        """Between two of the game's own flips lie one frame's slack and the next one's work."""
+        work, over, late_ns = _work(record), _overruns(last), record.report.late_ns
+        times = Counter(last.own_ns) - Counter(_work(last)) + Counter(work)
+        culprit = _largest(over)
+        if over[culprit] < _MISSES_NS:
+            inner = self._aftermath(record, work, late_ns) or self._missed_refresh(work, late_ns)
+            culprit = inner or DRAWING
+        return _hitch(record, late_ns, culprit, times)
 
-    def _blame_unpaced(self, record: Record, usual_ns: int) -> Part:
-        work = {part: ns for part, ns in record.own_ns.items() if part is not WAITING}
-        # A frame that lasts whole refreshes has missed one, and then only waited for the next.
-        if (
-            usual_ns
-            and abs(record.length_ns / usual_ns - round(record.length_ns / usual_ns)) < 0.05
-        ):
-            unwaited = {part: ns - usual_ns * (part in _MAY_WAIT) for part, ns in work.items()}
-            if (culprit := self._unusual(unwaited)) is not None:
-                return culprit
-        return self._unusual(work) or _largest(work)
+    def _without_deadline(self, record: Record, late_ns: int) -> Hitch:
+        work, usual_ns = record.own_ns, record.length_ns - late_ns
+        whole = usual_ns and abs(late_ns / usual_ns - round(late_ns / usual_ns)) < 0.05
+        culprit = (
+            self._aftermath(record, work, usual_ns if whole else 0)
+            or (self._missed_refresh(work, usual_ns) if whole else None)
+            or self._unusual(work)
+            or _largest(work)
+        )
+        return _hitch(record, late_ns, culprit, work)
 
-    def _unusual(self, work: dict[Part, int]) -> Part | None:
+    def _aftermath(self, record: Record, work: dict[Part, int], wait_ns: int = 0) -> Part | None:
+        """Return the last hitch's culprit, if this frame was only making up for that one."""
+        before, report = self._last_hitch, record.report
+        if before is None:
+            return None
+        usual = max(1, _median(self._ticks))
+        if report.ticks > usual:
+            work = {
+                part: ns * usual // report.ticks if part[0] in _IN_TICKS else ns
+                for part, ns in work.items()
+            }
+        elif not 0 < report.late_ns / NS < before.late - _NOTICED_NS / NS:
+            return None
+        if self._missed_refresh(work, wait_ns) is not None:
+            return None
+        return before.kind, before.culprit, before.group
+
+    def _missed_refresh(self, work: dict[Part, int], wait_ns: int) -> Part | None:
+        """A part that hides a flip grows by the wait for the next refresh, and is not to blame."""
+        unwaited = {part: ns - wait_ns * (part in _MAY_WAIT) for part, ns in work.items()}
+        return self._unusual(unwaited, _MISSES_NS)
+
+    def _unusual(self, work: dict[Part, int], least_ns: int = _NOTICED_NS) -> Part | None:
         """Return the part that is furthest above its usual time, if any is clearly so."""
         suspects = nlargest(_SUSPECTS, work, work.__getitem__)
-        least_ns = max(_NOTICED_NS, sum(ns for ns in work.values() if ns > 0) // 16)
+        least_ns = max(least_ns, sum(ns for ns in work.values() if ns > 0) // 16)
 
         def healthy_ns(part: Part) -> int:  # what it costs when it runs in a frame that is on time
             return _median(times[part] for times in self._on_time if part in times)
@@ -193,6 +237,6 @@ def _hitch(record: Record, late_ns: int, culprit: Part, own_ns: dict[Part, int])
     breakdown = {name: ns / NS for name, ns in sorted(by_name.items(), key=lambda pair: -pair[1])}
     report = record.report
     return Hitch(
-        report.number, record.length_ns / NS, late_ns / NS, name, kind, group, breakdown,
+        report.number, sum(own_ns.values()) / NS, late_ns / NS, name, kind, group, breakdown,
         report.end_ns,
     )  # fmt: skip

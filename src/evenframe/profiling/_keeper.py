@@ -80,6 +80,10 @@ class Keeper(Recorder):
         if before_ns is None and report.start_ns < self._started_ns:  # only partly seen
             self._set_loose()
             return
+        if before_ns is not None and report.start_ns < before_ns:  # the clock has jumped back
+            self._set_loose()
+            self.history.clear()
+            return
         begin_ns = report.start_ns
         if before_ns is not None and report.dt_ns:  # time between two runs does not count
             begin_ns = min(before_ns, begin_ns)
