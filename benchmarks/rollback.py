@@ -61,6 +61,7 @@ class _Pair:
         again = self._frame(0, 0)
         elapsed_ns = time.perf_counter_ns() - start_ns
         ahead.paused = False
+        # Keeping step now and then puts two ticks in a frame, which changes the depth.
         return elapsed_ns / 1e6 if again == DEPTH else self.rollback_ms()
 
 

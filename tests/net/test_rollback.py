@@ -254,6 +254,24 @@ def test_an_effect_that_raises_keeps_no_other_from_running(match):
     assert played == ["next"]
 
 
+@pytest.mark.parametrize("halt", ["pause", "stop", "leave", "close"])
+def test_an_effect_that_halts_the_game_lets_no_further_tick_begin(match, halt):
+    game, halted = match(input_delay=0, delay=(3, 3)), []
+    loop, session = game[0].loop, game[0].session
+    pause = lambda: setattr(loop, "paused", True)  # noqa: E731
+    halts = {"pause": pause, "stop": loop.stop, "leave": session.leave, "close": session.close}
+
+    def effects(peer, tick):
+        if tick.number == 20:
+            session.on_confirm(lambda: halted.append(loop.tick_count))
+            session.on_confirm(halts[halt])
+
+    game[0].on_tick = effects
+    while not halted:
+        game.run(1)
+    assert [loop.tick_count] == halted
+
+
 @pytest.mark.parametrize(
     ("spoil", "part"),
     [
@@ -302,3 +320,9 @@ def test_without_checks_only_a_guess_is_saved(match):
     saves.clear()
     game.run(50, busy=0.5)
     assert (saves, game.agreed()) == ([], 58)
+
+
+def test_one_except_clause_catches_a_desync_of_either_kind():
+    from evenframe import replay
+
+    assert replay.Desync is Desync

@@ -26,7 +26,9 @@ class Outbox:
             inputs._admit = self._admit
 
     def _admit(self, value: Any) -> bytes:
-        return _Encoded(self._decoder.encode(value))
+        data = self._decoder.encode(value)
+        self._decoder.decode(data)  # what cannot be read back would hold up every peer
+        return _Encoded(data)
 
     def take(self) -> list[bytes]:
         """Return the values for one tick. What does not fit waits for the next, in order."""

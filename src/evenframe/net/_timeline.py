@@ -91,10 +91,11 @@ class Timeline:
         self.world.mark(last)
         self._confirm(int(min(roster.known(), last)))
         again = number <= self._ticker.newest
-        if not due or self._failure is not None or self.state == "closed":
+        # An effect may just have closed the session, or stopped or paused the loop.
+        if not due or self._failure is not None or self.state == "closed" or self._framer.stopped:
             return None
         if not again:
-            if self.state != "playing" or self.mesh.own.full:
+            if self.state != "playing" or self.mesh.own.full or not self._framer.stepper.due():
                 return None
             if self.own.last < number + self._delay:
                 self._commit(self.outbox.take())

@@ -130,5 +130,6 @@ def _desync(ours: _Check, theirs: bytes, player: int) -> Desync:
         ours.tick,
         part,
         f"player {player} has another state. All must start from the same world, and let it "
-        "depend only on their ticks and loop.random; load must restore all that a tick changes",
+        "depend only on ticks and loop.random; save must copy all that a tick changes, and load "
+        "restore it",
     )
