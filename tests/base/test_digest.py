@@ -11,7 +11,7 @@ import pytest
 
 pytest.importorskip("msgspec")
 
-from evenframe._base.digest import digest, first_difference
+from evenframe._base.digest import digest
 
 
 class Side(enum.Enum):
@@ -82,7 +82,22 @@ def test_what_has_no_checksum_is_refused_by_its_part():
         digest(ring)
 
 
-def test_the_first_difference_may_be_a_missing_or_a_new_part():
-    assert first_difference({"a": 1, "b": 2}, {"b": 2, "a": 1}) is None
-    assert first_difference({"a": 1, "b": 2, "c": 3}, {"c": 0, "a": 1}) == "b"
-    assert first_difference({"a": 1}, {"a": 1, "z": 2}) == "z"
+@pytest.mark.parametrize(
+    "item",
+    [1.5, -0.0, -math.nan, math.inf, 2**70, "\udc80", "한", None, {8, 0}, Side.RED, [[1]]],
+    ids=ascii,
+)
+def test_a_long_list_is_summed_quickly_but_no_differently(item):
+    for items in ([item, *range(20)], [(item, 2.5)] * 20):
+        slowly = [collections.deque(row) if type(row) is tuple else row for row in items]
+        slowly[-1] = np.int64(19) if items[-1] == 19 else slowly[-1]
+        assert digest(items) == digest(slowly)
+
+
+def test_checksums_never_change_since_recordings_hold_them():
+    state = {
+        "plain": [None, True, -1, 2**70, 1.5, math.nan, "한\udc80", b"x", {1: {2, 3}}, 1j],
+        "unit": Unit(1, Side.RED),
+        "array": np.array([[1.5, math.nan]], np.float32),
+    }
+    assert digest(state) == {"plain": 2860041277, "unit": 3811121140, "array": 2065974439}

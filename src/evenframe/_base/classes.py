@@ -10,17 +10,20 @@ _MAIN = ("__main__", "__mp_main__")
 _HEAP_TYPE = 1 << 9  # the flag that built-in types such as dict and Exception lack
 
 
+def _has(cls: type, name: str) -> bool:
+    return any(name in vars(base) for base in cls.__mro__)  # hasattr could run a metaclass's code
+
+
 def is_named_tuple(cls: type) -> bool:
     """Whether `namedtuple` or `NamedTuple` made a class."""
-    return issubclass(cls, tuple) and any("_fields" in vars(base) for base in cls.__mro__)
+    return issubclass(cls, tuple) and _has(cls, "_fields") and not _has(cls, "__del__")
 
 
 def is_record(cls: type) -> bool:
     """Whether a class is a dataclass whose objects are no more than their attributes."""
-    bases = cls.__mro__[:-1]
-    members = {name for base in bases for name in vars(base)}
-    plain = all(base.__flags__ & _HEAP_TYPE for base in bases)
-    return plain and "__dataclass_fields__" in members and "__del__" not in members
+    if not _has(cls, "__dataclass_fields__") or _has(cls, "__del__") or issubclass(cls, Enum):
+        return False
+    return all(base.__flags__ & _HEAP_TYPE for base in cls.__mro__[:-1])
 
 
 def name_of(cls: type) -> str:
@@ -52,7 +55,7 @@ def rebuild(cls: Any, held: dict[str, Any]) -> Any:
         else:
             raise ValueError(f"{cls.__name__} has no field {name!r:.80} now")
     for name, field in cls.__dataclass_fields__.items():
-        has_default = name not in slots and any(name in vars(base) for base in cls.__mro__)
+        has_default = name not in slots and _has(cls, name)
         if name not in held and not has_default and field._field_type.name == "_FIELD":
             raise ValueError(f"{cls.__name__} has a field {name!r} now, which was not stored")
     return record

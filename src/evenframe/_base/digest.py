@@ -4,7 +4,10 @@ Recordings hold these checksums, so a change to how they are made is a change of
 """
 
 import dataclasses
+import functools
+import itertools
 import math
+import re
 import reprlib
 import struct
 import sys
@@ -30,6 +33,7 @@ _MOST_DEPTH = 64
 _MOST_NAME = 100
 _AS_THEY_ARE = frozenset((type(None), bool, bytes))
 _NAN = struct.unpack(">d", b"\x7f\xf8" + bytes(6))[0]  # processors differ in a NaN's sign
+_ODD_FLOAT = re.compile(rb"\xcb(?:\x80\0|[\x7f\xff](?!\xf0\0{6})[\xf0-\xff])")  # -0.0 or a NaN
 _pack = msgspec.msgpack.Encoder().encode
 _Ext = msgspec.msgpack.Ext
 _MAP, _SET, _ENUM, _BIG_INT, _ODD_TEXT, _ARRAY = (_Ext(code, b"") for code in range(6))
@@ -53,22 +57,16 @@ def digest(state: object) -> dict[str, int]:
     return sums
 
 
-def first_difference(expected: Mapping[str, int], found: Mapping[str, int]) -> str | None:
-    """Return the first part that differs between two digests, or that only one has."""
-    return next(
-        (name for name in (*expected, *found) if expected.get(name) != found.get(name)), None
-    )
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+@functools.lru_cache(maxsize=256)
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind))
 
 
 def _parts(state: Any) -> dict[str, Any]:
     if classes.is_named_tuple(type(state)):
         state = state._asdict()
     elif dataclasses.is_dataclass(type(state)):
-        state = _fields(state)
+        state = {field.name: getattr(state, field.name) for field in dataclasses.fields(state)}
     if isinstance(state, Mapping) and 0 < len(state) <= MOST_PARTS:
         parts = {_name(key): part for key, part in state.items()}
         if len(parts) == len(state) and "" not in parts:
@@ -95,7 +93,7 @@ def _text(value: str) -> Any:
 
 def _plain(value: Any, depth: int) -> Any:
     """Return what MessagePack writes in one way only."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind is float:
         return value + 0.0 if value == value else _NAN  # the sum turns -0.0 into 0.0
     if kind is int:
@@ -108,7 +106,10 @@ def _plain(value: Any, depth: int) -> Any:
         raise ValueError(f"it is nested over {_MOST_DEPTH} deep, or contains itself")
     depth += 1
     if kind is list or kind is tuple:
-        return [_plain(item, depth) for item in value]
+        packed = _packed_at_once(value) if len(value) > 8 and depth < _MOST_DEPTH - 2 else None
+        return [_plain(item, depth) for item in value] if packed is None else packed
+    if hasattr(kind, "__dataclass_fields__") and not isinstance(value, Enum):
+        return [_plain(getattr(value, name), depth) for name in _field_names(kind)]
     if isinstance(value, Enum):
         return [_ENUM, _plain(value.value if isinstance(value, Flag) else value.name, depth)]
     if isinstance(value, Mapping):
@@ -124,9 +125,21 @@ def _plain(value: Any, depth: int) -> Any:
     return _plain(_simpler(value), depth)
 
 
+def _packed_at_once(items: Any) -> msgspec.Raw | None:
+    """Return the bytes that `_plain` would lead to, at C speed, for scalars or rows of them."""
+    kinds = set(map(type, items))
+    if kinds <= {list, tuple}:
+        kinds = set(map(type, itertools.chain.from_iterable(items)))
+    if not kinds <= {type(None), bool, int, float, str, bytes}:
+        return None
+    try:
+        packed = _pack(items)
+    except (OverflowError, UnicodeEncodeError):
+        return None
+    return None if float in kinds and _ODD_FLOAT.search(packed) else msgspec.Raw(packed)
+
+
 def _simpler(value: Any) -> Any:
-    if dataclasses.is_dataclass(type(value)):
-        return list(_fields(value).values())
     if isinstance(value, (list, tuple, deque, range)) or type(value).__module__ == "array":
         return list(value)
     if isinstance(value, (bytes, bytearray, memoryview)):

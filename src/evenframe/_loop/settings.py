@@ -8,6 +8,7 @@ from fractions import Fraction
 from evenframe._base import checks
 from evenframe._base.exact import NS, plain, times_up
 from evenframe._loop.framer import Framer
+from evenframe._loop.ticker import Stage
 
 
 class Settings:
@@ -30,8 +31,9 @@ class Settings:
     @paused.setter
     def paused(self, value: bool) -> None:
         value = checks.flag("paused", value)
-        seams = self._seams
-        if seams.replaying and not seams.outside and self._framer.ticker.engine.number:
+        seams, ticker = self._seams, self._framer.ticker
+        running = self._framer.busy or ticker.stage is Stage.BODY
+        if seams.replaying and running and not seams.outside and ticker.engine.number:
             return
         self._stepper.paused = value
         if not value:

@@ -9,11 +9,6 @@ from evenframe._loop.ticker import Stage
 
 FilePath = str | os.PathLike[str]
 
-NETWORKED = (
-    "a networked loop cannot be recorded or played, since its ticks are guessed and run again: "
-    "record the game on a loop without a Session"
-)
-
 
 def check_path(path: Any) -> str:
     """Return a file's name. A number is refused, which `open` would take for a descriptor."""
@@ -31,7 +26,10 @@ def check_loop(loop: Any, call: str) -> None:
         doing = "playing" if seams.replaying else "being recorded"
         raise RuntimeError(f"this loop is already {doing}: leave that `with` block first")
     if seams.journal is not None or seams.source is not None:
-        raise RuntimeError(NETWORKED)
+        raise RuntimeError(
+            "a networked loop cannot be recorded or played, since its ticks are guessed and run "
+            "again: record the game on a loop without a Session"
+        )
     if framer.busy or framer.taking or loop._ticker.stage is Stage.PREPARING:
         raise RuntimeError(
             f"{call}() cannot begin inside a tick, task or job: put it around `for frame in loop`"

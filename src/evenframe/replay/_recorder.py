@@ -12,7 +12,7 @@ from evenframe._base import checks, values
 from evenframe._base.extras import needs_extra
 from evenframe._loop.loop import Loop
 from evenframe.replay import _origin
-from evenframe.replay._arguments import NETWORKED, FilePath, check_loop, check_path
+from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._blocks import Writer
 from evenframe.replay._checksums import checksums
 from evenframe.replay._errors import RecordingWarning
@@ -105,7 +105,14 @@ class _Recorder:
         with inputs._lock:
             inputs._values = [self._copy(value) for value in inputs._values]
         header = _origin.describe(loop, metadata, self._check_every if self._state else 0)
-        self._warn_of_started_jobs()
+        if header.start is not None and not header.start.empty:
+            warnings.warn(
+                f"{self._path} begins after tick {header.start.tick} among tasks or jobs, so it "
+                "will play only on a loop that has come there in the same way: record from the "
+                "start, or cancel them and add the new ones inside the `with` block",
+                RecordingWarning,
+                stacklevel=3,
+            )
         self.writer = Writer(self._path, encode(header), overwrite=overwrite)
         self._flushed_ns = loop.clock.now_ns()
         # A task on frames, because they keep coming while the game is paused.
@@ -115,24 +122,10 @@ class _Recorder:
             _origin.allow_set_up(self._ticker)
             yield Recording(self)
         finally:
-            seams.decisions = None
-            if inputs._admit == self._copy:
-                inputs._admit = None
+            seams.decisions = inputs._admit = None
             self._ticker.step_out()
             flusher.cancel()
             self._close()
-
-    def _warn_of_started_jobs(self) -> None:
-        if self._ticker.engine.number and any(
-            getattr(claim, "state", "") == "running"
-            for claim in self._ticker.ledger.claims.values()
-        ):
-            warnings.warn(
-                f"{self._path} begins while jobs are half done, so it will play only on a loop "
-                "whose jobs have come exactly as far: record from the start, or cancel them first",
-                RecordingWarning,
-                stacklevel=4,
-            )
 
     def _copy(self, value: Any) -> Any:
         """Give the live tick just what a replay will, whatever happens to the original."""
@@ -141,8 +134,6 @@ class _Recorder:
     # Decisions
 
     def open_tick(self, number: int) -> None:
-        if self._ticker.seams.source is not None:
-            raise RuntimeError(NETWORKED)
         if number != self._number:  # or else Ctrl-C struck as it began, and the game went on
             if len(self._events) >= _FULL_EVENTS or self._bytes >= _FULL_BYTES:
                 self._flush()

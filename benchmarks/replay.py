@@ -1,0 +1,97 @@
+"""What recording and playing cost in each tick, in time and in bytes, and what a check costs."""
+
+import random
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks._harness import Result, main, take_turns
+from evenframe import Loop, replay
+from evenframe._base.digest import digest
+
+_JOBS = 200
+_SLACK = 0.006
+
+
+class _Clock:
+    """Moves as the jobs say, so that every run takes the same turns, and is cheap to read."""
+
+    def __init__(self) -> None:
+        self.ns = 0
+
+    def now_ns(self) -> int:
+        return self.ns
+
+    def wait_until(self, deadline_ns: int) -> None:
+        self.ns = max(self.ns, deadline_ns)
+
+
+def _game(how: str, path: Path, ticks: int, *, busy: bool) -> float:
+    """Return CPU microseconds a tick. A busy game has an input, and short searches in its slack."""
+    clock, lengths = _Clock(), random.Random(1)
+    loop = Loop(clock=clock)
+
+    def search(steps: int) -> Iterator[None]:
+        for _ in range(steps):
+            clock.ns += 10_000
+            yield
+
+    if how == "playing":
+        block = replay.play(loop, path)
+    else:
+        block = replay.record(loop, path, overwrite=True) if how == "recording" else nullcontext()
+    with block:
+        start = time.process_time()
+        for number in range(ticks):
+            clock.wait_until(number * 10**9 // 60)
+            if busy:
+                loop.inputs.push(("aim", number % 640, number % 480))
+            frame = loop.advance(seconds=1 / 60)
+            for _ in frame.ticks():
+                for _ in range(_JOBS - loop.jobs.pending if busy else 0):
+                    loop.jobs.spawn(search, 1 + int(lengths.expovariate(1 / 10)))
+            frame.finish(_SLACK)
+        return (time.process_time() - start) / ticks * 1e6
+
+
+def _check(state: object) -> float:
+    start = time.perf_counter()
+    for _ in range(20):
+        digest(state)
+    return (time.perf_counter() - start) / 20 * 1e6
+
+
+def run(quick: bool = False) -> list[Result]:
+    """Run a game with and without a recording, and checksum two kinds of state."""
+    ticks, rounds, results = (60, 1, []) if quick else (300, 21, [])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "benchmark.replay")
+        for busy, work in ((False, "An idle tick"), (True, "A tick with an input and 60 searches")):
+            trials = {
+                how: lambda how=how, busy=busy: _game(how, path, ticks, busy=busy)
+                for how in ("recording", "playing", "neither")
+            }
+            costs = take_turns(trials, rounds)
+            outcome = f"recording adds {costs['recording'] - costs['neither']:.1f} µs"
+            method = f"CPU time of {ticks} hosted frames with empty job steps, median of {rounds}"
+            results.append(Result(work, "µs", costs, outcome=outcome, method=method))
+        size = replay.info(path).size / ticks
+    method = "The file of the row above, with no checks of the state"
+    results.append(
+        Result(
+            "Recording that tick", "bytes", {"evenframe": size}, "under 200", size < 200, "", method
+        )
+    )
+    spots = np.random.default_rng(1).random((5000, 2))
+    states = {"an array": spots, "tuples": list(map(tuple, spots.tolist()))}
+    costs = take_turns({name: lambda s=s: _check(s) for name, s in states.items()}, rounds)
+    results.append(Result("A check of 5,000 positions", "µs", costs))
+    return results
+
+
+if __name__ == "__main__":
+    main(run)
