@@ -89,8 +89,9 @@ class Timeline:
             self.world.load(last)
             self._must_load = False
         self.world.mark(last)
-        self._confirm(int(min(roster.known(), last)))
         again = number <= self._ticker.newest
+        if not again:  # so that effects never see the world in the middle of a repair
+            self._confirm(int(min(roster.known(), last)))
         # An effect may just have closed the session, or stopped or paused the loop.
         if not due or self._failure is not None or self.state == "closed" or self._framer.stopped:
             return None
