@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import itertools
 import math
-import re
+import operator
 import reprlib
 import struct
 import sys
@@ -32,8 +32,9 @@ WHOLE = "state"
 _MOST_DEPTH = 64
 _MOST_NAME = 100
 _AS_THEY_ARE = frozenset((type(None), bool, bytes))
+_SCALARS = _AS_THEY_ARE | {int, float, str}
 _NAN = struct.unpack(">d", b"\x7f\xf8" + bytes(6))[0]  # processors differ in a NaN's sign
-_ODD_FLOAT = re.compile(rb"\xcb(?:\x80\0|[\x7f\xff](?!\xf0\0{6})[\xf0-\xff])")  # -0.0 or a NaN
+_MINUS_ZERO = b"\xcb\x80" + bytes(7)
 _pack = msgspec.msgpack.Encoder().encode
 _Ext = msgspec.msgpack.Ext
 _MAP, _SET, _ENUM, _BIG_INT, _ODD_TEXT, _ARRAY = (_Ext(code, b"") for code in range(6))
@@ -127,16 +128,15 @@ def _plain(value: Any, depth: int) -> Any:
 
 def _packed_at_once(items: Any) -> msgspec.Raw | None:
     """Return the bytes that `_plain` would lead to, at C speed, for scalars or rows of them."""
-    kinds = set(map(type, items))
-    if kinds <= {list, tuple}:
-        kinds = set(map(type, itertools.chain.from_iterable(items)))
-    if not kinds <= {type(None), bool, int, float, str, bytes}:
+    rows = set(map(type, items)) <= {list, tuple}
+    flat = list(itertools.chain.from_iterable(items)) if rows else items
+    if not set(map(type, flat)) <= _SCALARS or not all(map(operator.eq, flat, flat)):  # or a NaN
         return None
     try:
         packed = _pack(items)
     except (OverflowError, UnicodeEncodeError):
         return None
-    return None if float in kinds and _ODD_FLOAT.search(packed) else msgspec.Raw(packed)
+    return None if _MINUS_ZERO in packed else msgspec.Raw(packed)
 
 
 def _simpler(value: Any) -> Any:
