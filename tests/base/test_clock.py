@@ -75,7 +75,7 @@ def test_a_sleep_that_ends_early_is_taken_up_again(monkeypatch):
 
 @pytest.mark.parametrize(
     ("platform", "pygbag", "seconds"),
-    [("linux", True, 0.005), ("emscripten", False, 0.005), ("emscripten", True, 0)],
+    [("linux", True, 0.005), ("emscripten", False, 0.0061), ("emscripten", True, 0)],
 )
 def test_an_async_wait_is_one_sleep_and_under_pygbag_one_yield(
     monkeypatch, platform, pygbag, seconds

@@ -83,6 +83,9 @@ class SystemClock:
         left_ns = check_deadline(deadline_ns) - self.now_ns()
         if waits_are_animation_frames():
             left_ns = 0
+        elif sys.platform == "emscripten" and left_ns > 0:
+            # JavaScript cuts a timer to whole milliseconds, and what is left would be spun away.
+            left_ns += 1_100_000
         await asyncio.sleep(max(0, left_ns) / NS)
 
     def _sleep_until(self, wake_ns: int) -> None:

@@ -1,0 +1,182 @@
+"""The built wheel in Pyodide, under Node and in a page of headless Chromium.
+
+Needs npm and chromium. Pyodide's npm package has no NumPy, so this covers the loop, tasks and
+jobs, which do not import it.
+"""
+
+import json
+import os
+import queue
+import shutil
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+PYODIDE = "pyodide@314.0.8"
+
+GAME = """
+import asyncio, json, sys, time, types
+import evenframe
+from evenframe import Loop
+from evenframe.testing import FakeClock
+
+def blocked(*args):
+    raise AssertionError("the loop blocked")
+
+time.sleep = evenframe.SystemClock.wait_until = blocked
+
+def total(to):
+    result = 0
+    for number in range(to):
+        result += number
+        yield
+    return result
+
+def endless():
+    while True:
+        yield
+
+@types.coroutine
+def counting_turns(coroutine, turns):
+    for waited_for in coroutine.__await__():
+        turns[-1] += 1
+        yield waited_for
+
+async def play(busy=False, **options):
+    loop, thoughts, results, turns = Loop(tick_rate=50, **options), [], [], [0]
+    loop.schedule.every(thoughts.append, ticks=5, phase=0)
+    job = loop.jobs.spawn(total, 1000, on_done=results.append, deliver_in=15)
+    if busy:
+        loop.jobs.spawn(endless)
+
+    async def await_job():
+        return await job
+
+    async def game():
+        async for frame in loop:
+            turns.append(0)
+            for tick in frame.ticks():
+                if tick.number == 30:
+                    loop.stop()
+
+    waiter, start = asyncio.create_task(await_job()), time.perf_counter()
+    await counting_turns(game(), turns)
+    return {
+        "ticks": loop.tick_count, "thoughts": thoughts, "results": [*results, await waiter],
+        "turns": turns[1:], "seconds": time.perf_counter() - start,
+    }
+
+runs = {
+    "paced": await play(),
+    "exact timer": await play(clock=FakeClock()),
+    "busy": await play(busy=True),
+    "uncapped": await play(busy=True, max_fps=None),
+    "unpaced": await play(busy=True, mode="unpaced"),
+}
+json.dumps({"platform": sys.platform, "file": evenframe.__file__, **runs})
+"""
+
+RUN = """
+import { loadPyodide } from "./node_modules/pyodide/pyodide.mjs";
+
+export async function run(read) {
+  const pyodide = await loadPyodide();
+  const extractDir = pyodide.runPython("import site; site.getsitepackages()[0]");
+  pyodide.unpackArchive(new Uint8Array(await read("evenframe.whl")), "wheel", { extractDir });
+  return pyodide.runPythonAsync(new TextDecoder().decode(await read("game.py")));
+}
+"""
+NODE = """
+import { readFile } from "node:fs/promises";
+import { run } from "./run.mjs";
+console.log(await run(readFile));
+"""
+PAGE = """<script type="module">
+import { run } from "./run.mjs";
+const read = async (name) => (await fetch(name)).arrayBuffer();
+const body = await run(read).catch((error) => JSON.stringify({ error: String(error) }));
+fetch("result", { method: "POST", body });
+</script>"""
+
+
+def tool(name):
+    return shutil.which(name) or pytest.fail(f"{name} is not installed")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site, root = tmp_path_factory.mktemp("pyodide"), Path(__file__).parents[2]
+    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", site, root]
+    subprocess.run(build, check=True)
+    next(site.glob("evenframe-*.whl")).rename(site / "evenframe.whl")
+    install = [tool("npm"), "install", "--ignore-scripts", "--no-audit", "--prefix", site, PYODIDE]
+    subprocess.run(install, check=True)
+    files = {"game.py": GAME, "run.mjs": RUN, "node.mjs": NODE, "index.html": PAGE}
+    for name, text in files.items():
+        (site / name).write_text(text, encoding="utf-8")
+    return site
+
+
+def in_node(site):
+    return subprocess.check_output([tool("node"), "node.mjs"], cwd=site, timeout=120)
+
+
+def in_chromium(site):
+    posted = queue.Queue()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_POST(self):
+            posted.put(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(204)
+            self.end_headers()
+
+    flags = [
+        "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+        "--disable-background-networking", "--disable-component-update",
+        f"--user-data-dir={site / 'profile'}",
+    ]  # fmt: skip
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # as root it does not start otherwise
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=site)) as server:
+        command = [tool("chromium"), *flags, f"http://127.0.0.1:{server.server_port}/"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as browser:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            try:
+                return posted.get(timeout=120)
+            finally:
+                browser.terminate()
+                server.shutdown()
+
+
+@pytest.fixture(scope="module", params=[in_node, in_chromium])
+def runs(request, site):
+    runs = json.loads(request.param(site))
+    assert "error" not in runs, runs["error"]
+    assert runs["platform"] == "emscripten"
+    assert "site-packages" in runs["file"]
+    return runs
+
+
+@pytest.mark.parametrize("name", ["paced", "busy", "uncapped", "unpaced"])
+def test_tasks_and_jobs_run_and_a_job_can_be_awaited(runs, name):
+    run = runs[name]
+    assert (run["ticks"], run["thoughts"], run["results"]) == (30, [0.1] * 6, [499_500] * 2)
+
+
+@pytest.mark.parametrize("name", ["exact timer", "uncapped", "unpaced"])
+def test_it_yields_exactly_once_a_frame(runs, name):
+    assert set(runs[name]["turns"]) == {1}, runs[name]["turns"]
+
+
+@pytest.mark.parametrize("name", ["paced", "busy"])
+def test_real_timers_pace_frames_with_one_yield_or_two_if_a_timer_is_early(runs, name):
+    run = runs[name]
+    assert set(run["turns"]) <= {1, 2}
+    assert run["turns"].count(1) > run["turns"].count(2)
+    assert run["seconds"] >= 30 / 50
+    assert len(run["turns"]) <= 60 * run["seconds"] + 1
