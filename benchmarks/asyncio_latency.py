@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from bisect import bisect
 from collections.abc import Awaitable, Callable, Iterator
 
 from benchmarks._harness import Result, main, percentile
@@ -10,6 +11,7 @@ from evenframe import Loop
 
 STEP = 0.0001
 MOST_MS = 3
+Game = Callable[[list[float]], Awaitable[None]]
 
 
 def work(done: list[float]) -> Iterator[None]:
@@ -17,7 +19,7 @@ def work(done: list[float]) -> Iterator[None]:
         end = time.perf_counter() + STEP
         while time.perf_counter() < end:
             pass
-        done[0] += STEP
+        done.append(end)
         yield
 
 
@@ -43,43 +45,48 @@ async def idle(done: list[float]) -> None:
     await asyncio.Event().wait()
 
 
-async def beside(game: Callable[[list[float]], Awaitable[None]], seconds: float) -> list[float]:
-    """Return the share of the time that was job work, and then each sleep's lateness in ms."""
-    done, late, chance = [0.0], [], random.Random(1)
+async def beside(game: Game, seconds: float) -> list[tuple[float, float]]:
+    """Return for each sleep how late it ended, and how much of that was job work, in ms."""
+    done: list[float] = []  # when each step ended
+    waits, chance = [], random.Random(1)
     task, start = asyncio.ensure_future(game(done)), time.perf_counter()
     while (now := time.perf_counter()) < start + seconds:
         delay = chance.uniform(0.001, 0.01)
         await asyncio.sleep(delay)
-        late.append((time.perf_counter() - now - delay) * 1000)
+        late, steps = time.perf_counter() - now - delay, len(done) - bisect(done, now + delay)
+        waits.append((late * 1000, steps * STEP * 1000))
     task.cancel()
-    return [done[0] / (now - start), *late]
+    return waits
 
 
 def run(quick: bool = False) -> list[Result]:
     games = {"evenframe": evenframe_jobs, "one yield a frame": frame_at_once, "no game": idle}
     rounds, seconds = (1, 0.3) if quick else (4, 2.0)
-    late: dict[str, list[float]] = {name: [] for name in games}
-    used = dict.fromkeys(games, 0.0)
+    waits: dict[str, list[tuple[float, float]]] = {name: [] for name in games}
     for _ in range(rounds):
         for name, game in games.items():
-            share, *waits = asyncio.run(beside(game, seconds))
-            late[name] += waits
-            used[name] += share / rounds
-    figures = {name: percentile(waits, 99) for name, waits in late.items()}
-    ours = late["evenframe"]
-    return [
-        Result(
-            "Another asyncio task's wait beside busy jobs, 99th percentile",
+            waits[name] += asyncio.run(beside(game, seconds))
+    works = [
+        "Another asyncio task's wait beside busy jobs, 99th percentile",
+        "The job work within that wait, 99th percentile",
+    ]
+    results = []
+    for part, title in enumerate(works):
+        values = {name: [wait[part] for wait in waits[name]] for name in games}
+        figures = {name: percentile(values[name], 99) for name in games}
+        ours = values["evenframe"]
+        result = Result(
+            title,
             "ms",
             figures,
             target=f"At most {MOST_MS} ms",
             met=figures["evenframe"] <= MOST_MS,
-            outcome=f"median {percentile(ours, 50):.1f} ms, worst {max(ours):.1f} ms, "
-            f"with {used['evenframe']:.0%} of the time in jobs",
+            outcome=f"median {percentile(ours, 50):.1f} ms, worst {max(ours):.1f} ms",
             method="A task sleeps for 1 to 10 ms and notes how late it wakes, while 20 endless "
             "jobs with steps of 0.1 ms fill frames at 60 fps.",
         )
-    ]
+        results.append(result)
+    return results
 
 
 if __name__ == "__main__":

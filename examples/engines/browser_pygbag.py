@@ -18,7 +18,7 @@ from evenframe import Loop
 
 
 def paint(picture: pygame.Surface) -> Iterator[None]:
-    """Seconds of work, which would freeze the page if it were done at once."""
+    """Many frames of work, which would freeze the page if it were done at once."""
     for y in range(0, 400, 2):
         for x in range(0, 640, 2):
             point, z, depth = complex(x - 420, y - 200) / 180, 0j, 0
