@@ -163,7 +163,8 @@ def overhead(work: str, figures: dict[str, float], most: float | None) -> Result
     """Compare the first figure with the last. The one before that shows the method's own error."""
     first, *_, control, plain = figures.values()
     added, noise = 100 * (first / plain - 1), 100 * abs(control / plain - 1)
-    outcome = f"{added:+.1f}%; two plain runs differ by {noise:.1f}%"
+    more = 1000 * (first - plain)
+    outcome = f"{added:+.1f}%, or {more:.0f} microseconds; two plain runs differ by {noise:.1f}%"
     target, met = ("", None) if most is None else (f"under {most:g}% more", bool(added < most))
     method = "Identical games take turns frame by frame; each frame's best time of several rounds."
     return Result(work, "ms", figures, target, met, outcome, method)

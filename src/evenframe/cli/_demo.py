@@ -104,7 +104,7 @@ def _run(
     """Run the game, which is the same code whether it is live, recorded or replayed."""
     loop, state, recorded_ticks = game.loop, game.colony.state, math.inf
     if seconds is not None:
-        loop.frame_schedule.once(lambda dt: loop.stop(), seconds=seconds)
+        loop.frame_schedule.once(lambda dt: loop.stop(), seconds=seconds, stage="after")
 
     def share_done() -> float:
         by_time = loop.frame_schedule.time / (seconds or math.inf)

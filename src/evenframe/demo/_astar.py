@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator
 from heapq import heappop, heappush
+from mmap import mmap
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,9 @@ class _Board:
     """One search's notes on every cell. Boards are reused, so no step allocates or frees much."""
 
     def __init__(self, cells: int) -> None:
-        self.cost = np.zeros(cells, np.int64).data
-        self.came_from = np.zeros(cells, np.int32).data
+        # Mapped memory starts as zeros and is paid for a page at a time, as it is first used.
+        self.cost = memoryview(mmap(-1, 8 * cells)).cast("q")
+        self.came_from = memoryview(mmap(-1, 4 * cells)).cast("i")
         # Each search counts its costs from a lower zero, so old notes lose without being wiped.
         self.zero = 0
 

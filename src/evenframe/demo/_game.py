@@ -57,7 +57,6 @@ class Game:
         """Play until the loop is stopped or Ctrl-C is pressed, and return the report."""
         with self.profiler, _loaded_objects_frozen(), suppress(KeyboardInterrupt):
             draw_overlay(self.loop, self._screen, _OVERLAY_AT)  # loads its font
-            self._report.start()
             for frame in self.loop:
                 self.play(frame)
                 draw_overlay(self.loop, self._screen, _OVERLAY_AT)

@@ -22,11 +22,8 @@ class Report:
         self._worst_seconds = 0.0
         self._late_in_usual_loop = 0
         self._moving: deque[float] = deque(maxlen=30)
+        loop.frame_schedule.once(self._start, name="report")
         loop.schedule.every(self._count_moving, seconds=0.1, name="report")
-
-    def start(self) -> None:
-        """Note that the first frame begins."""
-        self._start_ns = self._last_ns = self._loop.clock.now_ns()
 
     def frame_shown(self, period: float | None = None) -> None:
         """Note the end of a frame. The usual loop has no deadlines, so it gives its `period`."""
@@ -61,6 +58,9 @@ class Report:
             "checksum": f"{zlib.crc32(colony.walkers.position.data):08x}",
             "scenario_lengths": colony.scenario_lengths,
         }
+
+    def _start(self, dt: float) -> None:
+        self._start_ns = self._last_ns = self._loop.clock.now_ns()
 
     def _count_moving(self, dt: float) -> None:
         self._moving.append(float(self._colony.walkers.moving().mean()))

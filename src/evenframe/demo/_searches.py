@@ -30,6 +30,7 @@ class Searches:
 
     def __init__(self, loop: Loop, grid: Grid) -> None:
         self._jobs = loop.jobs
+        self._jobs.floor = 0.002  # even with no slack: a colony that stands still is no game
         self._find_path = Pathfinder(grid).find_path
         self._groups: dict[Errand, Budget] = {}
         for errand, weight in _WEIGHTS.items():
@@ -49,7 +50,8 @@ class Searches:
             answer(_run_to_end(self._find_path(start, goal, patience)))
         else:
             jobs = self._groups[errand]
-            jobs.spawn(self._find_path, start, goal, patience, key=asker, on_done=answer)
+            name = f"A* ({jobs.name})"
+            jobs.spawn(self._find_path, start, goal, patience, key=asker, on_done=answer, name=name)
 
     def waiting(self, errand: Errand) -> int:
         """Return how many searches for an errand have no answer yet."""
