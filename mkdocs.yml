@@ -1,0 +1,56 @@
+site_name: evenframe
+site_description: A game loop and AI scheduler for Python.
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            filters: ["!^_"]
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - tutorial.md
+  - faq.md
+  - Guides:
+      - loop.md
+      - modes.md
+      - motion.md
+      - schedule.md
+      - jobs.md
+      - crowds.md
+      - detail.md
+      - phases.md
+      - pacing.md
+      - replay.md
+      - network.md
+      - profiling.md
+      - engines.md
+      - coming-from.md
+      - demo.md
+  - Reference:
+      - api.md
+      - limits.md
+      - benchmarks.md
+      - recording-format.md
+      - architecture.md
