@@ -15,6 +15,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/_doctests.py]
             heading_level: 3
             inherited_members: true
             members_order: source
@@ -25,6 +26,9 @@ plugins:
             show_root_heading: true
             show_source: false
             filters: ["!^_"]
+exclude_docs: |
+  *.py
+  __pycache__
 validation:
   anchors: warn
   omitted_files: warn
