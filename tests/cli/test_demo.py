@@ -55,6 +55,13 @@ def test_a_headless_run_saves_a_screenshot_and_a_trace(demo, tmp_path):
     assert json.loads((tmp_path / "a.json").read_text())["traceEvents"]
 
 
+def test_the_other_pygame_is_named_as_the_cause(demo, monkeypatch):
+    monkeypatch.delattr(pygame, "IS_CE")
+    status, _, err = demo()
+    assert (status, err.count("\n")) == (1, 1)
+    assert "needs pygame-ce" in err
+
+
 def test_a_recording_plays_by_itself_when_its_map_is_changed_or_gone(demo, tmp_path):
     flags = ["--headless", "--json", "--unpaced"]
     live = json.loads(demo(*flags, *QUICK, "--scenario", "a.scen", "--record", "run")[1])

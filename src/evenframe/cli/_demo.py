@@ -61,8 +61,11 @@ def demo(
     """Run a colony of pathfinding agents at even frames."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     with needs_extra("all"):
-        from evenframe.demo._game import Game
-        from evenframe.demo._view import has_display, open_screen
+        import pygame
+    if not getattr(pygame, "IS_CE", False):
+        raise Failure("the demo needs pygame-ce: pip uninstall pygame, and then install pygame-ce")
+    from evenframe.demo._game import Game
+    from evenframe.demo._view import has_display, open_screen
 
     _check_range("--seconds", seconds, 0.001, 10**9)
     _check_range("--fps", fps, 1, 1000)

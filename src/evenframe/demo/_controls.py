@@ -11,7 +11,7 @@ HELP = {
     "Arrows, right drag": "pan",
     "Wheel, Z X": "zoom",
     "Space": "pause",
-    ".": "step",
+    "Period": "step",
     "- +": "speed",
     "N": "switch loop",
     "Esc": "quit",

@@ -1,8 +1,6 @@
 """The main loop. Start reading here, and go on with `_colony.py`."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import pygame
@@ -41,7 +39,7 @@ class Game:
             clock=clock,
             seed=recipe.seed,
         )
-        self.loop.collect_garbage = True
+        self.loop.collect_garbage = True  # in slack, and not wherever it falls due
         self.colony = recipe.build(self.loop)
         self.view = View(screen, self.loop, self.colony)
         self.view.hud.note = "replay" if replaying else ""
@@ -55,7 +53,7 @@ class Game:
 
     def run(self) -> dict[str, Any]:
         """Play until the loop is stopped or Ctrl-C is pressed, and return the report."""
-        with self.profiler, _loaded_objects_frozen(), suppress(KeyboardInterrupt):
+        with self.profiler, suppress(KeyboardInterrupt):
             draw_overlay(self.loop, self._screen, _OVERLAY_AT)  # loads its font
             for frame in self.loop:
                 self.play(frame)
@@ -72,23 +70,12 @@ class Game:
 
     def _finish(self, frame: Frame) -> None:
         """Only a game that compares two loops needs this: the loop finishes frames by itself."""
-        if self.colony.naive and self.loop.mode != "unpaced":
-            self.loop.max_fps = None  # leaves plain fixed ticks, for pygame's clock to pace
-            frame.finish()
+        usual = self.colony.naive and self.loop.mode != "unpaced"
+        cap = None if usual else self._fps  # with no cap, plain fixed ticks are all that is left
+        if self.loop.max_fps != cap:
+            self.loop.max_fps = cap
+        frame.finish()  # searches for paths until the deadline, if there is one, and then flips
+        if usual:
             with self.profiler.span("Clock.tick"):
                 self._usual_clock.tick(self._fps)
-            self._report.frame_shown(period=1 / self._fps)
-        else:
-            self.loop.max_fps = self._fps
-            frame.finish()  # searches for paths until the deadline, and then flips
-            self._report.frame_shown()
-
-
-@contextmanager
-def _loaded_objects_frozen() -> Iterator[None]:
-    """Hide what is loaded from the garbage collector, which would take a frame to go through it."""
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
+        self._report.frame_shown(period=1 / self._fps if usual else None)

@@ -7,7 +7,7 @@ from evenframe.demo._camera import SCREEN
 from evenframe.demo._colony import Colony
 from evenframe.demo._controls import HELP
 
-_PANEL = (20, 24, 34, 225)
+_PANEL = (20, 24, 34, 240)
 _TEXT, _FAINT, _GOOD, _BAD = "#f2f4f8", "#a3adc2", "#7be0a4", "#ff9170"
 _WIDTH, _MARGIN, _LINE = 270, 12, 21
 
