@@ -1,8 +1,14 @@
 """What profiling costs: when it is absent, for each frame, for each task, and for its overlay."""
 
+import ast
+import importlib
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from importlib.machinery import SourceFileLoader
+from types import CodeType
+from unittest.mock import patch
 
 from benchmarks._harness import Result, main, take_turns
 from evenframe import Loop
@@ -43,10 +49,10 @@ def play(loop: Loop, frames: int, draw: Callable[[], object] = int) -> float:
     return (time.process_time_ns() - start_ns) / frames / 1000
 
 
-def busy_loop() -> Loop:
+def busy_loop(kind: type[Loop] = Loop) -> Loop:
     """Ten tasks, and searches that take about 30 turns in each frame's slack."""
     clock = Counter()
-    loop = Loop(clock=clock)
+    loop = kind(clock=clock)
 
     def search() -> Iterator[None]:
         while True:
@@ -67,42 +73,60 @@ def trial(loop: Loop, frames: int, time_tasks: bool | None) -> Callable[[], floa
     return run
 
 
-def many_tasks(frames: int, rounds: int) -> list[Result]:
-    loop, calls = Loop(mode="unpaced"), [nothing] * TASKS
+class Unobserved(ast.NodeTransformer):
+    """Makes every reading of `observers` a constant, so that the compiler drops its branch."""
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if node.attr == "observers" and isinstance(node.ctx, ast.Load):
+            return ast.copy_location(ast.Constant(()), node)
+        return self.generic_visit(node)
+
+
+def loop_without_the_seam() -> type[Loop]:
+    """Import a second copy of the library, from which observing has been cut out."""
+    plain = SourceFileLoader.get_code
+
+    def get_code(self: SourceFileLoader, name: str) -> CodeType | None:
+        if not name.startswith("evenframe"):
+            return plain(self, name)
+        return compile(Unobserved().visit(ast.parse(self.get_data(self.path))), self.path, "exec")
+
+    with patch.dict(sys.modules), patch.object(SourceFileLoader, "get_code", get_code):
+        for name in [name for name in sys.modules if name.partition(".")[0] == "evenframe"]:
+            del sys.modules[name]
+        return importlib.import_module("evenframe").Loop
+
+
+def no_profiler(frames: int, rounds: int) -> Result:
+    loops = {"evenframe": busy_loop(), "with observing cut out": busy_loop(loop_without_the_seam())}
+    trial(loops["evenframe"], frames, True)()  # a profiler that has left must leave no cost
+    us = take_turns({name: trial(loop, frames, None) for name, loop in loops.items()}, rounds)
+    share = (us["evenframe"] - us["with observing cut out"]) / FRAME_US
+    return Result(
+        "The library's time in a frame with no profiler",
+        "µs",
+        us,
+        "no measurable cost: under 0.1% of a frame at 60 fps",
+        share < 0.001,
+        f"{share:+.3%} of a frame",
+        "10 tasks and 30 turns of jobs, beside a copy compiled without its tests for observers.",
+    )
+
+
+def each_task(frames: int, rounds: int) -> Result:
+    loop = Loop(mode="unpaced")
     for _ in range(TASKS):
         loop.schedule.every(nothing)
-
-    def bare() -> None:
-        for fn in calls:
-            fn(0.1)
-
-    empty = Loop(mode="unpaced")
-    trials = {
-        "no profiler": trial(loop, frames, None),
-        "bare calls": lambda: play(empty, frames, bare),
-        "frame level": trial(loop, frames, False),
-        "each task": trial(loop, frames, True),
-    }
-    ns = {name: us * 1000 / TASKS for name, us in take_turns(trials, rounds).items()}
-    ratio = ns["no profiler"] / ns.pop("bare calls")
-    return [
-        Result(
-            "A task with no profiler, after one has run",
-            "ns",
-            {"evenframe": ns["no profiler"], "bare for loop": ns["no profiler"] / ratio},
-            "no measurable cost: within 1.1 times the bare loop",
-            ratio <= 1.1,
-            f"{ratio:.2f} times the bare loop",
-            "10,000 empty tasks on every tick, beside a loop whose game calls them itself.",
-        ),
-        Result(
-            "A task while profiling",
-            "ns",
-            ns,
-            outcome=f"timing a task adds {ns['each task'] - ns['no profiler']:.0f} ns",
-            method="The same tasks, with time_tasks=False and with the default.",
-        ),
-    ]
+    ways = {"each task": True, "frame level": False, "no profiler": None}
+    us = take_turns({name: trial(loop, frames, way) for name, way in ways.items()}, rounds)
+    ns = {name: value * 1000 / TASKS for name, value in us.items()}
+    return Result(
+        "A task while profiling",
+        "ns",
+        ns,
+        outcome=f"timing a task adds {ns['each task'] - ns['no profiler']:.0f} ns",
+        method="10,000 empty tasks on every tick. Frame level is time_tasks=False.",
+    )
 
 
 def frame_level(frames: int, rounds: int) -> Result:
@@ -134,8 +158,12 @@ def frame_level(frames: int, rounds: int) -> Result:
 
 
 def run(quick: bool = False) -> list[Result]:
-    rounds = 1 if quick else 15
-    return [*many_tasks(3 if quick else 30, rounds), frame_level(30 if quick else 300, rounds)]
+    frames, rounds = (30, 1) if quick else (300, 15)
+    return [
+        no_profiler(frames, 3 * rounds),
+        frame_level(frames, rounds),
+        each_task(frames // 10, rounds),
+    ]
 
 
 if __name__ == "__main__":

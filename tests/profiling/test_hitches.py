@@ -2,6 +2,7 @@ import asyncio
 import gc
 import random
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -217,7 +218,7 @@ def test_the_culprit_is_what_was_unusual_and_not_what_was_largest(setting):
     game = Game(setting, jobs=False)
     game.loop.schedule.every(lambda dt: game.work("physics", 8), name="physics")
     game.plant = lambda: game.extra.update(aim=3)
-    hitches = game.run(AT + 10)
+    hitches = [hitch for hitch in game.run() if hitch.frame >= AT]
     assert set(named(hitches)) == {("task", "aim")}
     assert hitches[0].breakdown["physics"] > hitches[0].breakdown["aim"]
 
@@ -398,3 +399,20 @@ def test_a_clock_that_jumps_back_is_no_hitch_and_later_ones_are_named():
     game.plant = lambda: game.extra.update(aim=20)
     (hitch,) = game.run()
     assert (hitch.culprit, hitch.breakdown["drawing"]) == ("aim", 0.004)
+
+
+@pytest.mark.parametrize("setting", ["capped", "30 Hz", "vsync", "vsync 30 Hz", "hosted"])
+def test_a_replay_has_the_hitches_of_the_game_and_no_others(tmp_path, setting):
+    pytest.importorskip("msgspec")
+    from evenframe import replay
+
+    live = Game(setting)
+    with replay.record(live.loop, tmp_path / "game.replay"):
+        assert live.run() == []
+    for fault in ({}, {"aim": 23}, {"roam": 40}):
+        again = Game(setting)
+        again.plant = partial(again.extra.update, fault)
+        with replay.play(again.loop, tmp_path / "game.replay"):
+            assert {hitch.culprit for hitch in again.run(frames=AT + 40)} == set(fault)
+        assert again.loop.tick_count == live.loop.tick_count
+        assert again.profiler.tick_time() == live.profiler.tick_time() == 0.0031

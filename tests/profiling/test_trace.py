@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -98,7 +99,7 @@ def test_slices_on_one_track_always_nest(path):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [('"a\\" </b> [red] 길찾기 😀',) * 2, ("a\0\n\ud800", "a\\x00\\n\\ud800")],
+    [('"a\\" </b> [red] 길찾기 😀 \\',) * 2, ("a\0\n\ud800", "a\\x00\\n\\ud800")],
     ids=["printable", "unprintable"],
 )
 def test_names_stay_text(path, name, expected):
@@ -110,6 +111,8 @@ def test_names_stay_text(path, name, expected):
     assert events["task"]["name"] == events["task"]["args"]["group"] == expected
     assert events["hitch"]["name"] == f"hitch: {expected}"
     assert expected in {event["name"] for event in read(path, "C")}
+    # Perfetto decodes no numeric escape, and cannot find the end of a string after a backslash.
+    assert not re.search(rb'\\\\"[,}]|[^\\]\\u(?!005c")', path.read_bytes())
 
 
 def test_a_crowded_frame_keeps_its_long_slices_and_counts_the_rest(path):

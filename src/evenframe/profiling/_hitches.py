@@ -15,6 +15,7 @@ from heapq import nlargest
 from evenframe._base.exact import NS
 from evenframe.profiling._records import (
     DRAWING,
+    JOBS,
     NAMED,
     OUTSIDE,
     OVERSLEEPING,
@@ -30,8 +31,7 @@ _RECENT = 31  # frames that say what is usual
 _SUSPECTS = 8
 _NOTICED_NS = 500_000  # the least excess that can explain a hitch
 _MISSES_NS = 2_000_000  # the same, where a hidden flip may be to blame instead
-_IN_TICKS = ("tick", "tasks", "task", "group", "body", "span")
-_IN_SLACK = ("job", "share", "waiting")
+_IN_TICKS = ("tick", "tasks", "task", "group", "body", "span", *JOBS)
 _NEVER_A_HITCH_NS = 12_000_000  # without a deadline: a frame this short is smooth on any display
 _MAY_WAIT = (DRAWING, PRESENTING, OUTSIDE)  # for a display that the loop cannot see
 _MOST_LINES = 16
@@ -82,11 +82,12 @@ def _slack_slices(record: Record) -> list[Slice]:
 
 def _work(record: Record) -> dict[Part, int]:
     """Return the times of what came before the slack."""
-    work = {part: ns for part, ns in record.own_ns.items() if part[0] not in _IN_SLACK}
+    work = {part: ns for part, ns in record.own_ns.items() if part is not WAITING}
     for part, _, _, own_ns in _slack_slices(record):
         if part in work:
             work[part] -= own_ns
-    return work
+    repeated = {piece[0] for piece in record.repeated()}
+    return {part: ns for part, ns in work.items() if part[0] not in JOBS or part in repeated}
 
 
 def _overruns(record: Record) -> dict[Part, int]:
@@ -112,16 +113,19 @@ class Judge:
         self._tolerance_ns = tolerance_ns
         self._recent: deque[dict[Part, int]] = deque(maxlen=_RECENT)
         self._on_time: deque[dict[Part, int]] = deque(maxlen=4 * _RECENT)
-        # Frames with a tick may always be longer than those without.
+        # Frames with a tick may always be longer than those without, and set the standard.
         self._lengths: tuple[deque[int], ...] = (deque(maxlen=_RECENT), deque(maxlen=_RECENT))
         self._ticks: deque[int] = deque(maxlen=_RECENT)
         self._last: Record | None = None
         self._last_hitch: Hitch | None = None
 
-    def see(self, record: Record) -> Hitch | None:
-        """Return the hitch that a frame was, if it was one."""
+    def see(self, record: Record, excused_ns: int) -> Hitch | None:
+        """Return the hitch that a frame was, if it would have been one without some of its work."""
         report, hitch = record.report, None
         late_ns = self._beyond_usual(record) if report.deadline_ns is None else report.late_ns
+        if excused_ns and late_ns:
+            waited_ns = report.blocked_ns or min(record.own_ns.get(PRESENTING, 0), excused_ns)
+            late_ns -= excused_ns + waited_ns
         if late_ns <= self._tolerance_ns:
             self._on_time.append(record.own_ns)
         elif report.deadline_ns is None:
@@ -137,12 +141,12 @@ class Judge:
         return hitch
 
     def _beyond_usual(self, record: Record) -> int:
-        length_ns, alike = record.length_ns, self._lengths[record.report.ticks > 0]
+        length_ns = record.length_ns
         if length_ns <= _NEVER_A_HITCH_NS:
             return 0
-        known = alike if len(alike) > 2 else [*self._lengths[0], *self._lengths[1]]
-        usual_ns = _median(known)
-        return length_ns - usual_ns if len(known) > 2 and 2 * length_ns > 3 * usual_ns else 0
+        usuals = [_median(lengths) for lengths in self._lengths if len(lengths) > 2]
+        usual_ns = max(usuals, default=length_ns)
+        return length_ns - usual_ns if 2 * length_ns > 3 * usual_ns else 0
 
     def _with_deadline(self, record: Record) -> Hitch:
         report, times, over = record.report, dict(record.own_ns), _overruns(record)

@@ -99,9 +99,15 @@ class Keeper(Recorder):
         self.frame_count += 1
         self.elapsed_ns += report.end_ns - begin_ns
         self.frame_ns.append(report.end_ns - begin_ns)
+        # A replay repeats the jobs' work at the start of a tick, though live it had the slack.
+        repeated, excused_ns = record.repeated() if loop._seams.replaying else (), 0
         for _, _, start_ns, end_ns in record.ticks:
-            self.tick_ns.append(end_ns - start_ns)
-        hitch = self._judge.see(record)
+            jobs_ns = sum(job[2] - job[1] for job in repeated if start_ns <= job[1] < end_ns)
+            self.tick_ns.append(end_ns - start_ns - jobs_ns)
+        if repeated:
+            slack_ns = round(max(1, report.ticks) * NS / loop.tick_rate)
+            excused_ns = min(sum(job[2] - job[1] for job in repeated), slack_ns)
+        hitch = self._judge.see(record, excused_ns)
         if hitch is not None:
             self.hitches.append(hitch)
             self.hitch_count += 1

@@ -11,8 +11,8 @@ from contextlib import suppress
 from heapq import nlargest
 from typing import Any
 
+from evenframe import Share
 from evenframe._base.seams import FrameReport, Observer, SpanKind
-from evenframe._budget.share import Share
 from evenframe.profiling._records import (
     BODY,
     DRAWING,

@@ -19,6 +19,8 @@ TICK: Part = ("tick", "tick", "")
 NAMED = ("task", "job", "share", "delivery", "group", "span")
 """The kinds whose names are the game's own."""
 
+JOBS = ("job", "share")
+
 Slice = tuple[Part, int, int, int]
 """One stretch of a part: its start, its end, and its own time, which leaves out inner slices."""
 
@@ -43,3 +45,8 @@ class Record(NamedTuple):
     def length_ns(self) -> int:
         """The time between two pictures."""
         return self.report.end_ns - self.begin_ns
+
+    def repeated(self) -> list[Slice]:
+        """Return the work of jobs that came before the slack, as it does in a replay."""
+        finish_ns = self.report.finish_ns
+        return [piece for piece in self.slices if piece[1] < finish_ns and piece[0][0] in JOBS]

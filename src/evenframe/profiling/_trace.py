@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ Event = dict[str, Any]
 _FRAMES, _WORK = 1, 2
 _LONGEST_NAME = 500
 _EVENTS_A_STEP = 16
+_ESCAPE = re.compile(r'\\(?:(\\)(?=")|.)')  # the group is a backslash at the end of a string
 
 
 class Trace(NamedTuple):
@@ -30,10 +32,10 @@ class Trace(NamedTuple):
         """Write the file a little at a time. An older one stays until the new one is whole."""
         partial = path.with_name(f"{path.name}.{os.getpid()}.part")
         try:
-            with partial.open("w", encoding="ascii") as file:
+            with partial.open("w", encoding="utf-8") as file:
                 file.write('{"displayTimeUnit":"ms","traceEvents":[\n')
                 for count, event in enumerate(self._events()):
-                    file.write((",\n" if count else "") + json.dumps(event, separators=(",", ":")))
+                    file.write((",\n" if count else "") + _encode(event))
                     if count % _EVENTS_A_STEP == 0:
                         yield
                 file.write("\n]}\n")
@@ -90,6 +92,12 @@ class Trace(NamedTuple):
             "ph": "X", "pid": 1, "name": shown(name, _LONGEST_NAME), "cat": kind,
             "ts": (start_ns - self.origin_ns) / 1000, "dur": (end_ns - start_ns) / 1000,
         }  # fmt: skip
+
+
+def _encode(event: Event) -> str:
+    """Perfetto shows a numeric escape as it is, and misses the end of a string after a backslash."""
+    text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+    return _ESCAPE.sub(lambda found: "\\u005c" if found[1] else found[0], text)
 
 
 def _outer_first(piece: Slice) -> tuple[int, int]:
