@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -116,6 +117,7 @@ def _run(
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.showwarning = lambda message, *where, **more: say(f"warning: {message}")
+        stack.enter_context(_ctrl_c_stops(game))
         if record is not None or replay is not None:
             stack.enter_context(_one_line_for_recordings(replay))
         if record is not None:
@@ -132,6 +134,24 @@ def _run(
             stack.enter_context(progress_bar(loop, share_done))
         report = game.run()
     return report if replay is None else {**report, "recorded_ticks": recorded_ticks}
+
+
+@contextmanager
+def _ctrl_c_stops(game: Game) -> Iterator[None]:
+    """Close the window, since a `KeyboardInterrupt` is lost if it strikes in some NumPy code."""
+    import pygame
+
+    def stop(*signal_and_frame: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a second one waits for nothing
+        pygame.event.post(pygame.Event(pygame.QUIT))
+        if game.colony.naive:  # one of its frames may last for minutes
+            raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @contextmanager

@@ -217,7 +217,7 @@ class Colony:
 
     def _set_out(self, agent: int, errand: Errand, route: Route | None) -> bool:
         """Start an agent on a route that it waits for, and return whether it went."""
-        if self.errand[agent] != errand or not self.waiting[agent]:
+        if int(self.errand[agent]) != errand or not self.waiting[agent]:
             return False  # it was ordered elsewhere meanwhile
         self.waiting[agent] = False
         if route is not None:
