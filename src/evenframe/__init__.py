@@ -26,8 +26,8 @@ from evenframe._budget.job import Job, Needs
 from evenframe._budget.share import Grant, Share
 from evenframe._loop.frame import Frame, Tick
 from evenframe._loop.loop import Loop
+from evenframe._schedule.group import Group
 from evenframe._schedule.schedule import Schedule
-from evenframe._schedule.scope import Group
 from evenframe._schedule.task import Task
 
 __all__ = [

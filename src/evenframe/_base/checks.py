@@ -54,15 +54,15 @@ def duration_ns(name: str, seconds: Any, *, hint: str = "") -> int:
 
 def whole(name: str, value: Any, *, least: int = 0, most: int = LARGEST, hint: str = "") -> int:
     """Return an integer from `least` to `most`."""
-    if type(value) is not int:
-        if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-            raise TypeError(complaint(name, value, "a whole number", hint))
-        value = int(value)
+    if type(value) is not int and (
+        isinstance(value, bool) or not isinstance(value, numbers.Integral)
+    ):
+        raise TypeError(complaint(name, value, "a whole number", hint))
     if value < least:
         raise ValueError(complaint(name, value, f"at least {least}", hint))
     if value > most:
         raise ValueError(complaint(name, value, f"at most {most}", hint))
-    return value
+    return int(value)
 
 
 def flag(name: str, value: object) -> bool:

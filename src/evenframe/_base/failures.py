@@ -1,6 +1,7 @@
 """Exceptions from the game's callbacks: named, held until the rest has run, then raised."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 ErrorHandler = Callable[[Exception], object]
@@ -15,29 +16,42 @@ def name_of(fn: object) -> str:
     return str(getattr(fn, "__qualname__", type(fn).__qualname__)).rpartition("<locals>.")[2]
 
 
+def _note(error: BaseException, text: str) -> None:
+    """Add a note, unless the exception is frozen, or is one that is raised again and again."""
+    if len(getattr(error, "__notes__", ())) <= _MOST_NOTES:
+        with suppress(AttributeError, TypeError):
+            error.add_note(text)
+
+
 class Failures:
     """Keeps the first exception of a tick, or gives each one to a handler."""
 
     def __init__(self, handler: ErrorHandler | None) -> None:
         self.handler = handler
         self._first: Exception | None = None
-        self._others = 0
+        self._where = ""
 
     def add(self, error: Exception, where: str) -> None:
         """Take an exception, with words such as "task 'think' on tick 3"."""
-        error.add_note(f"raised by {where}")
+        _note(error, f"raised by {where}")
         if self.handler is not None:
             try:
                 self.handler(error)
             except Exception as raised:
+                if raised is not error:
+                    _note(raised, f"raised by on_error, when {where} had raised {error!r}")
                 error = raised
             else:
                 return
         if self._first is None:
-            self._first, self._others = error, 0
-        elif self._others < _MOST_NOTES:
-            self._others += 1
-            self._first.add_note(f"{where} also raised {error!r}")
+            self._first, self._where = error, where
+        else:
+            _note(self._first, f"{where} also raised {error!r}")
+
+    def mention(self, overtaking: BaseException) -> None:
+        """Name the kept exception on another, such as Ctrl-C, after which it may never be seen."""
+        if self._first is not None:
+            _note(overtaking, f"before this, {self._where} raised {self._first!r}")
 
     def raise_first(self) -> None:
         """Raise the first exception that was kept, if any."""

@@ -1,6 +1,6 @@
 """A priority queue from which a member leaves at no cost."""
 
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import Any, Generic, TypeVar
 
 
@@ -15,13 +15,20 @@ class Queued:
 Q = TypeVar("Q", bound=Queued)
 
 
-class LazyHeap(Generic[Q]):
-    """Leaving only marks an entry as stale. Stale entries never outnumber live ones by much."""
+_SWEPT = 32  # entries for each removal
 
-    __slots__ = ("_entries", "size")
+
+class LazyHeap(Generic[Q]):
+    """Leaving only marks an entry as stale. Stale entries never outnumber live ones by much.
+
+    They are swept out a few at a time, since rebuilding a large heap at once would be a hitch.
+    """
+
+    __slots__ = ("_entries", "_unswept", "size")
 
     def __init__(self) -> None:
         self._entries: list[tuple[int, int, Q]] = []
+        self._unswept: list[tuple[int, int, Q]] = []  # a heap too, and stays one as its end is cut
         self.size = 0
 
     def push(self, key: int, member: Q) -> None:
@@ -34,13 +41,22 @@ class LazyHeap(Generic[Q]):
         """Take out a member of this heap."""
         member._entry = None
         self.size -= 1
-        if len(self._entries) > 2 * self.size + 64:
-            self._entries = [entry for entry in self._entries if entry[2]._entry is entry]
-            heapify(self._entries)
+        if self._unswept:
+            for entry in self._unswept[-_SWEPT:]:
+                if entry[2]._entry is entry:
+                    heappush(self._entries, entry)
+            del self._unswept[-_SWEPT:]
+        elif len(self._entries) > 2 * self.size + 64:
+            self._entries, self._unswept = [], self._entries
 
     def first(self) -> Q | None:
         """Return the member with the lowest key, and leave it in."""
         entries = self._entries
+        while self._unswept:
+            entry = heappop(self._unswept)
+            if entry[2]._entry is entry:
+                heappush(entries, entry)
+                break
         while entries:
             entry = entries[0]
             if entry[2]._entry is entry:
@@ -51,6 +67,8 @@ class LazyHeap(Generic[Q]):
     def pop_through(self, key: int) -> list[Q]:
         """Take out every member whose key is at most `key`, the lowest first."""
         entries, members = self._entries, []
+        while self._unswept and self._unswept[0][0] <= key:
+            heappush(entries, heappop(self._unswept))
         while entries and entries[0][0] <= key:
             entry = heappop(entries)
             member = entry[2]

@@ -6,6 +6,7 @@ from evenframe._base.exact import GRAINS, GRAINS_PER_NS, NS, times_down, times_u
 
 _LEEWAY = 50  # a frame within this part of a tick of a whole number of ticks holds that many
 _STALL = 4  # a frame this many times longer than the one before is a stall
+_SHORT_NS = NS // 60  # shorter frames count as this long, since uncapped ones vary without stalling
 
 
 class Stepper:
@@ -107,13 +108,15 @@ class Stepper:
             self._leeway = step // _LEEWAY
 
     def _add_at_limited_rate(self, elapsed_ns: int, period_ns: int, speed: Fraction) -> None:
-        usual_ns = max(self._last_ns, period_ns) or elapsed_ns
-        self._last_ns = elapsed_ns if elapsed_ns <= _STALL * usual_ns else usual_ns
+        usual_ns = max(self._last_ns, period_ns, _SHORT_NS)
+        # A frame that holds a tick may be as long as the tick, however short the others are.
+        stalled = elapsed_ns > _STALL * usual_ns and self._game(elapsed_ns) > 2 * self.step
+        self._last_ns = usual_ns if stalled else elapsed_ns
         owed = self.owed + self._game(elapsed_ns)
         left_over = self._ready % self.step if self._ready > 0 else self._ready
         self._ready = min(owed, left_over + times_up(self._game(self._last_ns), speed))
         self._backlog = owed - self._ready
-        if elapsed_ns > self._last_ns:  # so that a second long frame is slow drawing, not a stall
+        if stalled:  # so that a second long frame is slow drawing, not a stall
             self._last_ns = _STALL * usual_ns
 
     def _drop(self, grains: int) -> None:

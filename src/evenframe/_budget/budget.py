@@ -1,18 +1,18 @@
-"""`Budget`: where jobs, shares and groups are added, and their limits are set."""
+"""`Budget`: where jobs, shares and groups are added, and a pass is made."""
 
 from __future__ import annotations
 
-from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Generator, Hashable, Iterator
+from collections.abc import Callable, Coroutine, Generator, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evenframe._base import checks
 from evenframe._base.clock import Clock, check_clock
 from evenframe._base.failures import ErrorHandler, Failures, name_of
 from evenframe._base.seams import Seams
-from evenframe._budget.fair import DEFAULT_WEIGHT, Node, weight_of
+from evenframe._budget.fair import DEFAULT_WEIGHT, weight_of
 from evenframe._budget.job import Job
 from evenframe._budget.ledger import Ledger
+from evenframe._budget.limits import Limits
 from evenframe._budget.share import Grant, Share
 from evenframe._budget.spending import STEP_NS, Pass, Spent
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _DEEPEST = 100
-_UNLIMITED = checks.LARGEST
 
 
 def _steps_of(fn: Callable[..., Any], args: tuple[Any, ...]) -> Generator[Any, None, Any]:
@@ -38,7 +37,7 @@ def _steps_of(fn: Callable[..., Any], args: tuple[Any, ...]) -> Generator[Any, N
     )
 
 
-class Budget(Node):
+class Budget(Limits):
     """Shares a limited time fairly among long pieces of work.
 
     `loop.jobs` is one that the loop spends in each frame's slack. It also works alone, where
@@ -59,8 +58,6 @@ class Budget(Node):
             one propagates from the tick.
     """
 
-    _above: Budget | None
-
     def __init__(self, clock: Clock | None = None, *, on_error: ErrorHandler | None = None) -> None:
         checks.function("on_error", on_error, optional=True)
         self._set_up(Ledger(Seams(), Failures(on_error), check_clock(clock).now_ns))
@@ -72,22 +69,12 @@ class Budget(Node):
         name: str = "",
         weight: int = DEFAULT_WEIGHT,
     ) -> None:
-        Node.__init__(self, above, weight, next(ledger.serials))
-        self._ledger = ledger
+        Limits.__init__(self, ledger, above, weight)
         self._name = name
         self._path: str = f"{above._path}/{name}" if above is not None and above._path else name
         self._depth: int = 0 if above is None else above._depth + 1
         self._timer: Task | None = None
         self._cancelled = False
-        self._jobs: OrderedDict[Job[Any], None] = OrderedDict()
-        self._shares: dict[Share, None] = {}
-        self._groups: dict[Budget, None] = {}
-        self._keys: dict[Hashable, Job[Any]] = {}
-        self._lobby: OrderedDict[Job[Any], None] = OrderedDict()
-        self._started: dict[Job[Any], None] = {}
-        self._pending = self._refused = 0
-        self._max_started = _UNLIMITED
-        self._max_jobs = 1_000_000
 
     def spawn(
         self,
@@ -144,8 +131,9 @@ class Budget(Node):
         while replaced is not None:  # its `finally` may spawn under the same key
             ledger.cancel(replaced)
             replaced = self._keys.get(key)
-        if self._is_full():
-            job._state, job._steps, job._fn, job._args = "refused", None, None, ()
+        if self._cancelled or self._is_full():  # that `finally` may have cancelled the group, too
+            job._state = "cancelled" if self._cancelled else "refused"
+            job._steps, job._fn, job._args = None, None, ()
             return job
         job._serial, job._key, job._on_done = next(ledger.serials), key, on_done
         ledger.admit(job)
@@ -195,8 +183,9 @@ class Budget(Node):
     ) -> Budget:
         """Make a nested budget, which competes as one however much work it holds.
 
-        With `ticks`, it gets time only once in that many ticks. Each call makes a new group; the
-        name is only a label. Groups nest 100 deep at most.
+        With `ticks`, it gets time only once in that many ticks, or else when the group round it
+        next does. Each call makes a new group; the name is only a label.
+        Groups nest 100 deep at most.
         """
         checks.text("name", name)
         units = weight_of(weight)
@@ -232,6 +221,9 @@ class Budget(Node):
             for _ in spending.run():
                 pass
             ledger.deliver()
+        except BaseException as error:
+            ledger.failures.mention(error)
+            raise
         finally:
             ledger.busy = False
         ledger.failures.raise_first()
@@ -255,81 +247,10 @@ class Budget(Node):
     def __repr__(self) -> str:
         return f"<Budget {self._name!r} of {self._pending} jobs>"
 
-    # Counts and limits
-
     @property
     def name(self) -> str:
         """A group's label."""
         return self._name
-
-    @property
-    def pending(self) -> int:
-        """Jobs here and in its groups that have been neither delivered nor cancelled."""
-        return self._pending
-
-    @property
-    def oldest(self) -> Job[Any] | None:
-        """The pending job that was spawned first."""
-        firsts = [next(iter(budget._jobs)) for budget in self._walk() if budget._jobs]
-        return min(firsts, key=lambda job: job._serial, default=None)
-
-    @property
-    def refused(self) -> int:
-        """How many jobs its `max_jobs` has turned away."""
-        return self._refused
-
-    @property
-    def max_jobs(self) -> int:
-        """The most `pending` jobs: a million at first. One more comes back `"refused"`."""
-        return self._max_jobs
-
-    @max_jobs.setter
-    def max_jobs(self, value: int) -> None:
-        self._set("_max_jobs", checks.whole("max_jobs", value, least=1))
-
-    @property
-    def max_started(self) -> int | None:
-        """The most of its own jobs that may be under way, to bound memory. `None` at first.
-
-        The others start in the order of spawning. Groups have their own cap, and `deliver_in`
-        jobs have none.
-        """
-        return None if self._max_started == _UNLIMITED else self._max_started
-
-    @max_started.setter
-    def max_started(self, value: int | None) -> None:
-        most = _UNLIMITED if value is None else checks.whole("max_started", value, least=1)
-        self._set("_max_started", most)
-        self._ledger.fill(self)
-
-    @property
-    def max_wait(self) -> int:
-        """Passes after which work that fits nowhere runs anyway: 8. One value for all groups."""
-        return self._ledger.fitting.max_wait
-
-    @max_wait.setter
-    def max_wait(self, value: int) -> None:
-        self._ledger.fitting.max_wait = checks.whole("max_wait", value, least=1)
-
-    @property
-    def worker_timeout(self) -> float:
-        """Seconds that a tick waits for an executor's `deliver_in` job before failing it: 30."""
-        return self._ledger.worker_timeout
-
-    @worker_timeout.setter
-    def worker_timeout(self, value: float) -> None:
-        self._ledger.worker_timeout = min(float(checks.positive("worker_timeout", value)), 1e6)
-
-    # Internals
-
-    def _set(self, field: str, value: int) -> None:
-        self._ledger.seams.check_change()
-        self._undo_with(setattr, self, field, getattr(self, field))
-        setattr(self, field, value)
-
-    def _undo_with(self, undo: Callable[..., object], *args: Any) -> None:
-        if self._ledger.seams.journal is not None:
-            self._ledger.seams.journal.note(undo, *args)
 
     def _check_open(self) -> None:
         if self._cancelled:
@@ -342,29 +263,13 @@ class Budget(Node):
             checks.whole("phase", phase)
         self._check_open()
 
-    def _is_full(self) -> bool:
-        if self._pending >= self._max_jobs:
-            self._set("_refused", self._refused + 1)
-            return True
-        return self._above is not None and self._above._is_full()
-
-    def _count(self, change: int) -> None:
-        self._pending += change
-        if self._above is not None:
-            self._above._count(change)
-
-    def _walk(self) -> Iterator[Budget]:
-        yield self
-        for group in self._groups:
-            if group._pending:
-                yield from group._walk()
-
     def _attach(self, ticks: float, phase: int | None) -> None:
         assert self._above is not None
         self._cancelled = False
         self._above._groups[self] = None
         if ticks != 1:
             self._open = False
+            self._dequeue()  # a rollback has brought its jobs back first
             self._timer = self._ledger.cadences.every(self._fall_due, ticks=ticks, phase=phase)
 
     def _detach(self) -> None:

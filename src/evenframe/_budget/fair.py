@@ -6,11 +6,16 @@ have the least after one more turn goes next, so an overrun is a debt by itself.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
+from typing import TYPE_CHECKING, Any
 
 from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
 from evenframe._base.heap import LazyHeap, Queued
+
+if TYPE_CHECKING:
+    from evenframe._budget.ledger import Ledger
 
 TURN_NS = 500_000
 """How long a job keeps running once chosen. Choosing costs about a hundredth of that."""
@@ -44,13 +49,25 @@ class Claim(Queued):
 
     @property
     def weight(self) -> float:
-        """Its claim on time beside its siblings'. A change acts at once."""
-        return float(Fraction(self._weight, _WEIGHT_UNIT).limit_denominator(10**6))
+        """Its claim on time beside its siblings'. A change acts at once, on a debt as well."""
+        exact = Fraction(self._weight, _WEIGHT_UNIT)
+        return float(exact.limit_denominator(10**6) or exact)
 
     @weight.setter
     def weight(self, value: float) -> None:
-        weight, queued = weight_of(value), self._entry is not None
+        weight, node = weight_of(value), self._above
+        if node is None:
+            raise RuntimeError("only a group has siblings to weigh against: use group(weight=)")
+        node._ledger.seams.check_change()
+        node._undo_with(self._reweigh, node, self._weight)
+        self._reweigh(node, weight)
+
+    def _reweigh(self, node: Node, weight: int) -> None:
+        queued = self._entry is not None
         self._dequeue()
+        # A debt stays as many seconds, or one run up at a low weight would outlast the change.
+        ahead = self._virtual - node._virtual_now
+        self._virtual = node._virtual_now + ahead * self._weight // weight
         self._weight = weight
         if queued:
             self._enqueue(idled=False)
@@ -117,13 +134,18 @@ class Claim(Queued):
 class Node(Claim):
     """A claim that divides its time among others."""
 
-    def __init__(self, above: Node | None, weight: int, serial: int) -> None:
-        super().__init__(above, weight, serial)
+    def __init__(self, ledger: Ledger, above: Node | None, weight: int) -> None:
+        super().__init__(above, weight, next(ledger.serials))
+        self._ledger = ledger
         self._queue: LazyHeap[Claim] = LazyHeap()
         self._busy_weight = 0
         self._virtual_now = 0  # where a newcomer starts
         self._open = True  # false while a group with a period is not due
         self._due: dict[Claim, None] = {}  # shares that are due, and the groups that hold some
+
+    def _undo_with(self, undo: Callable[..., object], *args: Any) -> None:
+        if self._ledger.seams.journal is not None:
+            self._ledger.seams.journal.note(undo, *args)
 
     def _pick(self) -> Claim | None:
         """Return the job whose turn it is."""

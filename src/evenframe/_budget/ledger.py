@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evenframe._base.failures import Failures
     from evenframe._base.seams import Seams
     from evenframe._budget.budget import Budget
+    from evenframe._budget.limits import Limits
     from evenframe._budget.share import Share
 
 SEALED = (
@@ -56,21 +57,29 @@ class Ledger:
             self.seams.journal.note(setattr, self, "number", self.number)
         self.number += 1
         if self.opened:
-            opened, self.opened = self.opened, []
-            for group, since in opened:
-                if since == self.fitting.passes:  # no pass yet: it keeps its turn
-                    self.opened.append((group, since))
-                else:
-                    group._open = False
-                    group._dequeue()
+            self._close_groups()
         engine = self.cadences._engine
-        if engine.periodic:
-            self.cadences.tick()
-        else:  # nothing can be due, but later phases must agree with the tick numbers
-            engine.number += 1
+        if engine.number < self.number:  # or else this tick runs again, after a rollback
+            if engine.periodic:
+                self.cadences.tick()
+            else:  # nothing can be due, but later phases must agree with the tick numbers
+                engine.number += 1
         if self.number in self._deadlines:
             due = self._deadlines[self.number]
             self._finished += sorted(due, key=lambda job: job._serial)
+
+    def _close_groups(self) -> None:
+        """A group keeps its turn until there has been a pass that could reach it."""
+        opened, passes = self.opened, self.fitting.passes
+        self.opened, served = [], []
+        for group, since in opened:
+            if group._cancelled or (since != passes and group._closed_group() is None):
+                served.append(group)
+            else:
+                self.opened.append((group, passes))
+        for group in served:
+            group._open = False
+            group._dequeue()
 
     def deliver(self) -> None:
         """Hand over results and errors. After Ctrl-C it goes on where it stopped."""
@@ -133,7 +142,7 @@ class Ledger:
             self._deadlines.setdefault(job._deadline, {})[job] = None
             self._start(job)
 
-    def fill(self, budget: Budget) -> None:
+    def fill(self, budget: Limits) -> None:
         """Start the jobs that have waited longest, as far as `max_started` allows."""
         while budget._lobby and len(budget._started) < budget._max_started:
             job, _ = budget._lobby.popitem(last=False)
@@ -170,9 +179,13 @@ class Ledger:
             self.close(job, steps)
 
     def close(self, job: Job[Any], steps: Generator[Any, None, Any]) -> None:
-        """Run a cancelled job's `finally`."""
+        """Run a cancelled job's `finally`, which a `deliver_in` job may not have reached."""
         try:
-            steps.close()
+            if job._deadline is None:
+                steps.close()
+            else:
+                with self.seams.refusing(SEALED):
+                    steps.close()
         except Exception as error:
             self.report(error, f"cancelled job {job.name!r}")
 
@@ -208,7 +221,7 @@ class Ledger:
         """Undo a delivery or a cancellation. The game may have changed the result, so redo it."""
         job._fn, job._args, job._on_done = fn, args, on_done
         job._state, job._best, job._result, job._error = "waiting", None, None, None
-        job._needs_ns = 0
+        job._needs_ns, job._above._shuffled = 0, True
         if job._remote is None:
             job._steps = fn(*args)
         self.admit(job)

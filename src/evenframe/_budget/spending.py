@@ -1,8 +1,8 @@
-"""One pass: shares first, then jobs in turns until the time is used. And repeating one."""
+"""One pass: shares first, then jobs in turns until the time is used."""
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,10 +12,10 @@ from evenframe._budget.fitting import kind_of
 from evenframe._budget.job import Job
 from evenframe._budget.ledger import SEALED
 from evenframe._budget.share import STILL_LIMIT, Grant, Share, serving_order
+from evenframe._budget.worklog import WorkLog
 
 if TYPE_CHECKING:
     from evenframe._budget.budget import Budget
-    from evenframe._budget.ledger import Ledger
 
 STEP_NS = 100_000
 """What a step counts as where steps are counted and the clock is not read."""
@@ -36,10 +36,6 @@ class Spent(NamedTuple):
     """The work that ran past its end, if any did."""
 
 
-class Unrepeatable(Exception):
-    """A recorded pass names work that this run does not have."""
-
-
 class Pass:
     """Iterate over `run()` to make the pass. It pauses about every millisecond."""
 
@@ -54,9 +50,7 @@ class Pass:
         self._steps = self._still_steps = 0
         self._overran: Job[Any] | Share | None = None
         self._aside: list[Job[Any]] = []
-        # For a recording: a change of serial, then a job's steps or a share's grant and polls.
-        self._log: list[int] | None = None if ledger.seams.decisions is None else []
-        self._logged: Job[Any] | Share | None = None
+        self._log = None if ledger.seams.decisions is None else WorkLog()
 
     def report(self) -> Spent:
         """Sum up the pass."""
@@ -83,8 +77,8 @@ class Pass:
             for job in self._aside:
                 if job._steps is not None:
                     job._enqueue(idled=False)
-            if self._log and ledger.seams.decisions is not None:
-                ledger.seams.decisions.write("work", self._log)
+            if self._log and self._log.values and ledger.seams.decisions is not None:
+                ledger.seams.decisions.write("work", self._log.values)
 
     def _collect(self, replaying: bool) -> None:
         """Take in the jobs that executors have finished, and those that a replay has let go."""
@@ -95,19 +89,10 @@ class Pass:
                 ledger.returned.append(job)
             elif job._state == "running":
                 ledger.force(job)
-                self._note(job, 0)
+                if self._log:
+                    self._log.job(job, 0)
         while ledger.held and not replaying:
             ledger.held.popitem()[0]._enqueue()
-
-    def _note(self, claim: Job[Any] | Share, *values: int) -> None:
-        if self._log is None:
-            return
-        if claim is self._logged and isinstance(claim, Job):
-            self._log[-1] += values[0]
-        else:
-            before = 0 if self._logged is None else self._logged._serial
-            self._log += (claim._serial - before, *values)
-            self._logged = claim
 
     def _elapse(self, now_ns: int) -> int:
         """Move on to a reading of the clock, which may have jumped back."""
@@ -209,7 +194,8 @@ class Pass:
         grant = Grant(grant_ns, clock, self._time_ns, grant_ns // STEP_NS)
         self._start_span()
         share._call(grant)
-        self._note(share, grant_ns, grant._polls)
+        if self._log:
+            self._log.share(share, grant)
         # Where steps are counted, one that never polls is taken to have used all of its grant.
         used_ns = self._account(share, 1, grant._polls or grant_ns // STEP_NS, self._now_ns())
         share._debt_ns = min(max(0, share._debt_ns + used_ns - part_ns), MOST_DEBT_NS)
@@ -254,8 +240,8 @@ class Pass:
                 steps, _, end_ns = job._run(int, 0, 0, max(1, most))
             else:
                 steps, end_ns = self._timed_steps(job, most)
-        if job._deadline is None:
-            self._note(job, steps)
+        if self._log and job._deadline is None:
+            self._log.job(job, steps)
         self._account(job, steps, steps, end_ns)
 
     def _timed_steps(self, job: Job[Any], most: int) -> tuple[int, int]:
@@ -279,25 +265,3 @@ class Pass:
             # A long step always ends the turn, so it is the last one.
             fitting.learn(job, max(0, end_ns - last_ns, (end_ns - start_ns) // steps))
         return first + steps, end_ns
-
-
-def repeat(ledger: Ledger, log: Sequence[int]) -> None:
-    """Do exactly the work that a recorded pass did."""
-    values, serial, seams = iter(log), 0, ledger.seams
-    for change in values:
-        serial += change
-        claim, count = ledger.claims.get(serial), next(values, 0)
-        start_ns = ledger.now_ns() if seams.observers else None
-        if claim is None:
-            raise Unrepeatable("the recording has work for a job or share that this run lacks")
-        if isinstance(claim, Share):
-            claim._call(Grant(count, None, 0, next(values, 0)))
-        elif claim._remote is not None and claim._state == "running":
-            ledger.force(claim)
-        else:
-            while count > 0 and claim._steps is not None:
-                count -= claim._run(int, 0, 0, count)[0]
-            if count > 0:
-                raise Unrepeatable(f"job {claim.name!r} ended in fewer steps than were recorded")
-        if start_ns is not None:
-            seams.span("job", claim, start_ns, ledger.now_ns())

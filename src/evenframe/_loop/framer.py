@@ -13,9 +13,9 @@ from evenframe._base.pacer import Pacer
 from evenframe._base.seams import FrameReport, Hold, Seams, SpanKind
 from evenframe._base.stepper import Variable
 from evenframe._budget.ledger import Ledger
-from evenframe._budget.spending import STEP_NS, Pass
 from evenframe._loop.frame import Frame, Tick
 from evenframe._loop.half_rate import HalfRate
+from evenframe._loop.passes import run_jobs
 from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Meter
 from evenframe._loop.ticker import Stage, Ticker
@@ -100,6 +100,9 @@ class Framer:
             self.frame_jobs._ledger.begin_tick()
             self.frame_jobs._ledger.deliver()
             engine.dispatch.run(0, "frame")
+        except BaseException as error:
+            self.failures.mention(error)
+            raise
         finally:
             self.busy = False
         self.failures.raise_first()
@@ -115,6 +118,11 @@ class Framer:
     def ticks(self, frame: Frame) -> Iterator[Tick]:
         """Yield a frame's ticks."""
         self.check_idle("frame.ticks()")
+        if frame is not self.frame:
+            raise RuntimeError(
+                f"frame {frame.number} is over, or its run has ended: take a frame's ticks inside "
+                "`for frame in loop`, and before frame.finish()"
+            )
         self.taking = True
         try:
             while frame is self.frame and (tick := self._next_tick(frame)) is not None:
@@ -134,13 +142,17 @@ class Framer:
             if ticker.stage is Stage.CLOSED:
                 hold = ticker.open(may_take=self._may_take(frame))
                 if hold is not None:
-                    self.stopped |= hold is Hold.END
+                    if hold is Hold.END:  # never written otherwise, as a thread may call stop()
+                        self.stopped = True
                     return None
             tick = ticker.prepare()
             frame._ticks += not tick.resimulating
             if self.seams.observers:
                 self._body_start_ns = now_ns()
             return tick
+        except BaseException as error:
+            ticker.failures.mention(error)
+            raise
         finally:
             self.busy = False
             ticker.step_out()
@@ -173,12 +185,12 @@ class Framer:
     def finish(self, frame: Frame, job_ns: int | None) -> None:
         """Finish a frame now, blocking if it has a deadline."""
         self.check_idle("frame.finish()")
+        if frame is not self.frame:
+            return
         self.job_ns = job_ns
-        if frame is self.frame and self.driver != "async for":
-            self.carry_out(self.finishing(frame))
-
-    def carry_out(self, pauses: Pauses) -> None:
-        """Do some work, and block wherever it waits."""
+        if self.driver == "async for":
+            return
+        pauses = self.finishing(frame)
         try:
             for until_ns in pauses:
                 if until_ns is not None:
@@ -188,12 +200,16 @@ class Framer:
 
     def finishing(self, frame: Frame) -> Pauses:
         """Close the last tick, spend the slack, wait, and present."""
-        self.busy = True
+        self.busy, self.taking = True, False
         try:
             self._close_tick(frame)
             self._end_frame_tasks()
-            frame._alpha, self.frame, self.taking = self.stepper.alpha, None, False
+            frame._alpha, self.frame = self.stepper.alpha, None
             yield from self._use_slack(frame)
+        except BaseException as error:
+            self.ticker.failures.mention(error)
+            self.failures.mention(error)
+            raise
         finally:
             self.busy = False
             self.ticker.step_out()
@@ -216,7 +232,7 @@ class Framer:
         slack_ns = pacer.slack_ns() if paced else None
         self._collect(slack_ns)
         jobs_start_ns = now_ns()
-        yield from self._run_jobs(frame, paced)
+        yield from run_jobs(self, frame, paced=paced)
         jobs_end_ns = present_ns = now_ns()
         blocked_ns = 0
         if paced:
@@ -270,44 +286,3 @@ class Framer:
         generation = self.collector.collect(slack_ns)
         if generation is not None:
             self._span("gc", generation, start_ns, self.pacer.now_ns())
-
-    def _run_jobs(self, frame: Frame, paced: bool) -> Pauses:
-        """Give `frame_jobs` up to half of the time if the game's jobs want it too."""
-        jobs, frame_jobs, stepper = self.jobs, self.frame_jobs, self.stepper
-        playing = self.ticker.stage is Stage.CLOSED and (frame._ticks > 0 or not stepper.paused)
-        start_ns, given_ns = self.pacer.now_ns(), self.job_ns
-
-        def length_ns(budget: LoopBudget, parts: int) -> int:
-            if given_ns is not None:
-                return max(0, given_ns - (self.pacer.now_ns() - start_ns)) // parts
-            slack_ns = self.pacer.slack_ns() if paced else None
-            return budget._length_ns(None if slack_ns is None else slack_ns // parts)
-
-        if frame_jobs._has_work():
-            parts = 2 if playing and jobs._has_work() else 1
-            yield from Pass(frame_jobs, length_ns(frame_jobs, parts), counted=False).run()
-        else:
-            frame_jobs._ledger.fitting.passes += 1
-        if not playing:
-            return
-        if not jobs._has_work():
-            jobs._ledger.fitting.passes += 1
-        elif stepper.waits or given_ns is not None:
-            yield from self._simulate(Pass(jobs, length_ns(jobs, 1), counted=False))
-        else:
-            steps = jobs.steps_per_tick * frame._ticks
-            yield from self._simulate(Pass(jobs, steps * STEP_NS, counted=True))
-
-    def _simulate(self, spending: Pass) -> Pauses:
-        """Make a pass in which the jobs may change the simulation, and nobody else."""
-        steps = spending.run()
-        try:
-            self.seams.outside = False
-            for _ in steps:
-                if self.driver == "async for":
-                    self.ticker.step_out()
-                    yield None
-                    self.seams.outside = False
-        finally:
-            steps.close()
-            self.ticker.step_out()

@@ -11,7 +11,7 @@ class Inputs:
     """`loop.inputs`. It holds up to 100,000 values that no tick has taken yet."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may push in the middle of a push
         self._values: list[Any] = []
         self._refused = 0
         # An add-on's say on each value as it is pushed: it may raise, or return a safe copy.

@@ -91,6 +91,7 @@ class Loop(Settings):
         self._schedule = Schedule._for_loop(self._ticker.engine)
         self._frame_schedule = Schedule._for_loop(self._framer.engine)
         self._carry = Carry()
+        self._hosted_ns = 0  # given to `advance`, and in no frame yet
 
     # Drivers
 
@@ -120,7 +121,8 @@ class Loop(Settings):
     def advance(self, *, seconds: float) -> Frame:
         """Begin a frame that is `seconds` after the last, for an engine that owns the loop.
 
-        It never waits. It first finishes the last frame, if the host has not.
+        It never waits. It first finishes the last frame, if the host has not. Should that raise,
+        the `seconds` are not lost, but go to the next frame.
         """
         elapsed = checks.number("seconds", seconds, least=0)
         framer = self._framer
@@ -130,10 +132,11 @@ class Loop(Settings):
                 "advance() was called inside `for frame in loop` or `for tick in frame.ticks()`: "
                 "a loop cannot run inside itself, so call it once a frame from your engine alone"
             )
+        self._hosted_ns += self._carry.to_ns(elapsed)
         if framer.frame is not None:
             framer.finish(framer.frame, None)
         framer.stopped = False
-        elapsed_ns = self._carry.to_ns(elapsed)
+        elapsed_ns, self._hosted_ns = self._hosted_ns, 0
         return framer.begin(framer.pacer.now_ns(), elapsed_ns, elapsed_ns)
 
     def stop(self) -> None:

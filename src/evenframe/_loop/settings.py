@@ -56,11 +56,8 @@ class Settings:
 
     @tick_rate.setter
     def tick_rate(self, value: float) -> None:
-        rate, seams, engine = (
-            checks.positive("tick_rate", value),
-            self._seams,
-            self._framer.ticker.engine,
-        )
+        rate = checks.positive("tick_rate", value)
+        seams, engine = self._seams, self._framer.ticker.engine
         if seams.journal is not None:
             seams.check_change()
         if rate == self._stepper.rate or (seams.replaying and seams.outside):

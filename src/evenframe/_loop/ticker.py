@@ -13,7 +13,7 @@ from evenframe._base.failures import ErrorHandler, Failures
 from evenframe._base.seams import Go, Hold, Rewind, Seams
 from evenframe._base.stepper import Stepper
 from evenframe._budget.ledger import Ledger
-from evenframe._budget.spending import repeat
+from evenframe._budget.worklog import repeat
 from evenframe._loop.frame import Tick
 from evenframe._loop.governor import Governor
 from evenframe._loop.inputs import Inputs

@@ -17,7 +17,7 @@ from evenframe._schedule.periodic import Periodic
 if TYPE_CHECKING:
     from evenframe._base.failures import Failures
     from evenframe._base.seams import Seams
-    from evenframe._schedule.scope import Group
+    from evenframe._schedule.group import Group
     from evenframe._schedule.task import Task
 
 _FIRST = attrgetter("first")

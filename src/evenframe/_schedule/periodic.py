@@ -221,9 +221,8 @@ class Periodic(Task):
 
     def _next_tick(self) -> int | None:
         ticks, bucket = [Task._next_tick(self)], self._bucket
-        if bucket is None:  # it was resumed in this very tick
-            ticks.append(self._scope._engine.number + 1)
-        elif bucket._entry is not None:
+        assert bucket is not None
+        if bucket._entry is not None:
             ticks.append(self._scope._engine.tick_at(bucket._entry[0]))
         else:
             ticks.append(bucket.due)

@@ -1,9 +1,12 @@
-"""Planning every phase again, in steps that are short enough for a job."""
+"""Planning every phase again, in steps that are short enough for a job.
+
+Recordings count a job's steps, so to move a `yield` here is to change the planner's version.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
@@ -14,19 +17,57 @@ if TYPE_CHECKING:
     from evenframe._schedule.engine import Engine
 
 T = TypeVar("T")
+U = TypeVar("U")
 _STEP = 64  # tasks in one step
+_STRETCH = 1024  # the same where they are only read
 _COST_LEVELS = 2**20
+_MEASURED = attrgetter("_measured_ns")
+_Steps = Generator[None, None, T]
 
 
 def _steps(items: Sequence[T]) -> Iterator[Sequence[T]]:
     return (items[first : first + _STEP] for first in range(0, len(items), _STEP))
 
 
-def _measured_costs(tasks: list[Periodic]) -> list[int]:
-    costs = [task._measured_ns for task in tasks]
-    known = [cost for cost in costs if cost]
-    usual = sum(known) // len(known) if known else 1
-    return [cost or usual for cost in costs]
+def _gather(items: Sequence[T], read: Callable[[Sequence[T]], Iterable[U]]) -> _Steps[list[U]]:
+    """Join what `read` gives for each stretch of the items, with a step between stretches."""
+    gathered: list[U] = []
+    for first in range(0, len(items), _STRETCH):
+        if first:
+            yield
+        gathered += read(items[first : first + _STRETCH])
+    return gathered
+
+
+def _by_age(engine: Engine) -> _Steps[list[Periodic]]:
+    """Return the periodic tasks, the oldest first. Only a rollback makes sorting necessary."""
+    tasks = list(engine.periodic)
+    late = yield from _gather(
+        range(1, len(tasks)),
+        lambda some: [at for at in some if tasks[at]._serial < tasks[at - 1]._serial],
+    )
+    return sorted(tasks, key=attrgetter("_serial")) if late else tasks
+
+
+def _measured_costs(tasks: list[Periodic]) -> _Steps[list[int]]:
+    """A task that has not run yet is taken to cost as much as the others do."""
+    known = yield from _gather(tasks, lambda some: filter(None, map(_MEASURED, some)))
+    sums = yield from _gather(known, lambda some: [sum(some)])
+    usual = sum(sums) // len(known) if known else 1
+    return (yield from _gather(tasks, lambda some: [task._measured_ns or usual for task in some]))
+
+
+def _costs(engine: Engine, tasks: list[Periodic], measured: bool) -> _Steps[tuple[list[int], int]]:
+    """Return each task's cost, and a unit in which all are small."""
+    costs = None
+    if measured:
+        timed = yield from _measured_costs(tasks)
+        costs = engine.seams.decide("costs", lambda: timed)
+    if costs is None or len(costs) != len(tasks):
+        costs = yield from _gather(tasks, lambda some: [task._options.cost for task in some])
+    divisors = yield from _gather(costs, lambda some: [math.gcd(*some)])
+    peaks = yield from _gather(costs, lambda some: [max(some)])
+    return costs, max(math.gcd(*divisors), max(peaks, default=0) // _COST_LEVELS, 1)
 
 
 def _leader(engine: Engine, task: Periodic, leaders: dict[Periodic, Periodic]) -> Periodic:
@@ -34,7 +75,8 @@ def _leader(engine: Engine, task: Periodic, leaders: dict[Periodic, Periodic]) -
     if task._options.after and not task._flags & PINNED:
         for other in engine.links.prerequisites(task._options.after, 1)[:1]:
             if isinstance(other, Periodic) and other._cadence.rank == task._cadence.rank:
-                return leaders.get(other, other)
+                leaders[task] = leaders.get(other, other)
+                return leaders[task]
     return task
 
 
@@ -42,44 +84,45 @@ def rebalancing(engine: Engine, measured: bool) -> Generator[None, None, int]:
     """Move tasks to balanced phases, and return how many moved. Tasks may change meanwhile."""
     from evenframe.phases._planner import planning  # NumPy loads only for games that plan
 
-    tasks = sorted(engine.periodic, key=attrgetter("_serial"))
-    costs = None
-    if measured:
-        costs = engine.seams.decide("costs", lambda: _measured_costs(tasks))
-    if costs is None or len(costs) != len(tasks):
-        costs = [task._options.cost for task in tasks]
-    unit = max(math.gcd(*costs), max(costs, default=0) // _COST_LEVELS, 1)
+    tasks = yield from _by_age(engine)
+    costs, unit = yield from _costs(engine, tasks, measured)
     yield
 
-    # A task is planned together with the dependents that share all of its ticks.
+    # A task is planned together with the dependents that share all of its ticks. Only those go
+    # into dicts, since a dict of all the tasks would stall a step each time that it grew.
     leaders: dict[Periodic, Periodic] = {}
-    totals: dict[Periodic, int] = {}
-    for first in range(0, len(tasks), _STEP):
-        for task, cost in zip(
-            tasks[first : first + _STEP], costs[first : first + _STEP], strict=True
-        ):
-            if task._cadence.rank >= 2:
-                leader = leaders[task] = _leader(engine, task, leaders)
-                totals[leader] = totals.get(leader, 0) + max(1, cost // unit)
+    carried: dict[Periodic, int] = {}
+    for some, part in zip(_steps(tasks), _steps(costs), strict=True):
+        for task, cost in zip(some, part, strict=True):
+            if (leader := _leader(engine, task, leaders)) is not task:
+                carried[leader] = carried.get(leader, 0) + max(1, cost // unit)
         yield
-    free, wanted, fixed = [], [], []
-    for some in _steps(list(totals)):
-        for task in some:
+    free, cadences, wanted, fixed = [], [], [], []
+    for some, part in zip(_steps(tasks), _steps(costs), strict=True):
+        for task, cost in zip(some, part, strict=True):
+            cadence, total = task._cadence, max(1, cost // unit) + carried.get(task, 0)
+            if cadence.rank < 2 or task in leaders:
+                continue
             if task._flags & PINNED:
-                fixed.append((task._cadence.period, totals[task], task._phase))
+                fixed.append((cadence.period, total, task._phase))
             else:
-                free.append((task, task._cadence))
-                wanted.append((task._cadence.period, totals[task]))
+                free.append(task)
+                cadences.append(cadence)
+                wanted.append((cadence.period, total))
         yield
 
     phases = iter((yield from planning(wanted, fixed)))
     moved = 0
-    for chosen in _steps(free):
-        for (task, cadence), phase in zip(chosen, phases, strict=False):
+    for some, planned in zip(_steps(free), _steps(cadences), strict=True):
+        for task, cadence, phase in zip(some, planned, phases, strict=False):
             if not task.done and task._cadence == cadence and task._phase != phase:
                 task._before_change()
                 task._move(cadence, phase)
                 engine.links.refresh([task, *engine.links.dependents(task)])
                 moved += 1
         yield
+    for spent in (tasks, free, cadences, wanted, fixed):  # letting go of them takes time as well
+        while len(spent) > _STRETCH:
+            del spent[-_STRETCH:]
+            yield
     return moved

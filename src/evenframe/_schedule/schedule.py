@@ -68,7 +68,8 @@ class Schedule(Scope):
     def tick_rate(self, value: float) -> None:
         rate = checks.positive("tick_rate", value)
         if self._owned:
-            raise RuntimeError("a loop runs this schedule: set loop.tick_rate")
+            setting = "tick_rate" if self._engine.unit == "tick" else "max_fps"
+            raise RuntimeError(f"a loop runs this schedule: set loop.{setting}")
         self._engine.set_rate(rate)
 
     @property
@@ -78,7 +79,10 @@ class Schedule(Scope):
 
     @measuring.setter
     def measuring(self, value: bool) -> None:
-        self._engine.dispatch.measuring = checks.flag("measuring", value)
+        value, dispatch = checks.flag("measuring", value), self._engine.dispatch
+        if value != dispatch.measuring:  # it decides whether `rebalance` raises, in a replay too
+            self._seams.check_change()
+            dispatch.measuring = value
 
     def tick(self) -> None:
         """Advance one tick and run what is due. A tick that Ctrl-C cut short is finished first."""
@@ -86,21 +90,21 @@ class Schedule(Scope):
             raise RuntimeError("a loop ticks this schedule: take the ticks from frame.ticks()")
         if self._busy:
             raise RuntimeError("tick() was called from one of its own tasks: use once() instead")
+        engine, dispatch = self._engine, self._engine.dispatch
         self._busy = True
         try:
-            self._tick(self._engine.step, "before", "after")
+            for fresh in (False, True) if engine.ticking else (True,):
+                if fresh:
+                    engine.begin(engine.step)
+                dispatch.run(0, "before")
+                dispatch.run(1, "after")
+                engine.end()
+        except BaseException as error:
+            dispatch.failures.mention(error)
+            raise
         finally:
             self._busy = False
-
-    def _tick(self, grains: int, *labels: str) -> None:
-        engine = self._engine
-        for fresh in (False, True) if engine.ticking else (True,):
-            if fresh:
-                engine.begin(grains)
-            engine.dispatch.run(0, labels[0])
-            engine.dispatch.run(1, labels[-1])
-            engine.end()
-        engine.dispatch.failures.raise_first()
+        dispatch.failures.raise_first()
 
     def rebalance(self, *, measured: bool = False) -> int:
         """Plan all automatic phases again, for the lowest peak. Return how many tasks moved.

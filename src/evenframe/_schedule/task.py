@@ -6,6 +6,7 @@ into line: at once between ticks, and at the tick's end inside one.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from evenframe._base import checks
@@ -128,6 +129,8 @@ class Task(Queued):
             return f"paused with its group {scope._path()!r}"
         if engine.is_paused():
             return "paused with the game"
+        if self in engine.unsettled:  # it has no place yet that would tell
+            return f"due or changed in this very {engine.unit}"
         due = self._next_tick()
         if due is None:
             return "paused: its group's time_scale is 0"
@@ -186,6 +189,9 @@ class Task(Queued):
         links = self._scope._engine.links
         if links.followers:
             links.refresh(links.dependents(self))
+        if self._options.after and self._scope._seams.journal is None:
+            # Or a line of timers, each after the one before, would all be kept for ever.
+            self._options = replace(self._options, after=())
 
     def _enter(self) -> None:
         """Register wherever a live task is known."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from evenframe._base import checks, values
 from evenframe._base.seams import Go, Hold
-from evenframe._budget.spending import Unrepeatable
+from evenframe._budget.worklog import Unrepeatable
 from evenframe._loop.loop import Loop
 from evenframe._loop.ticker import Stage
 from evenframe.replay import _origin

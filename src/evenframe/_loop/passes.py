@@ -1,0 +1,56 @@
+"""The passes that a frame makes over its two budgets."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from evenframe._budget.spending import STEP_NS, Pass
+from evenframe._loop.ticker import Stage
+
+if TYPE_CHECKING:
+    from evenframe._loop.frame import Frame
+    from evenframe._loop.framer import Framer, Pauses
+    from evenframe._loop.slack import LoopBudget
+
+
+def run_jobs(framer: Framer, frame: Frame, *, paced: bool) -> Pauses:
+    """Give `frame_jobs` up to half of the time if the game's jobs want it too."""
+    jobs, frame_jobs, stepper = framer.jobs, framer.frame_jobs, framer.stepper
+    playing = framer.ticker.stage is Stage.CLOSED and (frame._ticks > 0 or not stepper.paused)
+    start_ns, given_ns = framer.pacer.now_ns(), framer.job_ns
+
+    def length_ns(budget: LoopBudget, parts: int) -> int:
+        if given_ns is not None:
+            return max(0, given_ns - (framer.pacer.now_ns() - start_ns)) // parts
+        slack_ns = framer.pacer.slack_ns() if paced else None
+        return budget._length_ns(None if slack_ns is None else slack_ns // parts)
+
+    if frame_jobs._has_work():
+        parts = 2 if playing and jobs._has_work() else 1
+        yield from Pass(frame_jobs, length_ns(frame_jobs, parts), counted=False).run()
+    else:
+        frame_jobs._ledger.fitting.passes += 1
+    if not playing:
+        return
+    if not jobs._has_work():
+        jobs._ledger.fitting.passes += 1
+    elif stepper.waits or given_ns is not None:
+        yield from _simulate(framer, Pass(jobs, length_ns(jobs, 1), counted=False))
+    else:
+        steps = jobs.steps_per_tick * frame._ticks
+        yield from _simulate(framer, Pass(jobs, steps * STEP_NS, counted=True))
+
+
+def _simulate(framer: Framer, spending: Pass) -> Pauses:
+    """Make a pass in which the jobs may change the simulation, and nobody else."""
+    steps = spending.run()
+    try:
+        framer.seams.outside = False
+        for _ in steps:
+            if framer.driver == "async for":
+                framer.ticker.step_out()
+                yield None
+                framer.seams.outside = False
+    finally:
+        steps.close()
+        framer.ticker.step_out()
