@@ -46,6 +46,13 @@ def test_most_agents_move_though_few_search_and_some_goals_are_out_of_reach():
     assert 0 < run.colony.searches.given_up < run.colony.searches.found < 500
 
 
+def test_wanderers_get_going_though_a_scenario_takes_most_of_little_time():
+    rows = [Journey((0, 0), (159, 88), 0)] * 150
+    run = Run(Grid(TOWN.terrain[:90, :160]), agents=1500, journeys=rows, steps=25).ticks(150)
+    assert run.colony.searches.waiting(Errand.SCENARIO) > 50
+    assert run.walkers.moving().mean() > 0.5
+
+
 def test_agents_keep_out_of_walls_and_never_jump():
     run = Run(Grid(TOWN.terrain[60:110, 130:190]), agents=200)
     everyone = np.arange(200)

@@ -167,8 +167,10 @@ class Colony:
 
     def _send_scouts(self, who: Array) -> None:
         blocks = np.where(self._random.random(len(who)) < _FAR_SHARE, _FAR, _NEAR)
-        goals = self._places.around(self.walkers.position[who], blocks)
         starts = self._place[who]
+        if self.searches.waiting(Errand.SCENARIO):  # little time is left, so get everyone going
+            blocks[self._places.routes_found[starts] == 0] = 1
+        goals = self._places.around(self.walkers.position[who], blocks)
         for agent, start, goal in zip(who.tolist(), starts.tolist(), goals.tolist(), strict=True):
             if self.searches.waiting(Errand.WANDER) >= _MOST_SCOUTS:
                 break

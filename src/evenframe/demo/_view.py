@@ -37,6 +37,9 @@ def open_screen(*, headless: bool) -> Iterator[pygame.Surface]:
             pygame.display.quit()
             os.environ[_DRIVER] = "dummy"
         pygame.display.init()
+        if pygame.display.get_driver() == "x11":
+            # SDL would show it through OpenGL, which takes half a frame where there is no GPU.
+            os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         pygame.font.init()
         pygame.display.set_caption("evenframe demo")
         yield pygame.display.set_mode(SCREEN, depth=32)
