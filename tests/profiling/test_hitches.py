@@ -408,11 +408,11 @@ def test_a_replay_has_the_hitches_of_the_game_and_no_others(tmp_path, setting):
 
     live = Game(setting)
     with replay.record(live.loop, tmp_path / "game.replay"):
-        assert live.run() == []
-    for fault in ({}, {"aim": 23}, {"roam": 40}):
+        assert live.run(AT + 60) == []
+    for fault in ({}, {"aim": 40}, {"roam": 60}):
         again = Game(setting)
         again.plant = partial(again.extra.update, fault)
         with replay.play(again.loop, tmp_path / "game.replay"):
-            assert {hitch.culprit for hitch in again.run(frames=AT + 40)} == set(fault)
+            assert {hitch.culprit for hitch in again.run(frames=AT + 70)} == set(fault)
         assert again.loop.tick_count == live.loop.tick_count
         assert again.profiler.tick_time() == live.profiler.tick_time() == 0.0031

@@ -96,7 +96,7 @@ def test_the_summary_is_aligned_text():
         "  look          task      red/scouts       1.818     1.000     20",
         "  search        job       blue/paths       0.636     1.000      8",
     ]
-    assert make()[1].summary() == "No frame has finished yet."
+    assert make()[1].summary().startswith("No frame has been watched")
 
 
 @pytest.mark.parametrize(
@@ -267,6 +267,20 @@ def test_endless_new_names_and_hitches_stay_bounded_and_still_add_up(monkeypatch
     assert (len(profiler.hitches), profiler.hitch_count) == (1000, 1100)
     assert profiler.hitches[-1].culprit == "name 1100"
     assert 10 < len(profiler._keeper.history.frames) < 50
+
+
+def test_its_history_gives_the_garbage_collector_no_object_for_each_slice():
+    loop, profiler = make()
+    for _ in range(200):
+        loop.schedule.every(float)
+    gc.disable()
+    try:
+        with profiler:
+            before = len(gc.get_objects())
+            play(loop, 50)
+            assert len(gc.get_objects()) - before < 50 * 30
+    finally:
+        gc.enable()
 
 
 def test_spans_stay_bounded_while_no_frame_ends(monkeypatch):

@@ -18,7 +18,7 @@ from evenframe.profiling._trace import Trace
 if TYPE_CHECKING:
     from evenframe import Job, Loop
 
-MOST_WEIGHT = 250_000  # in slices, of about 200 bytes
+MOST_WEIGHT = 200_000  # in slices, of up to about 150 bytes
 _MOST_LOOSE = 10_000
 MOST_FILES = 20
 _AFTER_NS = NS

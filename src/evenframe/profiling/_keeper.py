@@ -14,7 +14,7 @@ from evenframe.profiling._costs import Totals
 from evenframe.profiling._history import History, HitchFiles
 from evenframe.profiling._hitches import Hitch, Judge
 from evenframe.profiling._recorder import Recorder
-from evenframe.profiling._records import Part, Slice
+from evenframe.profiling._records import Part, Slices
 from evenframe.profiling._trace import Trace
 
 if TYPE_CHECKING:
@@ -120,14 +120,14 @@ class Keeper(Recorder):
         self._totals.add(self.tallies)
         self.clear()
 
-    def mark(self, part: Part, start_ns: int, opened: tuple[list[Slice], int]) -> None:
+    def mark(self, part: Part, start_ns: int, opened: tuple[Slices, int]) -> None:
         """Count a span of the game's, as part of its frame if it lies properly inside it."""
         end_ns, (slices, first) = self.now_ns(), opened
         nests = slices is self.slices and get_ident() == self._thread
         if nests and first < len(slices):
             nests = all(
-                (piece[1] >= start_ns and piece[0][0] != "job") or piece[0][0] == "gc"
-                for piece in slices[first:]
+                kind == "gc" or (kind != "job" and inner_ns >= start_ns)
+                for (kind, _, _), inner_ns, _, _ in Slices(slices.flat[4 * first :])
             )
         if nests:
             self.add(part, start_ns, end_ns)
@@ -168,7 +168,7 @@ class Span:
 
     def __init__(self, keeper: Keeper, part: Part) -> None:
         self._keeper, self._part = keeper, part
-        self._open: list[tuple[int, tuple[list[Slice], int]]] = []  # it may be kept and nested
+        self._open: list[tuple[int, tuple[Slices, int]]] = []  # it may be kept and nested
 
     def __enter__(self) -> None:
         slices = self._keeper.slices

@@ -48,7 +48,7 @@ class Profiler:
         time_tasks: Time each task, so that a slow one is named. With thousands of tasks in a
             tick, `False` is cheaper: their stage is then named, such as `"before tasks"`.
         history: Seconds of frames to keep for traces. Ten hold what led up to a hitch in a few
-            megabytes. Very full frames shorten it, so that it stays under about 50 MB.
+            megabytes. Very full frames shorten it, so that it stays under about 30 MB.
         tolerance: Seconds by which a frame may be late without being a hitch. The default is
             that of `loop.stats().late_frames`.
         hitch_folder: Save the two seconds before each hitch, and the one after, as a trace in

@@ -25,7 +25,7 @@ from evenframe.profiling._records import (
     WAITING,
     Part,
     Record,
-    Slice,
+    Slices,
     Tally,
 )  # fmt: skip
 
@@ -84,7 +84,8 @@ class Recorder(Observer):
 
     def clear(self) -> None:
         """Begin a frame."""
-        self.slices: list[Slice] = []
+        self.slices = Slices([])
+        self._parts: dict[Part, Part] = {}  # so that equal ones are kept once
         self.tallies: dict[Part, Tally] = {}
         self._left_out = 0
         self._ticks: list[tuple[int, bool, int, int]] = []
@@ -132,8 +133,9 @@ class Recorder(Observer):
             if length_ns > tally[3]:
                 tally[3] = length_ns
         minor = length_ns < SHORT_NS and part[0] in NAMED
-        if len(self.slices) < (ALL_SLICES if minor else MOST_SLICES):
-            self.slices.append((part, start_ns, end_ns, own_ns))
+        flat = self.slices.flat
+        if len(flat) < 4 * (ALL_SLICES if minor else MOST_SLICES):
+            flat += (self._parts.setdefault(part, part), start_ns, end_ns, own_ns)
         else:
             self._left_out += 1
 

@@ -1,6 +1,7 @@
 """What is kept of a frame. It is all numbers and strings, so it keeps no task or job alive."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from evenframe._base.seams import FrameReport
 
@@ -30,12 +31,31 @@ Tally = list[int]
 OWN, TOTAL, CALLS, WORST = range(4)
 
 
+class Slices:
+    """Slices laid end to end in one list.
+
+    A tuple for each would count towards the next garbage collection, and so cause hitches.
+    """
+
+    __slots__ = ("flat",)
+
+    def __init__(self, flat: list[Any]) -> None:
+        self.flat = flat
+
+    def __len__(self) -> int:
+        return len(self.flat) // 4
+
+    def __iter__(self) -> Iterator[Slice]:
+        values = iter(self.flat)
+        return zip(values, values, values, values, strict=True)
+
+
 class Record(NamedTuple):
     """One frame, from the end of the frame before to its own end."""
 
     report: FrameReport
     begin_ns: int
-    slices: list[Slice]
+    slices: Slices
     left_out: int  # slices that were counted, but not kept
     own_ns: dict[Part, int]  # adds up to the frame's length
     ticks: list[tuple[int, bool, int, int]]  # number, resimulating, start and end

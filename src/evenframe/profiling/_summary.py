@@ -18,7 +18,7 @@ def summarise(profiler: Profiler, seconds: float, encoding: str) -> str:
     """Return the summary, with escapes for what an encoding lacks."""
     frames, count = profiler.frame_count, profiler.hitch_count
     if not frames:
-        return "No frame has finished yet."
+        return "No frame has been watched: run the loop inside `with Profiler(loop) as profiler:`"
 
     def name(text: str) -> str:
         return shown(text, 40).encode(encoding, "backslashreplace").decode(encoding)

@@ -95,7 +95,7 @@ class Trace(NamedTuple):
 
 
 def _encode(event: Event) -> str:
-    """Perfetto shows a numeric escape as it is, and misses the end of a string after a backslash."""
+    """Perfetto decodes no numeric escape, and misses the end of a string after a backslash."""
     text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
     return _ESCAPE.sub(lambda found: "\\u005c" if found[1] else found[0], text)
 
@@ -107,7 +107,7 @@ def _outer_first(piece: Slice) -> tuple[int, int]:
 def _in_order(record: Record) -> Iterable[Slice]:
     """Return a frame's slices by their starts, with one for drawing after its last tick."""
     report = record.report
-    slices = record.slices.copy()
+    slices = list(record.slices)
     start_ns, end_ns = report.start_ns, report.finish_ns
     for (kind, _, _), from_ns, to_ns, _ in slices:
         leads = kind in ("tasks", "delivery") and from_ns - report.start_ns < end_ns - to_ns
