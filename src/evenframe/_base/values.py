@@ -25,6 +25,7 @@ MOST_DEPTH = 32
 _SCALARS = frozenset((type(None), bool, int, float, str, bytes))
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|<c(8|16)")
 _ALLOWED = "use plain data, enums, named tuples, dataclasses or NumPy numbers"
+_FOR_PYGAME = ", such as event.key, event.pos, keys[pygame.K_LEFT] or tuple(vector)"
 
 
 class _Tag(IntEnum):
@@ -118,7 +119,8 @@ class _Packer:
             self.spend(value.nbytes)
             tag = _Tag.NUMPY_ARRAY if kind is numpy.ndarray else _Tag.NUMPY_SCALAR
             return [tag, dtype.str, numpy.asarray(value, dtype).tobytes(), *value.shape]
-        raise _Refusal(TypeError, f"is of type {kind.__name__}, {reprlib.repr(value)}: {_ALLOWED}")
+        fix = _ALLOWED + (_FOR_PYGAME if kind.__module__.startswith("pygame") else "")
+        raise _Refusal(TypeError, f"is of type {kind.__name__}, {reprlib.repr(value)}: {fix}")
 
     def _name(self, kind: type) -> str:
         name = classes.name_of(kind)

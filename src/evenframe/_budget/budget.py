@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from evenframe._base import checks
 from evenframe._base.clock import Clock, check_clock
 from evenframe._base.failures import ErrorHandler, Failures, name_of
+from evenframe._base.mistakes import check_callback
 from evenframe._base.seams import Seams
 from evenframe._budget.fair import DEFAULT_WEIGHT, weight_of
 from evenframe._budget.job import Job
@@ -32,7 +33,7 @@ def _steps_of(fn: Callable[..., Any], args: tuple[Any, ...]) -> Generator[Any, N
     if isinstance(steps, Coroutine):
         steps.close()  # or Python would add a warning that hides the cause
     raise TypeError(
-        f"fn must be a generator function, but {name_of(fn)}() returned a {type(steps).__name__}: "
+        f"fn must be a generator function, but {name_of(fn)}() returned {type(steps).__name__}: "
         "write it with def, and put a yield wherever it may be interrupted"
     )
 
@@ -57,6 +58,8 @@ class Budget(Limits):
         on_error: Gets each exception from a job, a share or an `on_done`. Without it, the first
             one propagates from the tick.
     """
+
+    __slots__ = ("_cancelled", "_depth", "_name", "_path", "_timer")
 
     def __init__(self, clock: Clock | None = None, *, on_error: ErrorHandler | None = None) -> None:
         checks.function("on_error", on_error, optional=True)
@@ -107,6 +110,7 @@ class Budget(Limits):
             )
         checks.function("fn", fn)
         checks.function("on_done", on_done, optional=True)
+        check_callback(on_done, "result")
         checks.executor(executor)
         units = DEFAULT_WEIGHT if type(weight) is int and weight == 1 else weight_of(weight)
         job: Job[T] = Job(
@@ -167,6 +171,7 @@ class Budget(Limits):
         25
         """
         checks.function("fn", fn)
+        check_callback(fn, "grant")
         units = weight_of(weight)
         needs_ns = 0 if needs is None else checks.duration_ns("needs", needs)
         label = "" if name is None else checks.text("name", name)

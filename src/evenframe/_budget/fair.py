@@ -134,6 +134,11 @@ class Claim(Queued):
 class Node(Claim):
     """A claim that divides its time among others."""
 
+    # A mistyped setting raises, where it would make a new attribute and do nothing.
+    __slots__ = (
+        "__weakref__", "_busy_weight", "_due", "_ledger", "_open", "_queue", "_virtual_now",
+    )  # fmt: skip
+
     def __init__(self, ledger: Ledger, above: Node | None, weight: int) -> None:
         super().__init__(above, weight, next(ledger.serials))
         self._ledger = ledger

@@ -21,6 +21,11 @@ _UNLIMITED = checks.LARGEST
 class Limits(Node):
     """A budget's counts and settings."""
 
+    __slots__ = (
+        "_groups", "_jobs", "_keys", "_lobby", "_max_jobs", "_max_started", "_pending", "_refused",
+        "_shares", "_shuffled", "_started",
+    )  # fmt: skip
+
     _above: Budget | None
 
     def __init__(self, ledger: Ledger, above: Budget | None, weight: int) -> None:

@@ -25,7 +25,9 @@ def _beats(framer: Framer, driver: str, collects: Callable[[], bool]) -> _Beats:
     framer.check_idle(f"`{driver} frame in loop`")
     pacer = framer.pacer
     try:
-        framer.driver, framer.stopped = driver, False
+        if framer.has_run:  # but a thread or a signal may have stopped the first run already
+            framer.stopped = False
+        framer.driver, framer.has_run = driver, True
         if collects():  # before time counts, since it begins with a full collection
             framer.collector.start()
         pacer.restart()
@@ -42,6 +44,7 @@ def _beats(framer: Framer, driver: str, collects: Callable[[], bool]) -> _Beats:
             if frame is framer.frame:
                 yield from framer.finishing(frame)
             yield _FRAME_OVER
+        framer.collector.stop()  # here as well, so that Ctrl-C cannot strike the only call
     finally:
         framer.collector.stop()
         framer.driver, framer.frame, framer.taking = None, None, False

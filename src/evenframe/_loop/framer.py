@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
 
@@ -20,6 +21,8 @@ from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Meter
 from evenframe._loop.ticker import Stage, Ticker
 from evenframe._schedule.engine import Engine
+
+_PATIENCE = 120  # frames without `frame.ticks()`, after which it has surely been forgotten
 
 Pauses = Generator[int | None, None, None]
 """Work that its driver carries out. It yields a time to wait until, or `None` between steps."""
@@ -54,6 +57,8 @@ class Framer:
         self.busy = False  # in a callback, which must not drive the loop
         self.taking = False  # between the ticks that `Frame.ticks` yields
         self.stopped = False
+        self.has_run = False
+        self._asked = False  # whether `frame.ticks()` has ever been iterated
         self.redraw = True  # asked for, and no frame has taken it up yet
         self._drawing: bool | None = None  # this frame's answer, once there has been a question
         self.job_ns: int | None = None  # what `Frame.finish` has asked for
@@ -86,6 +91,8 @@ class Framer:
     def begin(self, start_ns: int, dt_ns: int, steady_ns: int) -> Frame:
         """Owe the game the time that has passed, and run the frame's first tasks."""
         stepper, source, engine = self.stepper, self.seams.source, self.engine
+        if engine.number == _PATIENCE and not self._asked:
+            self._warn_of_no_ticks()
         if isinstance(stepper, Variable):
             stepper.scripted = self.seams.replaying
         stepper.speed = self.speed if source is None else self.speed * source.pace
@@ -108,6 +115,19 @@ class Framer:
         self.failures.raise_first()
         return self.frame
 
+    def _warn_of_no_ticks(self) -> None:
+        self._asked = True  # once, even if warnings are errors
+        engine = self.ticker.engine
+        tasks = engine.periodic or engine.tick_alarms.size or engine.time_alarms.size
+        if not self.stepper.paused and (tasks or self.jobs.pending or self.ticker.inputs._values):
+            warnings.warn(
+                f"{_PATIENCE} frames have passed and no tick has run, so tasks, on_done and inputs "
+                "are waiting: put `for tick in frame.ticks():` in each frame, even if its body is "
+                "`pass`, or set loop.paused = True until the game begins",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+
     def _end_frame_tasks(self) -> None:
         self.engine.dispatch.run(0, "frame")
         self.engine.dispatch.run(1, "frame")
@@ -123,7 +143,7 @@ class Framer:
                 f"frame {frame.number} is over, or its run has ended: take a frame's ticks inside "
                 "`for frame in loop`, and before frame.finish()"
             )
-        self.taking = True
+        self.taking = self._asked = True
         try:
             while frame is self.frame and (tick := self._next_tick(frame)) is not None:
                 yield tick

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import AsyncIterator, Callable, Iterator
 from random import Random
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from evenframe._base import checks
 from evenframe._base.clock import Clock, check_clock
 from evenframe._base.exact import GRAINS, Carry
 from evenframe._base.failures import ErrorHandler
+from evenframe._base.mistakes import check_callback, refuse_setting
 from evenframe._base.pacer import Pacer
 from evenframe._base.seams import Observer
 from evenframe._base.stepper import MODES
@@ -93,6 +94,15 @@ class Loop(Settings):
         self._carry = Carry()
         self._hosted_ns = 0  # given to `advance`, and in no frame yet
 
+    if not TYPE_CHECKING:  # or type checkers would allow any name
+
+        def __setattr__(self, name: str, value: object) -> None:
+            kind = type(self)  # a game's own subclass may keep what it likes
+            unknown = not name.startswith("_") and not hasattr(kind, name)
+            if unknown and kind.__module__.startswith("evenframe."):
+                refuse_setting(self, name)
+            super().__setattr__(name, value)
+
     # Drivers
 
     def __iter__(self) -> Iterator[Frame]:
@@ -111,6 +121,8 @@ class Loop(Settings):
         """Call `update(tick)` for each tick and `draw(frame)` for each frame, until `stop()`."""
         checks.function("update", update, optional=True)
         checks.function("draw", draw, optional=True)
+        check_callback(update, "tick")
+        check_callback(draw, "frame")
         for frame in self:
             for tick in frame.ticks():
                 if update is not None:
@@ -135,12 +147,15 @@ class Loop(Settings):
         self._hosted_ns += self._carry.to_ns(elapsed)
         if framer.frame is not None:
             framer.finish(framer.frame, None)
-        framer.stopped = False
+        framer.stopped, framer.has_run = False, True
         elapsed_ns, self._hosted_ns = self._hosted_ns, 0
         return framer.begin(framer.pacer.now_ns(), elapsed_ns, elapsed_ns)
 
     def stop(self) -> None:
-        """End the run. No further tick begins, and the frame is finished. Safe from any thread."""
+        """End the run. No further tick begins, and the frame is finished. Safe from any thread.
+
+        A call that comes before the loop's first run ends that run before its first frame.
+        """
         self._framer.stopped = True
 
     def step(self, ticks: int = 1) -> None:

@@ -16,6 +16,8 @@ class LoopBudget(Budget):
     Its settings act from the next pass.
     """
 
+    __slots__ = ("_allowance_ns", "_ceiling_ns", "_floor_ns", "_steps_per_tick")
+
     def __init__(self, ledger: Ledger) -> None:
         self._set_up(ledger)
         self._floor_ns = 500_000

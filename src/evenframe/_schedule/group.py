@@ -30,6 +30,8 @@ class Group(Scope):
     0.025
     """
 
+    __slots__ = ("_executor", "_name", "_origin", "_parent", "_paused", "_scale")
+
     def __init__(self, parent: Scope, name: str, executor: Executor | None) -> None:
         super().__init__(parent._engine)
         self._name = name

@@ -34,6 +34,8 @@ class Schedule(Scope):
         clock: Read only while `measuring`.
     """
 
+    __slots__ = ("_busy", "_owned")
+
     def __init__(
         self,
         tick_rate: float = 60,

@@ -5,10 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Never
 
 from evenframe._base import checks
 from evenframe._base.exact import GRAINS
+from evenframe._base.mistakes import check_callback, refuse_unnamed
 from evenframe._schedule.bucket import Bucket, Call
 from evenframe._schedule.cadence import check_recipe, delay_of, known_recipe, options_of
 from evenframe._schedule.periodic import Periodic
@@ -27,6 +28,12 @@ _After = Task | str | Iterable[Task | str]
 
 class Scope:
     """A schedule or one of its groups."""
+
+    # A mistyped setting raises, where it would make a new attribute and do nothing.
+    __slots__ = (
+        "__weakref__", "_buckets", "_cancelled", "_depth", "_engine", "_groups", "_members",
+        "_pace", "_parallel", "_running", "_seams",
+    )  # fmt: skip
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -48,7 +55,7 @@ class Scope:
     def every(
         self,
         fn: Call,
-        *,
+        *refused: Never,
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -63,6 +70,7 @@ class Scope:
 
         Args:
             fn: Gets the game seconds since its last run, or since it was added.
+            *refused: Only there to explain the error: a time is given by name.
             ticks: The period, at least 1, and perhaps a fraction. With no period: every tick.
             seconds: The period in game seconds. Its remainder is kept, so it never drifts.
             frames: Takes the place of `ticks` on `loop.frame_schedule`.
@@ -80,6 +88,8 @@ class Scope:
         [0, 1, 2, 0]
         """
         engine = self._engine
+        if refused:
+            refuse_unnamed("every", engine.unit, fn, refused)
         if frames is not None or engine.unit != "tick":
             ticks = self._count(ticks, frames)
         recipe = (engine.unit, ticks, seconds, engine.ratio, stage, priority, cost)
@@ -100,7 +110,7 @@ class Scope:
     def once(
         self,
         fn: Call,
-        *,
+        *refused: Never,
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -118,6 +128,8 @@ class Scope:
         'not due until tick 7'
         """
         engine = self._engine
+        if refused:
+            refuse_unnamed("once", engine.unit, fn, refused)
         timed, delay = delay_of(engine.unit, self._count(ticks, frames), seconds)
         options = options_of(stage, priority, 1)
         if name is not None or after != ():
@@ -157,6 +169,7 @@ class Scope:
         if not callable(fn):
             hint = "write every(guard.think), not every(guard.think())"
             raise TypeError(checks.complaint("fn", fn, "a function that takes dt", hint))
+        check_callback(fn, "dt")
         if self._cancelled:
             raise RuntimeError(f"group {self._path()!r} was cancelled: make a new one")
         seams = self._seams

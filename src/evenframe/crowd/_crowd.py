@@ -10,6 +10,7 @@ import numpy as np
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
+from evenframe._base.mistakes import check_callback
 from evenframe._schedule.scope import Scope, _require_threads
 from evenframe.crowd import _arguments
 from evenframe.crowd._chunks import run_in_chunks
@@ -75,6 +76,7 @@ class Crowd(Undoable):
             hint = "pass one such as loop.schedule"
             raise TypeError(checks.complaint("schedule", schedule, "a schedule or a group", hint))
         checks.function("update", update)
+        check_callback(update, "indices", "dt")
         size = checks.whole("size", size, most=_arguments.MOST_MEMBERS)
         periods = _arguments.periods(ticks, size)
         checks.executor(executor)

@@ -1,0 +1,66 @@
+"""Slips that Python would let pass in silence, or report in words that hide the cause."""
+
+from types import FunctionType, MethodType
+from typing import NoReturn
+
+from evenframe._base.failures import name_of
+
+_STAR_ARGS = 0x04  # flags of a code object; `inspect` has them too, but is slow to import
+_GENERATOR = 0x20
+_SUSPENDS = _GENERATOR | 0x80 | 0x200  # or a coroutine, or an async generator
+
+_MEANT = {
+    "fps": "set loop.max_fps",
+    "framerate": "set loop.max_fps",
+    "frame_rate": "set loop.max_fps",
+    "running": "call loop.stop()",
+    "time_scale": "set loop.speed",
+}
+
+
+def check_callback(fn: object, *given: str) -> None:
+    """Refuse a Python function that cannot take the named arguments, or whose body would not run.
+
+    It reads the code object alone, since a game may add many thousands of tasks in one tick.
+    """
+    plain, count = (fn.__func__, len(given) + 1) if type(fn) is MethodType else (fn, len(given))
+    if type(plain) is not FunctionType:
+        return
+    code = plain.__code__
+    if code.co_flags & _SUSPENDS:
+        name = name_of(fn)
+        if code.co_flags & _GENERATOR:
+            cause, fix = "has a yield in it", f"start it as a job, with loop.jobs.spawn({name})"
+        else:
+            cause, fix = "is async", "write it with def, or start it with asyncio.create_task"
+        raise TypeError(f"{name}() {cause}, so a call would not run its body: {fix}")
+    if code.co_argcount < count and not code.co_flags & _STAR_ARGS:
+        name, words = name_of(fn), ", ".join(given)
+        raise TypeError(
+            f"{name}() would be called with {words}, and has too few parameters: "
+            f"add what is missing, or pass `lambda {words}: ...`"
+        )
+
+
+def refuse_unnamed(call: str, unit: str, fn: object, unnamed: tuple[object, ...]) -> NoReturn:
+    """Explain `every(think, 0.5)`, `every(0.5, think)` and `every(think, guard)`."""
+    words = (fn, *unnamed)
+    name = next((name_of(word) for word in words if callable(word)), "fn")
+    length = next((word for word in words if type(word) in (int, float)), None)
+    if length is None or len(unnamed) > 1:
+        fix = f"write {call}(lambda dt: {name}(...), seconds=...)"
+        raise TypeError(f"{call}() passes on no arguments but dt: {fix}")
+    counted = f" or {call}({name}, {unit}s={length})" if type(length) is int else ""
+    fix = f"write {call}({name}, seconds={length}){counted}"
+    raise TypeError(f"{call}() takes the function, and then a time with its unit: {fix}")
+
+
+def refuse_setting(loop: object, name: str) -> NoReturn:
+    """Explain `loop.pause = True`, which would otherwise make a new attribute and do nothing."""
+    from difflib import get_close_matches
+
+    kind = type(loop)
+    settings = [known for known in dir(kind) if getattr(getattr(kind, known), "fset", None)]
+    close = get_close_matches(name, settings, 1, 0.7)
+    fix = f"set loop.{close[0]}" if close else "its settings are " + ", ".join(settings)
+    raise AttributeError(f"{kind.__name__} has no setting {name!r}: {_MEANT.get(name, fix)}")

@@ -1,0 +1,171 @@
+"""A beginner's slips are refused at once, in words that give the cure."""
+
+import warnings
+from functools import partial
+
+import pytest
+
+from evenframe import Budget, Loop
+from evenframe.crowd import Crowd
+from evenframe.testing import FakeClock
+
+
+class Guard:
+    def forgetful(self):
+        pass
+
+    def think(self, dt):
+        pass
+
+
+def forgetful():
+    pass
+
+
+def think(dt):
+    pass
+
+
+def stepwise(*args):
+    yield
+
+
+async def awaiting(*args):
+    pass
+
+
+TAKERS = {
+    "dt": lambda loop, fn: loop.schedule.every(fn),
+    "dt ": lambda loop, fn: loop.frame_schedule.group("menu").once(fn, seconds=30),
+    "result": lambda loop, fn: loop.jobs.spawn(stepwise, on_done=fn),
+    "grant": lambda loop, fn: loop.jobs.share(fn),
+    "tick": lambda loop, fn: loop.run(fn),
+    "frame": lambda loop, fn: loop.run(draw=fn),
+    "indices, dt": lambda loop, fn: Crowd(loop.schedule, fn, size=1, ticks=1),
+}
+
+
+@pytest.fixture
+def loop():
+    return Loop(clock=FakeClock())
+
+
+@pytest.mark.parametrize("given", TAKERS)
+@pytest.mark.parametrize("fn", [forgetful, Guard().forgetful, lambda: None])
+def test_a_callback_without_its_parameter_is_refused_when_it_is_given(loop, given, fn):
+    with pytest.raises(TypeError, match=f"called with {given.strip()}, and has too few"):
+        TAKERS[given](loop, fn)
+    assert loop.jobs.pending == 0
+    assert len(list(loop.advance(seconds=0.05).ticks())) == 3  # nothing was added
+
+
+@pytest.mark.parametrize("given", TAKERS)
+@pytest.mark.parametrize(("fn", "cure"), [(stepwise, r"spawn\(stepwise\)"), (awaiting, "with def")])
+def test_a_callback_whose_body_would_never_run_is_refused(loop, given, fn, cure):
+    with pytest.raises(TypeError, match=f"would not run its body: .*{cure}"):
+        TAKERS[given](loop, fn)
+
+
+@pytest.mark.parametrize(
+    "fn", [Guard().think, lambda *_: 0, lambda a=0, b=0: 0, partial(think), id]
+)
+def test_any_callback_that_can_take_dt_is_accepted(loop, fn):
+    task = loop.schedule.once(fn)
+    list(loop.advance(seconds=0.02).ticks())
+    assert task.done
+
+
+@pytest.mark.parametrize("call", ["every", "once"])
+@pytest.mark.parametrize(
+    ("words", "cure"),
+    [
+        ((think, 0.5), "{0}(think, seconds=0.5)"),
+        ((0.5, think), "{0}(think, seconds=0.5)"),
+        ((think, 2), "{0}(think, seconds=2) or {0}(think, ticks=2)"),
+        ((think, "guard"), "{0}(lambda dt: think(...), seconds=...)"),
+    ],
+)
+def test_a_time_without_its_unit_shows_the_right_call(loop, call, words, cure):
+    with pytest.raises(TypeError) as caught:
+        getattr(loop.schedule, call)(*words)
+    assert str(caught.value).endswith(cure.format(call))
+
+
+@pytest.mark.parametrize(
+    ("name", "cure"),
+    [
+        ("pause", "set loop.paused"),
+        ("tickrate", "set loop.tick_rate"),
+        ("fps", "set loop.max_fps"),
+        ("running", "call loop.stop"),
+        ("world", "its settings are collect_garbage, "),
+    ],
+)
+def test_a_mistyped_setting_of_the_loop_names_the_right_one(loop, name, cure):
+    with pytest.raises(AttributeError, match=cure):
+        setattr(loop, name, 1)
+
+
+def test_a_subclass_of_the_loop_may_have_attributes_of_its_own():
+    class Game(Loop):
+        pass
+
+    game = Game()
+    game.world = "flat"
+    assert game.world == "flat"
+
+
+def test_schedules_and_budgets_refuse_settings_that_they_do_not_have(loop):
+    for part in (loop.schedule, loop.schedule.group("a"), loop.jobs, Budget()):
+        with pytest.raises(AttributeError, match="pause"):
+            part.pause = True
+
+
+def warnings_of_a_run(loop, body):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for frame in loop:
+            body(frame)
+            if frame.number == 300:
+                loop.stop()
+    return [str(warning.message) for warning in caught]
+
+
+@pytest.mark.parametrize("body", [lambda frame: None, lambda frame: frame.ticks()])
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda loop: loop.schedule.every(think),
+        lambda loop: loop.schedule.once(think, seconds=1),
+        lambda loop: loop.schedule.once(think, ticks=1),
+        lambda loop: loop.jobs.spawn(stepwise),
+        lambda loop: loop.inputs.push("jump"),
+    ],
+)
+def test_forgetting_to_take_ticks_warns_once(loop, add, body):
+    add(loop)
+    (message,) = warnings_of_a_run(loop, body)
+    assert "for tick in frame.ticks():" in message
+
+
+def test_frames_alone_a_pause_and_rare_ticks_do_not_warn(loop):
+    assert warnings_of_a_run(loop, lambda frame: None) == []
+    paused, slow = Loop(clock=FakeClock()), Loop(tick_rate=0.1, clock=FakeClock())
+    paused.paused = True
+    paused.schedule.every(think)
+    slow.schedule.every(think)
+    assert warnings_of_a_run(paused, lambda frame: None) == []
+    assert warnings_of_a_run(slow, lambda frame: list(frame.ticks())) == []
+
+
+def test_a_stop_that_comes_before_the_first_run_ends_that_run_alone(loop):
+    loop.stop()
+    assert next(iter(loop), None) is None
+    assert next(iter(loop)).number == 1
+
+
+def test_a_pygame_event_that_cannot_be_recorded_says_what_to_push():
+    pygame = pytest.importorskip("pygame")
+    values = pytest.importorskip("evenframe._base.values")
+    with pytest.raises(TypeError, match=r"such as event\.key"):
+        values.encode(pygame.Event(pygame.KEYDOWN, key=3))
