@@ -122,7 +122,7 @@ def costs(
     """Return the milliseconds of ticks and of all work in a mean frame, with each watcher.
 
     Identical games take turns frame by frame, and their jobs get steps by count, not by time.
-    So a frame is the same work in each round, and its best time leaves the machine's noise out.
+    So a frame is the same work for all, and the median of its differences leaves noise out.
     """
     times = np.zeros((rounds, len(watchers), frames, 2))
     turns = np.random.default_rng(0)
@@ -132,8 +132,7 @@ def costs(
             clocks = [FakeClock() if fake_clock else None for _ in watchers]
             games = [Game(screen, recipe, unpaced=True, clock=clock) for clock in clocks]
             # Where a picture lies in memory changes its cost by more than is to be measured.
-            view = games[0].view
-            games = [games[index] for index in turns.permutation(len(games))]
+            view = Game(screen, recipe).view
             for game, watch in zip(games, watchers.values(), strict=True):
                 game.loop.jobs.steps_per_tick = 1000
                 stack.enter_context(watch(game.loop))
@@ -142,7 +141,9 @@ def costs(
                     games[turn].loop.paused = number % 2 == 1  # 30 ticks in 60 frames
                     times[round_, turn, number] = time_a_frame(games[turn], view)
             assert len({game.colony.walkers.position.tobytes() for game in games}) == 1
-    means = times.min(axis=0)[:, frames // 4 :].mean(axis=1) * 1000
+    plain = times[:, -1:]
+    typical = np.median(plain, axis=0) + np.median(times - plain, axis=0)
+    means = typical[:, frames // 4 :].mean(axis=1) * 1000
     return {name: (ticks, work) for name, (ticks, work) in zip(watchers, means, strict=True)}
 
 
@@ -164,9 +165,14 @@ def overhead(work: str, figures: dict[str, float], most: float | None) -> Result
     first, *_, control, plain = figures.values()
     added, noise = 100 * (first / plain - 1), 100 * abs(control / plain - 1)
     more = 1000 * (first - plain)
-    outcome = f"{added:+.1f}%, or {more:.0f} microseconds; two plain runs differ by {noise:.1f}%"
+    outcome = (
+        f"{added:+.1f}% of the work: {more:.0f} microseconds, or {more * 60 / 10_000:.1f}% of a "
+        f"frame at 60 fps; two plain runs differ by {noise:.1f}%"
+    )
     target, met = ("", None) if most is None else (f"under {most:g}% more", bool(added < most))
-    method = "Identical games take turns frame by frame; each frame's best time of several rounds."
+    method = (
+        "Identical games take turns frame by frame; each frame's median difference in CPU time."
+    )
     return Result(work, "ms", figures, target, met, outcome, method)
 
 
@@ -229,7 +235,7 @@ def run(quick: bool = False) -> list[Result]:
     return [
         *against_the_usual_loop(recipe, where, 0.7 if quick else 15),
         *a_hundred_thousand(0.3 if quick else 10),
-        *watching(replace(recipe, agents=100) if quick else recipe, *(8, 1) if quick else (400, 4)),
+        *watching(replace(recipe, agents=100) if quick else recipe, *(8, 1) if quick else (320, 5)),
         recording_size(recipe, 0.7 if quick else 5),
         recording_memory(recipe, 40 if quick else 6000),
     ]
