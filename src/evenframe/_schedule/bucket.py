@@ -87,12 +87,10 @@ class Bucket(Batch):
             self.arm()
 
     def leave(self, task: Periodic) -> None:
-        """Take a task out, at once."""
-        if task._seat is None:
-            del self.joining[task]
-        else:
+        """Take a task out, at once. A game's `finally` may, when Ctrl-C has struck `tidy`."""
+        if self.joining.pop(task, task) is task:
             self.calls[self.find(task)] = skip
-            task._seat = None
+        task._seat = None
         self.size -= 1
         self.steady = 0
         if not self.size:
@@ -109,12 +107,12 @@ class Bucket(Batch):
 
     def tidy(self) -> None:
         """Seat the tasks that have joined, and close up when many have left."""
-        joining, self.joining = self.joining, {}
+        joining = self.joining
         seated = self.size - len(joining)
         if len(joining) * 8 < seated and len(self.calls) * 3 <= seated * 4:
             for task in joining:
                 self._insert(task)
-            self.first, self.last = self.keys[0], self.keys[-1]
+            self.first, self.last, self.joining = self.keys[0], self.keys[-1], {}
             return
         rows = [
             row for row in zip(self.keys, self.calls, self.tasks, strict=True) if row[1] is not skip
@@ -125,6 +123,7 @@ class Bucket(Batch):
         self.fill(rows)
         for index, member in enumerate(self.tasks):
             member._index = index  # type: ignore[attr-defined]
+        self.joining = {}
 
     def _insert(self, task: Periodic) -> None:
         key = task._seat = task._key()
@@ -151,10 +150,10 @@ class Bucket(Batch):
         scope = self.scope
         engine = scope._engine
         if self.due:
-            slot = engine.wheel[self.due]
-            del slot[self]
+            slot = engine.wheel.get(self.due, {})  # gone, if Ctrl-C struck as its tick began
+            slot.pop(self, None)
             if not slot:
-                del engine.wheel[self.due]
+                engine.wheel.pop(self.due, None)
             self.due = 0
         elif self._entry is not None:
             engine.timed_buckets.remove(self)

@@ -27,7 +27,8 @@ def divergence(
     40 10.000000000000075 9.999999999999876
     80 9.999999999999966 9.999999999999876
     """
-    if not isinstance(frame_rates, Sequence) or not 0 < len(frame_rates) <= _MOST_RATES:
+    listed = isinstance(frame_rates, Sequence) and not isinstance(frame_rates, str)
+    if not listed or not 0 < len(frame_rates) <= _MOST_RATES:
         wanted = f"a list of 1 to {_MOST_RATES} frame rates"
         raise TypeError(checks.complaint("frame_rates", frame_rates, wanted, "write [40, 80]"))
     rates = [checks.whole("each of frame_rates", fps, least=1, most=1000) for fps in frame_rates]

@@ -104,6 +104,8 @@ class Detail(Undoable):
     def remove(self, task: Task) -> None:
         """Stop looking after a task. It keeps its level's period, as without pressure."""
         tasks = self._tasks("remove")
+        if not isinstance(task, Task | list | tuple):
+            raise TypeError(checks.complaint("task", task, "a Task"))
         if isinstance(task, Task) and task.done and task not in tasks._places:
             return
         places = _arguments.distinct(tasks.find(task))

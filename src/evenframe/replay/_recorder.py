@@ -92,6 +92,7 @@ class _Recorder:
         self._codec = values.Decoder()
         self._events: list[Event] = []
         self._bytes = 0  # roughly what they will take
+        self._offered = (0, 0)  # the file's size before the latest write, and the events in it
         self._tick = Tick()
         self._parts: list[str] = []
         self._number = self._flushed_ns = 0
@@ -118,14 +119,19 @@ class _Recorder:
         # A task on frames, because they keep coming while the game is paused.
         flusher = loop.frame_schedule.every(self._flush_if_due, name="replay.record")
         try:
-            seams.decisions, inputs._admit = self, self._copy
-            _origin.allow_set_up(self._ticker)
-            yield Recording(self)
-        finally:
+            try:
+                seams.decisions, inputs._admit = self, self._copy
+                _origin.allow_set_up(self._ticker)
+                yield Recording(self)
+            finally:
+                seams.decisions = inputs._admit = None
+                self._events.append(End())
+                self._flush()
+        finally:  # twice over, so that one Ctrl-C cannot keep the loop attached or the file short
             seams.decisions = inputs._admit = None
+            self._close()
             self._ticker.step_out()
             flusher.cancel()
-            self._close()
 
     def _copy(self, value: Any) -> Any:
         """Give the live tick just what a replay will, whatever happens to the original."""
@@ -180,16 +186,20 @@ class _Recorder:
             self._flush()
 
     def _flush(self) -> None:
-        size = self.writer.size
+        self._drop_written()  # wherever Ctrl-C struck the last time, each event is written once
+        self._offered = (self.writer.size, len(self._events))
         try:
             if self._events and self.error is None:
                 self.writer.write(encode(self._events))
         except (OSError, ValueError, OverflowError) as error:
             self._give_up(error)
-        finally:  # wherever Ctrl-C strikes, the events are either written or kept
-            if self.writer.size != size or self.error is not None:
-                self._events, self._bytes = [], 0
+        self._drop_written()
         self._flushed_ns = self._loop.clock.now_ns()
+
+    def _drop_written(self) -> None:
+        size, count = self._offered
+        if self.writer.size != size or self.error is not None:
+            self._events, self._bytes, self._offered = self._events[count:], 0, (size, 0)
 
     def _give_up(self, error: Exception) -> None:
         if self.error is None:
@@ -205,7 +215,6 @@ class _Recorder:
 
     def _close(self) -> None:
         try:
-            self._events.append(End())
             self._flush()
         finally:
             try:
