@@ -151,3 +151,18 @@ def test_another_task_may_change_anything_between_the_slices_of_a_pass(change):
     asyncio.run(main())
     assert set(log) == {"other"}
     assert loop.jobs.pending == (1 if change == "cancel" else 4)
+
+
+def test_a_pause_ends_the_pass_within_a_millisecond():
+    clock, log = FakeClock(), []
+    loop = Loop(clock=clock)
+
+    def work():
+        loop.paused = True
+        for _ in forever(log):
+            clock.advance(seconds=0.0001)
+            yield
+
+    loop.jobs.spawn(work)
+    loop.advance(seconds=0).finish(seconds=0.015)
+    assert len(log) == 10

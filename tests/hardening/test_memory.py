@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections import deque
+from statistics import fmean
 from types import FunctionType, ModuleType
 
 import pytest
@@ -74,9 +75,9 @@ class Churn:
 @pytest.mark.timeout(3600)
 def test_churn_leaves_memory_flat(long):
     churn, part = (Churn(ticks=20), 3600) if long else (Churn(ticks=1), 5)
-    # Stale entries come and go in waves, so compare the tops of the waves.
     held = [churn.run(part) for _ in range(24)]
     print(f"bytes held after each of 24 parts: {held}")
     assert churn.loop.time == 24 * part
     assert min(churn.failures, churn.found) > churn.loop.tick_count // churn.ticks // 5
-    assert max(held[12:]) <= 1.1 * max(held[:12])
+    # Stale entries come and go in waves, and the first parts fill the bounded histories.
+    assert fmean(held[16:]) <= 1.1 * fmean(held[8:16])

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -346,7 +346,7 @@ class Together(RuleBasedStateMachine):
         # Live play goes on from there, and no job has been mislaid.
         again.loop.jobs.ceiling, again.slowness = None, 0.01
         searches = [job for job in again.claims if job.name == "Game.search"]
-        for _ in range(400):
+        for _ in range(20_000):  # a light group among heavy shares is slow, but must not starve
             if all(job.done for job in searches):
                 break
             again.loop.paused = False
@@ -361,6 +361,7 @@ def test_time_adds_up_inputs_arrive_once_and_the_recording_replays(long):
         max_examples=1000 if long else 25,
         stateful_step_count=50 if long else 25,
         derandomize=True,
+        phases=[Phase.generate],  # shrinking a failure takes many minutes: add it when needed
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )

@@ -58,11 +58,12 @@ def whole(name: str, value: Any, *, least: int = 0, most: int = LARGEST, hint: s
         isinstance(value, bool) or not isinstance(value, numbers.Integral)
     ):
         raise TypeError(complaint(name, value, "a whole number", hint))
-    if value < least:
+    count = int(value)
+    if count < least:
         raise ValueError(complaint(name, value, f"at least {least}", hint))
-    if value > most:
+    if count > most:
         raise ValueError(complaint(name, value, f"at most {most}", hint))
-    return int(value)
+    return count
 
 
 def flag(name: str, value: object) -> bool:

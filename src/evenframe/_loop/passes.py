@@ -43,7 +43,7 @@ def run_jobs(framer: Framer, frame: Frame, *, paced: bool) -> Pauses:
 
 def _simulate(framer: Framer, spending: Pass) -> Pauses:
     """Make a pass in which the jobs may change the simulation, and nobody else."""
-    steps = spending.run()
+    steps, stepping = spending.run(), framer.stepper.paused
     try:
         framer.seams.outside = False
         for _ in steps:
@@ -51,6 +51,8 @@ def _simulate(framer: Framer, spending: Pass) -> Pauses:
                 framer.ticker.step_out()
                 yield None
                 framer.seams.outside = False
+            if framer.stepper.paused and not stepping:  # by a job, or by another asyncio task
+                break
     finally:
         steps.close()
         framer.ticker.step_out()
