@@ -58,6 +58,14 @@ def test_a_job_that_does_not_fit_says_so_and_runs_after_max_wait_passes():
     assert budget.spend(seconds=0.025).steps == 2
 
 
+def test_a_job_that_only_missed_the_end_of_a_pass_is_waiting_for_its_turn():
+    clock = FakeClock()
+    budget = Budget(clock)
+    job = budget.spawn(steps, clock, *[0.0003] * 100)
+    budget.spend(seconds=0.004)
+    assert job.why() == "waiting for its turn"
+
+
 def test_one_fluke_does_not_shut_a_job_out():
     clock = FakeClock()
     budget = Budget(clock)

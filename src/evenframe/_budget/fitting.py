@@ -71,6 +71,13 @@ class Fitting:
         """Start counting the passes that some work has not fitted in."""
         self.overdue.setdefault(claim, self.passes)
 
+    def shut_out(self, claim: Job[Any] | Share) -> bool:
+        """Whether work has missed a whole pass, and not only the end of the latest."""
+        since = self.overdue.get(claim)
+        if since is None:
+            return False
+        return since < self.passes or claim in self._parked or not isinstance(claim, Job)
+
     def park(self, job: Job[Any], need_ns: int) -> None:
         """Keep a job out of the queue until a pass is long enough, so that it blocks no other."""
         self._parked[job] = parked = _Parked(job)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from evenframe._budget.fitting import Fitting
 from evenframe._budget.job import Job
+from evenframe._budget.worklog import Repeater
 from evenframe._schedule.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Ledger:
         self.serials = itertools.count()
         self.claims: dict[int, Job[Any] | Share] = {}  # by serial, which a recording names
         self.fitting = Fitting()
+        self.repeater = Repeater(self)
         self.cadences = Schedule()  # says when shares and groups are due
         self.opened: list[tuple[Budget, int]] = []  # groups that are due, and since which pass
         self.held: dict[Job[Any], None] = {}  # out of the queue while a recording steps them
@@ -231,7 +233,7 @@ class Ledger:
         group: Any = claim._closed_group()
         if group is not None:
             return f"its group {group.name!r} is {group._timer.why()}"
-        if claim in self.fitting.overdue:
+        if self.fitting.shut_out(claim):
             return (
                 f"not fitting: it needs {need_ns / 1e6:.3g} ms, which no pass has had left, and "
                 f"runs anyway after {self.fitting.max_wait} passes"

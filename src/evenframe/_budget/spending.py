@@ -70,7 +70,9 @@ class Pass:
             fitting.unpark(2**100 if self._counted else self._length_ns)
             if fitting.overdue and not self._counted:
                 self._feed_starving(replaying)
-            if self._root._due and not replaying:
+            if replaying:
+                yield from self._repeat()
+            elif self._root._due:
                 yield from self._serve(self._root, self._left_ns)
             yield from self._take_turns(replaying)
         finally:
@@ -149,6 +151,13 @@ class Pass:
             self._grant(claim, claim._needs_ns, 0)
         if too_long:
             self._fitting.forced(overran=self._left_ns < 0)
+
+    def _repeat(self) -> Iterator[None]:
+        while not self._counted and self._left_ns > 0 and self._ledger.repeater.step(self._left_ns):
+            self._elapse(self._now_ns())
+            self._steps += 1
+            if self._breathed_at_ns - self._left_ns >= _BREATH_NS:
+                yield from self._breathe()
 
     # Shares
 

@@ -27,10 +27,9 @@ class Inputs:
         >>> [tick.inputs for tick in loop.advance(seconds=2 / 60).ticks()]
         [('jump',), ()]
         """
-        admit = self._admit
-        if admit is not None:
-            value = admit(value)
         with self._lock:
+            if self._admit is not None:
+                value = self._admit(value)
             if len(self._values) >= _MOST_INPUTS:
                 self._refused += 1
                 return False

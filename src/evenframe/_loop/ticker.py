@@ -13,7 +13,6 @@ from evenframe._base.failures import ErrorHandler, Failures
 from evenframe._base.seams import Go, Hold, Rewind, Seams
 from evenframe._base.stepper import Stepper
 from evenframe._budget.ledger import Ledger
-from evenframe._budget.worklog import repeat
 from evenframe._loop.frame import Tick
 from evenframe._loop.governor import Governor
 from evenframe._loop.inputs import Inputs
@@ -73,11 +72,8 @@ class Ticker:
         return None
 
     def _repeat_work(self) -> None:
-        seams = self.seams
-        assert seams.decisions is not None
-        seams.outside = False
-        while (log := seams.decisions.read("work")) is not None:
-            repeat(self.ledger, log)
+        self.seams.outside = False
+        self.ledger.repeater.finish()
 
     def _begin(self, answer: Go, again: bool) -> None:
         seams, engine, stepper = self.seams, self.engine, self.stepper
