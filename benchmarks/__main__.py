@@ -6,12 +6,11 @@ python -m benchmarks --quick DIR   only shows that they work, and writes to DIR
 """
 
 import argparse
-import importlib
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks._harness import Result, show
+from benchmarks._harness import measure, show
 from benchmarks._page import write_page
 
 SECTIONS = {
@@ -25,15 +24,11 @@ SECTIONS = {
     "phases": "Planning phases",
     "garbage": "Garbage collection",
     "asyncio_latency": "asyncio",
+    "replay": "Recording",
     "rollback": "Rollback",
     "profiler": "The profiler",
     "scaling": "Scaling",
 }
-
-
-def measure(name: str, quick: bool) -> list[Result]:
-    results: list[Result] = importlib.import_module(f"benchmarks.{name}").run(quick)
-    return results
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """What every benchmark shares: its kind of result, and taking turns with its peers."""
 
 import gc
+import importlib
 import statistics
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -48,6 +49,12 @@ def show(results: Sequence[Result]) -> None:
         print(f"{result.work} ({result.unit}): {figures}")
         if result.target or result.outcome:
             print(f"    {result.outcome} | {result.target} | {verdict}", flush=True)
+
+
+def measure(name: str, quick: bool) -> list[Result]:
+    """Run a benchmark by the name of its module."""
+    results: list[Result] = importlib.import_module(f"benchmarks.{name}").run(quick)
+    return results
 
 
 def main(run: Callable[[bool], list[Result]]) -> None:

@@ -20,30 +20,38 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from evenframe._base.clock import Clock, SystemClock
+from evenframe._base.clock import SystemClock, TimeSource
 from evenframe._budget.budget import Budget
 from evenframe._budget.job import Job, Needs
 from evenframe._budget.share import Grant, Share
+from evenframe._budget.spending import Spent
 from evenframe._loop.frame import Frame, Tick
+from evenframe._loop.inputs import Inputs
 from evenframe._loop.loop import Loop
+from evenframe._loop.slack import LoopBudget
+from evenframe._loop.stats import Stats
 from evenframe._schedule.group import Group
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.task import Task
 
 __all__ = [
     "Budget",
-    "Clock",
     "Frame",
     "Grant",
     "Group",
+    "Inputs",
     "Job",
     "Loop",
+    "LoopBudget",
     "Needs",
     "Schedule",
     "Share",
+    "Spent",
+    "Stats",
     "SystemClock",
     "Task",
     "Tick",
+    "TimeSource",
 ]
 
 _PARTS = (

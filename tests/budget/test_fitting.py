@@ -2,7 +2,7 @@
 
 import pytest
 
-from evenframe import Budget, Needs
+from evenframe import Budget, Needs, Spent
 from evenframe.testing import FakeClock
 
 
@@ -32,7 +32,7 @@ def test_a_step_that_overruns_is_reported_against_its_job_and_ends_the_pass():
     budget = Budget(clock)
     slow = budget.spawn(steps, clock, 0.01, 0.001)
     other = budget.spawn(steps, clock, 0.001)
-    assert budget.spend(seconds=0.004) == (0.01, 1, slow)
+    assert budget.spend(seconds=0.004) == Spent(0.01, 1, slow)
     assert (slow.overruns, other.overruns, other.state) == (1, 0, "waiting")
 
 
@@ -96,7 +96,7 @@ def test_a_step_that_needs_time_waits_for_a_pass_with_that_much_left():
     handle = budget.spawn(job)
     assert [budget.spend(seconds=0.002).seconds for _ in range(3)] == [0, 0, 0]
     assert (handle.best, handle.done) == ("draft", False)
-    assert budget.spend(seconds=0.003) == (0.003, 1, None)
+    assert budget.spend(seconds=0.003) == Spent(0.003, 1, None)
 
 
 def test_a_share_that_needs_time_waits_and_is_granted_it():

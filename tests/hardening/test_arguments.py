@@ -48,8 +48,9 @@ ALLOWED = {
 
 # Only the library makes these, and games only read them.
 MADE_FOR_YOU = {
-    "Clock", "Cost", "Frame", "Grant", "Group", "Hitch", "Info", "Inputs", "Job", "LoopBudget",
-    "Plan", "Playback", "Recording", "Report", "Share", "Task", "Tick",
+    "Cost", "Frame", "Grant", "Group", "Hitch", "Info", "Inputs", "Job", "LoopBudget",
+    "Plan", "Playback", "Recording", "Report", "Share", "Spent", "Stats", "Task", "Tick",
+    "TimeSource",
 }  # fmt: skip
 # Arithmetic on each object in each frame, which takes what `+` and `*` take.
 UNCHECKED = r"(lerp|lerp_angle|predict|Smooth.*)\((?!unit|angle).*"

@@ -1,5 +1,6 @@
 """Game speed and frame rate in each mode, on fast and slow machines."""
 
+from dataclasses import astuple
 from fractions import Fraction
 
 import pytest
@@ -39,7 +40,7 @@ def take(loop, seconds):
 def test_frame_skip_at_50_hz_with_a_cap_of_10_holds_full_speed_down_to_5_fps(fps, speed):
     loop = Loop(50, mode="frameskip", max_ticks_per_frame=10, clock=FakeClock())
     frames = play(loop, 10, draw=1 / fps)
-    assert loop.stats()[:2] == (fps, speed)
+    assert astuple(loop.stats())[:2] == (fps, speed)
     assert all(ticks and alpha == 1 for ticks, alpha in frames)
 
 
@@ -161,9 +162,9 @@ def test_changing_rate_and_speed_with_time_left_over_never_turns_time_back(rate)
 def test_locked_is_paced_by_the_tick_rate_and_slows_on_a_slow_machine():
     loop = Loop(100, max_fps=10, mode="locked", clock=FakeClock())
     assert {len(ticks) for ticks, _ in play(loop, 2)} == {1}
-    assert loop.stats()[:2] == (100, 1)
+    assert astuple(loop.stats())[:2] == (100, 1)
     play(loop, 2, draw=0.04)
-    assert loop.stats()[:2] == (25, 0.25)
+    assert astuple(loop.stats())[:2] == (25, 0.25)
 
 
 def test_a_variable_tick_is_the_frames_time_clamped_and_scaled():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+from dataclasses import astuple
 
 import pytest
 
@@ -82,7 +83,7 @@ def test_a_correction_as_the_window_fills_gives_the_state_of_a_run_with_all_inpu
     assert game[0].runs == [*((number, True) for number in range(2, 9)), (9, False)]
     alone = Loop(seed=3)
     assert game[0].world == {"mix": 57, "dice": alone.random.randrange(1000), "items": []}
-    assert game[0].session.stats()[:2] == (1, 7)
+    assert astuple(game[0].session.stats())[:2] == (1, 7)
 
 
 def test_a_tick_guessed_wrong_and_corrected_is_no_desync(match):

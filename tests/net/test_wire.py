@@ -3,6 +3,7 @@
 import contextlib
 import random
 import zlib
+from dataclasses import astuple
 
 import msgspec
 import pytest
@@ -89,7 +90,10 @@ def test_inputs_cannot_pile_up_without_end(match):
     game.run(10)
     for _ in range(10):
         game[0].session.receive(1, _wire.pack(replace(next_datagram(game), data=record(1) * 256)))
-    assert game[0].session.stats()[3:] == (7, "from player 1: its inputs are too far ahead")
+    assert astuple(game[0].session.stats())[3:] == (
+        7,
+        "from player 1: its inputs are too far ahead",
+    )
 
 
 def test_another_version_of_the_format_is_refused_in_the_handshake(match):

@@ -13,7 +13,7 @@ _MOST_SPIN_NS = 2_000_000
 _LONGEST_SLEEP_NS = 3600 * NS  # a longer one overflows on some platforms
 
 
-class Clock(Protocol):
+class TimeSource(Protocol):
     """A source of time, in integer nanoseconds from any starting point.
 
     A wait may end early or late, and the time may jump back: the loop copes with all three.
@@ -120,7 +120,7 @@ def check_deadline(deadline_ns: object) -> int:
     return checks.whole("deadline_ns", deadline_ns, least=-(2**63), most=2**63)
 
 
-def check_clock(clock: object) -> Clock:
+def check_clock(clock: object) -> TimeSource:
     """Return the clock that a `clock=` argument stands for."""
     if clock is None:
         return SystemClock()
@@ -128,10 +128,10 @@ def check_clock(clock: object) -> Clock:
         hint = f"write {clock.__name__}(), not {clock.__name__}"
     elif not all(callable(getattr(clock, name, None)) for name in ("now_ns", "wait_until")):
         hint = "leave it out for real time, or pass evenframe.testing.FakeClock()"
-    elif isinstance(now := cast(Clock, clock).now_ns(), bool) or not isinstance(now, int):
+    elif isinstance(now := cast(TimeSource, clock).now_ns(), bool) or not isinstance(now, int):
         hint = "count whole nanoseconds, as time.perf_counter_ns does"
         raise TypeError(checks.complaint("clock.now_ns()", now, "an int", hint))
     else:
-        return cast(Clock, clock)
+        return cast(TimeSource, clock)
     wanted = "an object with now_ns() and wait_until(deadline_ns)"
     raise TypeError(checks.complaint("clock", clock, wanted, hint))

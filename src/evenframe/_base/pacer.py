@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from evenframe._base.cap import Cap
-from evenframe._base.clock import Clock, waits_are_animation_frames
+from evenframe._base.clock import TimeSource, waits_are_animation_frames
 from evenframe._base.display import Display
 from evenframe._base.exact import NS, times_up
 from evenframe._base.vsync import CHEAP_NS, LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
@@ -19,7 +19,7 @@ class Pacer:
     It never waits by itself, so that one pacer serves both `for` and `async for`.
     """
 
-    def __init__(self, clock: Clock, present: Callable[[], object] | None) -> None:
+    def __init__(self, clock: TimeSource, present: Callable[[], object] | None) -> None:
         self.deadline_ns: int | None = None
         """When this frame's `flip` should return."""
         self.frame_period_ns: int | None = None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Generator, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evenframe._base import checks
-from evenframe._base.clock import Clock, check_clock
+from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.failures import ErrorHandler, Failures, name_of
 from evenframe._base.mistakes import check_callback
 from evenframe._base.seams import Seams
@@ -61,7 +61,9 @@ class Budget(Limits):
 
     __slots__ = ("_cancelled", "_depth", "_name", "_path", "_timer")
 
-    def __init__(self, clock: Clock | None = None, *, on_error: ErrorHandler | None = None) -> None:
+    def __init__(
+        self, clock: TimeSource | None = None, *, on_error: ErrorHandler | None = None
+    ) -> None:
         checks.function("on_error", on_error, optional=True)
         self._set_up(Ledger(Seams(), Failures(on_error), check_clock(clock).now_ns))
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from evenframe._base.exact import NS
 from evenframe._budget.fair import MOST_DEBT_NS, TURN_NS, Node
@@ -25,7 +26,8 @@ _MOST_STEPS = 4096  # in a turn, in case the clock stands still
 _MOST_MISFITS = 16  # in a row, before the pass is taken to be full
 
 
-class Spent(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Spent:
     """What a pass did."""
 
     seconds: float

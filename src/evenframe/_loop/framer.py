@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
 
-from evenframe._base.clock import Clock
+from evenframe._base.clock import TimeSource
 from evenframe._base.collector import Collector
 from evenframe._base.exact import GRAINS_PER_NS, NS
 from evenframe._base.failures import Failures
@@ -31,7 +31,7 @@ Pauses = Generator[int | None, None, None]
 class Framer:
     """Runs frames, and never waits by itself, so that it serves `for` and `async for` alike."""
 
-    def __init__(self, ticker: Ticker, clock: Clock, pacer: Pacer) -> None:
+    def __init__(self, ticker: Ticker, clock: TimeSource, pacer: Pacer) -> None:
         self.ticker, self.clock, self.pacer = ticker, clock, pacer
         self.stepper, self.seams = ticker.stepper, ticker.seams
         self.jobs = LoopBudget(ticker.ledger)

@@ -8,7 +8,7 @@ from random import Random
 from typing import TYPE_CHECKING, Literal
 
 from evenframe._base import checks
-from evenframe._base.clock import Clock, check_clock
+from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import GRAINS, Carry
 from evenframe._base.failures import ErrorHandler
 from evenframe._base.mistakes import check_callback, refuse_setting
@@ -69,7 +69,7 @@ class Loop(Settings):
         max_ticks_per_frame: int | None = None,
         max_lag: float | None = 0.25,
         present: Callable[[], object] | None = None,
-        clock: Clock | None = None,
+        clock: TimeSource | None = None,
         repay_speed: float | None = None,
         seed: int | None = None,
         on_error: ErrorHandler | None = None,
@@ -211,7 +211,7 @@ class Loop(Settings):
         return self._ticker.random
 
     @property
-    def clock(self) -> Clock:
+    def clock(self) -> TimeSource:
         """The source of time."""
         return self._framer.clock
 

@@ -1,7 +1,7 @@
 """Frame rate, game speed and load over the last second."""
 
 from collections import deque
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from evenframe._base.exact import GRAINS_PER_NS, NS
 
@@ -9,7 +9,8 @@ LATE_NS = 1_000_000
 _MOST_FRAMES = 2048
 
 
-class Stats(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Stats:
     """What `loop.stats()` returns. Rates are over the last second, or 2,048 frames if fewer."""
 
     fps: float

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from typing import Self
 
 from evenframe._base import checks
-from evenframe._base.clock import Clock, check_clock
+from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import plain
 from evenframe._base.failures import ErrorHandler, Failures
 from evenframe._base.seams import Seams
@@ -41,7 +41,7 @@ class Schedule(Scope):
         tick_rate: float = 60,
         *,
         on_error: ErrorHandler | None = None,
-        clock: Clock | None = None,
+        clock: TimeSource | None = None,
     ) -> None:
         rate = checks.positive("tick_rate", tick_rate)
         checks.function("on_error", on_error, optional=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import pygame
 
-from evenframe import Clock, Frame
+from evenframe import Frame, TimeSource
 from evenframe.demo._camera import SCREEN
 from evenframe.demo._colony import TICK_RATE
 from evenframe.demo._controls import Controls
@@ -29,7 +29,7 @@ class Game:
         fps: float = 60,
         unpaced: bool = False,
         replaying: bool = False,
-        clock: Clock | None = None,
+        clock: TimeSource | None = None,
     ) -> None:
         self.loop = PygameLoop(
             TICK_RATE,

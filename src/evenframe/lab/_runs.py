@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from evenframe import Clock, Loop
+from evenframe import Loop, TimeSource
 from evenframe._base import checks
 from evenframe.lab._clock import MachineClock
 from evenframe.lab._machine import MACHINES, Machine, within
@@ -58,7 +58,7 @@ def measure(
     machine: Machine | str = "fast",
     modes: Sequence[str] = MODES,
     seconds: float = 5,
-    clock: Clock | None = None,
+    clock: TimeSource | None = None,
     **settings: Any,
 ) -> dict[str, Report]:
     """Run your own game as a slower machine would, and return a report for each mode.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
@@ -19,7 +20,8 @@ _REPEAT_NS = 15_000_000  # a little under a frame at 60 fps
 _LONGEST_VERSION = 100
 
 
-class SessionStats(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class SessionStats:
     """What `Session.stats` returns. The counts are totals."""
 
     rollbacks: int

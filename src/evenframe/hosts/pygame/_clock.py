@@ -5,8 +5,7 @@ from fractions import Fraction
 
 from evenframe._base import checks
 from evenframe._base.cap import Cap
-from evenframe._base.clock import Clock as TimeSource
-from evenframe._base.clock import check_clock
+from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import NS
 
 _NS_PER_MS = 1_000_000
