@@ -149,7 +149,7 @@ def cases():
     kinds = {name: type(thing) for name, thing in vars(world()).items()}
     for name, thing in public().items():
         is_class = inspect.isclass(thing)
-        if is_class and (issubclass(thing, BaseException) or name == "Clock"):
+        if is_class and (issubclass(thing, BaseException) or name == "TimeSource"):
             continue
         if is_class:
             kinds.setdefault(name, thing)
