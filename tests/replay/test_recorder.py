@@ -273,3 +273,11 @@ def test_bad_arguments_are_refused_at_once(path, bad):
         with pytest.raises((TypeError, ValueError), match=name):
             call(**{"loop": Loop(), "path": path, name: bad})
     assert not path.exists()
+
+
+@pytest.mark.parametrize("call", ["record", "play"])
+def test_a_call_without_with_warns_at_its_line_and_names_the_cure(new, path, call):
+    with pytest.warns(RecordingWarning, match=rf"write `with replay\.{call}\(") as caught:
+        getattr(replay, call)(new().loop, path)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert not path.exists()

@@ -9,6 +9,20 @@ from typing import Any
 _MAIN = ("__main__", "__mp_main__")
 _HEAP_TYPE = 1 << 9  # the flag that built-in types such as dict and Exception lack
 
+PYGAME_SHAPES = {
+    "Vector2": [float] * 2,
+    "Vector3": [float] * 3,
+    "Rect": [int] * 4,
+    "FRect": [float] * 4,
+}
+"""pygame's classes that are no more than a row of numbers."""
+
+
+def pygame_shape(cls: type) -> str | None:
+    """Return a class's name among `PYGAME_SHAPES`. A subclass may hold more, and has none."""
+    pygame = sys.modules.get("pygame")  # where it is not loaded, no value comes from it
+    return next((name for name in PYGAME_SHAPES if getattr(pygame, name, None) is cls), None)
+
 
 def _has(cls: type, name: str) -> bool:
     return any(name in vars(base) for base in cls.__mro__)  # hasattr could run a metaclass's code

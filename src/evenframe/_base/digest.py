@@ -148,9 +148,11 @@ def _simpler(value: Any) -> Any:
         return value.real, value.imag
     if isinstance(value, Fraction):
         return value.as_integer_ratio()
+    if classes.pygame_shape(type(value)):
+        return tuple(value)
     raise TypeError(
         f"it holds a value of type {type(value).__name__}, {reprlib.repr(value)}: return plain "
-        "data, enums, dataclasses or arrays, such as tuple(vector) or vars(unit)"
+        "data, enums, dataclasses or arrays, such as sprite.rect or vars(unit)"
     )
 
 

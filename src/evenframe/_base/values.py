@@ -25,7 +25,7 @@ MOST_DEPTH = 32
 _SCALARS = frozenset((type(None), bool, int, float, str, bytes))
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|<c(8|16)")
 _ALLOWED = "use plain data, enums, named tuples, dataclasses or NumPy numbers"
-_FOR_PYGAME = ", such as event.key, event.pos, keys[pygame.K_LEFT] or tuple(vector)"
+_FOR_PYGAME = ", such as event.key, event.pos, keys[pygame.K_LEFT], a Vector2 or a Rect"
 
 
 class _Tag(IntEnum):
@@ -44,6 +44,7 @@ class _Tag(IntEnum):
     NUMPY_SCALAR = 12
     NUMPY_ARRAY = 13
     NUMPY_TEXT = 14
+    PYGAME = 15
 
 
 _COLLECTIONS: dict[Any, _Tag] = {
@@ -119,6 +120,8 @@ class _Packer:
             self.spend(value.nbytes)
             tag = _Tag.NUMPY_ARRAY if kind is numpy.ndarray else _Tag.NUMPY_SCALAR
             return [tag, dtype.str, numpy.asarray(value, dtype).tobytes(), *value.shape]
+        if shape := classes.pygame_shape(kind):
+            return [_Tag.PYGAME, shape, *value]
         fix = _ALLOWED + (_FOR_PYGAME if kind.__module__.startswith("pygame") else "")
         raise _Refusal(TypeError, f"is of type {kind.__name__}, {reprlib.repr(value)}: {fix}")
 
@@ -227,6 +230,8 @@ class Decoder:
                 import numpy
 
                 return numpy.str_(text)
+            case _Tag.PYGAME, [str(name), *numbers]:
+                return _pygame_shape(name, numbers)
         raise ValueError(f"malformed value: tag {tag} does not go with what follows it")
 
 
@@ -250,6 +255,18 @@ def _instance(tag: int, cls: Any, parts: list[Any]) -> Any:
     if tag == _Tag.DATACLASS and classes.is_record(cls):
         return classes.rebuild(cls, _paired(parts))
     raise ValueError(f"{cls.__name__} is another kind of class than the one that was stored")
+
+
+def _pygame_shape(name: str, numbers: list[Any]) -> Any:
+    kinds = classes.PYGAME_SHAPES.get(name)
+    if kinds != list(map(type, numbers)) or (
+        name == "Rect" and not all(-(2**31) <= number < 2**31 for number in numbers)
+    ):
+        raise ValueError("malformed value: a pygame class and its numbers do not agree")
+    cls = getattr(sys.modules.get("pygame"), name, None)
+    if cls is None:
+        raise ValueError(f"found no pygame.{name}: import pygame (from pygame-ce) first")
+    return cls(*numbers)
 
 
 def _array(dtype: str, data: bytes, shape: list[Any]) -> Any:

@@ -22,6 +22,7 @@ from evenframe.replay._events import Check, Costs, Event, Header, Tick, Work
 from evenframe.replay._info import Info, survey
 from evenframe.replay._reading import Events
 from evenframe.replay._skipping import Skipper
+from evenframe.replay._unentered import MustEnter
 
 _GO = Go()
 _MOST_COSTS = 1024  # rebalancings in one pass of the jobs
@@ -49,7 +50,7 @@ def play(
     check_loop(loop, "play")
     checks.function("state", state, optional=True)
     target = None if skip_to is None else checks.whole("skip_to", skip_to, least=1)
-    return _playing(loop, check_path(path), state, target)
+    return MustEnter("play", _playing(loop, check_path(path), state, target))
 
 
 @contextmanager
@@ -65,7 +66,7 @@ def _playing(
         if target is not None:
             player.skip_to("skip_to", target)
         for doubt in _doubts(events.header, info, checked=state is not None):
-            warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=3)
+            warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=4)
         _origin.settle(ticker)
         _origin.align(loop, events.header, path)
         try:

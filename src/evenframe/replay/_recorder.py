@@ -17,6 +17,7 @@ from evenframe.replay._blocks import Writer
 from evenframe.replay._checksums import checksums
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import MOST_METADATA_BYTES, Check, Costs, End, Event, Tick, Work
+from evenframe.replay._unentered import MustEnter
 
 with needs_extra("replay"):
     from msgspec.msgpack import encode
@@ -58,7 +59,8 @@ def record(
     flush_ns = checks.duration_ns("flush_every", flush_every)
     recorder = _Recorder(loop, check_path(path), state, every, flush_ns)
     packed = values.encode(metadata, name="metadata", most_bytes=MOST_METADATA_BYTES)
-    return recorder.running(packed, overwrite=checks.flag("overwrite", overwrite))
+    running = recorder.running(packed, overwrite=checks.flag("overwrite", overwrite))
+    return MustEnter("record", running)
 
 
 class Recording:
@@ -112,7 +114,7 @@ class _Recorder:
                 "will play only on a loop that has come there in the same way: record from the "
                 "start, or cancel them and add the new ones inside the `with` block",
                 RecordingWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         self.writer = Writer(self._path, encode(header), overwrite=overwrite)
         self._flushed_ns = loop.clock.now_ns()
