@@ -1,3 +1,4 @@
+import _thread
 import gc
 import io
 import math
@@ -10,7 +11,7 @@ import pytest
 
 import evenframe.profiling
 from evenframe import Loop
-from evenframe.profiling import Cost, Profiler, _costs, _history, _keeper
+from evenframe.profiling import Cost, Profiler, _backlog, _costs, _history, _keeper
 from evenframe.testing import FakeClock
 
 
@@ -292,6 +293,68 @@ def test_spans_stay_bounded_while_no_frame_ends(monkeypatch):
                 spend(loop, 1)
             assert len(profiler._keeper.tallies) <= 101
     assert len(profiler.costs(by="span")) == 1000
+
+
+def test_notes_stay_bounded_when_nobody_asks():
+    loop, profiler = make()
+    notes, sizes = profiler._backlog._notes, []
+    with profiler:
+        play(loop, 100, lambda number: sizes.append(notes.count("frame")))
+        assert max(sizes) == _backlog.MOST_FRAMES - 1
+        for _ in range(2000):
+            loop.schedule.every(lambda dt: sizes.append(len(notes) // 5))
+        play(loop, 3)
+        for _ in range(2000):
+            with profiler.span("loading"):
+                sizes.append(len(notes) // 5)
+    assert _backlog.MOST_NOTES - 2 <= max(sizes) <= _backlog.MOST_NOTES
+
+
+def test_the_figures_do_not_depend_on_when_they_are_asked_for(tmp_path):
+    def figures(ask):
+        loop, profiler = make()
+
+        def think(dt):
+            with profiler.span("outer"):
+                spend(loop, 0.01 * (loop.tick_count % 7))
+                ask(profiler)
+
+        def draw(number):
+            profiler.count("number", number)
+            spend(loop, 30 if number % 37 == 0 else 1)
+
+        def step(dt):
+            spend(loop, 0.02 * (loop.tick_count % 3))
+            ask(profiler)
+
+        for number in range(150):
+            loop.schedule.every(think if number < 3 else step, name="unit")
+        for _ in range(150):
+            loop.schedule.every(step, ticks=20, phase=0, name="unit")
+        with profiler:
+            play(loop, 80, draw)
+        profiler.save_trace(tmp_path / "trace.json")
+        return profiler.hitches, profiler.costs(), (tmp_path / "trace.json").read_text()
+
+    batched = figures(lambda profiler: None)
+    assert [hitch.culprit for hitch in batched[0]] == ["drawing"] * 2
+    assert batched == figures(lambda profiler: profiler.frame_count)
+
+
+def test_a_ctrl_c_during_a_garbage_collection_is_not_lost():
+    class Litter:
+        __del__ = staticmethod(_thread.interrupt_main)  # no Python code, to raise it in
+
+    others, gc.callbacks[:] = gc.callbacks[:], []
+    try:
+        with Profiler(Loop()) as profiler, pytest.raises(KeyboardInterrupt):
+            litter = Litter()
+            litter.me = litter
+            del litter
+            gc.collect()
+    finally:
+        gc.callbacks[:] = others
+    assert "gc" in [cost.kind for cost in profiler.costs()]
 
 
 WRONG = [-1, math.nan, math.inf, True, "1"]

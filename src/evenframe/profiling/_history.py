@@ -26,7 +26,8 @@ _BEFORE_NS = 2 * NS
 
 
 def _weight(record: Record) -> int:
-    return 8 + len(record.slices) + len(record.own_ns) + len(record.ticks) + len(record.counters)
+    slices = len(record.slices.flat) // 4
+    return 8 + slices + len(record.own_ns) + len(record.ticks) + len(record.counters)
 
 
 class History:
@@ -73,6 +74,11 @@ class HitchFiles:
         self._waiting: Hitch | None = None
         self._writing: tuple[Job[None], Generator[None, None, None]] | None = None
         self._files = 0
+
+    @property
+    def waiting(self) -> bool:
+        """Whether a hitch's file is still to be begun."""
+        return self._waiting is not None
 
     def see(self, end_ns: int, hitch: Hitch | None) -> None:
         """A frame has ended. A hitch soon after another is in that one's file."""

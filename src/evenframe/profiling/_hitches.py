@@ -8,7 +8,7 @@ counts by how much more it took than usual.
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from heapq import nlargest
 
@@ -32,7 +32,7 @@ _SUSPECTS = 8
 _NOTICED_NS = 500_000  # the least excess that can explain a hitch
 _MISSES_NS = 2_000_000  # the same, where a hidden flip may be to blame instead
 _IN_TICKS = ("tick", "tasks", "task", "group", "body", "span", *JOBS)
-_NEVER_A_HITCH_NS = 12_000_000  # without a deadline: a frame this short is smooth on any display
+NEVER_A_HITCH_NS = 12_000_000  # without a deadline: a frame this short is smooth on any display
 _MAY_WAIT = (DRAWING, PRESENTING, OUTSIDE)  # for a display that the loop cannot see
 _MOST_LINES = 16
 
@@ -119,13 +119,10 @@ class Judge:
         self._last: Record | None = None
         self._last_hitch: Hitch | None = None
 
-    def see(self, record: Record, excused_ns: int) -> Hitch | None:
-        """Return the hitch that a frame was, if it would have been one without some of its work."""
+    def see(self, record: Record) -> Hitch | None:
+        """Return the hitch that a frame was, if it was one."""
         report, hitch = record.report, None
         late_ns = self._beyond_usual(record) if report.deadline_ns is None else report.late_ns
-        if excused_ns and late_ns:
-            waited_ns = report.blocked_ns or min(record.own_ns.get(PRESENTING, 0), excused_ns)
-            late_ns -= excused_ns + waited_ns
         if late_ns <= self._tolerance_ns:
             self._on_time.append(record.own_ns)
         elif report.deadline_ns is None:
@@ -142,7 +139,7 @@ class Judge:
 
     def _beyond_usual(self, record: Record) -> int:
         length_ns = record.length_ns
-        if length_ns <= _NEVER_A_HITCH_NS:
+        if length_ns <= NEVER_A_HITCH_NS:
             return 0
         usuals = [_median(lengths) for lengths in self._lengths if len(lengths) > 2]
         usual_ns = max(usuals, default=length_ns)
@@ -211,18 +208,20 @@ class Judge:
 
     def _unusual(self, work: dict[Part, int], least_ns: int = _NOTICED_NS) -> Part | None:
         """Return the part that is furthest above its usual time, if any is clearly so."""
-        suspects = nlargest(_SUSPECTS, work, work.__getitem__)
         least_ns = max(least_ns, sum(ns for ns in work.values() if ns > 0) // 16)
-
-        def healthy_ns(part: Part) -> int:  # what it costs when it runs in a frame that is on time
-            return _median(times[part] for times in self._on_time if part in times)
-
-        def lately_ns(part: Part) -> int:  # every frame may be late, and this one more so
-            return max(healthy_ns(part), _median(times.get(part, 0) for times in self._recent))
-
-        usuals: tuple[Callable[[Part], int], ...] = (lately_ns, healthy_ns)
-        for usual_ns in usuals:
-            excess = {part: work[part] - usual_ns(part) for part in suspects}
+        largest = nlargest(_SUSPECTS, work, work.__getitem__)
+        suspects = [part for part in largest if work[part] >= least_ns]
+        # What a part costs when it runs in a frame that is on time.
+        healthy = {
+            part: _median([ns for times in self._on_time if (ns := times.get(part)) is not None])
+            for part in suspects
+        }
+        lately = {  # every frame may be late, and this one more so
+            part: max(ns, _median([times.get(part, 0) for times in self._recent]))
+            for part, ns in healthy.items()
+        }
+        for usual in (lately, healthy):
+            excess = {part: work[part] - usual[part] for part in suspects}
             if excess and max(excess.values()) >= least_ns:
                 return _largest(excess)
         return None

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections import deque
 from pathlib import Path
-from threading import Lock, get_ident
-from typing import TYPE_CHECKING
+from threading import Lock
+from typing import TYPE_CHECKING, Any
 
 from evenframe._base.exact import NS
 from evenframe._base.seams import FrameReport
@@ -18,7 +18,7 @@ from evenframe.profiling._records import Part, Slices
 from evenframe.profiling._trace import Trace
 
 if TYPE_CHECKING:
-    from evenframe.profiling._profiler import Profiler
+    from evenframe import Loop
 
 _MOST_HITCHES = 1000
 _MOST_TIMES = 65_536
@@ -28,55 +28,39 @@ _MOST_SPANS = 200_000  # of the game's own, with no frame ending
 class Keeper(Recorder):
     """A recorder that keeps history, totals and hitches."""
 
-    def __init__(
-        self,
-        profiler: Profiler,
-        *,
-        times_tasks: bool,
-        history_ns: int,
-        tolerance_ns: int,
-        folder: Path | None,
-    ) -> None:
-        self.profiler, self._loop = profiler, profiler._loop
-        self.now_ns = self._loop.clock.now_ns
-        super().__init__(self.now_ns, times_tasks=times_tasks)
+    def __init__(self, loop: Loop, history_ns: int, tolerance_ns: int, folder: Path | None) -> None:
+        self.now_ns = loop.clock.now_ns
+        super().__init__(self.now_ns)
         self.history = History(history_ns, self.now_ns())
         self.hitches: deque[Hitch] = deque(maxlen=_MOST_HITCHES)
         self.frame_ns: deque[int] = deque(maxlen=_MOST_TIMES)
         self.tick_ns: deque[int] = deque(maxlen=_MOST_TIMES)
-        self.counters: dict[str, float] = {}
         self.frame_count = self.hitch_count = self.elapsed_ns = 0
-        self.running = False
-        self._thread = self._started_ns = self._marked = 0
+        self._started_ns = self._marked = 0
         self._ended_ns: int | None = None
         self._judge = Judge(tolerance_ns)
         self._totals = Totals()
         self._loose_totals, self._lock = Totals(), Lock()
-        self._files = None if folder is None else HitchFiles(folder, self.history, self._loop)
+        self.files = None if folder is None else HitchFiles(folder, self.history, loop)
 
     def start(self) -> None:
-        """Attach to the loop and to the garbage collector."""
-        self.running, self._thread = True, get_ident()
+        """Attach to the garbage collector."""
         self._started_ns, self._ended_ns = self.now_ns(), None
         self.watch.start()
-        self._loop._observe(self, on=True)
 
     def stop(self) -> None:
         """Detach, and keep what there is of an unfinished frame."""
-        if self.running:
-            self.running = False
-            self._loop._observe(self, on=False)
-            self.watch.stop()
-            self._add_collections(self.now_ns())
-            self.watch.seen.clear()
-            self._set_loose()
-            if self._files is not None:
-                self._files.finish()
+        self.watch.stop()
+        self._add_collections(self.now_ns())
+        self.watch.seen.clear()
+        self._set_loose()
+        if self.files is not None:
+            self.files.finish()
 
-    def frame(self, report: FrameReport) -> None:
+    def frame(self, report: FrameReport, counters: dict[str, float]) -> None:
         """Judge a frame, and keep it."""
         before_ns, self._ended_ns = self._ended_ns, report.end_ns
-        self._thread, self._marked = get_ident(), 0
+        self._marked = 0
         if before_ns is None and report.start_ns < self._started_ns:  # only partly seen
             self._set_loose()
             return
@@ -87,43 +71,31 @@ class Keeper(Recorder):
         begin_ns = report.start_ns
         if before_ns is not None and report.dt_ns:  # time between two runs does not count
             begin_ns = min(before_ns, begin_ns)
-        loop = self._loop
-        counters = {
-            "waiting jobs": loop.jobs.pending + loop.frame_jobs.pending,
-            "pressure": loop.pressure,
-            **self.counters,
-        }
         record = self.take(report, begin_ns, counters)
         self._totals.add(self.tallies)
         self.clear()
         self.frame_count += 1
         self.elapsed_ns += report.end_ns - begin_ns
         self.frame_ns.append(report.end_ns - begin_ns)
-        # A replay repeats the jobs' work at the start of a tick, though live it had the slack.
-        repeated, excused_ns = record.repeated() if loop._seams.replaying else (), 0
         for _, _, start_ns, end_ns in record.ticks:
-            jobs_ns = sum(job[2] - job[1] for job in repeated if start_ns <= job[1] < end_ns)
-            self.tick_ns.append(end_ns - start_ns - jobs_ns)
-        if repeated:
-            slack_ns = round(max(1, report.ticks) * NS / loop.tick_rate)
-            excused_ns = min(sum(job[2] - job[1] for job in repeated), slack_ns)
-        hitch = self._judge.see(record, excused_ns)
+            self.tick_ns.append(end_ns - start_ns)
+        hitch = self._judge.see(record)
         if hitch is not None:
             self.hitches.append(hitch)
             self.hitch_count += 1
         self.history.add(record, hitch)
-        if self._files is not None:
-            self._files.see(report.end_ns, hitch)
+        if self.files is not None:
+            self.files.see(report.end_ns, hitch)
 
     def _set_loose(self) -> None:
         self.history.loose.extend(self.slices)
         self._totals.add(self.tallies)
         self.clear()
 
-    def mark(self, part: Part, start_ns: int, opened: tuple[Slices, int]) -> None:
+    def mark(self, part: Part, opened: list[Any], start_ns: int, end_ns: int) -> None:
         """Count a span of the game's, as part of its frame if it lies properly inside it."""
-        end_ns, (slices, first) = self.now_ns(), opened
-        nests = slices is self.slices and get_ident() == self._thread
+        slices, first = opened or (Slices([]), 0)  # empty if it began on another thread
+        nests = slices is self.slices
         if nests and first < len(slices):
             nests = all(
                 kind == "gc" or (kind != "job" and inner_ns >= start_ns)
@@ -135,7 +107,12 @@ class Keeper(Recorder):
             if self._marked > _MOST_SPANS:
                 self._marked, self._ended_ns, self._started_ns = 0, None, end_ns
                 self._set_loose()
-        elif (length_ns := end_ns - start_ns) >= 0:
+        else:
+            self.mark_loose(part, start_ns, end_ns)
+
+    def mark_loose(self, part: Part, start_ns: int, end_ns: int) -> None:
+        """Count a span that belongs to no frame. Any thread may."""
+        if (length_ns := end_ns - start_ns) >= 0:
             self.history.loose.append((part, start_ns, end_ns, length_ns))
             with self._lock:
                 self._loose_totals.add({part: [length_ns, length_ns, 1, length_ns]})
@@ -159,22 +136,3 @@ class Keeper(Recorder):
         return self.history.trace(
             around._end_ns - round(around.seconds * NS) - reach_ns + 1, around._end_ns + reach_ns
         )
-
-
-class Span:
-    """What `Profiler.span` returns."""
-
-    __slots__ = ("_keeper", "_open", "_part")
-
-    def __init__(self, keeper: Keeper, part: Part) -> None:
-        self._keeper, self._part = keeper, part
-        self._open: list[tuple[int, tuple[Slices, int]]] = []  # it may be kept and nested
-
-    def __enter__(self) -> None:
-        slices = self._keeper.slices
-        self._open.append((self._keeper.now_ns(), (slices, len(slices))))
-
-    def __exit__(self, *error: object) -> None:
-        opened = self._open.pop()
-        if self._keeper.running:
-            self._keeper.mark(self._part, *opened)

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from evenframe import Job, Loop
 from evenframe._base import checks
 from evenframe._base.exact import NS
+from evenframe.profiling._backlog import Backlog, Span
 from evenframe.profiling._costs import KINDS, Cost
 from evenframe.profiling._hitches import Hitch
-from evenframe.profiling._keeper import Keeper, Span
+from evenframe.profiling._keeper import Keeper
 from evenframe.profiling._summary import summarise
 
 if TYPE_CHECKING:
@@ -65,25 +66,30 @@ class Profiler:
         hitch_folder: str | os.PathLike[str] | None = None,
     ) -> None:
         self._loop = _checked_loop(loop)
-        self._keeper = Keeper(
-            self,
-            times_tasks=checks.flag("time_tasks", time_tasks),
+        times_tasks = checks.flag("time_tasks", time_tasks)
+        keeper = Keeper(
+            loop,
             history_ns=math.ceil(checks.positive("history", history) * NS),
             tolerance_ns=checks.duration_ns("tolerance", tolerance),
             folder=None if hitch_folder is None else _path("hitch_folder", hitch_folder).absolute(),
         )
+        self._backlog = Backlog(self, keeper, times_tasks=times_tasks)
         self._panel: Panel | None = None
+
+    @property
+    def _keeper(self) -> Keeper:
+        return self._backlog.settled()
 
     def start(self) -> Self:
         """Begin to watch, where `with` does not suit. Starting again adds to the same figures."""
-        if self._keeper.running:
+        if self._backlog.running:
             raise RuntimeError("this profiler is already running: stop() it first, or make another")
-        self._keeper.start()
+        self._backlog.start()
         return self
 
     def stop(self) -> None:
         """Stop watching, and leave loop and interpreter as they were. The figures stay."""
-        self._keeper.stop()
+        self._backlog.stop()
 
     def __enter__(self) -> Self:
         return self.start()
@@ -99,11 +105,11 @@ class Profiler:
         One that is on another thread, or lasts across frames or a job's `yield`, shows in costs
         and traces only. While the profiler is stopped it does nothing.
         """
-        return Span(self._keeper, ("span", checks.text("name", name), ""))
+        return Span(self._backlog, ("span", checks.text("name", name), ""))
 
     def count(self, name: str, value: float) -> None:
         """Set a counter, which a trace plots by frame. There may be 64."""
-        counters = self._keeper.counters
+        counters = self._backlog.counters
         if checks.text("name", name) not in counters and len(counters) >= _MOST_COUNTERS:
             raise ValueError(f"counter {name!r} is one more than {_MOST_COUNTERS}: reuse the names")
         if type(value) not in (int, float) or not abs(value) <= checks.LARGEST:
@@ -187,7 +193,7 @@ def draw_overlay(
 
     observers = _checked_loop(loop)._seams.observers
     at = _overlay.check(surface, position)
-    running = [observer.profiler for observer in observers if isinstance(observer, Keeper)]
+    running = [observer.profiler for observer in observers if isinstance(observer, Backlog)]
     profiler = running[-1] if running else Profiler(loop).start()
     keeper = profiler._keeper
     if profiler._panel is None:

@@ -1,20 +1,18 @@
-"""The observer: turns a frame's spans into a record, and gives each nanosecond to one part."""
+"""Turns a frame's spans into a record, and gives each nanosecond to one part."""
 
 from __future__ import annotations
 
-import gc
 import weakref
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from heapq import nlargest
 from typing import Any
 
-from evenframe import Share
-from evenframe._base.seams import FrameReport, Observer, SpanKind
+from evenframe._base.seams import FrameReport
+from evenframe.profiling._garbage import GarbageWatch
 from evenframe.profiling._records import (
     BODY,
+    CALLS,
     DRAWING,
     GARBAGE,
     NAMED,
@@ -22,7 +20,10 @@ from evenframe.profiling._records import (
     OWN,
     PRESENTING,
     TICK,
+    TOTAL,
     WAITING,
+    WORST,
+    Note,
     Part,
     Record,
     Slices,
@@ -34,48 +35,18 @@ ALL_SLICES = 256
 SHORT_NS = 100_000
 MOST_SLICES = 2048
 MOST_PARTS = 64
+_ALL_VALUES = 4 * ALL_SLICES
+_NEVER_NS = 2**100
 
 _FIXED = {"body": BODY, "tick": TICK, "wait": WAITING, "present": PRESENTING, "gc": GARBAGE}
-_KINDS = {"task": "task", "job": "job", "deliver": "delivery", "parallel": "group"}
 _STAGES = {stage: ("tasks", f"{stage} tasks", "") for stage in ("before", "after", "frame")}
 _REST: Part = ("others", "(others)", "")
 
 
-class GarbageWatch:
-    """Notes each collection that the interpreter runs. It holds nothing but the clock."""
-
-    def __init__(self, now_ns: Callable[[], int]) -> None:
-        self.seen: deque[tuple[int, int]] = deque(maxlen=MOST_SLICES)
-        self._now_ns = now_ns
-        self._start_ns: int | None = None
-
-    def start(self) -> None:
-        """Go first and last among the callbacks, whose time is part of a collection."""
-        gc.callbacks.insert(0, self._began)
-        gc.callbacks.append(self._ended)
-
-    def stop(self) -> None:
-        """Leave the interpreter as it was."""
-        for callback in (self._began, self._ended):
-            with suppress(ValueError):
-                gc.callbacks.remove(callback)
-
-    def _began(self, phase: str, info: object) -> None:
-        if phase == "start":
-            self._start_ns = self._now_ns()
-
-    def _ended(self, phase: str, info: object) -> None:
-        if phase == "stop" and self._start_ns is not None:
-            start_ns, end_ns, self._start_ns = self._start_ns, self._now_ns(), None
-            if end_ns > start_ns:
-                self.seen.append((start_ns, end_ns))
-
-
-class Recorder(Observer):
+class Recorder:
     """Gathers the frame under way. `take` ends it."""
 
-    def __init__(self, now_ns: Callable[[], int], *, times_tasks: bool) -> None:
-        self.times_tasks = times_tasks
+    def __init__(self, now_ns: Callable[[], int]) -> None:
         self.watch = GarbageWatch(now_ns)
         # A loop may be dropped with its profiler still running.
         weakref.finalize(self, self.watch.stop)
@@ -93,25 +64,19 @@ class Recorder(Observer):
         self._starts: list[int] = []
         self._lengths: list[int] = []
 
-    def span(self, kind: SpanKind, subject: Any, start_ns: int, end_ns: int) -> None:
-        """Count a span of the loop's."""
-        if kind in _KINDS:
-            name, group = subject._label()
-            part = ("share" if type(subject) is Share else _KINDS[kind], name, group)
-        elif kind == "tasks":
-            part = _STAGES[subject]
-        else:
-            part = _FIXED[kind]
-            if kind == "tick" and len(self._ticks) < MOST_SLICES:
-                self._ticks.append((subject.number, subject.resimulating, start_ns, end_ns))
-            elif kind == "gc":  # the watch has seen the same one
-                while self._collections and self._collections[-1][0] >= start_ns:
-                    self._collections.pop()
-        self.add(part, start_ns, end_ns)
+    def add_fixed(self, kind: str, first: Any, second: Any, start_ns: int, end_ns: int) -> None:
+        """Count a span of the loop's that has no name of the game's."""
+        if kind == "tick" and len(self._ticks) < MOST_SLICES:
+            self._ticks.append((first, second, start_ns, end_ns))
+        elif kind == "gc":  # the watch has seen the same one
+            self._add_collections(start_ns)
+            while self._collections and self._collections[0][1] <= end_ns:
+                self._collections.popleft()
+        self.add(_STAGES[first] if kind == "tasks" else _FIXED[kind], start_ns, end_ns)
 
     def add(self, part: Part, start_ns: int, end_ns: int) -> None:
         """Count a stretch that has ended, and holds all that began since it did."""
-        if self._collections and part is not GARBAGE:
+        if self._collections and self._collections[0][1] <= end_ns and part is not GARBAGE:
             self._add_collections(end_ns)
         starts, lengths = self._starts, self._lengths
         own_ns = length_ns = end_ns - start_ns
@@ -132,33 +97,71 @@ class Recorder(Observer):
             tally[2] += 1
             if length_ns > tally[3]:
                 tally[3] = length_ns
-        minor = length_ns < SHORT_NS and part[0] in NAMED
         flat = self.slices.flat
-        if len(flat) < 4 * (ALL_SLICES if minor else MOST_SLICES):
+        if len(flat) < _ALL_VALUES or (
+            len(flat) < 4 * MOST_SLICES and (length_ns >= SHORT_NS or part[0] not in NAMED)
+        ):
             flat += (self._parts.setdefault(part, part), start_ns, end_ns, own_ns)
         else:
             self._left_out += 1
+
+    def add_run(self, note: Note, notes: Iterator[Note]) -> Note | None:
+        """Count a named span and those like it that follow, and return the next note, if any.
+
+        Most spans come in such runs, and hold nothing, which spares them most of `add`.
+        """
+        kind, name, group, last_ns, end_ns = note
+        part = (kind, name, group)
+        self.add(part, last_ns, end_ns)
+        if end_ns < last_ns or self._left_out:
+            return next(notes, None)
+        starts, lengths, flat = self._starts, self._lengths, self.slices.flat
+        part, tally, first = self._parts[part], self.tallies[part], len(lengths)
+        limit_ns = self._collections[0][1] if self._collections else _NEVER_NS
+        following: Note | None = None
+        for following in notes:
+            its_kind, its_name, its_group, start_ns, end_ns = following
+            alike = its_kind == kind and its_name == name and its_group == group
+            if not (alike and last_ns < start_ns <= end_ns < limit_ns and len(flat) < _ALL_VALUES):
+                break
+            last_ns, length_ns = start_ns, end_ns - start_ns
+            starts.append(start_ns)
+            lengths.append(length_ns)
+            flat += (part, start_ns, end_ns, length_ns)
+        else:
+            following = None
+        if more := lengths[first:]:
+            total_ns = sum(more)
+            tally[OWN] += total_ns
+            tally[TOTAL] += total_ns
+            tally[CALLS] += len(more)
+            tally[WORST] = max(tally[WORST], *more)
+        return following
 
     def _add_collections(self, until_ns: int) -> None:
         # One may strike while a span is being reported, and then belongs after that span.
         collections = self._collections
         while collections and collections[0][1] <= until_ns:
-            self.add(GARBAGE, *collections.popleft())
+            start_ns, end_ns = collections.popleft()
+            if end_ns > start_ns:
+                self.add(GARBAGE, start_ns, end_ns)
 
     def take(self, report: FrameReport, begin_ns: int, counters: dict[str, float]) -> Record:
         """Give the time that no span covers to drawing, or to what is outside the loop."""
-        self._add_collections(report.end_ns)
+        if self._collections:
+            self._add_collections(report.end_ns)
         starts, lengths, tallies = self._starts, self._lengths, self.tallies
         work = lengths[bisect_left(starts, report.start_ns) : bisect_left(starts, report.finish_ns)]
         drawing_ns = max(0, report.finish_ns - report.start_ns - sum(work))
         covered_ns = drawing_ns + sum(lengths[bisect_left(starts, begin_ns) :])
         outside_ns = max(0, report.end_ns - begin_ns - covered_ns)
         own_ns = {part: tally[OWN] for part, tally in tallies.items() if tally[OWN]}
-        for part, start_ns, _, earlier_ns in self.slices:
-            if start_ns >= begin_ns:
-                break
-            if part in own_ns:  # before this run, or in a frame that was left by a break
-                own_ns[part] -= earlier_ns
+        if starts and starts[0] < begin_ns:  # before this run, or in a frame left by a break
+            for part, start_ns, _, earlier_ns in self.slices:
+                if start_ns >= begin_ns:
+                    break
+                if part in own_ns:
+                    own_ns[part] -= earlier_ns
         if len(own_ns) > MOST_PARTS:
             all_ns = sum(own_ns.values())
             own_ns = {

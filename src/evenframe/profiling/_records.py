@@ -25,6 +25,9 @@ JOBS = ("job", "share")
 Slice = tuple[Part, int, int, int]
 """One stretch of a part: its start, its end, and its own time, which leaves out inner slices."""
 
+Note = tuple[str, Any, Any, int, int]
+"""What has happened, not yet counted: its kind, two details, its start and its end."""
+
 Tally = list[int]
 """A part's own time, its time with inner parts, its calls, and its longest call."""
 
