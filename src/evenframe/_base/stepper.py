@@ -97,7 +97,7 @@ class Stepper:
             self._ready, self._backlog = self.owed + gained, 0
         else:
             self._add_at_limited_rate(elapsed_ns, period_ns, self.repay_speed)
-        if self.max_lag_ns is not None:
+        if self.max_lag_ns is not None and self._ready + self._backlog >= 2 * step:
             # The frame's own length is no lag, however low the frame rate is.
             own = self._game(period_ns + min(period_ns, self.max_lag_ns))
             most = max(self._game(self.max_lag_ns) // step, -(-own // step), 1)

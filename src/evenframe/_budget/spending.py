@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +22,7 @@ STEP_NS = 100_000
 
 _BREATH_NS = 900_000  # between chances for other asyncio tasks to run
 _MOST_STEPS = 4096  # in a turn, in case the clock stands still
+_CRUMB = 32  # a rest of less than this part of the pass is left unused
 _MOST_MISFITS = 16  # in a row, before the pass is taken to be full
 
 
@@ -229,6 +229,8 @@ class Pass:
             if self._fits(need_ns):
                 misfits = 0
                 self._turn(job)
+            elif self._left_ns * _CRUMB < self._length_ns:
+                return  # looking for a job that fits would take longer than what is left
             else:
                 job._dequeue()
                 fitting.turn_away(job)
@@ -245,15 +247,19 @@ class Pass:
         if self._fitting.overdue:
             self._fitting.forget(job)
         self._start_span()
-        with self._ledger.seams.refusing(SEALED) if job._sealed else nullcontext():
-            if self._counted:
-                most = min(self._left_ns // STEP_NS, self._length_ns // (32 * STEP_NS), 256)
-                steps, _, end_ns = job._run(int, 0, 0, max(1, most))
-            else:
-                steps, end_ns = self._timed_steps(job, most)
-        if self._log and job._deadline is None:
-            self._log.job(job, steps)
+        run = self._counted_steps if self._counted else self._timed_steps
+        if job._deadline is None:
+            steps, end_ns = run(job, most)
+            if self._log:
+                self._log.job(job, steps)
+        else:
+            with self._ledger.seams.refusing(SEALED):
+                steps, end_ns = run(job, most)
         self._account(job, steps, steps, end_ns)
+
+    def _counted_steps(self, job: Job[Any], most: int) -> tuple[int, int]:
+        most = min(most, self._left_ns // STEP_NS, self._length_ns // (32 * STEP_NS), 256)
+        return job._run(int, 0, 0, max(1, most))[0], 0
 
     def _timed_steps(self, job: Job[Any], most: int) -> tuple[int, int]:
         start_ns, fitting, first = self._time_ns, self._fitting, 0
