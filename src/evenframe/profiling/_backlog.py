@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from evenframe import Share
 from evenframe._base.seams import FrameReport, Observer, SpanKind
 from evenframe.profiling._hitches import NEVER_A_HITCH_NS
+from evenframe.profiling._recorder import PLAIN, STAGES
 
 if TYPE_CHECKING:
     from evenframe.profiling._keeper import Keeper
@@ -20,12 +21,13 @@ if TYPE_CHECKING:
     from evenframe.profiling._records import Note, Part
 
 # A batch is kept too short to make a frame late. It is best run as a frame ends, where only the
-# next one's slack pays for it, so it waits for that unless it is twice as full.
+# next one's slack pays for it, so one that is nearly full runs then.
 MOST_FRAMES = 32
 MOST_NOTES = 512
 
 _WIDTH = 5
 _FULL = _WIDTH * MOST_NOTES
+_NEARLY_FULL = _FULL * 7 // 8
 _NAMED = {"task": "task", "job": "job", "deliver": "delivery", "parallel": "group"}
 _NAMED_NOTES = frozenset((*_NAMED.values(), "share"))
 
@@ -43,7 +45,7 @@ class Backlog(Observer):
         self._notes: list[Any] = []
         self._batch: Iterator[Note] = iter(())
         self._lock, self._settling = RLock(), False
-        self._thread = self._ended_ns = 0
+        self._thread = self._ended_ns = self._frames = 0
 
     def start(self) -> None:
         """Attach to the loop."""
@@ -77,7 +79,8 @@ class Backlog(Observer):
         self._thread = get_ident()
         waiting = self._jobs._pending + self._frame_jobs._pending
         self._notes += ("frame", report, self.counters.copy(), waiting, self._seams.pressure)
-        due = report.number % MOST_FRAMES == 0 or 2 * len(self._notes) >= _FULL
+        self._frames += 1
+        due = self._frames >= MOST_FRAMES or len(self._notes) >= _NEARLY_FULL
         if self._files is not None:  # a hitch's file must be begun on time
             slow = report.deadline_ns is None and report.end_ns - self._ended_ns > NEVER_A_HITCH_NS
             due = due or slow or report.late_ns > 0 or self._files.waiting
@@ -110,7 +113,7 @@ class Backlog(Observer):
                 try:
                     self._settling = True
                     self._tell()  # the rest of a batch that a Ctrl-C cut short
-                    batch = self._notes[:]
+                    batch, self._frames = self._notes[:], 0
                     del self._notes[: len(batch)]
                     self._batch = zip(*[iter(batch)] * _WIDTH, strict=True)
                     self._tell()
@@ -126,14 +129,20 @@ class Backlog(Observer):
             if kind in _NAMED_NOTES:
                 note = keeper.add_run(note, batch)
                 continue
-            if kind == "frame":  # which has two counters in place of the times
+            if kind in PLAIN:
+                keeper.add(PLAIN[kind], start_ns, end_ns)
+            elif kind == "tasks":
+                keeper.add(STAGES[first], start_ns, end_ns)
+            elif kind == "frame":  # which has two counters in place of the times
                 keeper.frame(first, {"waiting jobs": start_ns, "pressure": end_ns, **second})
             elif kind == "open":
                 first.extend((keeper.slices, len(keeper.slices)))
             elif kind == "close":
                 keeper.mark(first, second, start_ns, end_ns)
+            elif kind == "tick":
+                keeper.add_tick(first, second, start_ns, end_ns)
             else:
-                keeper.add_fixed(kind, first, second, start_ns, end_ns)
+                keeper.add_collection(start_ns, end_ns)
             note = next(batch, None)
 
 

@@ -53,7 +53,15 @@ class Totals:
         """Count some more work."""
         totals = self.tallies
         for part, tally in tallies.items():
-            _merge(totals, part, tally)
+            if (total := totals.get(part)) is None:
+                totals[part] = tally.copy()
+                continue
+            own_ns, total_ns, calls, worst_ns = tally  # `_merge`, as it runs for each frame's parts
+            total[0] += own_ns
+            total[1] += total_ns
+            total[2] += calls
+            if worst_ns > total[3]:
+                total[3] = worst_ns
         if len(totals) > MOST_NAMES:
             for part in sorted(totals, key=lambda part: totals[part][TOTAL])[: -MOST_NAMES // 2]:
                 _merge(totals, (part[0], _OTHERS, ""), totals.pop(part))

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from heapq import nlargest
+from itertools import repeat
 
 from evenframe._base.exact import NS
 from evenframe.profiling._records import (
@@ -116,6 +116,7 @@ class Judge:
         # Frames with a tick may always be longer than those without, and set the standard.
         self._lengths: tuple[deque[int], ...] = (deque(maxlen=_RECENT), deque(maxlen=_RECENT))
         self._ticks: deque[int] = deque(maxlen=_RECENT)
+        self._healthy: dict[Part, int] = {}  # medians of those, while they stand
         self._last: Record | None = None
         self._last_hitch: Hitch | None = None
 
@@ -125,6 +126,7 @@ class Judge:
         late_ns = self._beyond_usual(record) if report.deadline_ns is None else report.late_ns
         if late_ns <= self._tolerance_ns:
             self._on_time.append(record.own_ns)
+            self._healthy.clear()
         elif report.deadline_ns is None:
             hitch = self._without_deadline(record, late_ns)
         elif report.game_flips and self._last is not None:
@@ -134,16 +136,20 @@ class Judge:
         self._last, self._last_hitch = record, hitch
         self._recent.append(record.own_ns)
         self._ticks.append(report.ticks)
-        self._lengths[report.ticks > 0].append(record.length_ns)
+        self._lengths[report.ticks > 0].append(report.end_ns - record.begin_ns)
         return hitch
 
     def _beyond_usual(self, record: Record) -> int:
         length_ns = record.length_ns
         if length_ns <= NEVER_A_HITCH_NS:
             return 0
-        usuals = [_median(lengths) for lengths in self._lengths if len(lengths) > 2]
-        usual_ns = max(usuals, default=length_ns)
-        return length_ns - usual_ns if 2 * length_ns > 3 * usual_ns else 0
+        usual_ns = -1
+        for lengths in reversed(self._lengths):
+            if len(lengths) > 2:
+                usual_ns = max(usual_ns, _median(lengths))
+                if 2 * length_ns <= 3 * usual_ns:
+                    return 0
+        return 0 if usual_ns < 0 else length_ns - usual_ns
 
     def _with_deadline(self, record: Record) -> Hitch:
         report, times, over = record.report, dict(record.own_ns), _overruns(record)
@@ -209,22 +215,31 @@ class Judge:
     def _unusual(self, work: dict[Part, int], least_ns: int = _NOTICED_NS) -> Part | None:
         """Return the part that is furthest above its usual time, if any is clearly so."""
         least_ns = max(least_ns, sum(ns for ns in work.values() if ns > 0) // 16)
-        largest = nlargest(_SUSPECTS, work, work.__getitem__)
-        suspects = [part for part in largest if work[part] >= least_ns]
-        # What a part costs when it runs in a frame that is on time.
-        healthy = {
-            part: _median([ns for times in self._on_time if (ns := times.get(part)) is not None])
-            for part in suspects
-        }
-        lately = {  # every frame may be late, and this one more so
-            part: max(ns, _median([times.get(part, 0) for times in self._recent]))
-            for part, ns in healthy.items()
-        }
-        for usual in (lately, healthy):
-            excess = {part: work[part] - usual[part] for part in suspects}
-            if excess and max(excess.values()) >= least_ns:
-                return _largest(excess)
+        suspects = sorted(work, key=work.__getitem__, reverse=True)[:_SUSPECTS]
+        for usual_ns in (self._lately_ns, self._healthy_ns):
+            culprit, most_ns = None, least_ns - 1
+            for part in suspects:
+                if work[part] <= most_ns:  # no smaller part can be further above
+                    break
+                if (excess_ns := work[part] - usual_ns(part)) > most_ns:
+                    culprit, most_ns = part, excess_ns
+            if culprit is not None:
+                return culprit
         return None
+
+    def _healthy_ns(self, part: Part) -> int:
+        """Return what a part costs when it runs in a frame that is on time."""
+        if part not in self._healthy:
+            if len(self._healthy) > 4 * _SUSPECTS:
+                self._healthy.clear()
+            times = map(dict.get, self._on_time, repeat(part))
+            self._healthy[part] = _median([ns for ns in times if ns is not None])
+        return self._healthy[part]
+
+    def _lately_ns(self, part: Part) -> int:
+        """Every frame may be late, and this one more so."""
+        recent_ns = _median([times.get(part, 0) for times in self._recent])
+        return max(self._healthy_ns(part), recent_ns)
 
 
 def _hitch(record: Record, late_ns: int, culprit: Part, own_ns: dict[Part, int]) -> Hitch:

@@ -6,7 +6,6 @@ import weakref
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from heapq import nlargest
-from typing import Any
 
 from evenframe._base.seams import FrameReport
 from evenframe.profiling._garbage import GarbageWatch
@@ -38,8 +37,8 @@ MOST_PARTS = 64
 _ALL_VALUES = 4 * ALL_SLICES
 _NEVER_NS = 2**100
 
-_FIXED = {"body": BODY, "tick": TICK, "wait": WAITING, "present": PRESENTING, "gc": GARBAGE}
-_STAGES = {stage: ("tasks", f"{stage} tasks", "") for stage in ("before", "after", "frame")}
+PLAIN = {"body": BODY, "wait": WAITING, "present": PRESENTING}
+STAGES = {stage: ("tasks", f"{stage} tasks", "") for stage in ("before", "after", "frame")}
 _REST: Part = ("others", "(others)", "")
 
 
@@ -64,15 +63,18 @@ class Recorder:
         self._starts: list[int] = []
         self._lengths: list[int] = []
 
-    def add_fixed(self, kind: str, first: Any, second: Any, start_ns: int, end_ns: int) -> None:
-        """Count a span of the loop's that has no name of the game's."""
-        if kind == "tick" and len(self._ticks) < MOST_SLICES:
-            self._ticks.append((first, second, start_ns, end_ns))
-        elif kind == "gc":  # the watch has seen the same one
-            self._add_collections(start_ns)
-            while self._collections and self._collections[0][1] <= end_ns:
-                self._collections.popleft()
-        self.add(_STAGES[first] if kind == "tasks" else _FIXED[kind], start_ns, end_ns)
+    def add_tick(self, number: int, resimulating: bool, start_ns: int, end_ns: int) -> None:
+        """Count a whole tick."""
+        if len(self._ticks) < MOST_SLICES:
+            self._ticks.append((number, resimulating, start_ns, end_ns))
+        self.add(TICK, start_ns, end_ns)
+
+    def add_collection(self, start_ns: int, end_ns: int) -> None:
+        """Count a collection that the loop ran, which the watch has seen too."""
+        self._add_collections(start_ns)
+        while self._collections and self._collections[0][1] <= end_ns:
+            self._collections.popleft()
+        self.add(GARBAGE, start_ns, end_ns)
 
     def add(self, part: Part, start_ns: int, end_ns: int) -> None:
         """Count a stretch that has ended, and holds all that began since it did."""
@@ -172,4 +174,5 @@ class Recorder:
             if length_ns:
                 own_ns[part] = length_ns
                 tallies[part] = [length_ns, length_ns, 1, length_ns]
-        return Record(report, begin_ns, self.slices, self._left_out, own_ns, self._ticks, counters)
+        fields = (report, begin_ns, self.slices, self._left_out, own_ns, self._ticks, counters)
+        return tuple.__new__(Record, fields)  # half the time of calling the class
