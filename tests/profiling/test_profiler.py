@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import weakref
+from dataclasses import astuple
 
 import pytest
 
@@ -76,7 +77,7 @@ def test_costs_by_task_job_and_group():
         Cost("look", "task", "red/scouts", 0.02, 20, 0.001),
         Cost("plan", "task", "red", 0.006, 2, 0.003),
     ]
-    assert [cost[:4] for cost in profiler.costs(by="job")] == [
+    assert [astuple(cost)[:4] for cost in profiler.costs(by="job")] == [
         ("search", "job", "blue/paths", 0.007),
         ("search", "delivery", "blue/paths", 0.0005),
     ]

@@ -49,6 +49,8 @@ def positive(name: str, value: Any, *, hint: str = "") -> Fraction:
 
 def duration_ns(name: str, seconds: Any, *, hint: str = "") -> int:
     """Return zero or more seconds as whole nanoseconds."""
+    if type(seconds) is float and 0 <= seconds <= 1:  # exact enough, and a pass cannot spare more
+        return round(seconds * NS)
     return round(number(name, seconds, least=0, hint=hint) * NS)
 
 

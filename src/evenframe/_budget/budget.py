@@ -210,6 +210,7 @@ class Budget(Limits):
 
         A pass of `steps` never reads the clock, so it does the same on every machine.
         """
+        since_ns = self._ledger.now_ns() if steps is None else None  # the checks take time too
         if (seconds is None) == (steps is None):
             raise TypeError(f"spend() takes seconds= or steps=, not {seconds!r} and {steps!r}")
         if steps is None:
@@ -223,8 +224,8 @@ class Budget(Limits):
             raise RuntimeError("spend() was called from this budget's own work: yield instead")
         ledger.busy = True
         try:
+            spending = Pass(self, length_ns, since_ns=since_ns)
             ledger.begin_tick()
-            spending = Pass(self, length_ns, counted=steps is not None)
             for _ in spending.run():
                 pass
             ledger.deliver()

@@ -41,14 +41,16 @@ class Spent:
 class Pass:
     """Iterate over `run()` to make the pass. It pauses about every millisecond."""
 
-    def __init__(self, root: Budget, length_ns: int, *, counted: bool) -> None:
+    def __init__(self, root: Budget, length_ns: int, *, since_ns: int | None) -> None:
+        """The time counts from `since_ns`. With `None`, steps are counted and no clock is read."""
         self._root = root
         self._ledger = ledger = root._ledger
         self._fitting = ledger.fitting
-        self._counted = counted
-        self._now_ns = int if counted else ledger.now_ns
+        self._counted = since_ns is None
+        self._now_ns = int if self._counted else ledger.now_ns
         self._length_ns = self._left_ns = self._breathed_at_ns = length_ns
-        self._time_ns = self._observed_ns = 0
+        self._time_ns = since_ns or 0
+        self._observed_ns = 0
         self._steps = self._still_steps = 0
         self._overran: Job[Any] | Share | None = None
         self._aside: list[Job[Any]] = []
@@ -63,13 +65,13 @@ class Pass:
         """Make the pass."""
         ledger, fitting = self._ledger, self._fitting
         replaying = ledger.seams.replaying
-        self._time_ns = self._now_ns()
         try:
             self._collect(replaying)
             if self._length_ns <= 0:
                 return
             fitting.passes += 1
             fitting.unpark(2**100 if self._counted else self._length_ns)
+            self._elapse(self._now_ns())
             if fitting.overdue and not self._counted:
                 self._feed_starving(replaying)
             if replaying:

@@ -19,15 +19,18 @@ def run_jobs(framer: Framer, frame: Frame, *, paced: bool) -> Pauses:
     playing = framer.ticker.stage is Stage.CLOSED and (frame._ticks > 0 or not stepper.paused)
     start_ns, given_ns = framer.pacer.now_ns(), framer.job_ns
 
-    def length_ns(budget: LoopBudget, parts: int) -> int:
+    def timed_pass(budget: LoopBudget, parts: int) -> Pass:
+        since_ns = framer.clock.now_ns()
         if given_ns is not None:
-            return max(0, given_ns - (framer.pacer.now_ns() - start_ns)) // parts
-        slack_ns = framer.pacer.slack_ns() if paced else None
-        return budget._length_ns(None if slack_ns is None else slack_ns // parts)
+            length_ns = max(0, given_ns - (framer.pacer.now_ns() - start_ns)) // parts
+        else:
+            slack_ns = framer.pacer.slack_ns() if paced else None
+            length_ns = budget._length_ns(None if slack_ns is None else slack_ns // parts)
+        return Pass(budget, length_ns, since_ns=since_ns)
 
     if frame_jobs._has_work():
         parts = 2 if playing and jobs._has_work() else 1
-        yield from Pass(frame_jobs, length_ns(frame_jobs, parts), counted=False).run()
+        yield from timed_pass(frame_jobs, parts).run()
     else:
         frame_jobs._ledger.fitting.passes += 1
     if not playing:
@@ -35,10 +38,10 @@ def run_jobs(framer: Framer, frame: Frame, *, paced: bool) -> Pauses:
     if not jobs._has_work():
         jobs._ledger.fitting.passes += 1
     elif stepper.waits or given_ns is not None:
-        yield from _simulate(framer, Pass(jobs, length_ns(jobs, 1), counted=False))
+        yield from _simulate(framer, timed_pass(jobs, 1))
     else:
         steps = jobs.steps_per_tick * frame._ticks
-        yield from _simulate(framer, Pass(jobs, steps * STEP_NS, counted=True))
+        yield from _simulate(framer, Pass(jobs, steps * STEP_NS, since_ns=None))
 
 
 def _simulate(framer: Framer, spending: Pass) -> Pauses:

@@ -1,6 +1,6 @@
 """Totals by name over a whole run, in bounded memory."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from evenframe._base.exact import NS
 from evenframe.profiling._records import CALLS, OWN, TOTAL, WAITING, WORST, Part, Tally
@@ -15,7 +15,8 @@ KINDS = {
 }
 
 
-class Cost(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Cost:
     """The time that all work of one name, kind and group has taken."""
 
     name: str
