@@ -176,6 +176,10 @@ def churn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any], what:
     return (middle_ns - start_ns if what == "add" else perf_counter_ns() - middle_ns) / 200_000
 
 
+def warm_churn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any], what: str) -> float:
+    return statistics.median(churn_us(add, cancel, what) for _ in range(7))
+
+
 def adding(sizes: list[int], rounds: int) -> list[Result]:
     fn, pairs = Guard().think, {}
     for size in sizes:
@@ -192,20 +196,25 @@ def adding(sizes: list[int], rounds: int) -> list[Result]:
     peer = f"pyglet among {sizes[1]:,}"
     pairs[peer] = (lambda fn, n: clock.schedule_interval(fn, n / RATE) or fn, clock.unschedule)
     gc.freeze()  # or each round would first walk a million tasks
-    add, cancel = (
-        take_turns({name: partial(churn_us, *pair, what) for name, pair in pairs.items()}, rounds)
-        for what in ("add", "cancel")
+    add, cancel, cold = (
+        take_turns({name: partial(churn, *pair, what) for name, pair in pairs.items()}, rounds)
+        for churn, what in ((warm_churn_us, "add"), (warm_churn_us, "cancel"), (churn_us, "add"))
     )
     gc.unfreeze()
     small, middle, large = list(pairs)[:3]
     ratio, growth = add[middle] / add[peer], add[large] / add[small]
     shrink, cancel_growth = cancel[peer] / cancel[middle], cancel[large] / cancel[small]
-    method = "200 periodic tasks are added and cancelled, by turns. Flat means within 1.5 times."
+    method = "The median of 7 batches of 200 periodic tasks. Flat means within 1.5 times."
     return [
         Result(
             "Adding a task", "µs", add, "within 3 times pyglet's, and flat",
             ratio <= 3 and growth <= 1.5,
             f"{ratio:.1f} times pyglet's; {growth:.2f} times from the fewest to the most", method,
+        ),
+        Result(
+            "Adding a task, on cold caches", "µs", cold,
+            outcome=f"{cold[middle] / cold[peer]:.1f} times pyglet's",
+            method="One such batch, straight after the other contestants' turns.",
         ),
         Result(
             "Cancelling a task", "µs", cancel, "flat", cancel_growth <= 1.5,

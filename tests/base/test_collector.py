@@ -1,9 +1,10 @@
 import gc
 import weakref
+from collections import deque
 
 import pytest
 
-from evenframe._base.collector import Collector
+from evenframe._base.collector import _ALWAYS_FULL, Collector
 from evenframe.testing import FakeClock
 
 MS = 1_000_000
@@ -129,3 +130,27 @@ def test_a_stopped_collector_does_nothing(clock, collector):
     litter()
     collector.stop()
     assert collector.collect(100 * MS) is None
+
+
+@pytest.mark.skipif(_ALWAYS_FULL, reason="free-threaded Python has no generations")
+def test_a_full_collection_runs_early_rather_than_grow_too_long_to_fit():
+    clock, costs, recent = FakeClock(), [], deque(maxlen=30)
+
+    def charge(phase, info):
+        if phase == "start":
+            walked = sum(len(gc.get_objects(age)) for age in range(info["generation"] + 1))
+            costs.append(walked * 150)
+            clock.advance(seconds=walked * 150e-9)
+
+    collector = Collector(clock.now_ns)
+    gc.callbacks.append(charge)
+    try:
+        collector.start()
+        costs.clear()
+        for _ in range(800):
+            recent.append([Knot() for _ in range(1000)])
+            collector.collect(14 * MS)
+    finally:
+        gc.callbacks.remove(charge)
+        collector.stop()
+    assert max(costs) <= 14 * MS

@@ -131,3 +131,22 @@ def test_a_low_cap_holds_under_pygbag_where_a_wait_is_one_animation_frame(monkey
 
     monkeypatch.setattr(asyncio, "sleep", animation_frame)
     assert [asyncio.run(main(cap)) for cap in (20, 60, None)] == [{50}, {16.67}, {16.67}]
+
+
+@pytest.mark.parametrize(("power_saving", "asked_ns"), [(False, 19_920_001), (True, 20_000_001)])
+def test_the_last_of_the_spinning_is_done_just_before_presenting(power_saving, asked_ns):
+    class Stepped(SystemClock):
+        time_ns, spinning = 1, False
+
+        def now_ns(self):
+            self.time_ns += 1000 * self.spinning
+            return self.time_ns
+
+        def wait_until(self, deadline_ns):
+            asked.append(deadline_ns)
+            self.time_ns, self.spinning = deadline_ns, not self.power_saving
+
+    clock, asked, shown = Stepped(power_saving=power_saving), [], []
+    loop = Loop(max_fps=50, clock=clock, present=lambda: shown.append(clock.time_ns))
+    loop.run(draw=lambda frame: loop.stop())
+    assert (asked, shown) == ([asked_ns], [20_000_001])

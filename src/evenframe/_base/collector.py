@@ -84,6 +84,13 @@ class Collector:
             slack_ns = _ALLOWANCE_NS
         self._new[0] = max(0, gc.get_count()[0])
         self._quiet_frames += 1
+        # A full collection only gets dearer, so it runs before it is due rather than cease to fit.
+        if (
+            self._younger_runs[2]
+            and self._cost_ns[2] + slack_ns / 4 < self._expected_ns(2) <= slack_ns
+        ):
+            self._run(2)
+            return 2
         due = [generation for generation in (2, 1, 0) if self._is_due(generation)]
         for generation in due:
             self._waited[generation] += 1

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from evenframe._base.cap import Cap
-from evenframe._base.clock import TimeSource, waits_are_animation_frames
+from evenframe._base.clock import SystemClock, TimeSource, waits_are_animation_frames
 from evenframe._base.display import Display
 from evenframe._base.exact import NS, times_up
 from evenframe._base.vsync import CHEAP_NS, LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
 
 _MOST_WAITS = 1000
+# The way from a wait back to `present` is cold after a sleep, and takes an uneven time. So the
+# last of the spinning is done at its end.
+_LAST_SPIN_NS = 80_000
 
 
 class Pacer:
@@ -39,6 +42,7 @@ class Pacer:
         self._needed_ns = 0  # the steady time after which the tick that a frame waits for is due
         self._due_ns: int | None = None  # the cap's own deadline
         self._release_ns: int | None = None  # when waiting ends
+        self._spin_until_ns: int | None = None
         self._slack_end_ns: int | None = None
         self._overrun_ns = 0
         self._had_slack = False
@@ -140,7 +144,7 @@ class Pacer:
         slack_ns = self._slack_end_ns - self.now_ns()
         return slack_ns - min(self._overrun_ns, slack_ns // 16) if slack_ns > 0 else 0
 
-    def waits(self) -> Iterator[int]:
+    def waits(self, *, may_spin: bool = False) -> Iterator[int]:
         """Yield times for the clock to wait until, on its own scale, until the frame may end."""
         now_ns, until_ns = self.now_ns(), self._release_ns
         end_ns = self._slack_end_ns
@@ -154,6 +158,8 @@ class Pacer:
             return
         if self._in_browser:  # one more wait would be a whole animation frame
             until_ns -= self._cap.period_ns // 8
+        if may_spin and isinstance(self._clock, SystemClock) and not self._clock.power_saving:
+            self._spin_until_ns, until_ns = until_ns - self._offset_ns, until_ns - _LAST_SPIN_NS
         stuck = waits = 0
         while now_ns < until_ns and stuck <= 2 and waits < _MOST_WAITS:
             waits += 1
@@ -165,9 +171,12 @@ class Pacer:
 
     def flip(self) -> int:
         """Present the frame. Return how long that only waited for the display."""
-        start_ns = end_ns = self.now_ns()
         present, display = self._present, self._display
         nudge_ns, self._nudge_ns = self._nudge_ns, 0
+        until_ns, self._spin_until_ns = self._spin_until_ns, None
+        start_ns = end_ns = self.now_ns()
+        while until_ns is not None and 0 < until_ns + self._offset_ns - end_ns <= _LAST_SPIN_NS:
+            start_ns = end_ns = self.now_ns()
         if present is not None:
             present()
             end_ns = self.now_ns()

@@ -248,7 +248,6 @@ class Pass:
     def _turn(self, job: Job[Any], *, most: int = _MOST_STEPS) -> None:
         if self._fitting.overdue:
             self._fitting.forget(job)
-        self._start_span()
         run = self._counted_steps if self._counted else self._timed_steps
         if job._deadline is None:
             steps, end_ns = run(job, most)
@@ -260,6 +259,7 @@ class Pass:
         self._account(job, steps, steps, end_ns)
 
     def _counted_steps(self, job: Job[Any], most: int) -> tuple[int, int]:
+        self._start_span()
         most = min(most, self._left_ns // STEP_NS, self._length_ns // (32 * STEP_NS), 256)
         return job._run(int, 0, 0, max(1, most))[0], 0
 

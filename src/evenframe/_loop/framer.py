@@ -256,7 +256,7 @@ class Framer:
         jobs_end_ns = present_ns = now_ns()
         blocked_ns = 0
         if paced:
-            yield from pacer.waits()
+            yield from pacer.waits(may_spin=self.driver == "for")
             present_ns = now_ns()
             self._span("wait", None, jobs_end_ns, present_ns)
             blocked_ns = pacer.flip()

@@ -74,7 +74,7 @@ def _run_chunk(work: _Work) -> list[tuple[Task, Exception]]:
     errors = []
     for task, fn, dt in work:
         try:
-            fn(dt)
+            fn(dt + 0.0)  # its own float: without the GIL, threads would fight over a shared one
         except Exception as error:
             errors.append((task, error))
     return errors
