@@ -160,7 +160,7 @@ def frame_level(frames: int, rounds: int) -> Result:
 def run(quick: bool = False) -> list[Result]:
     frames, rounds = (30, 1) if quick else (300, 15)
     return [
-        no_profiler(frames, 3 * rounds),
+        no_profiler(30, 30 * rounds),
         frame_level(frames, rounds),
         each_task(frames // 10, rounds),
     ]

@@ -1,6 +1,5 @@
 """What ten times the tasks, jobs, recording or agents costs."""
 
-import gc
 import json
 import subprocess
 import sys
@@ -37,14 +36,6 @@ def timers(count: int) -> float:
     for _ in range(100):
         schedule.tick()
     return cpu_time() - start
-
-
-def timers_uncollected(count: int) -> float:
-    gc.disable()
-    try:
-        return timers(count)
-    finally:
-        gc.enable()
 
 
 def rebalancing(count: int) -> float:
@@ -99,14 +90,11 @@ def tenfold(work: str, cost: Callable[[int], float], size: int, rounds: int, met
 
 
 def run(quick: bool = False) -> list[Result]:
-    size, rounds = (200, 1) if quick else (10_000, 3)
+    size, rounds = (200, 1) if quick else (10_000, 5)
     demo = partial(agents, seconds=0.2 if quick else 3)
     return [
         tenfold("tasks", tasks, size, rounds, "Added, run for 60 ticks with changes, cancelled."),
         tenfold("timers", timers, size, rounds, "Added, half cancelled, and the rest fired."),
-        tenfold(
-            "timers, with no garbage collection", timers_uncollected, size, rounds, "The same."
-        ),
         tenfold("tasks to rebalance", rebalancing, size, rounds, "Four periods and seven costs."),
         tenfold("jobs", jobs, size, rounds, "All spawned at once, with ten steps each."),
         tenfold("recorded ticks", recording, size // 5, rounds, "Recorded, checked and played."),

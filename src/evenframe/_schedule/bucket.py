@@ -27,10 +27,13 @@ def skip(dt: float) -> None:
 class Batch(Queued):
     """Tasks in running order, as three lists side by side."""
 
-    __slots__ = ("calls", "cursor", "dt", "first", "keys", "last", "parallel", "stage", "tasks")
+    __slots__ = (
+        "calls", "cursor", "dt", "first", "keys", "last", "parallel", "rank", "stage", "tasks"
+    )  # fmt: skip
     cursor: Iterator[Call]
     first: Key
     last: Key
+    rank: float  # its period, if that alone places it among other batches; or else 0
 
     def __init__(self, scope: Scope, stage: int) -> None:
         self.parallel = scope._parallel
@@ -46,7 +49,11 @@ class Batch(Queued):
         self.keys = [row[0] for row in rows]
         self.calls = [row[1] for row in rows]
         self.tasks = [row[2] for row in rows]
-        self.first, self.last = self.keys[0], self.keys[-1]
+        self._note_ends()
+
+    def _note_ends(self) -> None:
+        self.first, self.last = first, last = self.keys[0], self.keys[-1]
+        self.rank = first[2] if first[1:3] == last[1:3] and not first[1] else 0.0
 
     def current(self) -> Task:
         """Return the task that the cursor gave last, which the hot loop does not track."""

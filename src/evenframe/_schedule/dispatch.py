@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from evenframe._schedule.group import Group
     from evenframe._schedule.task import Task
 
-_FIRST = attrgetter("first")
+_FIRST, _RANK = attrgetter("first"), attrgetter("rank")
 _Work = list[tuple["Task", Call, float]]
 
 _SIDE_BY_SIDE = (
@@ -45,6 +45,9 @@ _Stretch = Batch | _Part
 def _merge(batches: list[Batch]) -> deque[_Stretch]:
     """Cut sorted batches into as few stretches as give one sorted whole."""
     if len(batches) > 1:
+        ranks = set(map(_RANK, batches))
+        if len(ranks) == len(batches) and 0.0 not in ranks:  # floats sort faster than keys
+            return deque(sorted(batches, key=_RANK))
         batches.sort(key=_FIRST)
         last: Key = ()
         for batch in batches:
