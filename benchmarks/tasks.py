@@ -122,7 +122,9 @@ def every_tick(count: int, rounds: int) -> list[Result]:
         "pyglet": with_pyglet(ones),
         "Panda3D": with_panda(ones),
     }
-    us = take_turns({name: partial(median_us, tick) for name, tick in ticks.items()}, rounds)
+    # Short turns, since the machine's speed changes from one second to the next.
+    trials = {name: partial(median_us, tick, 5) for name, tick in ticks.items()}
+    us = take_turns(trials, 6 * rounds)
     same, ranked = (us[name] / us["bare for loop"] for name in list(us)[:2])
     return [
         Result(
