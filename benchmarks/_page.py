@@ -52,7 +52,9 @@ def _tables(results: Sequence[Result]) -> str:
 
 
 def _plot(results: Sequence[Result], path: Path) -> None:
-    results = [result for result in results if len(result.figures) > 1]
+    results = [
+        r for r in results if len(r.figures) > 1 and any("evenframe" in n for n in r.figures)
+    ]
     heights = [len(result.figures) + 1 for result in results]
     figure = Figure(figsize=(8, 0.23 * sum(heights) + 0.35 * len(results)), layout="constrained")
     panels = figure.subplots(len(results), squeeze=False, height_ratios=heights)[:, 0]
@@ -79,7 +81,9 @@ def write_page(docs: Path, titles: Mapping[str, str], name: str, results: Sequen
     sections[titles[name]] = f"\n{_tables(results)}\n"
     if name in _PLOTTED:
         _plot(results, docs / "images" / f"benchmark-{name}.png")
-        sections[titles[name]] += f"\n![The table's figures as bars](images/benchmark-{name}.png)\n"
+        sections[titles[name]] += (
+            f"\n![The figures beside the peers, as bars](images/benchmark-{name}.png)\n"
+        )
     peers = ", ".join(f"{peer} {version(peer)}" for peer in _PEERS)
     text = _INTRODUCTION.format(hardware=_hardware(), peers=peers)
     text += "".join(f"\n## {t}\n{sections[t]}" for t in titles.values() if t in sections)

@@ -18,7 +18,7 @@ def test_an_installed_copy_runs_the_demo(source, tmp_path):
         subprocess.run([sys.executable, "-m", "build", "-o", tmp_path, ROOT], check=True)
         requirement = f"{next(tmp_path.glob('*.whl'))}[all]"
     else:
-        requirement = f"evenframe[all] @ git+{ROOT.as_uri()}"
+        requirement = f"evenframe[all] @ git+{ROOT.as_uri().replace(':///', '://localhost/')}"
     venv.create(tmp_path / "home", with_pip=True)
     scripts = tmp_path / "home" / ("Scripts" if os.name == "nt" else "bin")
     subprocess.run([scripts / "pip", "install", "-q", requirement], check=True)

@@ -40,7 +40,7 @@ def in_words(report: dict[str, Any], published_lengths: Sequence[float]) -> str:
         "Ticks": "{ticks:,}, and {dropped_ticks:,} dropped",
         "Paths found": "{paths_found:,}, which is {paths_per_second:,.0f} a second",
         "Out of reach": "{unreachable_goals:,} goals",
-        "Longest wait": "{oldest_wait_s:.2f} s; {waiting_jobs:,} searches were still waiting",
+        "Longest wait": "{oldest_wait_s:.2f} s; {waiting_jobs:,} still waiting",
     }
     if published_lengths:
         pairs = zip(report["scenario_lengths"], published_lengths, strict=True)
