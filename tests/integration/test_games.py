@@ -70,8 +70,23 @@ def test_the_platformer_stands_still_while_paused(monkeypatch, capsys):
     assert "after 10 ticks" in capsys.readouterr().out
 
 
-def test_connect_four_beats_a_poor_player_within_its_time_limit():
-    output = run("connect_four", *"006601166")
+def test_connect_four_plays_on_the_real_clock():
+    assert run("connect_four", "0", "6").count("computer plays") == 2
+
+
+def test_connect_four_beats_a_poor_player_within_its_time_limit(monkeypatch, capsys):
+    class Costly(FakeClock):
+        """Gives each step the same cost, so that the search is as deep on every machine."""
+
+        def now_ns(self):
+            self.advance(seconds=0.0002)
+            return super().now_ns()
+
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    main = load("connect_four")["main"]
+    main.__globals__["SystemClock"] = lambda **options: Costly()
+    main([0, 0, 6, 6, 0, 1, 1, 6, 6])
+    output = capsys.readouterr().out
     times = [float(seconds) for seconds in re.findall(r"after ([\d.]+) s", output)]
     assert "computer won" in output
     assert max(times) == 1  # game seconds, so exact
