@@ -65,12 +65,12 @@ class Engine:
     def begin(self, grains: int) -> None:
         """Advance by one tick of a given length, and line up all that is due in it."""
         number, time = self.number + 1, self.time + grains
+        if grains != self._grains:
+            self._grains, self._epoch = grains, self._epoch + 1
         # After a sleep the caches are cold, so an idle game pays dearly for each call it makes.
         waiting = self.tick_alarms.size or self.time_alarms.size or self.timed_buckets.size
         if not waiting and number not in self.wheel and self.seams.journal is None:
             self.number, self.time, self.ticking = number, time, True
-            self._epoch += grains != self._grains
-            self._grains = grains
             return
         ringing = self.tick_alarms.pop_through(number) + self.time_alarms.pop_through(time)
         buckets = [*self.wheel.pop(number, ()), *self.timed_buckets.pop_through(time)]
@@ -80,8 +80,6 @@ class Engine:
             runs = [(bucket, bucket.since, bucket.since_tick, bucket.ran) for bucket in buckets]
             self.seams.journal.note(self._undo_begin, self.number, self.time, runs)
         self.number, self.time, self.ticking = number, time, True
-        if grains != self._grains:
-            self._grains, self._epoch = grains, self._epoch + 1
         stages: tuple[list[Batch], list[Batch]] = ([], [])
         self._start_buckets(buckets, stages)
         if ringing:
