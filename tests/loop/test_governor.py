@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pytest
 
-from evenframe._loop.governor import Governor
+from evenframe._loop.governor import Governor, Timings
 
 RATES = [(60, 60), (30, 60), (30, 144), (120, 60), (20, 60)]
 
@@ -28,7 +28,7 @@ class Machine:
             cost = (fixed + sheddable / 2**self.governor.level) * self.room
             tick = ticks * cost * self.rng.gauss(1, self.noise)
             elapsed = max(tick + self.draw, self.period or 0)
-            self.governor.observe(
+            timings = Timings(
                 period_ns=self.period and round(self.period * 1e6),
                 work_ns=round((tick + self.draw) * 1e6),
                 tick_ns=round(tick * 1e6),
@@ -36,6 +36,7 @@ class Machine:
                 tick_period_ns=round(self.tick_period * 1e6),
                 elapsed_ns=round(elapsed * 1e6),
             )
+            self.governor.observe(timings)
             self.owed += elapsed
             left -= elapsed
             levels.append(self.governor.level)

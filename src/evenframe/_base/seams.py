@@ -11,6 +11,7 @@ from evenframe._base.journal import Journal
 
 T = TypeVar("T")
 
+# A task, job, share or group has `_label()`: its name, and its group's path, such as "red/scouts".
 SpanKind = Literal[
     "tick",  # a whole tick; the subject is the Tick
     "deliver",  # one finished job's on_done, or finishing it by force; the Job
@@ -42,13 +43,6 @@ class FrameReport(NamedTuple):
     slack_ns: int | None  # how long after `finish_ns` there was time for jobs, given a deadline
     hidden_wait_ns: int  # the part of the game's own code that only waited for the display
     game_flips: bool  # if so, `late_ns` is of the picture shown just before `finish_ns`
-
-
-class Work(Protocol):
-    """The subject of a span that is a task, a job, a share or a parallel group."""
-
-    def _label(self) -> tuple[str, str]:
-        """Return its name, and the path of its group, such as "red/scouts"."""
 
 
 class Observer:

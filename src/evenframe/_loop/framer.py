@@ -15,6 +15,7 @@ from evenframe._base.seams import FrameReport, Hold, Seams, SpanKind
 from evenframe._base.stepper import Variable
 from evenframe._budget.ledger import Ledger
 from evenframe._loop.frame import Frame, Tick
+from evenframe._loop.governor import Timings
 from evenframe._loop.half_rate import HalfRate
 from evenframe._loop.passes import run_jobs
 from evenframe._loop.slack import LoopBudget
@@ -285,16 +286,12 @@ class Framer:
 
     def _govern(self, frame: Frame, work_ns: int, period_ns: int | None) -> None:
         stepper = self.stepper
-        timings = {
-            "work_ns": work_ns,
-            "tick_ns": frame._tick_ns,
-            "ticks": frame._ticks,
-            "tick_period_ns": self._tick_period_ns(),
-            "elapsed_ns": frame._dt_ns,
-        }
-        self.ticker.governor.observe(period_ns=period_ns, **timings)
+        timings = Timings(
+            period_ns, work_ns, frame._tick_ns, frame._ticks, self._tick_period_ns(), frame._dt_ns
+        )
+        self.ticker.governor.observe(timings)
         if self.pacer.refresh_rate is not None and stepper.max_lag_ns is not None:
-            stepper.drop_ticks(self._half_rate.ticks_to_drop(period_ns=period_ns, **timings))
+            stepper.drop_ticks(self._half_rate.ticks_to_drop(timings))
 
     def _tick_period_ns(self) -> int:
         ticks, seconds = self.stepper.rate.as_integer_ratio()  # Fractions are slow on every frame

@@ -7,6 +7,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 from statistics import fmean, median_low
+from typing import NamedTuple
 
 from evenframe._base.pressure import MAX_PRESSURE, SETTLING_TICKS
 
@@ -25,6 +26,17 @@ _LEAST_FALL, _MOST_FALL = 0.02, 0.12  # that counts as a change; it doubles with
 _ALIKE = 1.15  # loads within this factor may be the same
 _TRIAL_NS = 5_000_000_000  # a lower level that lasts no longer than this was a failed try
 _DOUBT_NS, _BACK_OFF = 10_000_000_000, 8
+
+
+class Timings(NamedTuple):
+    """What one frame cost, and what it could afford."""
+
+    period_ns: int | None  # what a frame may take, if it has a deadline
+    work_ns: int  # its own work, without jobs and waits
+    tick_ns: int  # the part of that work that was ticks
+    ticks: int
+    tick_period_ns: int  # the real time between ticks, at the current speed
+    elapsed_ns: int  # its whole length
 
 
 @dataclass
@@ -62,26 +74,9 @@ class Governor:
         self._trying = False
         self._failed_tries = 0
 
-    def observe(
-        self,
-        *,
-        period_ns: int | None,
-        work_ns: int,
-        tick_ns: int,
-        ticks: int,
-        tick_period_ns: int,
-        elapsed_ns: int,
-    ) -> None:
-        """Take the timings of a frame that was not paused.
-
-        Args:
-            period_ns: What a frame may take, or `None` if it has no deadline.
-            work_ns: The frame's own work, without jobs and waits.
-            tick_ns: The part of that work that was ticks.
-            ticks: How many ticks the frame held.
-            tick_period_ns: The real time between ticks, at the current speed.
-            elapsed_ns: The frame's whole length.
-        """
+    def observe(self, timings: Timings) -> None:
+        """Take the timings of a frame that was not paused."""
+        period_ns, work_ns, tick_ns, ticks, tick_period_ns, elapsed_ns = timings
         self._drawing_ns.append(max(0, work_ns - tick_ns))
         self._unsampled_ns += elapsed_ns
         if not ticks:

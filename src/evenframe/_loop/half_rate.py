@@ -6,6 +6,8 @@ refresh and two do not, that frame misses as well, and so on for ever. Dropping 
 
 import math
 
+from evenframe._loop.governor import Timings
+
 _PATIENCE = 3  # frames; catching up after a hitch may well end by itself
 
 
@@ -15,17 +17,9 @@ class HalfRate:
     def __init__(self) -> None:
         self._stuck = 0
 
-    def ticks_to_drop(
-        self,
-        *,
-        period_ns: int | None,
-        work_ns: int,
-        tick_ns: int,
-        ticks: int,
-        tick_period_ns: int,
-        elapsed_ns: int,
-    ) -> int:
-        """Take the timings that the governor takes, and return how many ticks to give up."""
+    def ticks_to_drop(self, timings: Timings) -> int:
+        """Take a frame's timings, and return how many ticks to give up."""
+        period_ns, work_ns, tick_ns, ticks, tick_period_ns, elapsed_ns = timings
         if period_ns is None or work_ns <= period_ns:
             self._stuck = 0
             return 0
