@@ -256,3 +256,30 @@ def test_detail_that_was_shed_under_pressure_is_shed_again_on_a_fast_machine(new
     assert max(slow[0]) > 0
     assert max(slow[1]) > 4
     assert run(replay.play, 0) == slow
+
+
+@pytest.mark.parametrize("fps", [10, 60, 500])
+def test_a_run_that_its_last_tick_stops_returns_with_all_of_the_jobs_work(new, live, path, fps):
+    again = new(max_fps=fps)
+    with replay.play(again.loop, path):
+        again.loop.jobs.spawn(again.search)
+        assert again.run(100).steps == live.steps
+
+
+@pytest.mark.parametrize(("fps", "skip_to"), [(10, None), (500, None), (60, 4)])
+def test_a_job_that_stops_the_loop_ends_the_run_on_the_same_tick(new, path, fps, skip_to):
+    def two_runs(game):
+        def load():
+            for _ in range(40):
+                game.clock.advance(seconds=0.001)
+                yield
+            game.loop.stop()
+
+        game.loop.jobs.spawn(load)
+        return game.run().loop.tick_count, game.run(5).loop.tick_count
+
+    game, again = new(), new(max_fps=fps)
+    with replay.record(game.loop, path):
+        assert two_runs(game) == (2, 5)
+    with replay.play(again.loop, path, skip_to=skip_to):
+        assert two_runs(again) == (2, 5)

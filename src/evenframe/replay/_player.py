@@ -74,7 +74,7 @@ def _playing(
             _origin.allow_set_up(ticker)
             yield Playback(player)
             if player.finished and ticker.stage is Stage.CLOSED:
-                player.repeat_work()  # of the last frame, if the game stopped the loop itself
+                player.repeat_work()  # of the last frame, if the viewer has paused there
         finally:
             seams.decisions = seams.source = None
             ticker.inputs._drain()
@@ -133,7 +133,8 @@ class _Player:
         self, loop: Loop, events: Events, info: Info, state: Callable[[], object] | None
     ) -> None:
         self.info, self.skipper = info, Skipper(loop._framer)
-        self._ticker, self._state, self._path = loop._ticker, state, events.reader.path
+        self._framer, self._ticker = loop._framer, loop._ticker
+        self._state, self._path = state, events.reader.path
         self._events = iter(events)
         self._next: Event | None = next(self._events, None)
         self._decoder = values.Decoder()
@@ -156,22 +157,24 @@ class _Player:
     # The tick source
 
     def ask(self, number: int, due: bool) -> Go | Hold:
-        if not self.finished:
-            due = self.skipper.lets_run(due)
-        elif due or not self._ticker.stepper.paused:  # a paused loop may look at the last tick
-            self.repeat_work()
-            return Hold.END
-        if not due:
+        if self.finished:  # a paused loop may look at the last tick
+            wanted = due or not self._ticker.stepper.paused
+        else:
+            wanted = self.skipper.lets_run(due)
+        if not wanted:
             return Hold.WAIT
         self.repeat_work()
-        return _GO
+        return Hold.END if self.finished or self._framer.stopped else _GO  # a job may stop the run
 
     def repeat_work(self) -> None:
-        """Do what the loop would do next, so that the game sees a failure as a `Desync`."""
+        """Do what is left of the jobs' recorded work after the latest tick."""
+        self._ticker.seams.outside = False
         try:
-            self._ticker._repeat_work()
+            self._ticker.ledger.repeater.finish()
         except Unrepeatable as error:
             raise Desync(self._number, "loop.jobs", f"after this tick, {error}") from None
+        finally:
+            self._ticker.step_out()
 
     # Decisions
 
@@ -189,6 +192,7 @@ class _Player:
         rate = tick.rate and Fraction(tick.rate).as_integer_ratio()
         self._decided = {"rate": rate, "dt": tick.dt, "pressure": tick.pressure, "inputs": inputs}
         self._number = number
+        self.skipper.opened()
         self._advance()
 
     def read(self, kind: str) -> Any:
@@ -220,6 +224,8 @@ class _Player:
                 found = checksums(self._state, self._ticker.random)
                 compare(number, expected, found, self._matched)
                 self._matched = number
+        if self._framer.stopped and self.finished:  # the game reads its result next
+            self.repeat_work()
 
     def write(self, kind: str, value: Any) -> None:
         """Nothing is logged while playing."""

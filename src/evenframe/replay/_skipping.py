@@ -21,14 +21,16 @@ class Skipper:
     def lets_run(self, due: bool) -> bool:
         """Whether a tick is to run now."""
         framer = self._framer
-        frame, stepper = framer.frame, framer.stepper
+        frame = framer.frame
         assert frame is not None
         if not self.active:
             return due and frame.number != self._arrived_in
-        if frame._ticks and framer.pacer.now_ns() - frame._start_ns >= _FRAME_NS:
-            return False
-        stepper.steps += stepper.paused
-        return True
+        return not frame._ticks or framer.pacer.now_ns() - frame._start_ns < _FRAME_NS
+
+    def opened(self) -> None:
+        """A tick begins. A skipped one uses up no step that the viewer has asked for."""
+        stepper = self._framer.stepper
+        stepper.steps += self.active and stepper.paused
 
     def closed(self, number: int) -> None:
         """A tick has ended. A skipped one leaves no time owed, either way."""

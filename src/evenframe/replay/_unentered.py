@@ -1,4 +1,4 @@
-"""A warning for a `record` or `play` that was called without `with`, and so did nothing."""
+"""Seeing that a `record` or `play` is used in exactly one `with` block."""
 
 import sys
 import warnings
@@ -19,6 +19,8 @@ class MustEnter(Generic[T]):
         self._where = caller.f_code.co_filename, caller.f_lineno
 
     def __enter__(self) -> T:
+        if self._entered:
+            raise RuntimeError(f"replay.{self._call}() serves one `with` block: call it again")
         self._entered = True
         return self._inner.__enter__()
 
