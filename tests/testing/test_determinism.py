@@ -9,6 +9,7 @@ import pytest
 
 pytest.importorskip("msgspec")
 
+from evenframe import Loop
 from evenframe.replay import Desync
 from evenframe.testing import check_determinism
 
@@ -142,6 +143,66 @@ def test_what_only_a_wrong_guess_leaves_behind_is_found():
             self.score += self.ignored and tick.number >= 20
 
     assert failure(Sulking, inputs=SHOTS) == (20, "score", "under rollback of 8 ticks")
+
+
+class Bot(Sound):
+    """It pushes its own inputs."""
+
+    def draw(self, frame):
+        if frame.number % 7 == 0:
+            self.loop.inputs.push(Shoot(frame.number))
+
+
+class Retimed(Sound):
+    """It chooses its own tick rate."""
+
+    def __init__(self, loop):
+        loop.tick_rate = 30
+        super().__init__(loop)
+        for _ in range(5):
+            loop.schedule.every(self.wander, seconds=0.2)
+
+
+class Logged(Sound):
+    """Its `load` reads the loop, which a session has rolled back by then."""
+
+    def update(self, tick):
+        self.score += 1
+
+    def load(self, saved):
+        self.x, self.score = saved[0], self.loop.tick_count
+
+
+def halting(halt):
+    def game(loop):
+        loop.frame_schedule.every(lambda dt: loop.tick_count >= 10 and halt(loop))
+        return Sound(loop)
+
+    return game
+
+
+@pytest.mark.parametrize("game", [Bot, Retimed, Logged])
+def test_a_game_that_a_session_would_play_raises_no_false_alarm(game):
+    assert check(game, inputs=SHOTS)[-1] == "under rollback of 8 ticks"
+
+
+@pytest.mark.parametrize("halt", [Loop.stop, lambda loop: setattr(loop, "paused", True)])
+def test_a_frame_task_may_stop_or_pause_the_game(halt):
+    assert check(halting(halt), inputs=SHOTS)[-1] == "under rollback of 8 ticks"
+
+
+def test_an_input_that_a_rollback_would_double_is_found():
+    class Echoing(Sound):
+        careful = False
+
+        def update(self, tick):
+            if tick.number == 12 and not (self.careful and tick.resimulating):
+                self.loop.inputs.push(Shoot(2))
+            super().update(tick)
+
+    assert failure(Echoing) == (12, "loop.inputs", "under rollback of 1 tick")
+    Echoing.careful = True
+    assert check(Echoing)[-1] == "under rollback of 8 ticks"
 
 
 class Unordered(Sound):

@@ -8,6 +8,7 @@ class Desync(Exception):
         tick: The first tick that was found wrong.
         part: The key or field of the state that differs. `"state"` for a state without parts,
             `"loop.random"` for the random source, `"loop.jobs"` for work that cannot be repeated.
+            From `testing.check_determinism` also `"loop.inputs"` and `"loop.stop"`.
         run: Which of `testing.check_determinism`'s runs differed, or else `None`.
     """
 

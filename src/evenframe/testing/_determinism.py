@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from evenframe._base import checks
@@ -32,7 +33,8 @@ def check_determinism(
             has `update(tick)` and `state()`. It may have `draw(frame)`, and `save()` with
             `load(saved)`.
         ticks: How long to run, unless the game stops the loop sooner. 300 is five seconds.
-        inputs: The values for each tick that has any, as in `{10: ["jump"]}`.
+        inputs: The values for each tick that has any, as in `{10: ["jump"]}`. They are all one
+            player's, so `tick.player_inputs` has one item.
         tick_rate: Of the loops.
         seed: For `loop.random`.
         frame_rates: One run at each. The defaults give several ticks a frame, and several frames
@@ -77,13 +79,13 @@ def check_determinism(
         can_roll_back = first.record(ticks, script, tick_rate, seed)
         runs["run again"] = first.again
         for index, rate in enumerate(rates):
-            runs[f"at {rate:g} fps"] = first.at_frame_rate(rate, slack=index % 2 == 1)
+            runs[f"at {rate:g} fps"] = partial(first.at_frame_rate, rate, slack=index % 2 == 1)
         for undone in sorted({1, depth}) if depth and can_roll_back else ():
             name = f"under rollback of {undone} tick{'s' * (undone > 1)}"
-            runs[name] = _rollback.run(first, script, undone)
+            runs[name] = partial(_rollback.run, first, undone)
         for hash_seed in hash_seeds:
             name = f"in another process, with PYTHONHASHSEED={hash_seed}"
-            runs[name] = _other_process.run(address, first.path, hash_seed)
+            runs[name] = partial(_other_process.run, address, first.path, hash_seed)
         for name, run in runs.items():
             _reruns.named(name, run)
     return list(runs)

@@ -9,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from evenframe.replay import Desync
@@ -54,12 +53,8 @@ def _follow(module: object, name: str) -> Any:
     return functools.reduce(lambda at, step: getattr(at, step, None), name.split("."), module)
 
 
-def run(address: dict[str, str], path: str, hash_seed: int) -> Callable[[], None]:
-    """Return a run in another process."""
-    return functools.partial(_run, address, path, hash_seed)
-
-
-def _run(address: dict[str, str], path: str, hash_seed: int) -> None:
+def run(address: dict[str, str], path: str, hash_seed: int) -> None:
+    """Play the first run in another process."""
     verdict = f"{path}.{hash_seed}.json"  # a file, since the game may print
     order = {**address, "path": path, "verdict": verdict, "sys.path": list(map(str, sys.path))}
     ended = subprocess.run(

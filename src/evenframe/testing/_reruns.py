@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from evenframe import replay
@@ -27,6 +26,11 @@ def show(world: Any, frame: Frame) -> None:
     """Take a frame's ticks, and draw it."""
     for tick in frame.ticks():
         world.update(tick)
+    draw(world, frame)
+
+
+def draw(world: Any, frame: Frame) -> None:
+    """Draw a frame, if the game draws."""
     if hasattr(world, "draw"):
         world.draw(frame)
 
@@ -36,7 +40,9 @@ def begin_frame(loop: Loop, seconds: float) -> Frame:
     assert isinstance(loop.clock, FakeClock)
     loop.clock.advance(seconds=seconds)
     loop.paused, loop.speed = False, 1
-    return loop.advance(seconds=seconds)
+    frame = loop.advance(seconds=seconds)
+    loop.paused = False  # a frame task may have paused it again
+    return frame
 
 
 class FirstRun:
@@ -84,9 +90,9 @@ class FirstRun:
         """Play it just as it was recorded."""
         self._play(self.new_loop("unpaced"), None, None)
 
-    def at_frame_rate(self, rate: float, *, slack: bool) -> Callable[[], None]:
-        """Return a run at another frame rate."""
-        return partial(self._play, self.new_loop("interpolated"), 1 / rate, None if slack else 0)
+    def at_frame_rate(self, rate: float, *, slack: bool) -> None:
+        """Play it at another frame rate."""
+        self._play(self.new_loop("interpolated"), 1 / rate, None if slack else 0)
 
     def _play(self, loop: Loop, seconds: float | None, job_seconds: float | None) -> None:
         with replay.play(loop, self.path, state=lambda: world.state()) as playback:

@@ -3,63 +3,79 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
+from evenframe import replay
 from evenframe._base import values
 from evenframe._base.journal import Journal
 from evenframe._base.seams import Go, Hold, Rewind
 from evenframe.replay._checksums import checksums, compare
-from evenframe.replay._events import Check
+from evenframe.replay._events import Check, Tick
 from evenframe.replay._reading import Events
-from evenframe.testing._reruns import FirstRun, begin_frame, show
+from evenframe.testing._reruns import FirstRun, begin_frame, draw
 
-_Script = Mapping[int, Sequence[object]]
+_PUSHED_AGAIN = (
+    "it pushed an input when it ran again, which a session would send twice: push outside ticks, "
+    "or only `if not tick.resimulating`"
+)
+
+
+class _Recorded(NamedTuple):
+    inputs: list[bytes]
+    sums: dict[str, int]
+
+
+def _recorded(path: str) -> Iterator[_Recorded]:
+    inputs: list[bytes] = []
+    with open(path, "rb") as file:
+        for event in Events(file, path):
+            if isinstance(event, Tick):
+                inputs = event.inputs or []
+            elif isinstance(event, Check):
+                yield _Recorded(inputs, dict(zip(event.parts or (), event.sums, strict=True)))
 
 
 class _Answers:
-    """A tick source that says what it has been told to."""
+    """A tick source that says what it has been told to, and makes the calls that come between."""
 
     pace = Fraction(1)
 
     def __init__(self) -> None:
-        self.queue: deque[Go | Rewind] = deque()
+        self.queue: deque[Go | Rewind | Callable[[], object]] = deque()
 
     def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
-        return self.queue.popleft() if self.queue else Hold.WAIT
+        while self.queue:
+            step = self.queue.popleft()
+            if isinstance(step, (Go, Rewind)):
+                return step
+            step()
+        return Hold.WAIT
 
 
-def run(first: FirstRun, script: _Script, depth: int) -> Callable[[], None]:
-    """Return a run that undoes `depth` ticks at a time."""
-    return partial(_run, first, script, depth)
+def run(first: FirstRun, depth: int) -> None:
+    """Run the game with `depth` ticks undone at a time."""
+    loop, journal, answers = first.new_loop("unpaced"), Journal(), _Answers()
+    with replay.play(loop, first.path):  # the first run's set-up was inside a recording too
+        loop._seams.journal = journal
+        world = first.build(loop)
+    loop._seams.source = answers
+    decode = values.Decoder().decode
 
-
-def _recorded(path: str) -> Iterator[dict[str, int]]:
-    with open(path, "rb") as file:
-        for event in Events(file, path):
-            if isinstance(event, Check):
-                yield dict(zip(event.parts or (), event.sums, strict=True))
-
-
-def _run(first: FirstRun, script: _Script, depth: int) -> None:
-    loop, journal, answers, codec = (
-        first.new_loop("unpaced"),
-        Journal(),
-        _Answers(),
-        values.Decoder(),
-    )
-    loop._seams.journal, loop._seams.source = journal, answers
-    world = first.build(loop)
-
-    def take_tick(inputs: Sequence[object]) -> dict[str, int]:
-        answers.queue.append(Go((tuple(codec.decode(codec.encode(value)) for value in inputs),)))
+    def take_tick(inputs: list[bytes]) -> dict[str, int]:
+        answers.queue.append(Go((tuple(map(decode, inputs)),)))
         frame = begin_frame(loop, 1 / loop.tick_rate)
+        loop._framer.stopped = False  # by a frame task, over a tick that is to be undone
+        loop.inputs._drain()  # what the game pushes is among the recorded inputs
         for tick in frame.ticks():
             world.update(tick)
+        if tick.resimulating and loop.inputs._drain():
+            raise replay.Desync(tick.number, "loop.inputs", _PUSHED_AGAIN)
         sums = checksums(world.state, loop._ticker.random)
-        show(world, frame)
+        draw(world, frame)
         frame.finish()
         return sums
 
@@ -68,12 +84,10 @@ def _run(first: FirstRun, script: _Script, depth: int) -> None:
         saved = world.save()
         # One tick is undone with its true inputs, which shows what an input leaves behind.
         # Several are undone as a wrong guess, which shows what a lack of inputs does.
-        for _ in stretch:
-            take_tick(script.get(final + 1, ()) if depth == 1 else ())
-        world.load(saved)
-        answers.queue.append(Rewind(final))
-        for expected in stretch:
-            found = take_tick(script.get(final + 1, ()))
-            compare(final + 1, expected, found, final or None)
+        for inputs, _ in stretch:
+            take_tick(inputs if depth == 1 else [])
+        answers.queue += Rewind(final), partial(world.load, saved)  # in a session's order
+        for inputs, expected in stretch:
+            compare(final + 1, expected, take_tick(inputs), final or None)
             final += 1
         journal.forget(final)
