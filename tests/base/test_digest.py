@@ -101,3 +101,11 @@ def test_checksums_never_change_since_recordings_hold_them():
         "array": np.array([[1.5, math.nan]], np.float32),
     }
     assert digest(state) == {"plain": 2860041277, "unit": 3811121140, "array": 2065974439}
+
+
+@pytest.mark.parametrize(
+    "value", [np.longdouble(1), np.ones(2, np.clongdouble)], ids=["one", "many"]
+)
+def test_a_long_double_is_refused_since_equal_ones_differ_in_their_unused_bytes(value):
+    with pytest.raises(TypeError, match=r"'x'.*long double"):
+        digest({"x": value})

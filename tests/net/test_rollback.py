@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import pickle
 from dataclasses import astuple
 
 import pytest
@@ -310,6 +311,18 @@ def test_state_chooses_what_is_compared_and_check_every_how_often(match):
 def test_a_snapshot_that_cannot_be_compared_warns_once_and_plays_on(match):
     game = match(save=object, load=lambda saved: None)
     with pytest.warns(UserWarning, match="Pass state=") as caught:
+        game.run(30)
+    assert (len(caught), game.agreed()) == (2, 28)
+
+
+@pytest.mark.parametrize("wrap", [bytes, lambda data: (1, data), lambda data: {"all": data}])
+def test_pickles_of_equal_worlds_are_no_desync(match, wrap):
+    shared, apart = ["orc"] * 2, ["orc", "ORC".lower()]  # as before and after a load
+    assert shared == apart
+    assert pickle.dumps(shared) != pickle.dumps(apart)
+    each = {0: {"save": lambda: wrap(pickle.dumps(shared))}}
+    game = match(save=lambda: wrap(pickle.dumps(apart)), load=print, each=each)
+    with pytest.warns(UserWarning, match="pickle.*Pass state=") as caught:
         game.run(30)
     assert (len(caught), game.agreed()) == (2, 28)
 

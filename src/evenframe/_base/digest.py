@@ -119,10 +119,11 @@ def _plain(value: Any, depth: int) -> Any:
     if isinstance(value, Set):
         return [_SET, *sorted(_pack(_plain(member, depth)) for member in value)]
     numpy = sys.modules.get("numpy")
-    if numpy is not None and isinstance(value, numpy.ndarray):
-        return _array(numpy, value, depth)
-    if numpy is not None and isinstance(value, numpy.generic):
-        return _plain(value.item(), depth)
+    if numpy is not None and isinstance(value, (numpy.ndarray, numpy.generic)):
+        if value.dtype.char in "gG":  # its unused bytes hold whatever was in memory
+            raise TypeError("it holds a long double, which platforms differ in: use float64")
+        is_array = isinstance(value, numpy.ndarray)
+        return _array(numpy, value, depth) if is_array else _plain(value.item(), depth)
     return _plain(_simpler(value), depth)
 
 

@@ -66,7 +66,7 @@ class Session:
         window: The most ticks that run on guesses, up to 120, and so the most that one frame
             repeats. The default covers an ocean at 60 Hz. 0 is lockstep.
         state: Returns what peers compare, as plain data or arrays. By default they compare what
-            `save` returns.
+            `save` returns, so pass it if that is a pickle, or holds anything local.
         check_every: Ticks between comparisons, or `None` for none. 1 names the very tick.
         version: The game's own. A peer with another is refused.
         timeout: Real seconds after which a peer is `silent`. The default outlasts a hitch.

@@ -1,5 +1,6 @@
 """The game's own state: saved before a guess, loaded after a wrong one, and checked once final."""
 
+import re
 import struct
 import warnings
 import zlib
@@ -13,6 +14,7 @@ from evenframe._base.digest import digest
 from evenframe.net._players import MOST_AHEAD, Player
 
 _MOST_PARTS = 16  # each costs 4 bytes in every datagram that repeats it; the rest share the last
+_PICKLE = re.compile(rb"\x80[\x02-\x05].+\.", re.DOTALL)
 
 
 class _Check(NamedTuple):
@@ -85,8 +87,12 @@ class World:
 
     def _sum_snapshot(self, tick: int) -> dict[str, int]:
         if self._readable:
+            snapshot = self._snapshots[tick]
             try:
-                return digest(self._snapshots[tick])
+                # Only the first is looked at, since other bytes may come to resemble one.
+                if not self.count and _holds_pickle(snapshot):
+                    raise TypeError("there is a pickle, and those of equal worlds may differ")
+                return digest(snapshot)
             except (TypeError, ValueError) as error:
                 self._readable = False
                 warnings.warn(
@@ -110,6 +116,14 @@ class World:
         for _ in range(first, min((player.compared for _, player in players), default=self.count)):
             self._checks.popleft()
         return found
+
+
+def _holds_pickle(snapshot: Any) -> bool:
+    """Whether a snapshot or one of its parts is a pickle."""
+    if isinstance(snapshot, dict):
+        snapshot = list(snapshot.values())
+    parts = snapshot if isinstance(snapshot, (list, tuple)) else [snapshot]
+    return any(isinstance(part, bytes) and _PICKLE.fullmatch(part) for part in parts)
 
 
 def _folded(sums: dict[str, int]) -> dict[str, int]:
