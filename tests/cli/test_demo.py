@@ -105,14 +105,7 @@ def test_a_recording_of_something_else_is_refused(demo, change, cause):
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
-        ("--agents 0", "--agents must be from 1 to 1,000,000"),
-        ("--agents 1000001", "--agents must be"),
         ("--agents many", "--agents"),
-        ("--seconds 0", "--seconds must be"),
-        ("--seconds nan", "--seconds must be"),
-        ("--seconds inf", "--seconds must be"),
-        ("--fps -1", "--fps must be"),
-        ("--seed -1", "--seed must be"),
         ("--map none.map", "none.map: No such file"),
         ("--map a.scen", "a.scen, line 1: "),
         ("--map a.map --scenario a.map", "a.map, line 1: "),

@@ -132,7 +132,7 @@ def test_a_plot_is_saved_and_changes_no_output(evenframe, tmp_path, line):
     ("line", "status", "words"),
     [
         ("lab --tick-rate 0", 2, "--tick-rate"),
-        ("lab --tick-rate 1e12", 2, "from 1 to 2000"),
+        ("lab --tick-rate 1e12", 2, "from 1 to 2,000"),
         ("lab --update-ms nan", 2, "--update-ms"),
         ("lab --render-ms -1", 2, "--render-ms"),
         ("lab --seconds inf", 2, "--seconds"),

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -30,6 +31,32 @@ def test_an_unknown_command_or_flag_is_one_line(capsys, args):
     status, out, err = run(capsys, *args)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert "dance" in err
+
+
+def test_it_says_its_version(capsys):
+    assert run(capsys, "--version") == (0, f"evenframe {version('evenframe')}\n", "")
+
+
+@pytest.mark.parametrize(
+    ("line", "allowed"),
+    [
+        ("demo --agents 0", "1 to 1,000,000"),
+        ("demo --agents 1000001", "1 to 1,000,000"),
+        ("demo --seconds 0", "0.001 to 1,000,000,000"),
+        ("demo --seconds nan", "0.001 to 1,000,000,000"),
+        ("demo --seconds inf", "0.001 to 1,000,000,000"),
+        ("demo --fps -1", "1 to 1,000"),
+        ("demo --seed -1", "0 to 9,223,372,036,854,775,807"),
+        ("lab --max-fps 0.5", "1 to 1,000,000"),
+        ("plan 2 --ticks 0", "1 to 65,536"),
+    ],
+)
+def test_every_command_refuses_a_number_out_of_range_alike(capsys, line, allowed):
+    *_, flag, value = args = line.split()
+    status, out, err = run(capsys, *args)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert flag in err
+    assert err.endswith(f"must be from {allowed}, not {value}\n")
 
 
 def test_help_imports_nothing_heavy():

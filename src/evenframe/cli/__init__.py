@@ -6,7 +6,7 @@ Each command is a module here. It imports what is heavy or optional inside its f
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from evenframe._base.extras import needs_extra
 from evenframe.cli._failure import Failure, say
@@ -29,7 +29,20 @@ def _build_app() -> "typer.Typer":
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["--help", "-h"]},
     )
-    app.callback()(lambda: None)  # keeps it a group of commands, however few they are
+
+    def print_version(asked: bool) -> None:
+        if asked:
+            from importlib.metadata import version
+
+            print(f"evenframe {version('evenframe')}")
+            raise typer.Exit
+
+    flag = typer.Option("--version", help="Show the version and exit.", callback=print_version)
+
+    @app.callback()
+    def options(version: Annotated[bool, flag] = False) -> None:
+        pass
+
     app.command("demo")(_demo.demo)
     app.command("lab")(_lab.lab)
     app.command("plan")(_plan.plan)

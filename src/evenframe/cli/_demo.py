@@ -19,6 +19,8 @@ import evenframe
 from evenframe._base.extras import needs_extra
 from evenframe.cli._demo_report import in_words, progress_bar
 from evenframe.cli._failure import Failure, check_writable, say
+from evenframe.cli._number_flag import number_flag
+from evenframe.demo import MOST_AGENTS
 
 if TYPE_CHECKING:
     import pygame
@@ -35,20 +37,22 @@ def _file(flag: str, text: str) -> Any:
     return Option(flag, metavar="FILE", help=text, show_default=False)
 
 
-def _number(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, show_default=False)
-
-
 def demo(
     map_file: Annotated[Path | None, _file("--map", "A Moving AI map. Default: a town.")] = None,
     scenario: Annotated[
         Path | None, _file("--scenario", "A Moving AI scenario: the agents' first journeys.")
     ] = None,
-    agents: Annotated[int | None, _number("N", "Up to a million. Default: 5000.")] = None,
-    seconds: Annotated[float | None, _number("S", "Stop after this many real seconds.")] = None,
-    seed: Annotated[int | None, _number("N", "For the town and the agents. Default: 0.")] = None,
+    agents: Annotated[
+        int | None, number_flag("N", "Up to a million. Default: 5000.", 1, MOST_AGENTS)
+    ] = None,
+    seconds: Annotated[
+        float | None, number_flag("S", "Stop after this many real seconds.", 0.001, 10**9)
+    ] = None,
+    seed: Annotated[
+        int | None, number_flag("N", "For the town and the agents. Default: 0.", 0, 2**63 - 1)
+    ] = None,
     naive: Annotated[bool, Option("--naive", help="Start in the usual loop, to compare.")] = False,
-    fps: Annotated[float, _number("N", "Frames a second. Default: 60.")] = 60,
+    fps: Annotated[float, number_flag("N", "Frames a second.", 1, 1000)] = 60,
     unpaced: Annotated[bool, Option("--unpaced", help="One tick a frame, and no wait.")] = False,
     headless: Annotated[bool, Option("--headless", help="Draw, but open no window.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the report as one object.")] = False,
@@ -68,8 +72,6 @@ def demo(
     from evenframe.demo._game import Game
     from evenframe.demo._view import has_display, open_screen
 
-    _check_range("--seconds", seconds, 0.001, 10**9)
-    _check_range("--fps", fps, 1, 1000)
     if screenshot is not None and screenshot.suffix.lower() not in _PICTURES:
         raise Failure(f"--screenshot {screenshot}: the name must end in {', '.join(_PICTURES)}")
     if record is not None and replay is not None:
@@ -175,11 +177,6 @@ def _save_picture(screen: pygame.Surface, path: Path) -> None:
         raise Failure(f"--screenshot {path}: cannot be written: {error}") from None
 
 
-def _check_range(flag: str, value: float | None, least: float, most: float) -> None:
-    if value is not None and not least <= value <= most:
-        raise Failure(f"{flag} must be from {least:,} to {most:,}, not {value}")
-
-
 def _check_files(inputs: dict[str, Path | None], outputs: dict[str, Path | None]) -> None:
     """Refuse an output that cannot be written, or that would overwrite another flag's file."""
     flags = {os.path.realpath(path): flag for flag, path in inputs.items() if path is not None}
@@ -198,10 +195,8 @@ def _recipe(
     replay: Path | None,
 ) -> Recipe:
     from evenframe.demo._movingai import BadFile, TextFile
-    from evenframe.demo._recipe import MOST_AGENTS, Recipe
+    from evenframe.demo._recipe import Recipe
 
-    _check_range("--agents", agents, 1, MOST_AGENTS)
-    _check_range("--seed", seed, 0, 2**63 - 1)
     if scenario is not None and map_file is None and replay is None:
         raise Failure(f"--scenario {scenario}: needs its map too; add --map FILE")
     flags: dict[str, Any] = {"agents": agents, "seed": seed, "naive": naive or None}

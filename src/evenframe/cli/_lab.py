@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from evenframe.cli._failure import Failure
+from evenframe.cli._number_flag import number_flag
 from evenframe.cli._plot_file import PlotFile, check_plot
 from evenframe.lab import MACHINES, Machine, Report, divergence, simulate, table
 from evenframe.lab import plot as save_plot
@@ -22,26 +23,14 @@ judder       how far each step of motion is from even (root mean square)
 idle         time spent waiting, which jobs could use"""
 
 
-def _number(help_text: str, least: float, most: float, metavar: str, *, gives: bool = False) -> Any:
-    """Return a flag with a range. Typer's own ranges let NaN through."""
-
-    def check(value: float | None) -> float | None:
-        if value is not None and not least <= value <= most:
-            raise typer.BadParameter(f"must be from {least:g} to {most:g}, not {value:g}")
-        return value
-
-    panel = _ONE_MACHINE if gives else None
-    return typer.Option(help=help_text, callback=check, metavar=metavar, rich_help_panel=panel)
-
-
-def _milliseconds(help_text: str) -> Any:
-    return _number(help_text, 0, 10_000, "MS", gives=True)
+def _milliseconds(text: str) -> Any:
+    return number_flag("MS", text, 0, 10_000, rich_help_panel=_ONE_MACHINE)
 
 
 def lab(
-    tick_rate: Annotated[float, _number("Ticks in a game second.", 1, 2000, "HZ")] = 60,
-    max_fps: Annotated[float, _number("The cap on frames a second.", 1, 1e6, "FPS")] = 60,
-    seconds: Annotated[float, _number("Imitated time to measure for.", 0.1, 60, "S")] = 10,
+    tick_rate: Annotated[float, number_flag("HZ", "Ticks in a game second.", 1, 2000)] = 60,
+    max_fps: Annotated[float, number_flag("FPS", "The cap on frames a second.", 1, 10**6)] = 60,
+    seconds: Annotated[float, number_flag("S", "Imitated time to measure for.", 0.1, 60)] = 10,
     machine: Annotated[
         str | None,
         typer.Option(
@@ -55,7 +44,10 @@ def lab(
     hitch_ms: Annotated[float | None, _milliseconds("A stall once a second.")] = None,
     timer_ms: Annotated[float | None, _milliseconds("Waits end on a multiple of this.")] = None,
     refresh_rate: Annotated[
-        float | None, _number("Wait for a display of this rate.", 1, 1000, "HZ", gives=True)
+        float | None,
+        number_flag(
+            "HZ", "Wait for a display of this rate.", 1, 1000, rich_help_panel=_ONE_MACHINE
+        ),
     ] = None,
     plot: PlotFile = None,
     as_json: Annotated[

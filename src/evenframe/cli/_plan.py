@@ -11,6 +11,7 @@ import typer
 
 from evenframe.cli import _load_chart
 from evenframe.cli._failure import Failure
+from evenframe.cli._number_flag import number_flag
 from evenframe.cli._plot_file import PlotFile, check_plot
 
 if TYPE_CHECKING:
@@ -34,12 +35,7 @@ def plan(
     ],
     ticks: Annotated[
         int | None,
-        typer.Option(
-            help="Ticks to show; by default one cycle, if it is short.",
-            min=1,
-            max=_MOST_TICKS,
-            metavar="N",
-        ),
+        number_flag("N", "Ticks to show; by default one cycle, if it is short.", 1, _MOST_TICKS),
     ] = None,
     plot: PlotFile = None,
 ) -> None:

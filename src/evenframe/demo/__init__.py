@@ -4,3 +4,5 @@
 """
 
 __all__: list[str] = []
+
+MOST_AGENTS = 1_000_000  # here, so that the command line reads it without importing NumPy

@@ -9,12 +9,12 @@ from pathlib import PurePath
 from typing import Any, Self
 
 from evenframe import Loop
+from evenframe.demo import MOST_AGENTS
 from evenframe.demo._colony import Colony
 from evenframe.demo._grid import Grid
 from evenframe.demo._movingai import MOST_BYTES, Journey, TextFile, parse_map, parse_scenario
 from evenframe.demo._town import generate_town
 
-MOST_AGENTS = 1_000_000
 _GAME = "evenframe demo"
 _RULES = 1  # raise it with any change to the simulation, since old recordings then play wrongly
 
