@@ -1,4 +1,5 @@
 import math
+import sys
 
 import pytest
 
@@ -115,6 +116,20 @@ def test_each_mode_plays_the_same_game_with_no_inputs_but_its_own(work):
 
     lab.measure(game, clock=work, modes=["locked", "variable"], seconds=0.1)
     assert seen == [("locked", seen[0][1]), ("variable", seen[0][1])]
+
+
+def test_a_game_that_exits_after_its_loop_is_measured_in_every_mode(work):
+    def game(loop):
+        loop.run(lambda tick: work.advance(seconds=0.01))
+        sys.exit()
+
+    reports = lab.measure(game, clock=work, modes=["locked", "unpaced"], seconds=1, tick_rate=50)
+    assert [report.fps for report in reports.values()] == [50, 100]
+
+
+def test_a_game_that_exits_before_the_lab_has_stopped_it_does_exit(work):
+    with pytest.raises(SystemExit, match="no save file"):
+        run(lambda loop: loop.run(lambda tick: sys.exit("no save file")), work)
 
 
 def test_the_system_clock_is_the_default():

@@ -129,3 +129,18 @@ def test_simulate_refuses_nonsense(name, value):
 def test_a_mode_setting_points_to_modes():
     with pytest.raises(TypeError, match=r"modes=\['locked'\]"):
         lab.simulate(mode="locked")
+
+
+@pytest.mark.parametrize(
+    ("name", "fix"),
+    [
+        ("render", "write machine=Machine(render=2)"),
+        ("factor", "that is for measure()"),
+        ("clock", "that is for measure()"),
+        ("fps", "a loop's settings are tick_rate, max_fps,"),
+    ],
+)
+def test_an_unknown_argument_says_where_it_belongs(name, fix):
+    with pytest.raises(TypeError) as raised:
+        lab.simulate(**{name: 2})
+    assert str(raised.value).startswith(f"simulate() has no argument {name!r}: {fix}")

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 from evenframe import Loop, TimeSource
@@ -39,6 +38,7 @@ def simulate(
     >>> report.fps, report.game_speed, report.idle
     (25.0, 0.5, 0.0)
     """
+    _check_settings("simulate", settings)
     costs, work = _machine(machine), FakeClock()
 
     def game(loop: Loop) -> None:
@@ -69,7 +69,7 @@ def measure(
 
     Args:
         game: Called with a new loop for each mode. It sets up a new world and runs that loop,
-            until the lab stops it. It may be `async`.
+            until the lab stops it. It may then call `sys.exit()`, and it may be `async`.
         factor: How many times slower the machine is, from 0.01 to 1,000.
         machine: Its hitches, timer and display. The game's own costs take the place of its
             `update` and `render`.
@@ -94,8 +94,7 @@ def measure(
         raise TypeError(checks.complaint("modes", modes, "a list of modes", 'write ["locked"]'))
     for mode in modes:
         checks.choice("each of modes", mode, MODES)
-    if "mode" in settings:
-        raise TypeError(f"the lab sets each loop's mode: write modes=[{settings['mode']!r}]")
+    _check_settings("measure", settings)
     within("tick_rate", settings.get("tick_rate", 60), 1, 2000)
     if settings.get("max_fps") is not None:
         within("max_fps", settings["max_fps"], 1, 1e6, "use None for no cap")
@@ -107,8 +106,7 @@ def measure(
         loop = WatchedLoop(
             MachineClock(machine, work.now_ns, factor), seconds, mode=mode, **settings
         )
-        with suppress(Over):
-            _play(game, loop)
+        _play(game, loop)
         reports[mode] = summarise(*loop._notes())
     return reports
 
@@ -119,9 +117,30 @@ def _machine(machine: object) -> Machine:
     return MACHINES[checks.choice("machine, unless it is a Machine,", machine, MACHINES)]
 
 
-def _play(game: Callable[[Loop], object], loop: Loop) -> None:
-    started = game(loop)
-    if inspect.iscoroutine(started):
-        import asyncio  # slow to import, and most games never need it
+def _check_settings(caller: str, settings: dict[str, Any]) -> None:
+    """Refuse what is no argument of `Loop` here, in words that name the lab's way."""
+    if "mode" in settings:
+        raise TypeError(f"the lab sets each loop's mode: write modes=[{settings['mode']!r}]")
+    known = [name for name in inspect.signature(Loop).parameters if name not in ("mode", "clock")]
+    for name, value in settings.items():
+        if name in known:
+            continue
+        if name in inspect.signature(Machine).parameters:
+            fix = f"write machine=Machine({name}={value!r})"
+        elif name in ("factor", "clock"):
+            fix = "that is for measure(), which runs a game of your own"
+        else:
+            fix = f"a loop's settings are {', '.join(known)}"
+        raise TypeError(f"{caller}() has no argument {name!r}: {fix}")
 
-        asyncio.run(started)
+
+def _play(game: Callable[[Loop], object], loop: WatchedLoop) -> None:
+    try:
+        started = game(loop)
+        if inspect.iscoroutine(started):
+            import asyncio  # slow to import, and most games never need it
+
+            asyncio.run(started)
+    except (Over, SystemExit):  # many games call sys.exit() once their loop has ended
+        if not loop._over:
+            raise
