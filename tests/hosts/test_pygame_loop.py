@@ -43,6 +43,13 @@ def test_it_flips_once_a_frame(monkeypatch):
     assert flips == [0, 1, 2, 3]
 
 
+def test_with_no_display_to_flip_it_names_both_cures():
+    pygame.display.quit()
+    pygame.display.init()
+    with pytest.raises(RuntimeError, match=r"set_mode\(\).*present=window\.flip"):
+        PygameLoop(clock=FakeClock()).run()
+
+
 def test_the_game_gets_every_event():
     loop, kinds = PygameLoop(clock=FakeClock()), [pygame.WINDOWFOCUSLOST, pygame.KEYDOWN]
     pygame.event.clear()

@@ -102,8 +102,14 @@ def _checked_cap(name: str, value: object) -> float | None:
 
 
 def _flip() -> None:
-    if pygame.display.get_init():  # the last frame may have called pygame.quit()
-        pygame.display.flip()
+    if not pygame.display.get_init():  # the last frame may have called pygame.quit()
+        return
+    if pygame.display.get_surface() is None:
+        raise RuntimeError(
+            "PygameLoop has no display to flip: call pygame.display.set_mode() before the loop "
+            "runs or, with a pygame.Window, write PygameLoop(present=window.flip)"
+        )
+    pygame.display.flip()
 
 
 def _refresh_rate() -> int:
