@@ -20,6 +20,7 @@ class Cost:
     """The time that all work of one name, kind and group has taken."""
 
     name: str
+    """Of the task, job, span or group, or a part of the frame such as `"drawing"`."""
     kind: str
     """Such as `"task"`, `"job"`, `"share"`, `"delivery"`, `"span"` or `"drawing"`."""
     group: str

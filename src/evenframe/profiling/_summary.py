@@ -20,8 +20,8 @@ def summarise(profiler: Profiler, seconds: float, encoding: str) -> str:
     if not frames:
         return "No frame has been watched: run the loop inside `with Profiler(loop) as profiler:`"
 
-    def name(text: str) -> str:
-        return shown(text, 40).encode(encoding, "backslashreplace").decode(encoding)
+    def name(text: str, most: int = 40) -> str:
+        return shown(text, most).encode(encoding, "backslashreplace").decode(encoding)
 
     def costs(title: str, ranked: list[Cost]) -> list[str]:
         rows = [
@@ -63,7 +63,7 @@ def summarise(profiler: Profiler, seconds: float, encoding: str) -> str:
     lines += costs("Costliest groups", profiler.costs(by="group")[:5])
     job = profiler.oldest_job
     if job is not None:
-        why = shown(job.why(), 200).encode(encoding, "backslashreplace").decode(encoding)
+        why = name(job.why(), 200)
         lines += ["", f"Oldest waiting job: {name(job.name)}, of age {job.age:,} ({why})"]
     return "\n".join(lines)
 
