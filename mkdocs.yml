@@ -3,7 +3,8 @@ site_description: A game loop and AI scheduler for Python.
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.sections]
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+extra_css: [manual.css]
 markdown_extensions:
   - pymdownx.superfences
   - toc:
@@ -15,15 +16,18 @@ plugins:
         python:
           paths: [src]
           options:
-            extensions: [docs/_doctests.py]
+            # dataclasses comes first, since _signatures.py edits the constructors that it makes.
+            extensions: [dataclasses, docs/_doctests.py, docs/_signatures.py]
             heading_level: 3
             inherited_members: true
+            line_length: 88
             members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_root_full_path: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
             filters: ["!^_"]
 exclude_docs: |
@@ -33,7 +37,7 @@ validation:
   anchors: warn
   omitted_files: warn
 nav:
-  - index.md
+  - Overview: index.md
   - tutorial.md
   - faq.md
   - Guides:
