@@ -49,7 +49,8 @@ ALLOWED = {
 # Only the library makes these, and games only read them.
 MADE_FOR_YOU = {
     "Cost", "Frame", "Grant", "Group", "Hitch", "Info", "Inputs", "Job", "LoopBudget",
-    "Plan", "Playback", "Recording", "Report", "Share", "Spent", "Stats", "Task", "Tick",
+    "Plan", "Playback", "Recording", "Report", "SessionStats", "Share", "Spent", "Stats", "Task",
+    "Tick",
     "TimeSource",
 }  # fmt: skip
 # Arithmetic on each object in each frame, which takes what `+` and `*` take.

@@ -9,6 +9,6 @@ from evenframe.net import _wire  # noqa: F401  first, so that a missing package 
 # isort: split
 from evenframe._base.desync import Desync
 from evenframe.net._handshake import SessionError
-from evenframe.net._session import Session
+from evenframe.net._session import Session, SessionStats
 
-__all__ = ["Desync", "Session", "SessionError"]
+__all__ = ["Desync", "Session", "SessionError", "SessionStats"]
