@@ -31,6 +31,27 @@ def late_input(game, value=7):
     game.blocked.clear()
 
 
+def test_a_deep_copy_of_a_world_that_holds_a_timer_and_the_dice_rolls_back(match):
+    def light_and_defuse(peer, tick):
+        world = peer.world
+        if tick.number == 1:
+            world["bomb"] = peer.loop.schedule.once(lambda dt: world.update(mix=-1), ticks=6)
+            world["rng"], world["session"] = peer.loop.random, peer.session
+        if tick.inputs:
+            world["bomb"].cancel()
+        world["items"].append(world["rng"].random())
+
+    game = match(state=lambda: 0)
+    for peer in game.peers:
+        peer.on_tick = light_and_defuse
+    late_input(game)
+    assert game[0].world["mix"] == -1
+    game.run(20)
+    assert [peer.world["mix"] for peer in game.peers] == [57, 57]
+    assert game[0].world["items"][:15] == game[1].world["items"][:15]
+    assert game[0].world["rng"] is game[0].loop._ticker.random
+
+
 def test_three_peers_on_a_bad_link_agree_at_nearly_full_speed(match, bad_link):
     game = match(3, **bad_link)
     pushed = game.run(1150, busy=0.2)

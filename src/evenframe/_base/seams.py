@@ -116,7 +116,8 @@ class TickSource(Protocol):
 class Seams:
     """What is plugged into one simulation. A loop shares it with its schedule and its jobs."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, in_loop: bool = False) -> None:
+        self.in_loop = in_loop
         self.observers: tuple[Observer, ...] = ()
         self.decisions: Decisions | None = None
         self.source: TickSource | None = None

@@ -260,6 +260,9 @@ class Budget(Limits):
         """A group's label."""
         return self._name
 
+    def _in_loop(self) -> bool:
+        return self._ledger.seams.in_loop
+
     def _check_open(self) -> None:
         if self._cancelled:
             raise RuntimeError(f"group {self._name!r} was cancelled: make a new one")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
+from evenframe._base.handles import Handle
 from evenframe._base.heap import LazyHeap, Queued
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def weight_of(value: object) -> int:
 DEFAULT_WEIGHT = weight_of(1)
 
 
-class Claim(Queued):
+class Claim(Queued, Handle):
     """Something that wants time: a job, a share or a group."""
 
     __slots__ = ("_above", "_virtual", "_weight")
@@ -95,6 +96,9 @@ class Claim(Queued):
             if node._queue.size:
                 return
             claim, node = node, node._above
+
+    def _in_loop(self) -> bool:
+        return self._above is not None and self._above._in_loop()
 
     def _charge(self, cost_ns: int, *, competed: bool) -> None:
         """Count time against this claim and the groups above it.

@@ -37,7 +37,7 @@ class Framer:
         self.stepper, self.seams = ticker.stepper, ticker.seams
         self.jobs = LoopBudget(ticker.ledger)
         # What runs on frames is outside the simulation, and shares only the observers.
-        self.frame_seams = Seams()
+        self.frame_seams = Seams(in_loop=True)
         self.failures = Failures(ticker.failures.handler)
         self.engine = Engine(Fraction(60), "frame", self.frame_seams, self.failures, clock.now_ns)
         self.frame_jobs = LoopBudget(Ledger(self.frame_seams, self.failures, clock.now_ns))

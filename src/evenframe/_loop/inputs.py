@@ -4,10 +4,12 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from evenframe._base.handles import Handle
+
 _MOST_INPUTS = 100_000
 
 
-class Inputs:
+class Inputs(Handle):
     """`loop.inputs`. It holds up to 100,000 values that no tick has taken yet."""
 
     def __init__(self) -> None:

@@ -11,6 +11,7 @@ from evenframe._base import checks
 from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import GRAINS, Carry
 from evenframe._base.failures import ErrorHandler
+from evenframe._base.handles import Handle
 from evenframe._base.mistakes import check_callback, refuse_setting
 from evenframe._base.pacer import Pacer
 from evenframe._base.seams import Observer
@@ -28,7 +29,7 @@ from evenframe._schedule.schedule import Schedule
 Mode = Literal["interpolated", "frameskip", "locked", "variable", "unpaced"]
 
 
-class Loop(Settings):
+class Loop(Settings, Handle):
     """Keeps a game at one speed and at even frames, and gives the spare time to its jobs.
 
     >>> from evenframe.testing import FakeClock

@@ -10,6 +10,7 @@ from typing import Any
 
 from evenframe._base.exact import GRAINS, GRAINS_PER_NS
 from evenframe._base.failures import ErrorHandler, Failures
+from evenframe._base.handles import Handle
 from evenframe._base.seams import Go, Hold, Rewind, Seams
 from evenframe._base.stepper import Stepper
 from evenframe._budget.ledger import Ledger
@@ -19,6 +20,10 @@ from evenframe._loop.inputs import Inputs
 from evenframe._schedule.engine import Engine
 
 _LIVE = Go()
+
+
+class _Random(random.Random, Handle):
+    """`loop.random`, which a world may hold."""
 
 
 class Stage(Enum):
@@ -37,7 +42,7 @@ class Ticker:
         self, stepper: Stepper, now_ns: Callable[[], int], seed: int, on_error: ErrorHandler | None
     ) -> None:
         self.stepper = stepper
-        self.seams = Seams()
+        self.seams = Seams(in_loop=True)
         self.failures = Failures(on_error)
         self.engine = Engine(stepper.rate, "tick", self.seams, self.failures, now_ns)
         self.ledger = Ledger(self.seams, self.failures, now_ns)
@@ -45,7 +50,7 @@ class Ticker:
         self.inputs = Inputs()
         self.governor = Governor()
         self.seed = seed
-        self.random = random.Random(seed)
+        self.random = _Random(seed)
         self.tick: Tick | None = None
         self.stage = Stage.CLOSED
         self.newest = 0  # the highest tick so far; those up to it run only after a rewind
@@ -64,16 +69,10 @@ class Ticker:
                 break
             assert seams.journal is not None
             seams.journal.rewind(answer.to)
-        if answer is not Hold.WAIT and seams.replaying:
-            self._repeat_work()
         if isinstance(answer, Hold):
             return answer
         self._begin(answer, again)
         return None
-
-    def _repeat_work(self) -> None:
-        self.seams.outside = False
-        self.ledger.repeater.finish()
 
     def _begin(self, answer: Go, again: bool) -> None:
         seams, engine, stepper = self.seams, self.engine, self.stepper

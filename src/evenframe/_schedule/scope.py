@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, Never
 
 from evenframe._base import checks
 from evenframe._base.exact import GRAINS
+from evenframe._base.handles import Handle
 from evenframe._base.mistakes import check_callback, refuse_unnamed
 from evenframe._schedule.bucket import Bucket, Call
 from evenframe._schedule.cadence import check_recipe, delay_of, known_recipe, options_of
@@ -26,7 +27,7 @@ _DEEPEST = 100
 _After = Task | str | Iterable[Task | str]
 
 
-class Scope:
+class Scope(Handle):
     """A schedule or one of its groups."""
 
     # A mistyped setting raises, where it would make a new attribute and do nothing.
@@ -182,6 +183,9 @@ class Scope:
         if task._options.name or task._options.after:
             self._engine.links.arrive(task)
         return task
+
+    def _in_loop(self) -> bool:
+        return self._seams.in_loop
 
     def _path(self) -> str:
         return ""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
+from evenframe._base.handles import Handle
 from evenframe._base.heap import Queued
 from evenframe._schedule.bucket import Call, Key
 
@@ -28,7 +29,7 @@ PINNED = 32
 SHED = 64
 
 
-class Task(Queued):
+class Task(Queued, Handle):
     """A callback on a schedule, made by `every` or `once`.
 
     Cancelling acts at once. Every other change acts from the next tick.
@@ -139,6 +140,9 @@ class Task(Queued):
 
     def __repr__(self) -> str:
         return f"<Task {self.name!r}: {self.why()}>"
+
+    def _in_loop(self) -> bool:
+        return self._scope._in_loop()
 
     def _label(self) -> tuple[str, str]:
         return self.name, self._scope._path()

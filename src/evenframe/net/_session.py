@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
+from evenframe._base.handles import Handle
 from evenframe._budget.job import Job
 from evenframe._loop.loop import Loop
 from evenframe._loop.ticker import Stage
@@ -33,7 +34,7 @@ class SessionStats:
     """Why the latest one was dropped."""
 
 
-class Session:
+class Session(Handle):
     """Plays one loop in step with other machines. It does no I/O, and belongs to the loop's thread.
 
     Push local input with `loop.inputs.push` as ever. `tick.player_inputs` has each player's values.

@@ -1,0 +1,40 @@
+"""Deep copies of worlds that hold a loop's parts."""
+
+import copy
+
+from evenframe import Loop, Schedule
+
+
+def search():
+    yield
+
+
+def test_a_deep_copy_shares_every_part_of_a_loop():
+    loop = Loop()
+    parts = [loop, loop.inputs, loop.random]
+    for schedule in (loop.schedule, loop.frame_schedule):
+        group = schedule.group("guards")
+        parts += [schedule, group, group.every(print), schedule.once(print)]
+    for jobs in (loop.jobs, loop.frame_jobs):
+        group = jobs.group("guards")
+        parts += [jobs, group, group.spawn(search), jobs.share(print)]
+    assert [part for part in parts if copy.deepcopy(part) is not part] == []
+
+
+def test_a_deep_copy_of_a_schedule_that_works_alone_runs_by_itself():
+    class World:
+        def __init__(self):
+            self.schedule, self.runs = Schedule(), 0
+            self.task = self.schedule.every(self.run)
+
+        def run(self, dt):
+            self.runs += 1
+
+    world = World()
+    twin = copy.deepcopy(world)
+    twin.schedule.tick()
+    twin.task.cancel()
+    for _ in range(3):
+        world.schedule.tick()
+        twin.schedule.tick()
+    assert (world.runs, twin.runs) == (3, 1)
