@@ -70,6 +70,27 @@ def test_changing_everyone_at_once_makes_no_spike(old, new):
     assert world.run(24) == [1200 // new] * 24
 
 
+def test_members_that_cannot_wait_share_the_ticks_that_they_can():
+    world = World(1200, 12)
+    world.run(20)
+    world.crowd.remove(range(100, 1200))
+    world.crowd.reschedule(range(100), ticks=10)  # they ran on 13, and are due by 25
+    assert world.run(5) == [20] * 5
+    assert world.runs_of(0) == {1: 0.1, 13: 1.2, 21: 0.8}
+
+
+@pytest.mark.parametrize("periods", [[255], [256], range(4080, 4097)])
+def test_a_change_to_long_periods_keeps_every_wait_within_its_own(periods):
+    world, ticks = World(340, 5), np.resize(periods, 340)
+    world.run(5)
+    world.crowd.reschedule(range(340), ticks=ticks)
+    world.run(max(periods))
+    for index, period in enumerate(ticks):
+        (before, _), (after, dt), *_ = world.runs_of(index).items()
+        assert after - before <= period
+        assert dt == (after - before) / 10
+
+
 def test_the_load_evens_out_when_whole_ticks_have_been_removed():
     world = World(400, 4)
     world.crowd.remove(range(200))

@@ -16,9 +16,9 @@ _PAGE = 1 << _PAGE_BITS
 class Holes(NamedTuple):
     """The seats that members have left."""
 
-    seats: Array
-    rows: Array  # each once, in the order of their seats
-    counts: Array
+    seats: Array  # row by row, and rising within each
+    rows: Array  # each once, in that order
+    edges: Array  # where each row begins among the seats, and then where the last ends
 
 
 class Rows(Undoable):
@@ -51,7 +51,7 @@ class Rows(Undoable):
 
     def seats(self, members: Array) -> Array:
         """Return where members sit."""
-        return self._seat.take(members)
+        return self._seat.take(members).astype(np.intp)
 
     def rows(self, seats: Array) -> Array:
         """Return the rows of seats."""
@@ -67,15 +67,15 @@ class Rows(Undoable):
         """Return the members of some rows, and the `seconds` of their waits."""
         starts, counts = self._start[rows], self.count[rows]
         stretches = list(map(slice, starts.tolist(), (starts + counts).tolist()))
-        members = np.concatenate(list(map(self._members.__getitem__, stretches)), dtype=np.intp)
+        members = _joined(self._members, stretches).astype(np.intp)
         if not self._fresh[rows].any():
             return members, seconds(periods).repeat(counts)
-        views = list(map(self._waits.__getitem__, stretches))
-        owed = seconds(np.concatenate(views))
+        waits = self._waits
+        owed = seconds(_joined(waits, stretches))
         if self._seams.journal is not None:
-            self._keep(self._waits, ranges(starts, counts))
-        for view, period in zip(views, periods.tolist(), strict=True):
-            view.fill(period)
+            self._keep(waits, ranges(starts, counts))
+        for stretch, period in zip(stretches, periods.tolist(), strict=True):
+            waits[stretch].fill(period)
         self._put(self._fresh, rows, False)
         disorder = self._stirred[rows] - counts
         if disorder.max() > 0:  # one row a tick at most, so that sorting makes no hitch
@@ -83,55 +83,64 @@ class Rows(Undoable):
         return members, owed
 
     def leave(self, seats: Array) -> Holes:
-        """Empty distinct seats. `refill` must come next."""
-        seats = np.sort(seats)
+        """Empty distinct seats. `refill` or `forget` must come next."""
+        seats = seats.astype(np.int32)  # which sorts twice as fast
+        seats.sort()
         seats = seats[seats.searchsorted(np.int32(1)) :].astype(np.intp)
         rows = self.rows(seats)
-        firsts = _edges(rows)
-        rows, counts = rows.take(firsts[:-1]), firsts[1:] - firsts[:-1]
-        self._put(self.count, rows, self.count[rows] - counts)
-        return Holes(seats, rows, counts)
+        edges = _edges(rows)
+        rows = rows.take(edges[:-1])
+        self._put(self.count, rows, self.count[rows] - edges[1:] + edges[:-1])
+        return Holes(seats, rows, edges)
 
     def forget(self, holes: Holes, members: Array) -> None:
         """Close the holes of members that have left for good."""
         self._put(self._seat, members, 0)
-        none = members[:0]
-        self.refill(holes, none, none, none, none)
+        self._close(holes)
 
     def refill(
-        self, holes: Holes, rows: Array, counts: Array, members: Array, waits: Array
+        self, holes: Holes, rows: Array, counts: Array, owner: Array, members: Array, waits: Array
     ) -> None:
-        """Put the first `counts[0]` members in `rows[0]`, and so on. The rows are distinct.
+        """Put members in distinct rows, `counts` in each. `owner` is `owners(counts)`.
 
-        They take the holes first. Holes left over are closed by those at the end of their row.
+        They take their row's holes, lowest first, and then the seats after its end.
         """
-        lengths, used = self.count[rows] + counts, self._used[rows]
+        kept, used = self.count[rows], self._used[rows]
+        lengths = kept + counts
         self._put(self.count, rows, lengths)
         holes = self._make_room(rows, lengths, holes)
-        starts, ends = self._start[rows], self._start[holes.rows] + self.count[holes.rows]
-        inside = holes.seats < ends.repeat(holes.counts)
-        added = ranges(starts + used, np.maximum(lengths - used, 0))
-        free = np.concatenate([holes.seats[inside], added])
-        free.sort(kind="stable")  # it is nearly in order
-        taken = ranges(self._firsts(free, rows), counts)
-        if len(taken) < len(free):
-            beyond = ranges(ends, np.maximum(self._used[holes.rows] - self.count[holes.rows], 0))
-            last = _without(beyond, beyond.searchsorted(holes.seats[~inside]))
-            movers = self._members.take(last).astype(np.intp)
-            self._sit(_without(free, taken), movers, self._waits.take(last))
-        self._sit(free.take(taken), members, waits)
-        self._put(self._used, holes.rows, self.count[holes.rows])
+        first_hole = np.empty(len(self.count), np.intp)  # not zeros, which would cost every row
+        first_hole[rows] = 0
+        first_hole[holes.rows] = holes.edges[:-1]
+        first = first_hole[rows]
+        # Each member takes the next hole. Past its row's last, the same count gives a new seat.
+        hole = (first + counts - counts.cumsum()).take(owner)
+        hole += np.arange(len(hole))
+        seats = holes.seats.take(hole, mode="clip") if len(holes.seats) else hole
+        beyond = (hole >= (first + used - kept).take(owner)).nonzero()[0]
+        seats[beyond] = hole[beyond] + (self._start[rows] + kept - first).take(owner[beyond])
+        self._sit(seats, members, waits)
+        self._close(holes)
         self._put(self._used, rows, lengths)
         self._put(self._fresh, rows, True)
         self._put(self._stirred, rows, (self._stirred[rows] + counts) * (used > 0))
 
-    def _firsts(self, seats: Array, rows: Array) -> Array:
-        """Return where each of some rows begins among rising seats. A search is much slower."""
-        owners = self.rows(seats)
-        edges = _edges(owners)[:-1]
-        firsts = np.empty(len(self.count), np.intp)
-        firsts[owners.take(edges)] = edges
-        return firsts.take(rows)
+    def _close(self, holes: Holes) -> None:
+        """Move those at the end of each row that has shrunk into the holes that it still has."""
+        spare = self._used[holes.rows] - self.count[holes.rows]
+        shrunk = (spare > 0).nonzero()[0]
+        if not len(shrunk):
+            return
+        rows, spare = holes.rows[shrunk], spare[shrunk]
+        lengths = self.count[rows]
+        empty = holes.seats.take(ranges(holes.edges[1:][shrunk] - spare, spare))
+        ends = self._start[rows] + lengths
+        last = ranges(ends, spare)
+        self._put(self._members, empty, -1)  # since some of the last seats are holes themselves
+        last = last[self._members.take(last) >= 0]
+        movers = self._members.take(last).astype(np.intp)
+        self._sit(empty[empty < ends.repeat(spare)], movers, self._waits.take(last))
+        self._put(self._used, rows, lengths)
 
     def _sit(self, seats: Array, members: Array, waits: Array) -> None:
         self._put(self._members, seats, members.astype(np.int32))
@@ -164,9 +173,8 @@ class Rows(Undoable):
         self._put(self._start, rows, starts)
         self._put(self._room, rows, room)
         self._set("_end", end)
-        seats = holes.seats + (self._start[holes.rows] - old_starts).repeat(holes.counts)
-        order = self._start[holes.rows].argsort()
-        return Holes(np.sort(seats), holes.rows[order], holes.counts[order])
+        shifts = (self._start[holes.rows] - old_starts).repeat(np.diff(holes.edges))
+        return holes._replace(seats=holes.seats + shifts)
 
     def _new_pool(self) -> tuple[Array, Array]:
         """Begin an empty pool. Return the rows that need room in it, and how much each gets."""
@@ -190,6 +198,11 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return values
 
 
+def owners(counts: Array) -> Array:
+    """Return `counts[0]` zeros, then ones, and so on. `repeat` is slow on short, uneven runs."""
+    return np.bincount(counts.cumsum())[:-1].cumsum()
+
+
 def _edges(values: Array) -> Array:
     """Return where each run of equal values begins, and then where the last ends."""
     edges = np.ones(len(values) + 1, bool)
@@ -197,10 +210,9 @@ def _edges(values: Array) -> Array:
     return edges.nonzero()[0]
 
 
-def _without(values: Array, positions: Array) -> Array:
-    kept = np.ones(len(values), bool)
-    kept[positions] = False
-    return values.take(kept.nonzero()[0])
+def _joined(array: Array, stretches: list[slice]) -> Array:
+    """Return stretches of an array, read-only. `np.concatenate` takes longer over each."""
+    return np.frombuffer(b"".join(map(array.data.__getitem__, stretches)), array.dtype)
 
 
 def _with_spare(lengths: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from evenframe._base.seams import Seams
 from evenframe.crowd._owed import Owed
-from evenframe.crowd._rows import Holes, Rows, ranges
+from evenframe.crowd._rows import Holes, Rows, owners, ranges
 from evenframe.crowd._undoable import Array, Undoable
 
 _TOLERANCE = 32  # a row may hold one part in this many over its share before members are moved
@@ -32,7 +32,8 @@ class Wheel(Undoable):
         self._total: Array = np.zeros(2, np.intp)
         # By row:
         self._period: Array = np.zeros(1, np.int16)
-        self._rank: Array = np.zeros(1, np.int16)  # its turn for one of the members left over
+        self._turn: Array = np.zeros(1, np.intp)  # it runs when the tick modulo its period is this
+        self._rank: Array = np.zeros(1, np.int16)  # the highest get the members left over
         self._row_count = 1
 
     def reserve(self, size: int) -> None:
@@ -46,9 +47,11 @@ class Wheel(Undoable):
     def move(self, members: Array, periods: Array) -> None:
         """Give distinct members their periods. One with a period of 0 must be out already."""
         seats = self._rows.seats(members)
-        chosen = (self._period.take(self._rows.rows(seats)) != periods).nonzero()[0]
+        rows = self._rows.rows(seats)
+        chosen = (self._period.take(rows) != periods).nonzero()[0]
         if len(chosen):
-            self._place(members.take(chosen), periods.take(chosen), seats.take(chosen))
+            ahead = self._ticks_ahead(rows.take(chosen))
+            self._place(members.take(chosen), periods.take(chosen), seats.take(chosen), ahead)
 
     def advance(self, dt: float) -> tuple[Array, Array]:
         """Go on by one tick. Return the members that are due, and the seconds each is owed."""
@@ -70,52 +73,52 @@ class Wheel(Undoable):
         if crowded.any():
             ends, excess = counts.cumsum()[crowded], excess[crowded]
             movers = members[ranges(ends - excess, excess)]
-            self._place(movers, periods[crowded].repeat(excess), self._rows.seats(movers))
+            periods = periods[crowded].repeat(excess).astype(np.int16)
+            self._place(movers, periods, self._rows.seats(movers), ahead=periods)
 
     def _leave(self, seats: Array) -> Holes:
         holes = self._rows.leave(seats)
-        self._count(-np.bincount(self._period[holes.rows], holes.counts).astype(np.intp))
+        counts = holes.edges[1:] - holes.edges[:-1]
+        self._count(-np.bincount(self._period.take(holes.rows), counts).astype(np.intp))
         return holes
 
     def _count(self, change: Array) -> None:
         stretch = slice(len(change))
         self._put(self._total, stretch, self._total[stretch] + change)
 
-    def _place(self, members: Array, periods: Array, seats: Array) -> None:
-        """Move members from their seats to the emptiest rows that they can wait for."""
-        periods = periods.astype(np.int16, copy=False)
-        ahead = self._ticks_ahead(self._rows.rows(seats))
+    def _place(self, members: Array, periods: Array, seats: Array, ahead: Array) -> None:
+        """Move members that are due in `ahead` ticks to the emptiest rows they can wait for."""
         waited = self._rows.waits(seats) - ahead
         # No later than it was going to run, or else than one new period after its last run.
         latest = np.minimum(np.maximum(ahead, periods - waited), periods)
         holes = self._leave(seats)
+        periods = periods.astype(np.intp)
         arrivals = np.bincount(periods)
         self._open(arrivals.nonzero()[0])
         self._count(arrivals)
 
         # A cell is a period and a number of ticks ahead. The most urgent get the soonest cells.
         first_cell, cell_rows, cell_ahead, quotas = self._cells(arrivals)
-        keys = (first_cell.take(periods) + latest).astype(np.min_scalar_type(len(quotas)))
-        order = keys.argsort(kind="stable")  # in linear time, for keys of up to 16 bits
-        cells = np.arange(len(quotas)).repeat(quotas)
-        latest, ahead = latest.take(order), cell_ahead.take(cells)
-        late = (ahead > latest).nonzero()[0]
-        if len(late):
-            cells[late] -= ahead[late] - 1 - late % latest[late]
-            again = cells.argsort(kind="stable")
-            order, cells = order.take(again), cells.take(again)
-            ahead, quotas = cell_ahead.take(cells), np.bincount(cells)
-        taken = quotas.nonzero()[0]
-        waits = waited.take(order) + ahead
-        self._rows.refill(holes, cell_rows[taken], quotas[taken], members.take(order), waits)
+        limits = first_cell.take(periods) + latest.astype(first_cell.dtype)
+        order = limits.argsort(kind="stable")  # in linear time, for keys of up to 16 bits
+        cells, limits = owners(quotas), limits.take(order)
+        late = (cells >= limits).nonzero()[0]
+        if len(late):  # sooner cells get more, and then the same order puts each below its limit
+            sooner = limits[late].astype(np.intp) - 1 - late % latest[order[late]]
+            quotas += np.bincount(sooner, minlength=len(quotas))
+            quotas -= np.bincount(cells[late], minlength=len(quotas))
+        taken = (quotas > 0).nonzero()[0]
+        quotas = quotas[taken]
+        cells = owners(quotas)
+        waits = waited.take(order) + cell_ahead[taken].take(cells)
+        self._rows.refill(holes, cell_rows[taken], quotas, cells, members.take(order), waits)
 
     def _ticks_ahead(self, rows: Array) -> Array:
         """Return in how many ticks each row next runs."""
         every = len(rows) > self._row_count  # then a table of all rows takes fewer divisions
-        some = np.arange(self._row_count) if every else rows
-        periods = np.maximum(self._period.take(some), 1)
-        ahead = (some - self._first_row.take(periods) - self._tick - 1) % periods + 1
-        short: Array = ahead.astype(np.int16)
+        some = slice(self._row_count) if every else rows
+        ahead = (self._turn[some] - (self._tick + 1)) % np.maximum(self._period[some], 1)
+        short: Array = ahead.astype(np.int16) + 1
         return short.take(rows) if every else short
 
     def _cells(self, arrivals: Array) -> tuple[Array, Array, Array, Array]:
@@ -123,14 +126,14 @@ class Wheel(Undoable):
         periods = arrivals.nonzero()[0]
         first = periods.cumsum() - periods
         period = periods.repeat(periods)
-        ahead = ranges(np.ones_like(periods), periods)
-        rows = self._first_row[period] + (self._tick + ahead) % period
-        share, left_over = np.divmod(self._total[period], period)
-        short = np.maximum(share + (self._rank[rows] < left_over) - self._rows.count[rows], 0)
+        ahead = np.arange(1, len(period) + 1) - first.repeat(periods)
+        rows = self._first_row.take(period) + (self._tick + ahead) % period
+        share = (self._total.take(period) + self._rank.take(rows)) // period
+        short = np.maximum(share - self._rows.count.take(rows), 0)
         before = short.cumsum() - short
-        before -= before[first].repeat(periods)
-        quotas = np.minimum(np.maximum(arrivals[period] - before, 0), short)
-        first_cell = np.zeros(len(arrivals), np.int32)
+        unseated = (arrivals[periods] + before[first]).repeat(periods) - before
+        quotas = np.minimum(np.maximum(unseated, 0), short)
+        first_cell = np.zeros(len(arrivals), np.min_scalar_type(len(period)))
         first_cell[periods] = first
         return first_cell, rows, ahead.astype(np.int16), quotas
 
@@ -139,11 +142,11 @@ class Wheel(Undoable):
         self._grow(int(periods[-1]) + 1, "_first_row", "_total")
         for period in periods[self._first_row[periods] == 0].tolist():
             rows = slice(self._row_count, self._row_count + period)
-            self._grow(rows.stop, "_period", "_rank")
+            self._grow(rows.stop, "_period", "_turn", "_rank")
             self._rows.reserve(rows=rows.stop)
             self._put(self._first_row, period, rows.start)
             self._set("_row_count", rows.stop)
-            self._period[rows] = period
+            self._period[rows], self._turn[rows] = period, np.arange(period)
             # Scattered, and differently for each period, so that left-overs seldom meet.
             scattered = np.arange(rows.start, rows.stop, dtype=np.int64) * _GOLDEN % 2**16
-            self._rank[rows] = scattered.argsort().argsort()
+            self._rank[rows] = period - 1 - scattered.argsort().argsort()
