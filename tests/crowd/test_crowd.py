@@ -148,12 +148,13 @@ def test_vacancies_are_the_lowest_free_places():
     assert (len(crowd), crowd.size, crowd.periods.tolist()[8:]) == (4, 10, [0, 7])
 
 
-def test_a_mask_names_members_only_if_it_covers_all_places():
+@pytest.mark.parametrize("mask", [np.array, list])
+def test_a_mask_names_members_only_if_it_covers_all_places(mask):
     crowd = World(4, 2).crowd
-    crowd.remove(np.array([True, False, False, True, False]))
+    crowd.remove(mask([True, False, False, True, False]))
     assert crowd.periods.tolist() == [0, 2, 2, 0]
     with pytest.raises(ValueError, match=r"indices\[mask\]"):
-        crowd.remove(np.array([False, True]))
+        crowd.remove(mask([False, True]))
 
 
 def test_the_arrays_passed_in_and_out_belong_to_the_caller():
@@ -216,6 +217,11 @@ def test_memory_stays_bounded_through_many_periods_and_a_long_pause():
         world.crowd.reschedule(step, ticks=1)
     assert len(world.crowd._changed) <= 1024
     assert world.run(1)[0] > 1100
+    for step in range(1100):
+        world.crowd.remove(step)
+    assert len(world.crowd._removed) <= 1024
+    world.run(1)
+    assert min(world.calls[world.schedule.tick_count]) >= 1100
 
 
 def _flock(executor):
@@ -237,6 +243,20 @@ def test_chunks_that_change_their_members_give_the_state_of_a_serial_run():
         state = _flock(pool)
     assert state == _flock(None)
     assert 0 < state[2] < 3000
+
+
+def test_who_runs_when_does_not_depend_on_how_a_ticks_removals_were_split():
+    def play(split):
+        world = World(400, 4)
+        doomed = np.random.default_rng(1).permutation(300)[:150]
+        for part in split(doomed):
+            world.crowd.remove(part)
+        world.run(12)
+        return [list(call.items()) for call in world.calls.values()]
+
+    whole = play(lambda doomed: [doomed])
+    assert play(lambda doomed: np.array_split(doomed, 5)) == whole
+    assert play(reversed) == whole
 
 
 def test_chunks_run_side_by_side_and_all_end_before_the_first_error_is_raised():
@@ -301,6 +321,8 @@ def test_mistakes_are_explained():
         crowd.add(2)
     with pytest.raises(ValueError, match="1, which is not a member"):
         crowd.reschedule([0, 1], ticks=4)
+    with pytest.raises(ValueError, match="size is 3"):
+        crowd.remove(7)
     with pytest.raises(ValueError, match="count"):
         crowd.vacancies(-1)
     with pytest.raises(TypeError, match=r"loop\.schedule"):

@@ -30,6 +30,8 @@ def periods(value: Any, count: int) -> Array | int:
 
 def indices(value: Any, size: int, *, growing: bool = False) -> Array:
     """Return a new array of indices from one, from several or from a mask of `size` places."""
+    if isinstance(value, list) and value and isinstance(value[0], bool | np.bool_):
+        value = np.asarray(value)
     if isinstance(value, np.ndarray) and value.dtype == bool and value.ndim == 1:
         if len(value) < size:
             raise ValueError(
@@ -37,8 +39,8 @@ def indices(value: Any, size: int, *, growing: bool = False) -> Array:
                 "for a mask over some members, write indices[mask]"
             )
         value = np.flatnonzero(value)
-    most = (MOST_MEMBERS if growing else size) - 1
-    return _whole_numbers("indices", value, 0, most).astype(np.intp).reshape(-1)
+    most, hint = (MOST_MEMBERS, "") if growing else (size, f"the crowd's size is {size}")
+    return _whole_numbers("indices", value, 0, most - 1, hint).astype(np.intp).reshape(-1)
 
 
 def distinct(values: Array) -> Array:
@@ -51,11 +53,11 @@ def distinct(values: Array) -> Array:
     return values[first].astype(np.intp)
 
 
-def _whole_numbers(name: str, value: Any, least: int, most: int) -> Array:
+def _whole_numbers(name: str, value: Any, least: int, most: int, hint: str = "") -> Array:
     wanted = "a whole number or a flat array of them"
     if isinstance(value, range) and value:  # checked first, since it may be vast
         for end in (value[0], value[-1]):
-            checks.whole(name, end, least=least, most=most)
+            checks.whole(name, end, least=least, most=most, hint=hint)
         return np.arange(value.start, value.stop, value.step)
     try:
         array = np.asarray(value)
@@ -66,5 +68,5 @@ def _whole_numbers(name: str, value: Any, least: int, most: int) -> Array:
         raise TypeError(checks.complaint(name, value, wanted, hint))
     if array.size:
         for end in (array.min(), array.max()):
-            checks.whole(name, int(end), least=least, most=most)
+            checks.whole(name, int(end), least=least, most=most, hint=hint)
     return array

@@ -98,6 +98,7 @@ class Crowd(Undoable):
         self._periods[:] = periods
         self._changed: list[Array] = []  # members that the wheel has yet to hear about
         self._changed_on = 0
+        self._removed: list[Array] = []  # and those that it has yet to let go
         self._on_remove: Callable[[Array], None] | None = None  # for level of detail
         self._wheel = Wheel(self._seams)
         self._wheel.reserve(size)
@@ -170,7 +171,7 @@ class Crowd(Undoable):
             if len(members):
                 self._put(self._periods, members, 0)
                 self._set("_count", self._count - len(members))
-                self._wheel.remove(members)
+                self._queue("_removed", members)
                 if self._on_remove is not None:
                     self._on_remove(members)
 
@@ -203,20 +204,34 @@ class Crowd(Undoable):
     def _ask(self, members: Array, periods: Array | int) -> None:
         self._put(self._periods, members, periods)
         self._set("_changed_on", self._scope._ticks())
-        if len(self._changed) >= _MOST_BATCHES:
-            self._set("_changed", [_arguments.distinct(np.concatenate(self._changed))])
-        self._append(self._changed, members)
+        self._queue("_changed", members)
+
+    def _queue(self, name: str, members: Array) -> None:
+        if len(getattr(self, name)) >= _MOST_BATCHES:
+            self._set(name, [self._drain(name)])
+        self._append(getattr(self, name), members)
+
+    def _drain(self, name: str) -> Array:
+        """Empty a queue into one rising array, so that the order of threads leaves no trace."""
+        members = _arguments.distinct(np.concatenate(getattr(self, name)))
+        self._set(name, [])
+        return members
 
     def _settle(self, *, early: bool = False) -> None:
         """Let the changes of earlier ticks act, all in one go; `early`, of one that has ended."""
         ended = early and not self._scope._engine.ticking
         if self._changed and (ended or self._changed_on != self._scope._ticks()):
-            members = _arguments.distinct(np.concatenate(self._changed))
-            self._set("_changed", [])
+            self._let_go()  # first, since some of them may have joined again
+            members = self._drain("_changed")
             self._wheel.move(members, self._periods.take(members))
+
+    def _let_go(self) -> None:
+        if self._removed:
+            self._wheel.remove(self._drain("_removed"))
 
     def _run(self, dt: float) -> None:
         self._settle()
+        self._let_go()
         indices, owed = self._wheel.advance(dt)
         if self._executor is not None and len(indices) > self._chunk_size:
             run_in_chunks(self._executor, self._update, indices, owed, self._chunk_size)
