@@ -100,6 +100,40 @@ def test_everyone_is_scored_once_a_sweep_and_as_many_on_each_tick(make):
     assert world.scored == list(range(30)) * 2
 
 
+def test_a_newcomer_is_scored_by_the_end_of_the_next_sweep(make):
+    world = make([500] * 6, ticks=5)
+    world.scores, world.given = np.append(world.scores, 50), np.zeros(7)
+    world.run(1)
+    world.join(6)
+    assert (world.run(8)[6], world.run(1)[6]) == (2, 4)
+
+
+def test_a_task_that_has_ended_is_no_error_before_or_after_it_is_forgotten():
+    world = TaskWorld([5, 50, 500])
+    detail, tasks = world.detail, list(world.tasks.values())
+    detail.rescore()
+    tasks[0].cancel()
+    assert detail.level_of(tasks).tolist() == [0, 1, 2]
+    detail.rescore()
+    detail.exempt(tasks[:2])
+    assert (detail.level_of(tasks).tolist(), detail.level_of(tasks[0])) == ([-1, 0, 2], -1)
+    detail.remove(tasks[:2])
+    assert detail.counts == [0, 0, 1]
+
+
+def test_a_period_given_as_a_small_numpy_integer_does_not_wrap_round_when_shed(make):
+    world = make([0], [Level(ticks=np.uint8(100))])
+    world.schedule._seams.pressure = 2
+    assert world.run(1) == [400]
+
+
+def test_a_score_function_without_a_parameter_is_refused_at_once():
+    with pytest.raises(TypeError, match="lambda subject"):
+        Detail(Schedule(), lambda: 0, LEVELS)
+    with pytest.raises(TypeError, match="lambda indices"):
+        Detail(Crowd(Schedule(), print), lambda: 0, LEVELS)
+
+
 def test_a_score_that_wavers_at_a_border_changes_nothing(make):
     world, periods = make([0], ticks=1), []
     for score in (10.5, 9.9, 10.5, 9.9, 10.9, 11, 10.1, 9.9, 105):

@@ -9,13 +9,14 @@ import numpy as np
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
+from evenframe._base.mistakes import check_callback
 from evenframe._base.pressure import SETTLING_TICKS
 from evenframe._schedule.scope import Scope
 from evenframe._schedule.task import Task
 from evenframe.crowd import Crowd, _arguments
 from evenframe.crowd._undoable import Array, Undoable
 from evenframe.lod._levels import UNSCORED, Ladder, Level, checked
-from evenframe.lod._subjects import Members, Tasks
+from evenframe.lod._subjects import FORGOTTEN, Members, Tasks
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -26,9 +27,9 @@ _SHEDDING_TICKS = SETTLING_TICKS - 1  # a new period acts from the next tick
 class Detail(Undoable):
     """Sets the periods of a crowd's members, or of tasks, from their scores.
 
-    A lower score means more detail. Each keeps its own period until it is first scored, which is
-    within `ticks`. Under `loop.pressure` the periods of the levels that shed are doubled, once for
-    each level of pressure. Nobody loses time by any of this, since `dt` adds up.
+    A lower score means more detail. Each keeps its own period until it is first scored, which for
+    a newcomer may be in the next sweep. Under `loop.pressure` the periods of the levels that shed
+    are doubled, once for each level of pressure. Nobody loses time by this, since `dt` adds up.
 
     >>> from evenframe import Schedule
     >>> schedule = Schedule()
@@ -48,7 +49,7 @@ class Detail(Undoable):
         levels: From the finest to the coarsest, 32 at most.
         hysteresis: A level is kept until the score is beyond its bound by this fraction, and a
             place under a cap until a rival is better by as much. So nobody flickers at a border.
-        ticks: Everyone is scored once in this many ticks, a share on each. The default is a
+        ticks: A sweep scores everyone in this many ticks, a share on each. The default is a
             quarter of a second at 60 Hz, about as soon as a player can react.
     """
 
@@ -67,6 +68,7 @@ class Detail(Undoable):
         if scope._engine.unit != "tick":
             raise ValueError("target must run on ticks, not frames: use loop.schedule")
         checks.function("score", score)
+        check_callback(score, "indices" if isinstance(target, Crowd) else "subject")
         self._levels = checked(levels)
         margin = float(checks.number("hysteresis", hysteresis, least=0))
         self._ticks = _arguments.period(ticks)
@@ -101,14 +103,13 @@ class Detail(Undoable):
         self._before_change()
         self._ladder.reserve(tasks.add(task, task if subject is None else subject) + 1)
 
-    def remove(self, task: Task) -> None:
-        """Stop looking after a task. It keeps its level's period, as without pressure."""
+    def remove(self, task: Task | Sequence[Task]) -> None:
+        """Stop looking after tasks. Each keeps its level's period, as without pressure."""
         tasks = self._tasks("remove")
         if not isinstance(task, Task | list | tuple):
             raise TypeError(checks.complaint("task", task, "a Task"))
-        if isinstance(task, Task) and task.done and task not in tasks._places:
-            return
         places = _arguments.distinct(tasks.find(task))
+        places = places[places != FORGOTTEN]
         self._seams.check_change()
         self._apply(places, 0)
         for place in places.tolist():
@@ -121,6 +122,7 @@ class Detail(Undoable):
         """
         exempt = checks.flag("exempt", exempt)
         places, ladder = self._find(who), self._ladder
+        places = places[places != FORGOTTEN]
         self._before_change()
         if exempt:
             ladder.mark(places, ladder.exempt)
@@ -131,7 +133,8 @@ class Detail(Undoable):
     def level_of(self, who: Task | Sequence[Task] | ArrayLike) -> Any:
         """Return the position in `levels` of one, or an array for several. -1 until scored."""
         places = self._find(who)
-        standings = self._ladder.standings[places].astype(np.intp)
+        standings, known = np.full(len(places), UNSCORED, np.intp), places != FORGOTTEN
+        standings[known] = self._ladder.standings[places[known]]
         positions = np.where(standings == self._ladder.exempt, 0, standings - 1)
         return int(positions[0]) if isinstance(who, Task | int | np.integer) else positions
 
@@ -221,8 +224,8 @@ class Detail(Undoable):
         if not len(places):
             return
         levels = self._levels
-        doubled = [level.ticks << pressure * level.sheds for level in levels]
-        calm = np.array([0, *(level.ticks for level in levels), levels[0].ticks])
-        periods = np.minimum([0, *doubled, levels[0].ticks], _arguments.LONGEST_PERIOD)
+        calm = np.array([0, *(level.ticks for level in levels), levels[0].ticks], np.intp)
+        sheds = np.array([False, *(level.sheds for level in levels), False])
+        periods = np.minimum(calm << pressure * sheds, _arguments.LONGEST_PERIOD)
         standings = self._ladder.standings.take(places)
         self._subjects.apply(places, periods.take(standings), (periods != calm).take(standings))

@@ -14,6 +14,9 @@ from evenframe.crowd._undoable import Array, Undoable
 
 Score = Callable[[Any], Any]
 
+FORGOTTEN = -1
+"""The place of a task that has ended. That is no error, since a game cannot tell when it goes."""
+
 
 class Members:
     """The members of a crowd, whose places are their indices."""
@@ -93,9 +96,9 @@ class Tasks(Undoable):
         for task in tasks:
             if not isinstance(task, Task):
                 raise TypeError(checks.complaint("who", who, "a Task or a list of them"))
-            if task not in self._places:
+            if task not in self._places and not task.done:
                 raise ValueError(f"task {task.name!r} has no level of detail: add() it first")
-        return np.array([self._places[task] for task in tasks], np.intp)
+        return np.array([self._places.get(task, FORGOTTEN) for task in tasks], np.intp)
 
     def present(self, start: int, stop: int) -> Array:
         places = []
