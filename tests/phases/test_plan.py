@@ -232,3 +232,8 @@ def test_endless_tasks_are_refused():
 
 def test_wrights_method_keeps_the_phase_of_a_fraction_below_its_period():
     assert plan([(2.5, 1)] * 3, "wright").phases == [2, 1, 0]
+
+
+def test_a_flat_load_keeps_its_minimum_over_part_of_a_cycle():
+    flat = plan([(3, 1)] + [(6, 1)] * 4, horizon=4)
+    assert (flat.exact, flat.minimum, flat.mean, flat.peak) == (False, 1, 1, 1)

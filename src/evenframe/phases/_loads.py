@@ -18,6 +18,8 @@ Lanes = Mapping[tuple[Period, int], int]
 MOST_TICKS = 1_000_000
 """The longest horizon, and the most loads that are held at once."""
 
+MEAN_ERROR = Fraction(1, 2**200)
+
 _SAMPLE_TICKS = 65_536
 _MOST_RUNS = 20_000_000
 _MOST_SPARSE_RUNS = 100_000
@@ -123,7 +125,7 @@ def _describe(counts: Mapping[int, int]) -> Figures:
 def mean_load(totals: Mapping[Period, int]) -> Fraction:
     """Return the mean over all time, from the total cost at each period.
 
-    It is rounded down by less than 2**-200, as the exact sum may have millions of digits.
+    It is rounded down by less than `MEAN_ERROR`, as the exact sum may have millions of digits.
     """
     return Fraction(sum((cost << 256) // period for period, cost in totals.items()), 1 << 256)
 

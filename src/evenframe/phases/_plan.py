@@ -113,14 +113,15 @@ def plan(
         figures = _loads.over_ticks(lanes, ticks)
         # Meetings of coprime periods may lie far past the horizon, so they are left out.
         bound = max(math.ceil(mean), *costs)
+        # In the long run some tick is at most the mean, which `mean_load` has rounded down.
+        lightest = min(figures.minimum, math.floor(mean + _loads.MEAN_ERROR))
     else:
         bound = _loads.unavoidable([pair for pair in pairs if pair[1]])
+        lightest = figures.minimum
     return Plan(
         phases=phases,
         peak=_unscaled(max(figures.peak, bound), scale),
-        minimum=_unscaled(
-            figures.minimum if exact else min(figures.minimum, math.floor(mean)), scale
-        ),
+        minimum=_unscaled(lightest, scale),
         mean=float(mean / scale),
         variance=float(figures.variance / scale**2),
         lower_bound=_unscaled(bound, scale),
