@@ -91,6 +91,15 @@ def test_vectors_mix_with_tuples(vector):
     assert tuple(predict(vector(1, 1, 1), (2, 4, 6), 0.5)) == (2, 3, 4)
 
 
+@pytest.mark.parametrize("method", ["move_to", "teleport", "shift"])
+def test_what_is_drawn_stays_the_kind_of_the_first_value(vector, method):
+    for first, then in [(vector(0, 0, 0), (4, 4, 4)), ((0, 0, 0), vector(4, 4, 4))]:
+        place = Smooth(first)
+        getattr(place, method)(then)
+        assert {type(place.at(0.5)), type(place.previous), type(place.current)} == {type(first)}
+        assert tuple(place.current) == (4, 4, 4)
+
+
 def test_a_vector_of_angles_turns_each_the_shorter_way(vector):
     assert tuple(lerp_angle(vector(358, 0, 10), vector(2, 90, 330), 0.5)) == (0, 45, 350)
 
@@ -115,6 +124,7 @@ def test_rows_added_to_an_array_start_at_rest():
 
 def test_float32_stays_float32():
     places = Smooth(np.zeros((2, 2), np.float32))
+    places.move_to(np.zeros((2, 2)))
     places.shift((1, 2))
     assert places.at(0.3).dtype == np.float32
     assert places.at(0.3).tolist() == [[1, 2], [1, 2]]
@@ -122,11 +132,21 @@ def test_float32_stays_float32():
 
 def test_unsigned_integers_do_not_wrap_round():
     assert lerp(np.array([200], np.uint8), np.array([100], np.uint8), 0.25).tolist() == [175]
+    assert lerp((np.uint8(200),), (np.uint8(100),), 0.25) == (175,)
+    assert lerp_angle(np.uint16(350), np.uint16(10), 0.25) == 355
+
+
+def test_an_array_of_no_dimensions_is_a_number():
+    x = Smooth(np.array(0.0))
+    x.move_to(np.array(2))
+    x.move_to(4)
+    assert x.at(0.5) == 3
 
 
 def test_an_array_of_times_goes_by_row():
     ones, times = np.ones((2, 2)), np.array([0.5, 1.0])
     assert predict(ones, 2 * ones, times).tolist() == [[2, 2], [3, 3]]
+    assert predict((1, 1), 2 * ones, times).tolist() == [[2, 2], [3, 3]]
     assert lerp(ones, 3 * ones, times).tolist() == [[2, 2], [3, 3]]
 
 
@@ -153,13 +173,20 @@ def test_a_bad_value_is_refused_and_changes_nothing(method, bad):
     assert place.at(0.5) == (1, 2)
 
 
+def test_a_shape_that_differs_further_in_is_refused_at_once():
+    with pytest.raises(ValueError, match="shaped like"):
+        Smooth([(0, 0), (1, 1)]).move_to([(0, 0), (1, 1, 1)])
+    with pytest.raises(ValueError, match="offset"):
+        Smooth(np.zeros((1, 2))).shift(np.ones((3, 2)))
+
+
 def test_bad_rows_are_refused_and_change_nothing():
     places = Smooth(np.zeros((3, 2)))
     with pytest.raises(ValueError, match=r"positions\[rows\]"):
         places.teleport(np.ones((3, 2)), rows=[0, 1])
     with pytest.raises(IndexError):
         places.teleport((1, 1), rows=[0, 3])
-    for bad in (True, "0", 0.5):
+    for bad in (True, "0", 0.5, np.nonzero([1, 0, 1])):
         with pytest.raises(TypeError, match="rows"):
             places.teleport((1, 1), rows=bad)
     with pytest.raises(TypeError, match="NumPy array"):

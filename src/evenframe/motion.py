@@ -26,6 +26,7 @@ V = TypeVar("V")
 
 _TURNS = {"degrees": 360.0, "radians": math.tau}
 _SEQUENCES = (tuple, list)
+_CONTAINERS = (tuple, list, np.ndarray)
 _VALUES = "a number, tuple, vector or NumPy array"
 
 
@@ -81,7 +82,8 @@ class Smooth(Generic[V]):
     """A value on the last two ticks, to be drawn between them.
 
     It starts at rest, so a new object appears where it spawned. It keeps copies, so the game may
-    go on changing its own vector or array in place. With `angle=` it turns the shorter way round.
+    go on changing its own vector or array in place. What it returns is of the same kind as
+    the first value. With `angle=` it turns the shorter way round.
 
     >>> heading = Smooth(350.0, angle="degrees")
     >>> heading.move_to(30.0)
@@ -118,8 +120,8 @@ class Smooth(Generic[V]):
 
         An array may gain or lose rows at its end. New rows start at rest.
         """
-        new, old = self._like_current("value", value), self._current
-        if isinstance(new, np.ndarray) and new.ndim and len(new) != len(old):
+        new, old = _like(self._current, "value", value), self._current
+        if isinstance(new, np.ndarray) and len(new) != len(old):
             old = np.concatenate((old[: len(new)], new[len(old) :]))
         self._previous, self._current = old, new
 
@@ -154,7 +156,7 @@ class Smooth(Generic[V]):
         1000.0
         """
         if rows is None:
-            self._current = self._like_current("value", value)
+            self._current = _like(self._current, "value", value)
             self._previous = _copy("value", self._current)
             return
         rows, places = self._rows(rows), _floats(_copy("value", value))
@@ -177,22 +179,12 @@ class Smooth(Generic[V]):
         offset = _copy("offset", offset)
         previous = _combine(_onward, self._previous, offset, 1.0)
         current = _combine(_onward, self._current, offset, 1.0)
-        if isinstance(self._current, np.ndarray) and current.shape == self._current.shape:
-            self._previous[...], self._current[...] = previous, current  # keeps float32
-        else:
-            self._previous, self._current = self._like_current("offset", previous), current
-
-    def _like_current(self, name: str, value: Any) -> Any:
-        """Copy a value, and refuse it now if it could not be drawn later."""
-        new, old = _copy(name, value), self._current
-        if isinstance(old, np.ndarray):
-            new = _floats(new)
-            fits = new.ndim == old.ndim and new.shape[1:] == old.shape[1:]
-        else:
-            fits = _size(new) == _size(old) and getattr(new, "ndim", 0) <= 1
-        if not fits:
-            raise ValueError(checks.complaint(name, value, "shaped like the value before it"))
-        return new
+        if _size(current) != _size(self._current):
+            raise ValueError(
+                checks.complaint("offset", offset, "one for all rows, or one for each")
+            )
+        shifted = [_like(self._current, "offset", value) for value in (previous, current)]
+        self._previous, self._current = shifted
 
     def _rows(self, rows: Any) -> Any:
         if not isinstance(self._current, np.ndarray):
@@ -202,8 +194,8 @@ class Smooth(Generic[V]):
         picked = np.asarray(rows)
         if not picked.size:
             return picked.astype(np.intp)
-        if picked.dtype.kind not in ("iub" if picked.ndim else "iu"):
-            raise TypeError(checks.complaint("rows", rows, "indices, a slice or a mask"))
+        if picked.ndim > 1 or picked.dtype.kind not in ("iub" if picked.ndim else "iu"):
+            raise TypeError(checks.complaint("rows", rows, "flat indices, a slice or a mask"))
         return picked
 
 
@@ -227,17 +219,39 @@ def _combine(formula: Callable[[Any, Any, Any], Any], first: Any, second: Any, a
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
         first, second = _floats(first), _floats(second)
         if isinstance(amount, np.ndarray):  # one for each row, where NumPy would match columns
-            amount = amount.reshape(amount.shape + (1,) * (first.ndim - amount.ndim))
+            amount = amount.reshape(
+                amount.shape + (1,) * (max(first.ndim, second.ndim) - amount.ndim)
+            )
         return formula(first, second, amount)
     if isinstance(first, _SEQUENCES) or isinstance(second, _SEQUENCES):
         if _size(first) != _size(second):
             raise ValueError(checks.complaint("the second value", second, f"shaped like {first}"))
         parts = [_combine(formula, a, b, amount) for a, b in zip(first, second, strict=True)]
         return _rebuild(first, parts)
-    for value in (first, second):
-        if isinstance(value, (bool, str)):
-            raise TypeError(checks.complaint("a value", value, _VALUES))
-    return formula(first, second, amount)
+    return formula(_single(first), _single(second), amount)
+
+
+def _single(value: Any) -> Any:
+    if isinstance(value, (bool, str)):
+        raise TypeError(checks.complaint("a value", value, _VALUES))
+    return float(value) if isinstance(value, np.integer) else value  # which would wrap round
+
+
+def _like(model: Any, name: str, value: Any) -> Any:
+    """Copy a value as the same kind of thing as a model, or refuse it if its shape differs."""
+    if type(value) is type(model) and not isinstance(model, _CONTAINERS):
+        return _copy(name, value)
+    if isinstance(model, np.ndarray):
+        array = _floats(_copy(name, value)).astype(model.dtype, casting="same_kind", copy=False)
+        if array.ndim == model.ndim and array.shape[1:] == model.shape[1:]:
+            return array
+    else:
+        parts = value if isinstance(value, _SEQUENCES) else _copy(name, value)
+        if (size := _size(parts)) == _size(model):
+            if size is None:
+                return parts
+            return _rebuild(model, [_like(a, name, b) for a, b in zip(model, parts, strict=True)])
+    raise ValueError(checks.complaint(name, value, "shaped like the value before it"))
 
 
 def _rebuild(model: Any, parts: list[Any]) -> Any:
@@ -252,6 +266,8 @@ def _copy(name: str, value: Any) -> Any:
     if type(value) is float and math.isfinite(value):
         return value
     if isinstance(value, np.ndarray):
+        if not value.ndim:
+            return _copy(name, value.item())
         floats = _floats(value)
         return floats.copy() if np.may_share_memory(floats, value) else floats
     if isinstance(value, _SEQUENCES):
