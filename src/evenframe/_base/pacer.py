@@ -14,6 +14,9 @@ _MOST_WAITS = 1000
 # The way from a wait back to `present` is cold after a sleep, and takes an uneven time. So the
 # last of the spinning is done at its end.
 _LAST_SPIN_NS = 80_000
+# The frame in which a pause ends counts in full, for the one in which it began does not count at
+# all. That is fair unless the game has blocked.
+_BLOCKED_NS = 50_000_000
 
 
 class Pacer:
@@ -31,6 +34,9 @@ class Pacer:
         """After `aim`: about how much of the game's own code only waited for the display."""
         self.late_ns = 0
         """After `flip`: how far past its deadline the frame was."""
+        self.paused_ns = 0
+        """The part of this frame for which the game blocked, in a pause that has ended."""
+        self._paused_at_ns = 0
         self._clock = clock
         self._offset_ns = 0
         self._latest_ns = clock.now_ns()
@@ -88,9 +94,25 @@ class Pacer:
 
     def restart(self) -> None:
         """Do not count the time until the next `begin`."""
-        self._start_ns = None
+        self._start_ns, self.paused_ns = None, 0
         self._cap.forget()
         self._forget_display()
+
+    def note_pause(self, *, paused: bool) -> None:
+        """A pause begins or ends. Another thread may say so, which must not call `now_ns`."""
+        now_ns = self._clock.now_ns() + self._offset_ns
+        if paused:
+            self._paused_at_ns = now_ns
+        elif self._start_ns is not None:
+            span_ns = now_ns - max(self._paused_at_ns, self._start_ns)
+            if span_ns > _BLOCKED_NS:
+                self.paused_ns += span_ns
+
+    def take_out_pause(self, steady_ns: int, least_ns: int) -> int:
+        """Return a frame's time less `paused_ns`, but no shorter than a usual frame's."""
+        paused_ns, self.paused_ns = self.paused_ns, 0
+        usual_ns = max(least_ns, self.frame_period_ns or 0)
+        return max(steady_ns - paused_ns, min(steady_ns, usual_ns))
 
     def begin(self) -> tuple[int, int, int]:
         """Start a frame. Return the time, and the real and the steady time since the last one."""

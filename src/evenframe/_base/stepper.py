@@ -24,6 +24,7 @@ class Stepper:
         self.speed = Fraction(1)
         self.paused = False
         self.steps = 0  # asked for while paused
+        self.steps_taken = 0  # of those, in this frame
         self.run = self.dropped = self.dropped_ticks = 0
         self._ready = 0  # owed, and may be run now
         self._backlog = 0  # owed, and waiting to be repaid at a limited rate
@@ -61,7 +62,7 @@ class Stepper:
 
     def add(self, elapsed_ns: int, period_ns: int) -> None:
         """Begin a frame. `period_ns` is how long the last one was meant to take."""
-        self._leeway = self._taken = 0
+        self._leeway = self._taken = self.steps_taken = 0
         if not self.paused:
             self._add(elapsed_ns, period_ns)
 
@@ -80,6 +81,7 @@ class Stepper:
         self.run += grains
         if self.paused:
             self.steps -= 1
+            self.steps_taken += 1
         else:
             self._ready -= grains
 

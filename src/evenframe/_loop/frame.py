@@ -20,7 +20,10 @@ class Tick:
     number: int
     """Counted from 1."""
     dt: float
-    """Its length in game seconds. The same on every tick, except in the variable mode."""
+    """Its length in game seconds. The same on every tick, except in the variable mode.
+
+    There it can be 0, as in the first frame of a run.
+    """
     inputs: tuple[Any, ...]
     """The values pushed since the tick before, in order. Networked: all, in player order."""
     player_inputs: tuple[tuple[Any, ...], ...]

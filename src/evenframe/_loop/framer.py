@@ -64,6 +64,7 @@ class Framer:
         self._drawing: bool | None = None  # this frame's answer, once there has been a question
         self.job_ns: int | None = None  # what `Frame.finish` has asked for
         self._tick_start_ns = self._body_start_ns = self._tick_cost_ns = 0
+        self._period_ns = 0  # the cap that the time of the last frame passed under
 
     @property
     def should_draw(self) -> bool:
@@ -91,13 +92,16 @@ class Framer:
 
     def begin(self, start_ns: int, dt_ns: int, steady_ns: int) -> Frame:
         """Owe the game the time that has passed, and run the frame's first tasks."""
-        stepper, source, engine = self.stepper, self.seams.source, self.engine
+        stepper, engine = self.stepper, self.engine
         if engine.number == _PATIENCE and not self._asked:
             self._warn_of_no_ticks()
         if isinstance(stepper, Variable):
             stepper.scripted = self.seams.replaying
-        stepper.speed = self.speed if source is None else self.speed * source.pace
-        stepper.add(steady_ns, int(self.cap_ns or 0))
+        if self.driver is None:
+            self._fix_pace()
+        elif self.pacer.paused_ns:
+            steady_ns = self.pacer.take_out_pause(steady_ns, stepper.wait_ns() or 0)
+        stepper.add(steady_ns, self._period_ns)
         self.busy = True
         try:
             if engine.ticking:  # the last frame was left by a break or an exception
@@ -115,6 +119,12 @@ class Framer:
             self.busy = False
         self.failures.raise_first()
         return self.frame
+
+    def _fix_pace(self) -> None:
+        """A frame's time is counted at the speed and cap that it was waited for under."""
+        source = self.seams.source
+        self.stepper.speed = self.speed if source is None else self.speed * source.pace
+        self._period_ns = int(self.cap_ns or 0)
 
     def _warn_of_no_ticks(self) -> None:
         self._asked = True  # once, even if warnings are errors
@@ -238,6 +248,7 @@ class Framer:
 
     def aim(self, start_ns: int) -> None:
         """Set the deadline of the frame that began at a time."""
+        self._fix_pace()
         wait_ns = self.stepper.wait_ns()
         not_before_ns = None if wait_ns is None else start_ns + wait_ns
         self.pacer.aim(self.stepper.period_ns(self.cap_ns), not_before_ns)

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 def run_jobs(framer: Framer, frame: Frame, *, paced: bool) -> Pauses:
     """Give `frame_jobs` up to half of the time if the game's jobs want it too."""
     jobs, frame_jobs, stepper = framer.jobs, framer.frame_jobs, framer.stepper
-    playing = framer.ticker.stage is Stage.CLOSED and (frame._ticks > 0 or not stepper.paused)
+    playing = framer.ticker.stage is Stage.CLOSED
+    if playing and stepper.paused:
+        # An unpaced tick keeps its steps, or results would depend on where the pause fell.
+        playing = (stepper.steps_taken if stepper.waits else frame._ticks) > 0
     start_ns, given_ns = framer.pacer.now_ns(), framer.job_ns
 
     def timed_pass(budget: LoopBudget, parts: int) -> Pass:

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from evenframe._base import checks
 from evenframe._base.exact import NS, plain, times_up
+from evenframe._base.mistakes import check_callback
 from evenframe._loop.framer import Framer
 from evenframe._loop.ticker import Stage
 
@@ -24,7 +25,8 @@ class Settings:
     def paused(self) -> bool:
         """While set, frames keep coming, alpha stands still, and no tick or job runs.
 
-        It acts at once. In a replay, a pause set by a tick is ignored, since nobody would end it.
+        It acts at once. The game may block meanwhile, and does not then catch up. In a replay, a
+        pause set by a tick is ignored, since nobody would end it.
         """
         return self._stepper.paused
 
@@ -35,6 +37,8 @@ class Settings:
         running = self._framer.busy or ticker.stage is Stage.BODY
         if seams.replaying and running and not seams.outside and ticker.engine.number:
             return
+        if value != self._stepper.paused:
+            self._framer.pacer.note_pause(paused=value)
         self._stepper.paused = value
         if not value:
             self._stepper.steps = 0
@@ -68,7 +72,10 @@ class Settings:
 
     @property
     def max_fps(self) -> float | None:
-        """The most frames in a real second, or `None` for no cap. Acts on this frame's deadline."""
+        """The most frames in a real second, or `None` for no cap.
+
+        A change acts on this frame's deadline, or on the next if the slack has begun.
+        """
         cap_ns = self._framer.cap_ns
         return None if cap_ns is None else plain(NS / cap_ns)
 
@@ -133,6 +140,7 @@ class Settings:
     @present.setter
     def present(self, fn: Callable[[], object] | None) -> None:
         checks.function("present", fn, optional=True)
+        check_callback(fn)
         self._framer.present = fn
 
     @property
