@@ -1,11 +1,12 @@
 """A beginner's slips are refused at once, in words that give the cure."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
-from evenframe import Budget, Loop
+from evenframe import Budget, Loop, Schedule
 from evenframe.crowd import Crowd
 from evenframe.testing import FakeClock
 
@@ -34,6 +35,10 @@ async def awaiting(*args):
     pass
 
 
+async def streaming():
+    yield
+
+
 TAKERS = {
     "dt": lambda loop, fn: loop.schedule.every(fn),
     "dt ": lambda loop, fn: loop.frame_schedule.group("menu").once(fn, seconds=30),
@@ -41,6 +46,9 @@ TAKERS = {
     "grant": lambda loop, fn: loop.jobs.share(fn),
     "tick": lambda loop, fn: loop.run(fn),
     "frame": lambda loop, fn: loop.run(draw=fn),
+    "error": lambda loop, fn: Loop(on_error=fn),
+    "error ": lambda loop, fn: Schedule(on_error=fn),
+    "error  ": lambda loop, fn: Budget(on_error=fn),
     "indices, dt": lambda loop, fn: Crowd(loop.schedule, fn, size=1, ticks=1),
 }
 
@@ -64,11 +72,35 @@ def test_a_callback_without_its_parameter_is_refused_when_it_is_given(loop, give
 def test_a_callback_whose_body_would_never_run_is_refused(loop, given, fn, cure):
     with pytest.raises(TypeError, match=f"would not run its body: .*{cure}"):
         TAKERS[given](loop, fn)
+    with pytest.raises(TypeError, match=f"would not run its body: .*{cure}"):
+        TAKERS[given](loop, partial(fn, "guard"))
+
+
+def test_a_present_whose_body_would_never_run_is_refused(loop):
+    loop.present = forgetful
+    with pytest.raises(TypeError, match=r"awaiting\(\) is async"):
+        loop.present = awaiting
+    assert loop.present is forgetful
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("fn", [awaiting, lambda: awaiting(), streaming])
+def test_async_work_on_an_executor_fails_and_does_not_pass_for_a_result(fn):
+    budget = Budget()
+    with ThreadPoolExecutor(1) as executor:
+        job = budget.spawn(fn, executor=executor, deliver_in=1)
+        with pytest.raises(TypeError, match="is async, which no executor runs"):
+            budget.spend(steps=0)
+    assert job.state == "failed"
 
 
 @pytest.mark.parametrize(
-    "fn", [Guard().think, lambda *_: 0, lambda a=0, b=0: 0, partial(think), id]
-)
+    "fn",
+    [
+        Guard().think, lambda *_: 0, lambda a=0, b=0: 0, partial(think), id,
+        partial(Guard.think, Guard()), partial(Guard().think),
+    ],
+)  # fmt: skip
 def test_any_callback_that_can_take_dt_is_accepted(loop, fn):
     task = loop.schedule.once(fn)
     list(loop.advance(seconds=0.02).ticks())

@@ -1,8 +1,10 @@
 """Slips that Python would let pass in silence, or report in words that hide the cause."""
 
+from functools import partial
 from types import FunctionType, MethodType
 from typing import NoReturn
 
+from evenframe._base import checks
 from evenframe._base.failures import name_of
 
 _STAR_ARGS = 0x04  # flags of a code object; `inspect` has them too, but is slow to import
@@ -25,6 +27,8 @@ def check_callback(fn: object, *given: str) -> None:
     """
     plain, count = (fn.__func__, len(given) + 1) if type(fn) is MethodType else (fn, len(given))
     if type(plain) is not FunctionType:
+        if type(plain) is partial:  # which brings arguments of its own
+            check_callback(plain.func)
         return
     code = plain.__code__
     if code.co_flags & _SUSPENDS:
@@ -34,12 +38,18 @@ def check_callback(fn: object, *given: str) -> None:
         else:
             cause, fix = "is async", "write it with def, or start it with asyncio.create_task"
         raise TypeError(f"{name}() {cause}, so a call would not run its body: {fix}")
-    if code.co_argcount < count and not code.co_flags & _STAR_ARGS:
+    if code.co_argcount < count and given and not code.co_flags & _STAR_ARGS:
         name, words = name_of(fn), ", ".join(given)
         raise TypeError(
             f"{name}() would be called with {words}, and has too few parameters: "
             f"add what is missing, or pass `lambda {words}: ...`"
         )
+
+
+def check_handler(on_error: object) -> None:
+    """Refuse an `on_error` that would hide the errors that it is there to take."""
+    checks.function("on_error", on_error, optional=True)
+    check_callback(on_error, "error")
 
 
 def refuse_unnamed(call: str, unit: str, fn: object, unnamed: tuple[object, ...]) -> NoReturn:

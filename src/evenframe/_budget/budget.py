@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from evenframe._base import checks
 from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.failures import ErrorHandler, Failures, name_of
-from evenframe._base.mistakes import check_callback
+from evenframe._base.mistakes import check_callback, check_handler
 from evenframe._base.seams import Seams
 from evenframe._budget.fair import DEFAULT_WEIGHT, weight_of
 from evenframe._budget.job import Job
@@ -64,7 +64,7 @@ class Budget(Limits):
     def __init__(
         self, clock: TimeSource | None = None, *, on_error: ErrorHandler | None = None
     ) -> None:
-        checks.function("on_error", on_error, optional=True)
+        check_handler(on_error)
         self._set_up(Ledger(Seams(), Failures(on_error), check_clock(clock).now_ns))
 
     def _set_up(

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from typing import Any
+
+from evenframe._base.failures import name_of
 
 
 def run_to_end(
@@ -13,6 +15,10 @@ def run_to_end(
 ) -> Any:
     """Run a whole job in a worker. A plain function will do there, since nothing is sliced."""
     steps = fn(*args)
+    if isinstance(steps, Coroutine | AsyncGenerator):
+        if isinstance(steps, Coroutine):
+            steps.close()  # or Python would add a warning that hides the cause
+        raise TypeError(f"{name_of(fn)}() is async, which no executor runs: write it with def")
     if not isinstance(steps, Generator):
         return steps
     try:

@@ -12,7 +12,7 @@ from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import GRAINS, Carry
 from evenframe._base.failures import ErrorHandler
 from evenframe._base.handles import Handle
-from evenframe._base.mistakes import check_callback, refuse_setting
+from evenframe._base.mistakes import check_callback, check_handler, refuse_setting
 from evenframe._base.pacer import Pacer
 from evenframe._base.seams import Observer
 from evenframe._base.stepper import MODES
@@ -77,7 +77,7 @@ class Loop(Settings, Handle):
     ) -> None:
         rate = checks.positive("tick_rate", tick_rate)
         self._mode = checks.choice("mode", mode, MODES)
-        checks.function("on_error", on_error, optional=True)
+        check_handler(on_error)
         if seed is None:
             seed = int.from_bytes(os.urandom(6))
         seed = checks.whole("seed", seed, most=2**64 - 1)

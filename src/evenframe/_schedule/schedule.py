@@ -9,6 +9,7 @@ from evenframe._base import checks
 from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import plain
 from evenframe._base.failures import ErrorHandler, Failures
+from evenframe._base.mistakes import check_handler
 from evenframe._base.seams import Seams
 from evenframe._schedule.engine import Engine
 from evenframe._schedule.rebalance import rebalancing
@@ -44,7 +45,7 @@ class Schedule(Scope):
         clock: TimeSource | None = None,
     ) -> None:
         rate = checks.positive("tick_rate", tick_rate)
-        checks.function("on_error", on_error, optional=True)
+        check_handler(on_error)
         now_ns = check_clock(clock).now_ns
         super().__init__(Engine(rate, "tick", Seams(), Failures(on_error), now_ns))
         self._owned = self._busy = False
