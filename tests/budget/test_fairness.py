@@ -1,6 +1,7 @@
 """Who gets how much of a budget."""
 
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -199,3 +200,28 @@ def test_a_pass_of_steps_never_reads_the_clock_and_follows_the_weights():
     bench.budget.spawn(bench.busy, "b", 0.001)
     assert [bench.budget.spend(steps=50).steps for _ in range(20)] == [50] * 20
     assert bench.used == {"a": 904_000, "b": 96_000}  # a turn ahead, since the heavier one starts
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize(("count", "steps"), [(3, 2), (5, 3), (100, 40)])
+def test_equal_shares_that_outnumber_the_steps_get_alike_whatever_their_age(count, steps, grouped):
+    budget, polls = Budget(), [0] * count
+
+    def think(index, grant):
+        while not grant.expired():
+            polls[index] += 1
+
+    for index in range(count):
+        (budget.group("unit") if grouped else budget).share(partial(think, index))
+    for _ in range(400):
+        budget.spend(steps=steps)
+    assert sum(polls) == 400 * steps
+    assert polls == pytest.approx([400 * steps / count] * count, rel=0.1)
+
+
+def test_shares_of_which_a_pass_has_room_for_one_take_turns():
+    bench = Bench()
+    for name in "abc":
+        bench.budget.share(lambda grant, name=name: bench.work(name, 0.0012), needs=0.003)
+    bench.spend(300)
+    assert [bench.part(name) for name in "abc"] == pytest.approx([1 / 3] * 3, abs=0.05)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from evenframe._budget.fitting import Fitting
 from evenframe._budget.job import Job
+from evenframe._budget.share import ServingOrder
 from evenframe._budget.worklog import Repeater
 from evenframe._schedule.schedule import Schedule
 
@@ -39,6 +40,7 @@ class Ledger:
         self.serials = itertools.count()
         self.claims: dict[int, Job[Any] | Share] = {}  # by serial, which a recording names
         self.fitting = Fitting()
+        self.serving = ServingOrder()
         self.repeater = Repeater(self)
         self.cadences = Schedule()  # says when shares and groups are due
         self.opened: list[tuple[Budget, int]] = []  # groups that are due, and since which pass

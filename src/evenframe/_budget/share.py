@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 STILL_LIMIT = 10_000
 """Steps or polls after which a clock that has not moved is taken to stand still."""
 
+_PRIME, _ROOT = 2**31 - 1, 48_271  # the powers of the root go through every residue
+
 
 class Grant:
     """The time that a share may use in one call. Read `seconds`, or poll `expired()`."""
@@ -135,10 +137,28 @@ class Share(Claim):
             ledger.report(error, f"share {self._name!r}")
 
 
-def serving_order(claim: Claim) -> tuple[float, int]:
-    """Those that leave time unused go first, so that the others can have it."""
+class ServingOrder:
+    """Shares that leave time unused go first, so that the others can have it.
+
+    The first have room for their `needs`, and the last inherit the parts of those in debt. So
+    whenever one is passed over, the ties are dealt anew, in the same way on every machine.
+    """
+
+    def __init__(self) -> None:
+        self._deal = 0  # which keeps the order of joining
+
+    def key(self, claim: Claim) -> tuple[float, int]:
+        """Return the place of a share that is due, or of a group that holds some."""
+        serial, deal = claim._serial, self._deal
+        # A mere multiple would seldom put the middle one of three first.
+        return _usage_of(claim), (serial + deal) ** 3 % _PRIME if deal else serial
+
+    def shuffle(self) -> None:
+        """Give the ties another order."""
+        self._deal = (self._deal or 1) * _ROOT % _PRIME
+
+
+def _usage_of(claim: Claim) -> float:
     if isinstance(claim, Share):
-        usage = -math.inf if claim._needs_ns else claim._usage
-    else:
-        usage = min(serving_order(inner)[0] for inner in claim._due)  # type: ignore[attr-defined]
-    return usage, claim._serial
+        return -math.inf if claim._needs_ns else claim._usage
+    return min(map(_usage_of, claim._due))  # type: ignore[attr-defined]

@@ -11,7 +11,7 @@ from evenframe._budget.fair import MOST_DEBT_NS, TURN_NS, Node
 from evenframe._budget.fitting import kind_of
 from evenframe._budget.job import Job
 from evenframe._budget.ledger import SEALED
-from evenframe._budget.share import STILL_LIMIT, Grant, Share, serving_order
+from evenframe._budget.share import STILL_LIMIT, Grant, Share
 from evenframe._budget.worklog import WorkLog
 
 if TYPE_CHECKING:
@@ -168,7 +168,7 @@ class Pass:
     def _serve(self, node: Node, length_ns: int) -> Generator[None, None, int]:
         """Divide time among a node's due shares. Return what they took, or keep for its jobs."""
         due = [claim for claim in node._due if not isinstance(claim, Node) or claim._open]
-        due.sort(key=serving_order)
+        due.sort(key=self._ledger.serving.key)
         weight = node._busy_weight + sum(claim._weight for claim in due if claim._entry is None)
         rest_ns = length_ns
         for claim in due:
@@ -191,9 +191,11 @@ class Pass:
         if share._debt_ns >= part_ns:
             share._debt_ns -= part_ns
             share._usage = 0.0
+            self._ledger.serving.shuffle()
             return 0
         if not self._fits(share._needs_ns):
             self._fitting.turn_away(share)
+            self._ledger.serving.shuffle()
             return 0
         grant_ns = min(part_ns - share._debt_ns, self._left_ns)
         if self._counted:
