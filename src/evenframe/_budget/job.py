@@ -102,7 +102,10 @@ class Job(Claim, Generic[T]):
 
     @property
     def best(self) -> Any:
-        """The last value that it yielded, or `None`. A bare `yield` leaves it as it is."""
+        """The last value that it yielded, or `None`. A bare `yield` leaves it as it is.
+
+        It is `None` on an executor, and until a `deliver_in` job is delivered.
+        """
         return None if self._sealed else self._best
 
     @property
@@ -144,7 +147,8 @@ class Job(Claim, Generic[T]):
         if budget._ledger.is_paused():
             return "paused with the game"
         if self._state not in ("waiting", "running"):
-            return f"finished: not due until tick {self._deadline or budget._ledger.number + 1}"
+            ledger = budget._ledger
+            return f"finished: not due until {ledger.unit} {self._deadline or ledger.number + 1}"
         if self in budget._lobby:
             return f"waiting to start: max_started is {budget.max_started}"
         if self._remote is not None:

@@ -76,7 +76,8 @@ class Scope(Handle):
             seconds: The period in game seconds. Its remainder is kept, so it never drifts.
             frames: Takes the place of `ticks` on `loop.frame_schedule`.
             phase: It is due when `(number + phase) % period < 1`. Left out, a quiet phase is
-                chosen, so that tasks spread evenly over the ticks.
+                chosen, so that tasks spread evenly over the ticks. So the first run may come after
+                less than a whole period.
             cost: What a run costs beside other tasks, in any unit. Steers the choice of phase.
             stage: Whether it runs before or after the game's own part of the tick.
             priority: A higher one runs earlier in its stage.
