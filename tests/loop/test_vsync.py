@@ -203,3 +203,13 @@ def test_frames_with_and_without_a_tick_are_not_taken_for_a_display(tick_rate, t
         if frame.number == 60:
             loop.stop()
     assert loop.stats().late_frames == 0
+
+
+@pytest.mark.parametrize("work_ms", [4, 11.7])
+@pytest.mark.parametrize("first_ms", [9, 20, 34.8])
+def test_two_hitches_in_a_steady_game_are_not_taken_for_a_display(work_ms, first_ms):
+    for second_us in range(5000, 30_000, 700):  # some of which end on the grid of some display
+        game = Game(None, "by itself", busy=False)
+        for ms in [work_ms] * 8 + [first_ms, second_us / 1000] + [work_ms] * 24:
+            game.work = round(ms * MS)
+            assert game.play(0).loop.stats().refresh_rate is None

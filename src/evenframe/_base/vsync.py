@@ -5,6 +5,7 @@ the display's grid whenever it starts. Where the starts are too regular to tell 
 one is put off a little: a nudge.
 """
 
+import math
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -137,6 +138,11 @@ def _fit(seen: list[tuple[int, int]]) -> Cadence | None:
     phases = [(cost - costs[0] + period_ns / 2) % period_ns for cost in costs]
     evidence_ns = min(max(phases) - min(phases), _scatter(starts, counts))
     if jitter_ns > period_ns / 8 or evidence_ns <= max(3 * jitter_ns, _LEAST_EVIDENCE_NS):
+        return None
+    # A hitch or two may end on the grid by chance. It takes as many odd costs as nudges give.
+    usual_ns = sorted(costs)[len(costs) // 2]
+    odd = sum(abs(math.remainder(cost - usual_ns, period_ns)) > jitter_ns + 1000 for cost in costs)
+    if odd < len(_NUDGED):
         return None
     return Cadence(period_ns, jitter_ns / 3, seen[-1][1], min(costs))
 
