@@ -3,6 +3,8 @@
 import copy
 
 from evenframe import Loop, Schedule
+from evenframe.crowd import Crowd
+from evenframe.lod import Detail, Level
 
 
 def search():
@@ -11,7 +13,8 @@ def search():
 
 def test_a_deep_copy_shares_every_part_of_a_loop():
     loop = Loop()
-    parts = [loop, loop.inputs, loop.random]
+    crowd = Crowd(loop.schedule, print)
+    parts = [loop, loop.inputs, loop.random, crowd, Detail(crowd, abs, [Level(ticks=1)])]
     for schedule in (loop.schedule, loop.frame_schedule):
         group = schedule.group("guards")
         parts += [schedule, group, group.every(print), schedule.once(print)]

@@ -56,7 +56,7 @@ class Scope(Handle):
     def every(
         self,
         fn: Call,
-        *refused: Never,
+        *_unnamed: Never,  # only to explain that a time is given by name
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -71,7 +71,6 @@ class Scope(Handle):
 
         Args:
             fn: Gets the game seconds since its last run, or since it was added.
-            *refused: Only there to explain the error: a time is given by name.
             ticks: The period, at least 1, and perhaps a fraction. With no period: every tick.
             seconds: The period in game seconds. Its remainder is kept, so it never drifts.
             frames: Takes the place of `ticks` on `loop.frame_schedule`.
@@ -90,8 +89,8 @@ class Scope(Handle):
         [0, 1, 2, 0]
         """
         engine = self._engine
-        if refused:
-            refuse_unnamed("every", engine.unit, fn, refused)
+        if _unnamed:
+            refuse_unnamed("every", engine.unit, fn, _unnamed)
         if frames is not None or engine.unit != "tick":
             ticks = self._count(ticks, frames)
         recipe = (engine.unit, ticks, seconds, engine.ratio, stage, priority, cost)
@@ -112,7 +111,7 @@ class Scope(Handle):
     def once(
         self,
         fn: Call,
-        *refused: Never,
+        *_unnamed: Never,  # only to explain that a time is given by name
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -130,8 +129,8 @@ class Scope(Handle):
         'not due until tick 7'
         """
         engine = self._engine
-        if refused:
-            refuse_unnamed("once", engine.unit, fn, refused)
+        if _unnamed:
+            refuse_unnamed("once", engine.unit, fn, _unnamed)
         timed, delay = delay_of(engine.unit, self._count(ticks, frames), seconds)
         options = options_of(stage, priority, 1)
         if name is not None or after != ():

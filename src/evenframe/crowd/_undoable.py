@@ -5,16 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evenframe._base.handles import Handle
 from evenframe._base.seams import Seams
 
 Array = NDArray[Any]
 
 
-class Undoable:
+class Undoable(Handle):
     """State that is changed only through these methods, which note the undo if there is need."""
 
     def __init__(self, seams: Seams) -> None:
         self._seams = seams
+
+    def _in_loop(self) -> bool:
+        return self._seams.in_loop
 
     def _set(self, name: str, value: object) -> None:
         if self._seams.journal is not None:
