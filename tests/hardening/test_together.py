@@ -249,7 +249,7 @@ class Together(RuleBasedStateMachine):
         self.path = Path(self.folder.name, "game.replay")
         self.recording.enter_context(replay.record(self.loop, self.path, state=self.game.state))
         self.game.start()
-        self.sound = True
+        self.sound, self.was_paused, self.excused = True, False, 0
 
     @rule(
         commands=st.lists(COMMANDS, min_size=2, max_size=6),
@@ -269,11 +269,14 @@ class Together(RuleBasedStateMachine):
         self.sound = False  # so that a failure is not hidden by another in teardown
         frame = self.game.begin(seconds)
         assert frame.dt >= 0 if seconds is None else frame.dt == pytest.approx(seconds, abs=1e-9)
-        self.passed += frame.dt * self.loop.speed * (not self.loop.paused)
+        passed = frame.dt * self.loop.speed * (not self.loop.paused)
+        self.passed += passed
+        if self.was_paused and seconds is None and frame.dt > 0.05:
+            self.excused += passed  # the game may have blocked in the pause, which does not count
         self.game.take(frame, most)
         assert 0 <= frame.alpha <= 1
         self.game.clock.advance(seconds=draw)
-        self.sound = True
+        self.sound, self.was_paused = True, self.loop.paused
 
     @rule(seconds=st.sampled_from([-3, -0.01, 0.1, 1]))
     def stall_or_jump(self, seconds):
@@ -299,7 +302,9 @@ class Together(RuleBasedStateMachine):
         assert loop.tick_count - len(game.ticks) in (0, 1)  # an error may have kept one back
         if loop.mode not in ("locked", "unpaced"):
             total = loop.time + (stepper.owed + stepper.dropped) / GRAINS
-            assert total == pytest.approx(self.passed + game.stepped, abs=1e-7)
+            missing = self.passed + game.stepped - total
+            assert -1e-7 <= missing <= self.excused + 1e-7
+            self.passed, self.excused = self.passed - min(max(missing, 0), self.excused), 0
 
     @invariant()
     def inputs_arrive_once_and_in_order(self):
