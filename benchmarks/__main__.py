@@ -7,10 +7,11 @@ python -m benchmarks --quick DIR   only shows that they work, and writes to DIR
 
 import argparse
 import multiprocessing
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks._harness import measure, show
+from benchmarks._harness import measure, show, stolen_seconds
 from benchmarks._page import write_page
 
 SECTIONS = {
@@ -42,10 +43,12 @@ def main() -> None:
         parser.error(f"there is no benchmark {unknown[0]!r}")
     docs = options.quick or Path(__file__).parents[1] / "docs"
     for name in options.names or SECTIONS:
+        start, before = time.perf_counter(), stolen_seconds()
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             results = process.submit(measure, name, options.quick is not None).result()
+        stolen = (stolen_seconds() - before) / (time.perf_counter() - start)
         show(results)
-        write_page(docs, SECTIONS, name, results)
+        write_page(docs, SECTIONS, name, results, stolen)
 
 
 if __name__ == "__main__":

@@ -2,10 +2,13 @@
 
 import gc
 import importlib
+import math
+import os
 import statistics
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,14 @@ def percentile(values: Sequence[float], percent: float) -> float:
     """Return the value that `percent` of the values do not exceed."""
     ordered = sorted(values)
     return ordered[min(len(ordered) - 1, int(len(ordered) * percent / 100))]
+
+
+def stolen_seconds() -> float:
+    """Return how long a virtual machine has waited for its host. Only Linux tells; else NaN."""
+    counts = Path("/proc/stat")
+    if not counts.exists():
+        return math.nan
+    return int(counts.read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 def show(results: Sequence[Result]) -> None:

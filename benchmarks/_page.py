@@ -1,5 +1,6 @@
 """Writing results into the benchmarks page, a section and a plot at a time."""
 
+import math
 import os
 import platform
 import re
@@ -18,6 +19,8 @@ _INTRODUCTION = """# Benchmarks
 This page is written by `python -m benchmarks`, after
 `pip install ".[all]" -r benchmarks/requirements.txt`. Contestants take turns in one run, so trust
 the ratios more than the times. [Limits](limits.md#speed) says what holds back each missed target.
+Each section gives the time for which the virtual machine's host kept it waiting, as a part of one
+core. That time makes frames late whatever the loop does.
 
 Measured on {hardware}, with {peers}.
 """
@@ -73,12 +76,16 @@ def _plot(results: Sequence[Result], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def write_page(docs: Path, titles: Mapping[str, str], name: str, results: Sequence[Result]) -> None:
+def write_page(
+    docs: Path, titles: Mapping[str, str], name: str, results: Sequence[Result], stolen: float
+) -> None:
     """Replace one benchmark's section, and keep the others."""
     page = docs / "benchmarks.md"
     old = page.read_text(encoding="utf-8") if page.exists() else ""
     sections = dict(part.split("\n", 1) for part in old.split("\n## ")[1:])
     sections[titles[name]] = f"\n{_tables(results)}\n"
+    if not math.isnan(stolen):
+        sections[titles[name]] += f"\nTaken by the host: {stolen:.1%}.\n"
     if name in _PLOTTED:
         _plot(results, docs / "images" / f"benchmark-{name}.png")
         sections[titles[name]] += (
