@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -38,7 +37,7 @@ class Engine:
         self.ticking = False
         self._grains = 0  # the latest tick's length
         self._epoch = 1  # changes when that does
-        self.serials = itertools.count()
+        self.serials = iter(range(2**62))  # Python 3.14 cannot copy an itertools.count
         self.wheel: dict[int, dict[Bucket, None]] = {}
         self.timed_buckets: LazyHeap[Bucket] = LazyHeap()
         self.tick_alarms: LazyHeap[Task] = LazyHeap()
