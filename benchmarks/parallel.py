@@ -8,6 +8,7 @@ import os
 import platform
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -28,10 +29,16 @@ class Agent:
         self.total = total
 
 
-def tick_ms(schedule: evenframe.Schedule) -> float:
+def think_all(agents: list[Agent]) -> None:
+    dt = len(agents) / 12_000  # a float of this thread's own, as in a parallel group
+    for agent in agents:
+        agent.think(dt)
+
+
+def tick_ms(tick: Callable[[], object]) -> float:
     start_ns = perf_counter_ns()
     for _ in range(10):
-        schedule.tick()
+        tick()
     return (perf_counter_ns() - start_ns) / 1e7
 
 
@@ -43,7 +50,9 @@ def measure(quick: bool) -> dict[str, float]:
             group = schedule.group("agents", executor=executor)
             for _ in range(400):
                 group.every(Agent().think)
-            trials[name] = partial(tick_ms, schedule)
+            trials[name] = partial(tick_ms, schedule.tick)
+        halves = [[Agent() for _ in range(200)] for _ in range(2)]
+        trials["bare threads"] = partial(tick_ms, lambda: list(pool.map(think_all, halves)))
         return take_turns(trials, 1 if quick else 21)
 
 
@@ -52,7 +61,9 @@ def result(python: str, ms: dict[str, float], *, free: bool) -> Result:
     return Result(
         f"A parallel group on {python}", "ms a tick", ms,
         "at least 1.6 times as fast" if free else "", gain >= 1.6 if free else None,
-        f"{gain:.2f} times as fast", "400 tasks of plain Python arithmetic, on two cores.",
+        f"{gain:.2f} times as fast; bare threads {ms['serial'] / ms['bare threads']:.2f}",
+        "400 tasks of plain Python arithmetic, on two cores. Bare threads do half each with no "
+        "schedule, and show what the machine allows.",
     )  # fmt: skip
 
 
