@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks._harness import Result, main, take_turns
 from evenframe import Loop, replay
-from evenframe._base.digest import digest
+from evenframe._codec.digest import digest
 
 _JOBS = 200
 _SLACK = 0.006

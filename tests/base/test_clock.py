@@ -94,7 +94,7 @@ def test_an_async_wait_is_one_sleep_and_under_pygbag_one_yield(
 
 
 def test_the_clocks_do_not_import_asyncio():
-    code = "import sys, evenframe._base.pacer, evenframe.testing; print('asyncio' in sys.modules)"
+    code = "import sys, evenframe._pacing.pacer, evenframe.testing; print('asyncio' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

@@ -198,6 +198,6 @@ def test_a_stop_that_comes_before_the_first_run_ends_that_run_alone(loop):
 
 def test_a_pygame_event_that_cannot_be_recorded_says_what_to_push():
     pygame = pytest.importorskip("pygame")
-    values = pytest.importorskip("evenframe._base.values")
+    values = pytest.importorskip("evenframe._codec.values")
     with pytest.raises(TypeError, match=r"such as event\.key"):
         values.encode(pygame.Event(pygame.KEYDOWN, key=3))

@@ -7,7 +7,7 @@ import pytest
 
 from evenframe import Loop
 from evenframe._base.exact import NS
-from evenframe._base.stepper import Stepper
+from evenframe._pacing.stepper import Stepper
 from evenframe.testing import FakeClock
 
 MODES = ["interpolated", "frameskip", "locked", "variable", "unpaced"]

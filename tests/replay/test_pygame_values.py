@@ -11,8 +11,8 @@ import msgspec
 import pygame
 
 from evenframe import replay
-from evenframe._base import values
-from evenframe._base.digest import digest
+from evenframe._codec import values
+from evenframe._codec.digest import digest
 
 SHAPES = [
     pygame.Vector2(0.1, -1e300),
@@ -73,6 +73,6 @@ def test_malformed_ones_are_refused(rest):
 def test_reading_one_does_not_import_pygame():
     data = values.encode(pygame.Rect(1, 2, 3, 4))
     assert msgspec.msgpack.decode(data) == [15, "Rect", 1, 2, 3, 4]
-    code = f"from evenframe._base import values; values.Decoder().decode({data!r})"
+    code = f"from evenframe._codec import values; values.Decoder().decode({data!r})"
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "ValueError: found no pygame.Rect: import pygame" in ended.stderr

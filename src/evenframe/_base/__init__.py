@@ -1,1 +1,1 @@
-"""The lowest layer: time, pacing and the seams. It knows nothing above it."""
+"""The lowest layer: checks, exact numbers, the clock, and who is running."""

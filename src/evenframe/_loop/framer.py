@@ -7,20 +7,20 @@ from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
 
 from evenframe._base.clock import TimeSource
-from evenframe._base.collector import Collector
 from evenframe._base.exact import GRAINS_PER_NS, NS
 from evenframe._base.failures import Failures
-from evenframe._base.pacer import Pacer
 from evenframe._base.seams import FrameReport, Hold, Seams, SpanKind
-from evenframe._base.stepper import Variable
 from evenframe._budget.ledger import Ledger
 from evenframe._loop.frame import Frame, Tick
-from evenframe._loop.governor import Timings
-from evenframe._loop.half_rate import HalfRate
 from evenframe._loop.passes import run_jobs
 from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Meter
 from evenframe._loop.ticker import Stage, Ticker
+from evenframe._pacing.collector import Collector
+from evenframe._pacing.governor import Timings
+from evenframe._pacing.half_rate import HalfRate
+from evenframe._pacing.pacer import Pacer
+from evenframe._pacing.stepper import Variable
 from evenframe._schedule.engine import Engine
 
 _PATIENCE = 120  # frames without `frame.ticks()`, after which it has surely been forgotten

@@ -13,9 +13,7 @@ from evenframe._base.exact import GRAINS, Carry
 from evenframe._base.failures import ErrorHandler
 from evenframe._base.handles import Handle
 from evenframe._base.mistakes import check_callback, check_handler, refuse_setting
-from evenframe._base.pacer import Pacer
 from evenframe._base.seams import Observer
-from evenframe._base.stepper import MODES
 from evenframe._loop.drivers import AsyncFrames, frames
 from evenframe._loop.frame import Frame, Tick
 from evenframe._loop.framer import Framer
@@ -24,6 +22,8 @@ from evenframe._loop.settings import Settings
 from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Stats
 from evenframe._loop.ticker import Ticker
+from evenframe._pacing.pacer import Pacer
+from evenframe._pacing.stepper import MODES
 from evenframe._schedule.schedule import Schedule
 
 Mode = Literal["interpolated", "frameskip", "locked", "variable", "unpaced"]

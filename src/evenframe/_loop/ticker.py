@@ -12,11 +12,11 @@ from evenframe._base.exact import GRAINS, GRAINS_PER_NS
 from evenframe._base.failures import ErrorHandler, Failures
 from evenframe._base.handles import Handle
 from evenframe._base.seams import Go, Hold, Rewind, Seams
-from evenframe._base.stepper import Stepper
 from evenframe._budget.ledger import Ledger
 from evenframe._loop.frame import Tick
-from evenframe._loop.governor import Governor
 from evenframe._loop.inputs import Inputs
+from evenframe._pacing.governor import Governor
+from evenframe._pacing.stepper import Stepper
 from evenframe._schedule.engine import Engine
 
 _LIVE = Go()

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from evenframe._base.values import Decoder
+from evenframe._codec.values import Decoder
 from evenframe._loop.inputs import Inputs
 from evenframe.net._stream import LONGEST_RECORD
 

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from typing import Any
 
-from evenframe._base.values import Decoder
+from evenframe._codec.values import Decoder
 from evenframe.net._stream import Kind, Records
 from evenframe.net._wire import BadDatagram, Terms, read
 

@@ -8,7 +8,7 @@ from evenframe._base.extras import needs_extra
 with needs_extra("net"):
     import msgspec
 
-    from evenframe._base import values
+    from evenframe._codec import values
 
 VERSION = 1
 MAGIC = b"EVF"

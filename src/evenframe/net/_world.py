@@ -10,7 +10,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from evenframe._base.desync import Desync
-from evenframe._base.digest import digest
+from evenframe._codec.digest import digest
 from evenframe.net._players import MOST_AHEAD, Player
 
 _MOST_PARTS = 16  # each costs 4 bytes in every datagram that repeats it; the rest share the last

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from evenframe._base.digest import digest
+from evenframe._codec.digest import digest
 from evenframe.replay._errors import Desync
 
 RANDOM = "loop.random"

@@ -9,9 +9,10 @@ from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from typing import Any
 
-from evenframe._base import checks, values
+from evenframe._base import checks
 from evenframe._base.seams import Go, Hold
 from evenframe._budget.worklog import Unrepeatable
+from evenframe._codec import values
 from evenframe._loop.loop import Loop
 from evenframe._loop.ticker import Stage
 from evenframe.replay import _origin

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, BinaryIO
 
-from evenframe._base import checks, values
+from evenframe._base import checks
+from evenframe._codec import values
 from evenframe.replay._blocks import Reader
 from evenframe.replay._errors import RecordingError
 from evenframe.replay._events import Block, Check, End, Event, Header, Tick

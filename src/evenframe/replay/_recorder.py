@@ -8,8 +8,9 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from fractions import Fraction
 from typing import Any
 
-from evenframe._base import checks, values
+from evenframe._base import checks
 from evenframe._base.extras import needs_extra
+from evenframe._codec import values
 from evenframe._loop.loop import Loop
 from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path

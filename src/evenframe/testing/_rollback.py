@@ -10,9 +10,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from evenframe import replay
-from evenframe._base import values
 from evenframe._base.journal import Journal
 from evenframe._base.seams import Go, Hold, Rewind
+from evenframe._codec import values
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._events import Check, Tick
 from evenframe.replay._reading import Events

@@ -4,9 +4,9 @@ import math
 from fractions import Fraction
 
 from evenframe._base import checks
-from evenframe._base.cap import Cap
 from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import NS
+from evenframe._pacing.cap import Cap
 
 _NS_PER_MS = 1_000_000
 _FPS_FRAMES = 10  # as in pygame

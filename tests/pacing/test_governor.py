@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pytest
 
-from evenframe._loop.governor import Governor, Timings
+from evenframe._pacing.governor import Governor, Timings
 
 RATES = [(60, 60), (30, 60), (30, 144), (120, 60), (20, 60)]
 

@@ -11,7 +11,7 @@ import pytest
 
 msgspec = pytest.importorskip("msgspec")
 
-from evenframe._base.values import MOST_BYTES, MOST_DEPTH, Decoder, encode  # noqa: E402
+from evenframe._codec.values import MOST_BYTES, MOST_DEPTH, Decoder, encode  # noqa: E402
 
 T = TypeVar("T")
 pack = msgspec.msgpack.encode

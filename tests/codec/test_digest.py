@@ -11,7 +11,7 @@ import pytest
 
 pytest.importorskip("msgspec")
 
-from evenframe._base.digest import digest
+from evenframe._codec.digest import digest
 
 
 class Side(enum.Enum):
@@ -63,7 +63,7 @@ def test_different_states_have_different_checksums():
 
 def test_checksums_are_the_same_under_another_hash_seed():
     state = "{'names': {'ann', 'bo', 'cy', frozenset('xyz')}, 'by': {k: 1 for k in set('abcdef')}}"
-    code = f"from evenframe._base.digest import digest; print(digest({state}))"
+    code = f"from evenframe._codec.digest import digest; print(digest({state}))"
     printed = {
         subprocess.check_output(
             [sys.executable, "-c", code], env={**os.environ, "PYTHONHASHSEED": seed}, text=True

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
-from evenframe._base.cap import Cap
 from evenframe._base.clock import SystemClock, TimeSource, waits_are_animation_frames
-from evenframe._base.display import Display
 from evenframe._base.exact import NS, times_up
-from evenframe._base.vsync import CHEAP_NS, LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
+from evenframe._pacing.cap import Cap
+from evenframe._pacing.display import Display
+from evenframe._pacing.vsync import CHEAP_NS, LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
 
 _MOST_WAITS = 1000
 # The way from a wait back to `present` is cold after a sleep, and takes an uneven time. So the

@@ -6,7 +6,7 @@ refresh and two do not, that frame misses as well, and so on for ever. Dropping 
 
 import math
 
-from evenframe._loop.governor import Timings
+from evenframe._pacing.governor import Timings
 
 _PATIENCE = 3  # frames; catching up after a hitch may well end by itself
 

@@ -4,7 +4,7 @@ from collections import deque
 
 import pytest
 
-from evenframe._base.collector import _ALWAYS_FULL, Collector
+from evenframe._pacing.collector import _ALWAYS_FULL, Collector
 from evenframe.testing import FakeClock
 
 MS = 1_000_000

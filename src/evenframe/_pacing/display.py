@@ -2,7 +2,7 @@
 
 import math
 
-from evenframe._base.vsync import (
+from evenframe._pacing.vsync import (
     LONGEST_USUAL_REFRESH_NS,
     SHORTEST_REFRESH_NS,
     Cadence,

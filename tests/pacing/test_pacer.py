@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evenframe._base.pacer import Pacer
+from evenframe._pacing.pacer import Pacer
 from evenframe.testing import FakeClock
 
 MS = 1_000_000

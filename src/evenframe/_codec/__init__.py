@@ -1,0 +1,1 @@
+"""Values as bytes and as checksums, for files and datagrams."""

@@ -1,0 +1,1 @@
+"""When frames end and ticks fall due. It knows the machine, and nothing of the game."""
