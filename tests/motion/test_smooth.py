@@ -205,3 +205,32 @@ def test_a_rect_is_refused_with_the_fix():
     pygame = pytest.importorskip("pygame")
     with pytest.raises(TypeError, match=r"rect\.center"):
         Smooth(pygame.Rect(0, 0, 1, 1))
+
+
+def test_a_correction_is_spread_evenly_over_the_next_moves():
+    x = Smooth(30)
+    x.move_to(35)
+    for wrong_tick in (5, 0):
+        x.correct(wrong_tick, ticks=5)
+    assert x.at(0.5) == 32.5
+    drawn = []
+    for tick in range(1, 8):
+        x.move_to(5 * tick)
+        drawn.append(x.at(1))
+    assert drawn == pytest.approx([33, 31, 29, 27, 25, 30, 35])
+
+
+def test_a_correction_follows_shifts_and_ends_with_a_teleport():
+    places = Smooth(np.array([8.0, 8.0]))
+    places.correct(np.zeros(3), ticks=2)
+    places.shift(100)
+    places.teleport(50, rows=[1])
+    places.move_to(np.array([100, 50, 100]))
+    assert places.at(1).tolist() == [104, 50, 100]
+
+
+def test_a_corrected_angle_turns_the_shorter_way():
+    heading = Smooth(350, angle="degrees")
+    heading.correct(10, ticks=2)
+    heading.move_to(10)
+    assert heading.at(1) == 0
