@@ -1,7 +1,7 @@
 """Run the demo or the tests on a machine that has only Python.
 
     python run.py demo [flags]     any other evenframe command works too
-    python run.py test [pytest flags]
+    python run.py test [flags]     the quick tests, with pytest's flags; -m slow runs the others
 
 The first run makes a virtual environment in .venv, and installs the project there.
 """
@@ -27,7 +27,9 @@ def install(extras: str) -> None:
     print(f"Installing evenframe[{extras}] in {HOME} ...", file=sys.stderr)
     pip = [PYTHON, "-m", "pip", "--disable-pip-version-check", "--quiet"]
     if not os.path.exists(PYTHON) or subprocess.run([*pip, "-V"], capture_output=True).returncode:
-        venv.create(HOME, with_pip=True, clear=True)
+        # A copy of a relocatable Python, such as uv's, cannot find its library. Windows has a
+        # launcher for that, and links there need special rights.
+        venv.create(HOME, with_pip=True, clear=True, symlinks=os.name != "nt")
     command = [*pip, "install", "-c", "constraints.txt", "-e", f".[{extras}]"]
     if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode:
         sys.exit("The installation failed, for the reason that pip gives above.")
@@ -41,7 +43,8 @@ def main(arguments: list[str]) -> int:
         sys.exit(__doc__)
     if arguments[0] == "test":
         install("all,test")
-        child = subprocess.Popen([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        quick = ["-m", "not slow"]  # the last -m counts
+        child = subprocess.Popen([PYTHON, "-m", "pytest", *quick, *arguments[1:]], cwd=ROOT)
     else:
         install("all")
         child = subprocess.Popen([PYTHON, "-m", "evenframe", *arguments])

@@ -1,4 +1,5 @@
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,19 @@ def pytest_addoption(parser):
     parser.addoption(
         "--long", action="store_true", help="run tests/hardening at full length, for minutes"
     )
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    """Mark what `slow.txt` lists."""
+    lines = Path(__file__).with_name("slow.txt").read_text(encoding="utf-8").splitlines()[1:]
+    spared = {name: bool(rest) for name, _, rest in (line.partition(" ") for line in lines)}
+    for item in items:
+        name = item.nodeid.partition("[")[0]
+        if spared.get(name):
+            spared[name] = False
+        elif name in spared:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def test_25_hz_keeps_its_speed_at_any_frame_rate(fps):
 
 
 def test_31_25_hz_is_exactly_32_ms():
-    loop = Loop(31.25)
+    loop = Loop(31.25, clock=FakeClock())
     assert [take(loop, 0.001)[0] for _ in range(64)] == [[]] * 31 + [[1]] + [[]] * 31 + [[2]]
     assert loop.tick.dt == 0.032
 
@@ -69,7 +69,7 @@ def test_a_day_at_60_hz_is_exactly_5_184_000_ticks():
 
 @pytest.mark.parametrize("fps", [144, 60, 7])
 def test_advances_that_add_up_to_a_second_are_one_second(fps):
-    loop = Loop(60)
+    loop = Loop(60, clock=FakeClock())
     counts = [len(take(loop, 1 / fps)[0]) for _ in range(fps)]
     assert (sum(counts), loop.time) == (60, 1)
     assert max(counts) - min(counts) == (fps != 60)
@@ -84,7 +84,7 @@ def test_time_before_the_first_frame_and_between_runs_does_not_count():
 
 
 def test_after_a_stall_at_most_max_lag_is_made_up():
-    loop = Loop(50)
+    loop = Loop(50, clock=FakeClock())
     assert len(take(loop, 3)[0]) == 12
     assert loop.tick_count + loop.dropped_ticks == 150
 
@@ -99,7 +99,7 @@ def test_slow_ticks_cannot_freeze_the_screen_and_the_backlog_is_bounded():
 
 
 def test_lag_is_repaid_at_a_limited_rate_if_asked():
-    loop = Loop(20, max_lag=None, repay_speed=1.25)
+    loop = Loop(20, max_lag=None, repay_speed=1.25, clock=FakeClock())
     take(loop, 0.05)
     take(loop, 1.05)  # its own tick, and 20 owed
     each_second = [sum(len(take(loop, 0.05)[0]) for _ in range(20)) for _ in range(5)]
@@ -115,12 +115,12 @@ def test_a_limit_on_repaying_does_not_slow_a_game_that_only_draws_slowly(fps):
 
 
 def test_with_no_max_lag_all_of_a_stall_is_repaid():
-    loop = Loop(50, max_lag=None, max_ticks_per_frame=100)
+    loop = Loop(50, max_lag=None, max_ticks_per_frame=100, clock=FakeClock())
     assert [len(take(loop, seconds)[0]) for seconds in (3, 0, 0)] == [100, 50, 0]
 
 
 def test_jittery_frames_as_long_as_ticks_get_one_each_and_do_not_drift():
-    loop = Loop(50)
+    loop = Loop(50, clock=FakeClock())
     frames = [take(loop, ms / 1000) for ms in [19.8, 20.2, 20.2, 19.8] * 250]
     assert {len(ticks) for ticks, _ in frames} == {1}
     assert (loop.time, frames[-1][1]) == (20, pytest.approx(0))
@@ -149,7 +149,7 @@ def test_speed_changes_how_often_ticks_come_and_never_their_dt(mode, speed):
 
 @pytest.mark.parametrize("rate", [10, 200])
 def test_changing_rate_and_speed_with_time_left_over_never_turns_time_back(rate):
-    loop, shown = Loop(50), []
+    loop, shown = Loop(50, clock=FakeClock()), []
     take(loop, 0.035)
     loop.tick_rate, loop.speed = rate, 0.5
     for _ in range(20):
@@ -168,7 +168,7 @@ def test_locked_is_paced_by_the_tick_rate_and_slows_on_a_slow_machine():
 
 
 def test_a_variable_tick_is_the_frames_time_clamped_and_scaled():
-    loop = Loop(mode="variable")
+    loop = Loop(mode="variable", clock=FakeClock())
     loop.speed = 2
     dts = [[t.dt for t in loop.advance(seconds=s).ticks()] for s in (0.01, 0.033, 3, 0.01)]
     assert dts == [[0.02], [0.066], [0.5], [0.02]]
@@ -176,7 +176,7 @@ def test_a_variable_tick_is_the_frames_time_clamped_and_scaled():
 
 
 def test_seconds_mean_game_time_under_a_variable_tick():
-    loop, log = Loop(mode="variable"), []
+    loop, log = Loop(mode="variable", clock=FakeClock()), []
     loop.schedule.every(log.append, seconds=0.1)
     for seconds in [0.03] * 10:
         take(loop, seconds)
