@@ -3,8 +3,10 @@ import codecs
 import numpy as np
 import pytest
 
+from evenframe import Loop
 from evenframe.demo import _movingai
 from evenframe.demo._movingai import BadFile, Journey, TextFile, parse_map, parse_scenario
+from evenframe.demo._recipe import Recipe
 
 MAP = "type octile\nheight 3\nwidth 4\nmap\n..@.\nGSOT\n...W\n"
 SCENARIO = "version 1\n0\tsmall.map\t4\t3\t0\t0\t2\t2\t3.41421356\n"
@@ -44,7 +46,7 @@ SAVED = {
 def test_files_read_the_same_however_they_were_saved(save):
     grid = parse_map(TextFile("a.map", save(MAP)))
     assert np.array_equal(grid.walkable, WALKABLE)
-    journeys = parse_scenario(TextFile("a.scen", save(SCENARIO)), grid)
+    _, journeys = parse_scenario(TextFile("a.scen", save(SCENARIO)), grid)
     assert journeys == [Journey((0, 0), (2, 2), 3.41421356)]
 
 
@@ -80,17 +82,37 @@ def test_a_wrong_map_names_file_line_and_cause(text, line, cause):
     [
         ("0 m 4 3 0 0 2 2", "expected 9 fields .* found 8"),
         ("0,m,4,3,0,0,2,2,3.4", "tabs or spaces"),
-        ("0 m 5 3 0 0 2 2 3.4", "for a map of 5 x 3, not 4 x 3"),
+        ("0 m 5 3 0 0 2 2 3.4", "for a map of 5 x 3, but those above for 4 x 3"),
+        ("0 m 0 3 0 0 2 2 3.4", "width must be a whole number from 1"),
         ("0 m 4 3 -1 0 2 2 3.4", "start x must be a whole number"),
         ("0 m 4 3 0 0.5 2 2 3.4", "start y must be a whole number"),
         ("0 m 4 3 0 0 2 3 3.4", r"goal \(2, 3\) is outside"),
-        ("0 m 4 3 2 0 2 2 3.4", r"start \(2, 0\) cannot be walked"),
         ("0 m 4 3 0 0 2 2 nan", "length must be a number"),
     ],
 )
 def test_a_wrong_scenario_row_names_file_line_and_cause(row, cause):
     with pytest.raises(BadFile, match=f"^a.scen, line 3: .*{cause}"):
         read_scenario(SCENARIO + row)
+
+
+@pytest.mark.parametrize(
+    ("size", "walkable"),
+    [
+        ("8 6", np.kron(WALKABLE, np.ones((2, 2)))),
+        ("2 3", [[1, 0], [1, 0], [1, 1]]),
+        ("6 2", [[1, 1, 1, 0, 0, 1], [1, 1, 1, 0, 0, 0]]),
+    ],
+)
+def test_the_map_is_scaled_to_the_size_that_the_rows_give(size, walkable):
+    grid, journeys = read_scenario(f"version 1\n0 m {size} 0 0 1 1 1.4")
+    assert np.array_equal(grid.walkable, walkable)
+    assert journeys == [Journey((0, 0), (1, 1), 1.4)]
+
+
+def test_a_map_that_is_scaled_to_nothing_but_walls_is_refused():
+    walled = read_map(MAP.replace("..@.", "@.@."))
+    with pytest.raises(BadFile, match="line 2: at 1 x 1, no cell"):
+        parse_scenario(TextFile("a.scen", b"version 1\n0 m 1 1 0 0 0 0 0"), walled)
 
 
 def test_a_map_given_as_a_scenario_is_recognised():
@@ -111,3 +133,18 @@ def test_too_many_scenario_rows_are_refused(monkeypatch):
     monkeypatch.setattr(_movingai, "MOST_ROWS", 2)
     with pytest.raises(BadFile, match="line 4: more than the limit of 2 rows"):
         read_scenario(SCENARIO + "0 m 4 3 0 0 2 2 3.4\n" * 2)
+
+
+@pytest.mark.parametrize("agents", [1, 9])
+@pytest.mark.parametrize("naive", [False, True])
+def test_rows_on_water_or_trees_have_no_length_and_no_agent_stands_there(agents, naive):
+    rows = ["6 4 0 0", "0 0 7 3", "6 4 6 4", "6 4 7 5", "0 0 0 5"]
+    scenario = "version 1\n" + "".join(f"0 m 8 6 {row} 5\n" for row in rows)
+    files = TextFile("a.map", MAP.encode()), TextFile("a.scen", scenario.encode())
+    loop = Loop(30, mode="unpaced")
+    colony = Recipe(agents, 0, naive, *files).build(loop)
+    loop.schedule.once(lambda dt: loop.stop(), ticks=20)
+    loop.run()
+    assert (colony.scenario_answered, colony.scenario_lengths) == (5, [None] * 4 + [5])
+    spots = np.rint(colony.walkers.position)
+    assert colony.grid.walkable[spots.imag.astype(int), spots.real.astype(int)].all()

@@ -82,6 +82,27 @@ def test_a_late_frame_is_not_followed_by_rushed_ones():
     assert [clock.tick(50) for _ in range(3)] == [3000, 20, 20]
 
 
+@pytest.mark.parametrize("rate", [30, 60, 144, 240, 480, 900, 1000])
+@pytest.mark.parametrize("late", [0.001, 0.004, 0.008, 0.0155, 0.03])
+def test_after_a_late_wait_no_frame_is_under_half_a_period_and_the_sum_is_true(rate, late):
+    time = FakeClock()
+    clock, times = Clock(clock=time), []
+    for frame in range(60):
+        time.oversleep = late if frame in (2, 30, 31) else 0
+        times.append(clock.tick(rate))
+    assert min(times) >= 500 / rate
+    assert sum(times) == time.now_ns() // 1_000_000
+
+
+def test_a_late_wait_is_made_up_for_over_several_frames():
+    time = FakeClock()
+    clock, times = Clock(clock=time), []
+    for frame in range(144):
+        time.oversleep = 0.008 if frame == 2 else 0
+        times.append(clock.tick(144))
+    assert (times[:7], time.now_ns()) == ([6, 7, 15, 4, 4, 5, 7], 1_000_000_000)
+
+
 def test_a_new_rate_acts_at_once():
     clock = Clock(clock=FakeClock())
     assert [clock.tick(rate) for rate in (20, 20, 100, 0, 100, 20)] == [50, 50, 10, 0, 10, 50]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import os
@@ -17,6 +18,7 @@ from typer import Option
 
 import evenframe
 from evenframe._base.extras import needs_extra
+from evenframe._base.files import write_whole
 from evenframe.cli._demo_report import in_words, progress_bar
 from evenframe.cli._failure import Failure, check_writable, say
 from evenframe.cli._number_flag import number_flag
@@ -65,10 +67,7 @@ def demo(
 ) -> None:
     """Run a colony of pathfinding agents at even frames."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    with needs_extra("all"):
-        import pygame
-    if not getattr(pygame, "IS_CE", False):
-        raise Failure("the demo needs pygame-ce: pip uninstall pygame, and then install pygame-ce")
+    _check_pygame()
     from evenframe.demo._game import Game
     from evenframe.demo._view import has_display, open_screen
 
@@ -96,6 +95,26 @@ def demo(
             game.profiler.save_trace(trace)
         if screenshot is not None:
             _save_picture(screen, screenshot)
+
+
+def _check_pygame() -> None:
+    """pygame and pygame-ce install into one folder, so removing either breaks the other."""
+    from importlib.metadata import distributions
+
+    try:
+        with needs_extra("all"):
+            import pygame
+    except ImportError:
+        if not any(True for name in ("pygame", "pygame-ce") for _ in distributions(name=name)):
+            raise
+    else:
+        if getattr(pygame, "IS_CE", False):
+            return
+    raise Failure(
+        "the demo needs pygame-ce, which shares its folder with pygame: run "
+        "`pip uninstall -y pygame pygame-ce` and then `pip install pygame-ce`. "
+        "To keep pygame, use `python run.py demo` in a checkout of evenframe"
+    )
 
 
 def _run(
@@ -172,9 +191,10 @@ def _save_picture(screen: pygame.Surface, path: Path) -> None:
     import pygame
 
     try:
-        pygame.image.save(screen, path)
+        pygame.image.save(screen, picture := io.BytesIO(), f"picture{path.suffix}")
     except pygame.error as error:
         raise Failure(f"--screenshot {path}: cannot be written: {error}") from None
+    write_whole(path, picture.getvalue())
 
 
 def _check_files(inputs: dict[str, Path | None], outputs: dict[str, Path | None]) -> None:
@@ -205,9 +225,12 @@ def _recipe(
     given = {name: value for name, value in flags.items() if value is not None}
     recipe = Recipe(**given) if replay is None else _recorded_recipe(replay, given)
     try:
-        _ = recipe.world  # before a window opens
+        grid, _ = recipe.world  # before a window opens
     except BadFile as error:
         raise Failure(str(error)) from None
+    if grid.scaled_from is not None:
+        sizes = "from {} x {} to {} x {}".format(*grid.scaled_from, grid.width, grid.height)
+        say(f"the map is scaled {sizes}, the size that the scenario's rows give")
     return recipe
 
 

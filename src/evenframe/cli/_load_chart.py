@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from evenframe._base.files import whole_file
+
 COLUMNS = 64
 """The most bars across a terminal, which with their labels fit in 80 columns."""
 
@@ -94,4 +96,5 @@ def save(charts: Mapping[str, Sequence[float]], path: Path, *, title: str, mean:
     last.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     last.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     last.set_xlabel("tick" if shared == 1 else f"tick (each bar is the worst of {shared:,})")
-    figure.savefig(path, dpi=100)
+    with whole_file(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=100)

@@ -84,9 +84,10 @@ class Colony:
         self.waiting = np.zeros(agents, bool)
         points = self._places.points[self._place]
         for agent, journey in enumerate(journeys[:agents]):
-            points[agent] = complex(*journey.start)
-            self.errand[agent], self._place[agent] = Errand.SCENARIO, NOWHERE
-        self._has_rows = self.errand == Errand.SCENARIO
+            if grid.walkable[journey.start[::-1]]:  # or else it wanders, and its row has no path
+                points[agent] = complex(*journey.start)
+                self.errand[agent], self._place[agent] = Errand.SCENARIO, NOWHERE
+        self._has_rows = np.arange(agents) < len(journeys)
         self.walkers = Walkers(loop.schedule, points, self._random)
         self.walkers.speed[:] = self._pace
 

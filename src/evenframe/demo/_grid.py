@@ -16,13 +16,19 @@ WALKABLE = (PAVING, GRASS, SWAMP, BRIDGE, FLOWERS, FIELD)
 class Grid:
     """A map of letters, indexed `[y, x]`."""
 
-    def __init__(self, terrain: Array) -> None:
+    def __init__(self, terrain: Array, scaled_from: tuple[int, int] | None = None) -> None:
         self.terrain = terrain
+        self.scaled_from = scaled_from
         self.height, self.width = terrain.shape
         self.walkable = np.isin(terrain, WALKABLE)
         # A search for a goal that cannot be reached visits everything that can. Knowing the
         # regions answers it at once. With no corner cut, diagonal steps join no two regions.
         self.region = label_regions(self.walkable)
+
+    def scaled(self, width: int, height: int) -> "Grid":
+        """Return the map at another size. Each cell takes the letter under its top left corner."""
+        ys, xs = np.arange(height) * self.height // height, np.arange(width) * self.width // width
+        return Grid(self.terrain[np.ix_(ys, xs)], (self.width, self.height))
 
     def connects(self, start: Cell, goal: Cell) -> bool:
         """Whether there is a path between two cells of the map."""

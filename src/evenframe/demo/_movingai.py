@@ -112,8 +112,12 @@ def _parse_header(file: TextFile, lines: Iterator[tuple[int, str]]) -> tuple[int
     raise file.error(number, f"the file ends before its '{[*wanted, 'map'][0]}' line")
 
 
-def parse_scenario(file: TextFile, grid: Grid) -> list[Journey]:
-    """Read a `.scen` file: a version line, then one journey on `grid` a line."""
+def parse_scenario(file: TextFile, grid: Grid) -> tuple[Grid, list[Journey]]:
+    """Read a `.scen` file: a version line, then one journey a line.
+
+    The map comes back scaled to the size that the rows give, as the format asks. A journey may
+    begin or end on a cell that cannot be walked.
+    """
     lines = file.lines()
     number, line = next(lines, (1, ""))
     if not re.fullmatch(r"version\s+1(\.0*)?", line.lower()):
@@ -123,27 +127,30 @@ def parse_scenario(file: TextFile, grid: Grid) -> list[Journey]:
     for number, line in lines:
         if len(journeys) == MOST_ROWS:
             raise file.error(number, f"more than the limit of {MOST_ROWS:,} rows")
-        journeys.append(_parse_journey(file, number, line, grid))
-    return journeys
+        (width, height), journey = _parse_row(file, number, line)
+        if (width, height) != (grid.width, grid.height):
+            if journeys:
+                sizes = f"{width} x {height}, but those above for {grid.width} x {grid.height}"
+                raise file.error(number, f"the row is for a map of {sizes}: give each its own file")
+            grid = grid.scaled(width, height)
+            if not grid.walkable.any():
+                raise file.error(number, f"at {width} x {height}, no cell of the map can be walked")
+        journeys.append(journey)
+    return grid, journeys
 
 
-def _parse_journey(file: TextFile, number: int, line: str, grid: Grid) -> Journey:
+def _parse_row(file: TextFile, number: int, line: str) -> tuple[tuple[int, int], Journey]:
     fields = line.rsplit(maxsplit=7)  # from the right, since the map's name may hold spaces
     if len(fields) < 8 or len(fields[0].split(maxsplit=1)) < 2:
         cause = f"expected 9 fields with tabs or spaces between, found {len(fields)}"
         raise file.error(number, cause)
     width, height, x0, y0, x1, y1 = (
-        _whole(file, number, name, text, 0, LONGEST_SIDE)
+        _whole(file, number, name, text, 1 if name in ("width", "height") else 0, LONGEST_SIDE)
         for name, text in zip(_COLUMNS, fields[1:7], strict=True)
     )
-    if (width, height) != (grid.width, grid.height):
-        cause = f"the row is for a map of {width} x {height}, not {grid.width} x {grid.height}"
-        raise file.error(number, cause)
     for name, x, y in (("start", x0, y0), ("goal", x1, y1)):
         if x >= width or y >= height:
             raise file.error(number, f"the {name} ({x}, {y}) is outside the map")
-        if not grid.walkable[y, x]:
-            raise file.error(number, f"the {name} ({x}, {y}) cannot be walked on this map")
     try:
         length = float(fields[7].replace(",", "."))  # as spreadsheets in many countries save it
     except ValueError:
@@ -151,7 +158,7 @@ def _parse_journey(file: TextFile, number: int, line: str, grid: Grid) -> Journe
     if not 0 <= length < math.inf:
         cause = f"the length must be a number of at least 0, not {reprlib.repr(fields[7])}"
         raise file.error(number, cause)
-    return Journey((x0, y0), (x1, y1), length)
+    return (width, height), Journey((x0, y0), (x1, y1), length)
 
 
 def _whole(file: TextFile, number: int, name: str, text: str, least: int, most: int) -> int:

@@ -33,7 +33,7 @@ class Recipe:
     def world(self) -> tuple[Grid, list[Journey]]:
         """The map and the scenario's rows. Raises `BadFile` if a file is wrong."""
         grid = generate_town(self.seed, self.agents) if self.map is None else parse_map(self.map)
-        return grid, [] if self.scenario is None else parse_scenario(self.scenario, grid)
+        return (grid, []) if self.scenario is None else parse_scenario(self.scenario, grid)
 
     def build(self, loop: Loop) -> Colony:
         """Make the colony, and put its work on a loop."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from evenframe._base import checks
 from evenframe._base.extras import needs_extra
+from evenframe._base.files import whole_file
 from evenframe.lab._report import Report
 from evenframe.lab._table import COLUMNS, Column, Results, by_name
 
@@ -59,7 +60,8 @@ def plot(results: Results, path: str | os.PathLike[str], *, title: str = "") -> 
     _draw_bars(figure.add_subfigure(rows[0]), groups)
     if close_up:
         _draw_close_ups(figure.add_subfigure(rows[1]), *groups.values())
-    figure.savefig(path, dpi=100)
+    with whole_file(path) as file:
+        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=100)
 
 
 def _draw_bars(panel: "SubFigure", groups: Mapping[str, Mapping[str, Report]]) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import io
 from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from evenframe import replay
@@ -31,12 +33,12 @@ class _Recorded(NamedTuple):
 
 def _recorded(path: str) -> Iterator[_Recorded]:
     inputs: list[bytes] = []
-    with open(path, "rb") as file:
-        for event in Events(file, path):
-            if isinstance(event, Tick):
-                inputs = event.inputs or []
-            elif isinstance(event, Check):
-                yield _Recorded(inputs, dict(zip(event.parts or (), event.sums, strict=True)))
+    # Read whole: an error would keep the file open, and Windows removes no file that is.
+    for event in Events(io.BytesIO(Path(path).read_bytes()), path):
+        if isinstance(event, Tick):
+            inputs = event.inputs or []
+        elif isinstance(event, Check):
+            yield _Recorded(inputs, dict(zip(event.parts or (), event.sums, strict=True)))
 
 
 class _Answers:

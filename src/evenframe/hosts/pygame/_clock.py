@@ -41,7 +41,8 @@ class Clock:
         """Wait until this frame's time is up, and return the milliseconds since the last call.
 
         As in pygame, a `framerate` that is not a finite number above 0 means no limit. A new rate
-        acts at once, and a late frame is not made up for by rushing the next ones.
+        acts at once, and a late frame is not made up for by rushing the next ones. With a
+        limit of up to 1,000, the result is never 0 nor under half a frame, so you may divide by it.
         """
         if framerate != self._framerate:
             limited = math.isfinite(framerate) and 0 < framerate <= NS
@@ -55,9 +56,10 @@ class Clock:
             self._cap.forget()
         else:
             deadline_ns = self._cap.next(self._period_ns, self._ticked_ns, None)
-            waits = called_ns < deadline_ns
+            until_ns = max(deadline_ns, self._ticked_ns + self._shortest_ns())
+            waits = called_ns < until_ns
             if waits:
-                self._clock.wait_until(deadline_ns)
+                self._clock.wait_until(until_ns)
                 ended_ns = max(called_ns, self._clock.now_ns())
             self._cap.settle(deadline_ns, ended_ns, overslept=waits)
         self._count(called_ns - self._ticked_ns, ended_ns - self._ticked_ns)
@@ -82,6 +84,13 @@ class Clock:
 
     def __repr__(self) -> str:
         return f"<Clock(fps={self._fps:.2f})>"
+
+    def _shortest_ns(self) -> int:
+        """Return how short a frame may be that makes up for a wait that ended late."""
+        half_ns = -(-self._cap.period_ns // 2)
+        if self._cap.period_ns < _NS_PER_MS:  # some frames must count as 0, for the sum to be true
+            return half_ns
+        return max(half_ns, -(-half_ns // _NS_PER_MS) * _NS_PER_MS - self._carry_ns)
 
     def _count(self, work_ns: int, frame_ns: int) -> None:
         self._rawtime_ms = (self._carry_ns + work_ns) // _NS_PER_MS
