@@ -10,17 +10,23 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmarks._harness import Result
+from benchmarks._runs import Row, across, figure
+from evenframe._base.files import whole_file, write_whole
 
 _PLOTTED = {"colony", "pacing", "tasks", "jobs"}
 _PEERS = ("numpy", "pygame-ce", "pyglet", "panda3d", "simpy", "loop-rate-limiters")
 _INTRODUCTION = """# Benchmarks
 
-This page is written by `python -m benchmarks`, after
-`pip install ".[all]" -r benchmarks/requirements.txt`. Contestants take turns in one run, so trust
-the ratios more than the times. [Limits](limits.md#speed) says what holds back each missed target.
-Each section gives the time for which the virtual machine's host kept it waiting, as a part of one
-core. That time makes frames late whatever the loop does.
+`python -m benchmarks` writes this page, after
+`pip install ".[all]" -r benchmarks/requirements.txt`. It makes at least three whole runs, and
+leaves none out.
+
+- Each figure is the median of the runs, with their range after it: 5 [4 to 9].
+- A ratio is taken within each run, where the contestants take turns. Trust it more than the times.
+- A target is met if the median meets it. Where it has several parts, most runs must meet them all.
+  [Limits](limits.md#speed) says what holds back each missed target.
+- "Taken by the host" is the time for which the virtual machine was kept waiting, as a part of one
+  core. That time makes frames late whatever the loop does.
 
 Measured on {hardware}, with {peers}.
 """
@@ -36,62 +42,59 @@ def _hardware() -> str:
     return f"{os.cpu_count()} {kind} of {cpu}, {platform.system()}, {python}"
 
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def _tables(results: Sequence[Result]) -> str:
+def _table(rows: Sequence[Row]) -> str:
     lines = ["| Work | Figures | Outcome | Target |", "|---|---|---|---|"]
     methods: dict[str, int] = {}
-    for result in results:
-        figures = "<br>".join(f"{name}: {_figure(v)}" for name, v in result.figures.items())
-        verdict = {True: "Met: ", False: "**Missed**: ", None: ""}[result.met]
+    for row in rows:
         mark = ""
-        if result.method:
-            mark = f" <sup>{methods.setdefault(result.method, len(methods) + 1)}</sup>"
-        cells = (f"{result.work} ({result.unit}){mark}", figures, result.outcome)
-        lines.append(f"| {' | '.join(cells)} | {verdict}{result.target} |")
+        if row.method:
+            mark = f" <sup>{methods.setdefault(row.method, len(methods) + 1)}</sup>"
+        cells = (row.title + mark, "<br>".join(row.figures), row.outcome, row.verdict)
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join([*lines, "", *(f"{number}. {method}" for method, number in methods.items())])
 
 
-def _plot(results: Sequence[Result], path: Path) -> None:
-    results = [
-        r for r in results if len(r.figures) > 1 and any("evenframe" in n for n in r.figures)
-    ]
-    heights = [len(result.figures) + 1 for result in results]
-    figure = Figure(figsize=(8, 0.23 * sum(heights) + 0.35 * len(results)), layout="constrained")
-    panels = figure.subplots(len(results), squeeze=False, height_ratios=heights)[:, 0]
-    for axes, result in zip(panels, results, strict=True):
-        names, values = list(result.figures), list(result.figures.values())
-        colours = ["#d9662b" if "evenframe" in name else "#8794a3" for name in names]
-        bars = axes.barh(names, [abs(value) for value in values], color=colours)
-        axes.bar_label(bars, [_figure(value) for value in values], padding=3, fontsize=8)
-        axes.set_title(f"{result.work} ({result.unit})", loc="left", fontsize=9, weight="bold")
+def _plot(rows: Sequence[Row], path: Path) -> None:
+    rows = [r for r in rows if len(r.values) > 1 and any("evenframe" in n for n in r.values)]
+    heights = [len(row.values) + 1 for row in rows]
+    picture = Figure(figsize=(8, 0.23 * sum(heights) + 0.35 * len(rows)), layout="constrained")
+    panels = picture.subplots(len(rows), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, row in zip(panels, rows, strict=True):
+        for name, values in row.values.items():
+            middle, sizes = values[len(values) // 2], [abs(value) for value in values]
+            axes.barh(name, abs(middle), color="#d9662b" if "evenframe" in name else "#8794a3")
+            axes.hlines(name, min(sizes), max(sizes), color="black", linewidth=1)
+            axes.text(max(sizes), name, f" {figure(middle)}", va="center", fontsize=8)
+        axes.set_title(row.title, loc="left", fontsize=9, weight="bold")
         axes.invert_yaxis()
         axes.margins(x=0.12)
         axes.set_xticks([])
         axes.tick_params(labelsize=8, length=0)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=100)
+    with whole_file(path) as file:
+        picture.savefig(file, format="png", dpi=100)
 
 
 def write_page(
-    docs: Path, titles: Mapping[str, str], name: str, results: Sequence[Result], stolen: float
+    docs: Path, titles: Mapping[str, str], name: str, rows: Sequence[Row], stolen: Sequence[float]
 ) -> None:
     """Replace one benchmark's section, and keep the others."""
     page = docs / "benchmarks.md"
     old = page.read_text(encoding="utf-8") if page.exists() else ""
     sections = dict(part.split("\n", 1) for part in old.split("\n## ")[1:])
-    sections[titles[name]] = f"\n{_tables(results)}\n"
-    if not math.isnan(stolen):
-        sections[titles[name]] += f"\nTaken by the host: {stolen:.1%}.\n"
+    sections[titles[name]] = f"\n{_table(rows)}\n\nRuns: {len(stolen)}."
+    if not math.isnan(stolen[0]):
+        taken = across([f"{100 * part:.1f}" for part in stolen])
+        sections[titles[name]] += f" Taken by the host (%): {taken}."
+    sections[titles[name]] += "\n"
     if name in _PLOTTED:
-        _plot(results, docs / "images" / f"benchmark-{name}.png")
+        _plot(rows, docs / "images" / f"benchmark-{name}.png")
         sections[titles[name]] += (
-            f"\n![The figures beside the peers, as bars](images/benchmark-{name}.png)\n"
+            f"\n![Medians as bars, and ranges as lines](images/benchmark-{name}.png)\n"
         )
     peers = ", ".join(f"{peer} {version(peer)}" for peer in _PEERS)
     text = _INTRODUCTION.format(hardware=_hardware(), peers=peers)
     text += "".join(f"\n## {t}\n{sections[t]}" for t in titles.values() if t in sections)
-    page.write_text(text, encoding="utf-8")
+    docs.mkdir(parents=True, exist_ok=True)
+    write_whole(page, text.encode())

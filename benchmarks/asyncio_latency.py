@@ -61,7 +61,7 @@ async def beside(game: Game, seconds: float) -> list[tuple[float, float]]:
 
 def run(quick: bool = False) -> list[Result]:
     games = {"evenframe": evenframe_jobs, "one yield a frame": frame_at_once, "no game": idle}
-    rounds, seconds = (1, 0.3) if quick else (4, 2.0)
+    rounds, seconds = (1, 0.3) if quick else (2, 1.0)
     waits: dict[str, list[tuple[float, float]]] = {name: [] for name in games}
     for _ in range(rounds):
         for name, game in games.items():

@@ -22,13 +22,11 @@ from benchmarks._harness import Result, main
 from evenframe import Loop, replay
 from evenframe.demo._colony import TICK_RATE, Look
 from evenframe.demo._game import Game
-from evenframe.demo._movingai import TextFile
 from evenframe.demo._recipe import Recipe
 from evenframe.demo._view import View, open_screen
 from evenframe.profiling import Profiler
 from evenframe.testing import FakeClock
 
-BERLIN = Path(__file__).parents[2] / "shared" / "data" / "movingai" / "Berlin_0_256.map"
 WARM_UP = 3  # seconds
 # Time given to other processes is left out, except where the thread's clock is too coarse.
 cpu_time = time.perf_counter if sys.platform == "win32" else time.thread_time
@@ -75,7 +73,7 @@ def play_alone(*args: Any, **options: Any) -> dict[str, Any]:
         return pool.submit(play, *args, **options).result()
 
 
-def against_the_usual_loop(recipe: Recipe, where: str, seconds: float) -> list[Result]:
+def against_the_usual_loop(recipe: Recipe, seconds: float) -> list[Result]:
     even, usual = (play_alone(replace(recipe, naive=naive), seconds) for naive in (False, True))
     method = f"`evenframe demo --headless` for {seconds:g} s, and then with `--naive`."
 
@@ -83,7 +81,9 @@ def against_the_usual_loop(recipe: Recipe, where: str, seconds: float) -> list[R
         what: str, unit: str, key: str, target: str = "", met: bool | None = None, outcome: str = ""
     ) -> Result:
         figures = {"evenframe": even[key], "usual loop": usual[key]}
-        return Result(f"5,000 agents {where}: {what}", unit, figures, target, met, outcome, method)
+        return Result(
+            f"5,000 agents in the town: {what}", unit, figures, target, met, outcome, method
+        )
 
     ratio, warm_ratio = (usual[k] / max(even[k], 1) for k in ("worst_frame_ms", "warm_worst_ms"))
     return [
@@ -197,10 +197,8 @@ def watching(recipe: Recipe, frames: int, rounds: int) -> list[Result]:
 
 
 def recording_size(recipe: Recipe, seconds: float) -> Result:
-    scenario = BERLIN.with_suffix(".map.scen")
-    busy = replace(recipe, scenario=TextFile.read(scenario) if recipe.map else None)
-    size = play_alone(busy, seconds, record=True)["bytes_a_tick"]
-    method = "On the real clock, with state checks, a moving camera and any scenario; no header."
+    size = play_alone(recipe, seconds, record=True)["bytes_a_tick"]
+    method = "On the real clock, with state checks and a moving camera; no header."
     figures, target = {"evenframe": size}, "under 200"
     return Result("The demo's recording", "bytes a tick", figures, target, size < 200, "", method)
 
@@ -230,14 +228,13 @@ def recording_memory(recipe: Recipe, ticks: int) -> Result:
 
 
 def run(quick: bool = False) -> list[Result]:
-    recipe = Recipe(map=TextFile.read(BERLIN) if BERLIN.exists() else None)
-    where = "on Berlin" if recipe.map else "in the generated town (the Berlin map is absent)"
+    recipe = Recipe()
     return [
-        *against_the_usual_loop(recipe, where, 0.7 if quick else 15),
-        *a_hundred_thousand(0.3 if quick else 10),
-        *watching(replace(recipe, agents=100) if quick else recipe, *(8, 1) if quick else (320, 5)),
-        recording_size(recipe, 0.7 if quick else 5),
-        recording_memory(recipe, 40 if quick else 6000),
+        *against_the_usual_loop(recipe, 0.7 if quick else 6),
+        *a_hundred_thousand(0.3 if quick else 3),
+        *watching(replace(recipe, agents=100) if quick else recipe, *(8, 1) if quick else (120, 3)),
+        recording_size(recipe, 0.7 if quick else 2),
+        recording_memory(recipe, 40 if quick else 2000),
     ]
 
 

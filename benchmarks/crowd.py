@@ -87,7 +87,7 @@ def _compare(mix: str, changing: bool, quick: bool) -> Result:
     }
     for _ in range(3):  # until the changes have stirred the crowd thoroughly
         trials["evenframe"]()
-    figures = take_turns(trials, 1 if quick else 7)
+    figures = take_turns(trials, 1 if quick else 3)
     ratio, least = figures["modulo mask"] / figures["evenframe"], 3 if changing else 25
     return Result(
         work=f"Picking what is due among {size:,} members, {mix}"
@@ -99,7 +99,7 @@ def _compare(mix: str, changing: bool, quick: bool) -> Result:
         outcome=f"{ratio:.1f} times as fast",
         method="Both give the indices that are due and the dt of each. The mask uses 16-bit arrays "
         "and no temporaries. Members that change are scattered at random, and draw their period "
-        "from the same mix. The mean of 128 ticks, and the median of 7 rounds.",
+        "from the same mix. The mean of 128 ticks, and the median of 3 rounds.",
     )
 
 

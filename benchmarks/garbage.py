@@ -20,17 +20,30 @@ class _Thing:
         self.owner: _Thing | None = self
 
 
+class _Hurried:
+    """The real clock, which jumps over each wait. Work takes as long as ever."""
+
+    def __init__(self) -> None:
+        self._skipped_ns = 0
+
+    def now_ns(self) -> int:
+        return time.perf_counter_ns() + self._skipped_ns
+
+    def wait_until(self, deadline_ns: int) -> None:
+        self._skipped_ns += max(0, deadline_ns - self.now_ns())
+
+
 def _play(objects: int, frames: int, *, in_slack: bool, cyclic: bool) -> list[float]:
     """Return the intervals, in ms, of a game whose new objects each live for half a second."""
     world = [[number] for number in range(objects)]
     recent: deque[list[Any]] = deque(maxlen=_FPS // 2)
     gc.collect()
-    loop, times = Loop(max_fps=_FPS), []
+    loop, times = Loop(max_fps=_FPS, clock=_Hurried()), []
     loop.collect_garbage = in_slack
     for frame in loop:
         for _ in frame.ticks():
             recent.append([_Thing() if cyclic else [world] for _ in range(_BORN)])
-        times.append(time.perf_counter_ns())
+        times.append(loop.clock.now_ns())
         if len(times) > frames:
             loop.stop()
     return [(later - sooner) / 1e6 for sooner, later in pairwise(times)]
@@ -46,7 +59,7 @@ def _compare(objects: int, frames: int, *, cyclic: bool) -> list[Result]:
     kind = "cycles" if cyclic else "plain objects"
     method = (
         f"{frames} frames at {_FPS} fps beside {objects:,} lists that were loaded first. Each tick "
-        f"makes {_BORN:,} {kind} that live for half a second."
+        f"makes {_BORN:,} {kind} that live for half a second. The clock jumps over the waits."
     )
     ratio = worst["off"] / worst["collect_garbage on"]
     return [

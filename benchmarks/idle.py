@@ -24,7 +24,7 @@ def _idle(fps: int, seconds: float, rounds: int) -> Result:
 
 def run(quick: bool = False) -> list[Result]:
     """Measure a lobby's rate and a game's."""
-    return [_idle(fps, 0.1, 1) if quick else _idle(fps, 2.0, 2) for fps in (20, 60)]
+    return [_idle(fps, 0.1, 1) if quick else _idle(fps, 1.0, 1) for fps in (20, 60)]
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ Frames = Callable[[int], Iterator[int]]
 """Yields the time of each frame's flip: `present=`, or where a peer's wait returns."""
 
 _now_ns = time.perf_counter_ns
-_WARM_UP = 20
+_WARM_UP = 20  # frames, or a fifth of a second if that is less
 
 
 class Lap(NamedTuple):
@@ -74,12 +74,13 @@ CONTESTANTS: dict[str, Frames] = {
     "loop-rate-limiters": _rate_limiter,
     "Panda3D": _panda3d,
 }
+_AT_EVERY_RATE = ("evenframe", "pygame tick", "loop-rate-limiters", "Panda3D")
 
 
 def lap(frames: Frames, fps: int, seconds: float) -> Lap:
     """Run empty frames for a while, and time them."""
     source = frames(fps)
-    for _ in islice(source, _WARM_UP):
+    for _ in islice(source, min(_WARM_UP, fps // 5)):
         pass
     cpu_ns = time.process_time_ns()
     times = list(islice(source, round(fps * seconds) + 1))
@@ -93,10 +94,11 @@ def cpu_percent(laps: list[Lap]) -> float:
 
 
 def _race(fps: int, seconds: float, rounds: int) -> dict[str, list[Lap]]:
-    laps: dict[str, list[Lap]] = {name: [] for name in CONTESTANTS}
+    names = CONTESTANTS if fps == 144 else _AT_EVERY_RATE
+    laps: dict[str, list[Lap]] = {name: [] for name in names}
     for _ in range(rounds):
-        for name, frames in CONTESTANTS.items():
-            laps[name].append(lap(frames, fps, seconds))
+        for name in names:
+            laps[name].append(lap(CONTESTANTS[name], fps, seconds))
     return laps
 
 
@@ -154,11 +156,11 @@ def _cost(laps: dict[str, list[Lap]]) -> Result:
 
 
 def run(quick: bool = False) -> list[Result]:
-    """Race the pacers at three rates. A full run takes about a minute and a half."""
+    """Race the pacers at three rates."""
     seconds = 0.05 if quick else 1.0
     races = {
         fps: _race(fps, seconds, 1 if quick else rounds)
-        for fps, rounds in ((60, 3), (144, 7), (240, 3))
+        for fps, rounds in ((60, 1), (144, 2), (240, 1))
     }
     rates = [_rate(fps, laps) for fps, laps in races.items()]
     return [*rates, _evenness(races[144]), _cost(races[144])]

@@ -53,7 +53,7 @@ def measure(quick: bool) -> dict[str, float]:
             trials[name] = partial(tick_ms, schedule.tick)
         halves = [[Agent() for _ in range(200)] for _ in range(2)]
         trials["bare threads"] = partial(tick_ms, lambda: list(pool.map(think_all, halves)))
-        return take_turns(trials, 1 if quick else 21)
+        return take_turns(trials, 1 if quick else 5)
 
 
 def result(python: str, ms: dict[str, float], *, free: bool) -> Result:

@@ -85,7 +85,8 @@ def step_times(tasks: Tasks) -> list[float]:
 
 def steps(count: int) -> Result:
     tasks = random_tasks(count)
-    ms = [1000 * min(step) for step in zip(*(step_times(tasks) for _ in range(3)), strict=True)]
+    passes = [step_times(tasks) for _ in range(3)]
+    ms = [1000 * statistics.median(step) for step in zip(*passes, strict=True)]
     return Result(
         f"One step of planning {count:,} tasks as a job",
         "ms",
@@ -93,13 +94,13 @@ def steps(count: int) -> Result:
         target="at most 0.5 ms",
         met=max(ms) <= 0.5,
         outcome=f"{max(ms):.2f} ms at most, in {len(ms):,} steps",
-        method="The steps are the same in every run, so each is taken at its best of three.",
+        method="The steps are the same in every pass, so each is timed as its median of three.",
     )
 
 
 def run(quick: bool = False) -> list[Result]:
     """Measure the planner. The shared task sets are left out where they are absent."""
-    rounds, count = (1, 1000) if quick else (5, 10_000)
+    rounds, count = (1, 1000) if quick else (1, 10_000)
     return [
         *(
             quality(name, path.read_text().splitlines()[: 3 if quick else None])

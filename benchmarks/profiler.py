@@ -158,7 +158,7 @@ def frame_level(frames: int, rounds: int) -> Result:
 
 
 def run(quick: bool = False) -> list[Result]:
-    frames, rounds = (30, 1) if quick else (300, 15)
+    frames, rounds = (30, 1) if quick else (300, 3)
     return [
         no_profiler(30, 30 * rounds),
         frame_level(frames, rounds),

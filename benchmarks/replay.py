@@ -67,7 +67,7 @@ def _check(state: object) -> float:
 
 def run(quick: bool = False) -> list[Result]:
     """Run a game with and without a recording, and checksum two kinds of state."""
-    ticks, rounds, results = (60, 1, []) if quick else (300, 21, [])
+    ticks, rounds, results = (60, 1, []) if quick else (300, 3, [])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "benchmark.replay")
         for busy, work in ((False, "An idle tick"), (True, "A tick with an input and 60 searches")):

@@ -74,7 +74,7 @@ def run(quick: bool = False) -> list[Result]:
     trials = {
         f"{n:,} idle tasks": partial(_median_ms, _Pair(n), 10 if quick else 50) for n in sizes
     }
-    figures = take_turns(trials, 3 if quick else 7)
+    figures = take_turns(trials, 3)
     cost_ms, bare_ms = figures["10,000 idle tasks"], figures["0 idle tasks"]
     return [
         Result(

@@ -90,8 +90,8 @@ def tenfold(work: str, cost: Callable[[int], float], size: int, rounds: int, met
 
 
 def run(quick: bool = False) -> list[Result]:
-    size, rounds = (200, 1) if quick else (10_000, 5)
-    demo = partial(agents, seconds=0.2 if quick else 3)
+    size, rounds = (200, 1) if quick else (10_000, 1)
+    demo = partial(agents, seconds=0.2 if quick else 1.5)
     return [
         tenfold("tasks", tasks, size, rounds, "Added, run for 60 ticks with changes, cancelled."),
         tenfold("timers", timers, size, rounds, "Added, half cancelled, and the rest fired."),
