@@ -1,0 +1,140 @@
+"""A trap for Python 3.12 and later: `sys.monitoring` events in a few functions, for a moment.
+
+Nothing is instrumented while a job runs freely. Debuggers and coverage are other tools, which
+Python keeps apart from this one. All but the callbacks need `mutex`.
+"""
+
+import sys
+from collections.abc import Callable, Iterable
+from threading import get_ident
+from types import CodeType, FrameType
+from typing import Any
+
+from evenframe._preempt.shared import mutex
+
+_monitoring: Any = vars(sys)["monitoring"]
+_events = _monitoring.events
+_TOOLS = (4, 3, 5, 2)  # those that Python has promised to no debugger and no coverage
+_STOPS = _events.LINE | _events.JUMP | _events.PY_START | _events.PY_RETURN | _events.PY_YIELD
+
+_traps: dict[int, "Trap"] = {}  # by thread
+_users: dict[int, int] = {}  # how many traps are set in each function, by the id of its code
+_tool = 0
+
+
+def _own_trap() -> "Trap | None":
+    trap = _traps.get(get_ident())
+    return trap if trap is not None and trap.codes else None
+
+
+def _on_line(code: CodeType, line: int) -> object:
+    if (trap := _own_trap()) is None:
+        return None
+    trap.loops.pop(id(code), None)
+    return _monitoring.DISABLE if trap.caught(sys._getframe(1), True) else None
+
+
+def _on_other(code: CodeType, offset: int, value: object = None) -> object:
+    if (trap := _own_trap()) is None:
+        return None
+    return _monitoring.DISABLE if trap.caught(sys._getframe(1), False) else None
+
+
+def _on_jump(code: CodeType, offset: int, target: int) -> object:
+    if (trap := _own_trap()) is None:
+        return None
+    if trap.caught(sys._getframe(1), False):
+        return _monitoring.DISABLE
+    # A loop on one line has no line events, so its first instruction stands for the line. The
+    # jump itself will not do: versions differ in which `finally` an exception there reaches.
+    if target <= offset:
+        with mutex:
+            if trap.loops.get(id(code)) == target and id(code) in trap.codes:
+                _monitoring.set_local_events(_tool, code, _STOPS | _events.INSTRUCTION)
+        trap.loops[id(code)] = target
+    return None
+
+
+def _on_instruction(code: CodeType, offset: int) -> None:
+    if (trap := _own_trap()) is not None and trap.loops.get(id(code)) == offset:
+        trap.caught(sys._getframe(1), True)
+
+
+_CALLBACKS = {
+    _events.LINE: _on_line,
+    _events.JUMP: _on_jump,
+    _events.INSTRUCTION: _on_instruction,
+    _events.PY_START: _on_other,
+    _events.PY_RETURN: _on_other,
+    _events.PY_YIELD: _on_other,
+}
+
+
+def _take_tool() -> None:
+    global _tool
+    free = [tool for tool in _TOOLS if _monitoring.get_tool(tool) is None]
+    if not free:
+        raise RuntimeError(
+            "preempt=True needs a tool id of sys.monitoring, and other tools have taken them "
+            "all: run with fewer debuggers and profilers"
+        )
+    _tool = free[0]
+    _monitoring.use_tool_id(_tool, "evenframe")
+    for event, callback in _CALLBACKS.items():
+        _monitoring.register_callback(_tool, event, callback)
+
+
+class Trap:
+    """Makes the thread that made it call `caught(frame, at_line)` soon after it is set.
+
+    `at_line` says that a line is about to begin, which is the only place to raise. If `caught`
+    returns true, it need not be called at that place again until the trap is set anew.
+    """
+
+    def __init__(self, caught: Callable[[FrameType, bool], bool]) -> None:
+        self.caught = caught
+        self.codes: dict[int, CodeType] = {}  # by id, since two functions can be equal
+        self.loops: dict[int, int] = {}  # where each has jumped back to since its last line
+        if not _traps:
+            _take_tool()
+        _traps[get_ident()] = self
+
+    def set(self, frames: Iterable[FrameType], *, only: bool = False) -> None:
+        """Catch the thread in these frames' functions as well. Any thread may call this.
+
+        Without `only`, a trap may also catch it in what they call. This one never does.
+        """
+        for frame in frames:
+            code = frame.f_code
+            if id(code) not in self.codes:
+                self.codes[id(code)] = code
+                _users[id(code)] = _users.get(id(code), 0) + 1
+            if events := _monitoring.get_local_events(_tool, code):
+                _monitoring.set_local_events(_tool, code, 0)  # brings back the disabled places
+            _monitoring.set_local_events(_tool, code, events | _STOPS)
+
+    def set_in(self, top: FrameType) -> None:
+        """Catch the thread, which was last seen running in this frame."""
+        if top.f_globals.get("__package__") != __package__:  # or else it has been caught
+            self.set([top])  # without the GIL, it is not safe to follow another thread's `f_back`
+
+    def clear(self) -> None:
+        """Let the thread run freely. Only it may call this."""
+        while self.codes:
+            key, code = self.codes.popitem()
+            _users[key] -= 1
+            if not _users[key]:
+                del _users[key]
+                _monitoring.set_local_events(_tool, code, 0)
+
+    def before_raising(self, frame: FrameType) -> None:
+        """`caught` is about to raise, which disturbs no tool here."""
+
+    def remove(self) -> None:
+        """The thread is ending."""
+        self.clear()
+        del _traps[get_ident()]
+        if not _traps:
+            for event in _CALLBACKS:
+                _monitoring.register_callback(_tool, event, None)
+            _monitoring.free_tool_id(_tool)

@@ -1,0 +1,63 @@
+"""What all preempted threads of the process share: one lock, and the switch interval."""
+
+import sys
+import threading
+import time
+from queue import Empty, SimpleQueue
+
+mutex = threading.RLock()
+"""Guards every order and trap. Nobody waits while holding it."""
+
+# A thread that wakes gets the GIL only after this long, and Python's usual 5 ms is a late frame.
+_SHORT_INTERVAL = 0.00005
+_WINDOWS_NAP = 0.0005
+
+_hurried: set[object] = set()
+_usual_us = _short_us = 0
+
+
+def _interval_us() -> int:
+    return round(sys.getswitchinterval() * 1e6)
+
+
+def hurry(who: object) -> None:
+    """Shorten the switch interval, for as long as somebody waits for a running job."""
+    global _usual_us, _short_us
+    with mutex:
+        if not _hurried:
+            _usual_us = _interval_us()
+        _hurried.add(who)
+        sys.setswitchinterval(_SHORT_INTERVAL)
+        _short_us = _interval_us()
+
+
+def relax(who: object) -> None:
+    """Undo `hurry`, unless the game has set an interval of its own meanwhile."""
+    with mutex:
+        if _hurried == {who} and _interval_us() == _short_us:
+            sys.setswitchinterval((_usual_us + 0.5) / 1e6)  # it is cut to whole microseconds
+        _hurried.discard(who)
+
+
+class Bell:
+    """Wakes a thread, which then looks at what has changed. Ctrl-C cannot leave it locked."""
+
+    def __init__(self) -> None:
+        self._rings: SimpleQueue[None] = SimpleQueue()
+
+    def ring(self) -> None:
+        """End the present wait, or else the next."""
+        if self._rings.empty():
+            self._rings.put(None)
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Wait for a ring. It may return early."""
+        if seconds is not None and seconds < 0.02 and sys.platform == "win32":
+            # A timeout there ends on a beat of 15.6 ms, and only `sleep` is finer.
+            if self._rings.empty():
+                time.sleep(min(max(0.0, seconds), _WINDOWS_NAP))
+            seconds = 0
+        try:
+            self._rings.get(timeout=None if seconds is None else max(0.0, seconds))
+        except Empty:
+            return
