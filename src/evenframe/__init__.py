@@ -25,14 +25,15 @@ from evenframe._budget.budget import Budget
 from evenframe._budget.job import Job, Needs
 from evenframe._budget.share import Grant, Share
 from evenframe._budget.spending import Spent
-from evenframe._loop.frame import Frame, Tick
-from evenframe._loop.inputs import Inputs
+from evenframe._loop.frame import Frame
 from evenframe._loop.loop import Loop
 from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Stats
 from evenframe._schedule.group import Group
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.task import Task
+from evenframe._sim.inputs import Inputs
+from evenframe._sim.tick import Tick
 
 __all__ = [
     "Budget",

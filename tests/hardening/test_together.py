@@ -332,9 +332,9 @@ class Together(RuleBasedStateMachine):
 
     @staticmethod
     def finish(game):
-        while game.loop._framer.frame is not None:
+        while game.loop._runner.frame is not None:
             try:
-                game.loop._framer.frame.finish()
+                game.loop._runner.frame.finish()
             except Planned as error:
                 game.failed(error)
 

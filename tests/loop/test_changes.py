@@ -113,7 +113,7 @@ def test_a_pause_does_not_change_the_steps_that_an_unpaced_tick_gets():
 
 
 @pytest.mark.parametrize("change", [setattr, set_in_slack])
-@pytest.mark.parametrize(("old", "new"), [(0.02, 1), (1, 0.25)])
+@pytest.mark.parametrize(("old", "new"), [(0.2, 1), (1, 0.25)])
 def test_frame_skip_keeps_one_tick_a_frame_through_a_change_of_speed(old, new, change):
     loop = Loop(mode="frameskip", clock=FakeClock())
     loop.speed = old

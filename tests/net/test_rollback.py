@@ -49,7 +49,7 @@ def test_a_deep_copy_of_a_world_that_holds_a_timer_and_the_dice_rolls_back(match
     game.run(20)
     assert [peer.world["mix"] for peer in game.peers] == [57, 57]
     assert game[0].world["items"][:15] == game[1].world["items"][:15]
-    assert game[0].world["rng"] is game[0].loop._ticker.random
+    assert game[0].world["rng"] is game[0].loop._sim.random
 
 
 def test_three_peers_on_a_bad_link_agree_at_nearly_full_speed(match, bad_link):

@@ -89,11 +89,13 @@ def test_the_variable_mode_measured_costs_and_a_second_session_are_refused():
         lockstep(loop)
 
 
-def test_a_recording_in_progress_is_refused(tmp_path):
+def test_a_replay_in_progress_is_refused(tmp_path):
     from evenframe import replay
 
     loop = Loop()
-    with replay.record(loop, tmp_path / "game"), pytest.raises(RuntimeError, match="recorded"):
+    with replay.record(loop, tmp_path / "game"):
+        pass
+    with replay.play(loop, tmp_path / "game"), pytest.raises(RuntimeError, match="playing"):
         lockstep(loop)
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pytest
 
-from evenframe._pacing.governor import Governor, Timings
+from evenframe._pacing.governor import Governor
 
 RATES = [(60, 60), (30, 60), (30, 144), (120, 60), (20, 60)]
 
@@ -28,13 +28,13 @@ class Machine:
             cost = (fixed + sheddable / 2**self.governor.level) * self.room
             tick = ticks * cost * self.rng.gauss(1, self.noise)
             elapsed = max(tick + self.draw, self.period or 0)
-            timings = Timings(
-                period_ns=self.period and round(self.period * 1e6),
-                work_ns=round((tick + self.draw) * 1e6),
-                tick_ns=round(tick * 1e6),
-                ticks=ticks,
-                tick_period_ns=round(self.tick_period * 1e6),
-                elapsed_ns=round(elapsed * 1e6),
+            timings = (
+                self.period and round(self.period * 1e6),
+                round((tick + self.draw) * 1e6),
+                round(tick * 1e6),
+                ticks,
+                round(self.tick_period * 1e6),
+                round(elapsed * 1e6),
             )
             self.governor.observe(timings)
             self.owed += elapsed

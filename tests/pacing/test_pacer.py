@@ -17,6 +17,7 @@ def frame(pacer, clock, period, work=0.0, not_before=None):
     """Run one frame, and return what `begin` gave."""
     times = pacer.begin()
     clock.advance(seconds=work)
+    pacer.now_ns()
     pacer.aim(period, not_before)
     for deadline in pacer.waits():
         clock.wait_until(deadline)
@@ -84,6 +85,7 @@ def test_jobs_that_tend_to_overrun_are_stopped_sooner():
         pacer.begin()
         pacer.aim(AT_50)
         clock.wait_until(clock.now_ns() + pacer.slack_ns() + 150_000)
+        pacer.now_ns()
         for deadline in pacer.waits():
             clock.wait_until(deadline)
         pacer.flip()

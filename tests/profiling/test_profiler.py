@@ -211,7 +211,7 @@ def test_everything_is_restored_also_after_an_error():
             profiler.start()
         raise KeyboardInterrupt
     profiler.stop()
-    assert (gc.callbacks, loop._seams.observers) == (callbacks, ())
+    assert (gc.callbacks, loop._sim.seams.observers) == (callbacks, ())
     play(loop, 3)
     with profiler:
         play(loop, 2)

@@ -183,7 +183,7 @@ def test_an_empty_loop_takes_the_recordings_tick_rate_and_another_is_refused(new
     game.loop.schedule.every(print, seconds=1)
     with pytest.raises(RecordingError, match="tick rate is 60"):
         played(game, path)
-    assert (game.loop.tick_rate, game.loop._seams.decisions) == (20, None)
+    assert (game.loop.tick_rate, game.loop._sim.seams.decisions) == (20, None)
 
 
 def test_a_loop_that_has_ticked_cannot_play_from_the_start(live, path):

@@ -131,7 +131,7 @@ class Village:
             loop.tick_rate = 59.94
         for tick in frame.ticks():
             self.update(tick)
-            if tick.number == 110 and not loop._seams.replaying:
+            if tick.number == 110 and not loop._sim.seams.replaying:
                 loop.stop()
 
 
@@ -217,7 +217,7 @@ def test_the_recording_of_version_1_holds_every_kind_of_decision():
     with VERSION_1.open("rb") as file:
         events = list(Events(file, "version_1"))
     assert {type(event) for event in events} == {Tick, Work, Costs, Check}
-    for field in Tick.__struct_fields__:
+    for field in ("inputs", "pressure", "dt", "rate"):
         assert any(getattr(event, field, None) for event in events), field
 
 

@@ -12,7 +12,6 @@ pytest.importorskip("msgspec")
 
 from evenframe import Loop, replay
 from evenframe.replay import RecordingWarning
-from evenframe.replay._blocks import Writer
 
 
 def test_an_input_that_cannot_be_stored_is_refused_only_while_recording(new, path):
@@ -183,10 +182,10 @@ def test_a_full_disk_stops_the_recording_and_not_the_game(new, path):
 
 
 def test_a_disk_that_is_full_from_the_start_is_an_error_and_leaves_no_file(path, monkeypatch):
-    def write(self, data):
+    def sync(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Writer, "write", write)
+    monkeypatch.setattr("os.fsync", sync)
     with pytest.raises(OSError, match=r"No space.*game\.replay"), replay.record(Loop(), path):
         pass
     assert not path.exists()
@@ -252,14 +251,13 @@ def test_a_loop_that_is_busy_is_refused(new, live, path, tmp_path):
         loop.run(lambda tick: replay.record(loop, other))
 
 
-@pytest.mark.parametrize("how", [replay.record, replay.play])
-def test_a_networked_loop_is_refused(path, how):
+def test_a_networked_loop_cannot_play(path):
     from evenframe.net import Session
 
     loop = Loop()
     Session(loop, players=2, local=0, save=dict, load=print)
     with pytest.raises(RuntimeError, match="networked"):
-        how(loop, path)
+        replay.play(loop, path)
 
 
 @pytest.mark.parametrize("bad", [0, -1, math.nan, math.inf, True, "1"])

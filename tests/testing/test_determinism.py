@@ -103,7 +103,8 @@ def test_drawing_that_takes_from_the_simulations_random_source_is_found():
         def draw(self, frame):
             self.rng.random()
 
-    assert failure(Sparkling) == (2, "loop.random", "at 15 fps")
+    with pytest.raises(RuntimeError, match="only a tick or a job may change"):
+        check(Sparkling)
 
 
 def test_a_deliver_in_job_that_reads_the_changing_world_is_found():

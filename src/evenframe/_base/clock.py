@@ -7,9 +7,12 @@ from typing import Protocol, cast
 
 from evenframe._base import checks
 from evenframe._base.exact import NS
+from evenframe._base.turns import give_turn, wait_on_thread
 
 _LEAST_SPIN_NS = 20_000
 _MOST_SPIN_NS = 2_000_000
+_COARSE_TIMER_NS = 16_000_000
+_EARLY_NS = 1_500_000  # more than a timer that is cut to whole milliseconds can be
 _LONGEST_SLEEP_NS = 3600 * NS  # a longer one overflows on some platforms
 
 
@@ -52,6 +55,7 @@ class SystemClock:
         self._spin_ns = 250_000
         self._usual_ns = 100_000  # the median overrun of a sleep
         self._woke_ns = 0
+        self._wakes_early = False
 
     @property
     def power_saving(self) -> bool:
@@ -64,7 +68,8 @@ class SystemClock:
 
     def wait_until(self, deadline_ns: int) -> None:
         """Block until `now_ns()` has reached a deadline."""
-        deadline_ns = check_deadline(deadline_ns)
+        if type(deadline_ns) is not int:
+            deadline_ns = check_deadline(deadline_ns)
         now_ns = self.now_ns
         if self._power_saving:
             self._sleep_until(deadline_ns)
@@ -78,15 +83,19 @@ class SystemClock:
 
     async def wait_until_async(self, deadline_ns: int) -> None:
         """Let other tasks run until about a deadline. It never blocks or spins."""
-        import asyncio  # here, since most games never need it and it is slow to import
-
         left_ns = check_deadline(deadline_ns) - self.now_ns()
         if waits_are_animation_frames():
             left_ns = 0
         elif sys.platform == "emscripten" and left_ns > 0:
             # JavaScript cuts a timer to whole milliseconds, and what is left would be spun away.
             left_ns += 1_100_000
-        await asyncio.sleep(max(0, left_ns) / NS)
+        if self._wakes_early and 0 < left_ns <= 2 * _COARSE_TIMER_NS:
+            await wait_on_thread(left_ns)
+            return
+        await give_turn(max(0, left_ns - self._wakes_early * _COARSE_TIMER_NS))
+        # Before Python 3.13, asyncio on Windows takes a timer within 15.6 ms to be due already.
+        early = left_ns > 0 and deadline_ns - self.now_ns() > _EARLY_NS
+        self._wakes_early |= early and sys.platform != "emscripten"
 
     def _sleep_until(self, wake_ns: int) -> None:
         while (left_ns := wake_ns - self.now_ns()) > 0:

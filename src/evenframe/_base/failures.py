@@ -28,7 +28,7 @@ class Failures:
 
     def __init__(self, handler: ErrorHandler | None) -> None:
         self.handler = handler
-        self._first: Exception | None = None
+        self.first: Exception | None = None
         self._where = ""
 
     def add(self, error: Exception, where: str) -> None:
@@ -43,18 +43,18 @@ class Failures:
                 error = raised
             else:
                 return
-        if self._first is None:
-            self._first, self._where = error, where
+        if self.first is None:
+            self.first, self._where = error, where
         else:
-            _note(self._first, f"{where} also raised {error!r}")
+            _note(self.first, f"{where} also raised {error!r}")
 
     def mention(self, overtaking: BaseException) -> None:
         """Name the kept exception on another, such as Ctrl-C, after which it may never be seen."""
-        if self._first is not None:
-            _note(overtaking, f"before this, {self._where} raised {self._first!r}")
+        if self.first is not None:
+            _note(overtaking, f"before this, {self._where} raised {self.first!r}")
 
     def raise_first(self) -> None:
         """Raise the first exception that was kept, if any."""
-        error, self._first = self._first, None
+        error, self.first = self.first, None
         if error is not None:
             raise error

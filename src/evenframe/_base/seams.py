@@ -7,7 +7,9 @@ from enum import Enum
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
+from evenframe._base import preempted
 from evenframe._base.journal import Journal
+from evenframe._base.running import OUTSIDE, SET_UP, Who
 
 T = TypeVar("T")
 
@@ -20,6 +22,7 @@ SpanKind = Literal[
     "parallel",  # the tasks of a group with an executor; the group
     "body",  # the game's own part of a tick; the Tick
     "job",  # one turn (some steps) of a job, or one call of a share; the Job or Share
+    "state",  # an add-on's own work; what it was, such as "state=" for the checksums of a tick
     "gc",  # a collection that the loop ran in slack; the generation
     "wait",  # waiting for the deadline; None
     "present",  # the `present=` function; None
@@ -57,6 +60,16 @@ class Observer:
         """A frame has ended, after all of its spans."""
 
 
+class TickFacts(NamedTuple):
+    """All that a tick gets from outside the simulation."""
+
+    rate: Fraction | None  # if it changes
+    dt_ns: int | None  # in the variable mode
+    pressure: int
+    player_inputs: tuple[tuple[Any, ...], ...]
+    departed: tuple[int, ...]
+
+
 class Decisions(Protocol):
     """The door through which the outside world and the wall clock change the simulation.
 
@@ -70,6 +83,9 @@ class Decisions(Protocol):
 
     def open_tick(self, number: int) -> None:
         """A tick begins."""
+
+    def decide_tick(self, live: TickFacts) -> TickFacts:
+        """Log the facts of the tick that begins, or return the logged ones in their place."""
 
     def close_tick(self, number: int) -> None:
         """The tick's last task has run, and no job has run since."""
@@ -90,9 +106,11 @@ class Hold(Enum):
 
 @dataclass(frozen=True)
 class Go:
-    """Run the next tick. Without `player_inputs`, its inputs are a decision."""
+    """Run the next tick. Without `player_inputs`, it takes those of `loop.inputs`."""
 
     player_inputs: tuple[tuple[Any, ...], ...] | None = None
+    departed: tuple[int, ...] = ()
+    free: bool = False  # it is not due, uses up no `loop.step`, and leaves no time owed
 
 
 @dataclass(frozen=True)
@@ -110,7 +128,7 @@ class TickSource(Protocol):
         """A factor on the game's speed, by which peers keep step."""
 
     def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
-        """Answer for tick `number`. Asked at least once a frame; `Go` is only for one `due`."""
+        """Answer for a tick. Asked at least once a frame; `Go` is for one `due`, or is `free`."""
 
 
 class Seams:
@@ -125,10 +143,12 @@ class Seams:
         """Set while ticks may be rolled back, which also means that peers must agree."""
         self.pressure = 0
         """The governor's level, as decided for the current tick."""
-        self.outside = False
-        """Whether ticks have begun, and no tick or job is running now."""
-        self.refusal: str | None = None
-        """Why the simulation may not be changed by the code that is running now."""
+        self.running: Who | str = SET_UP
+        """Whose code is running. Only `hand_to` writes it."""
+
+    def hand_to(self, who: Who | str) -> None:
+        """Say who runs from now on. The simulation calls this, and others use `refusing`."""
+        self.running = who
 
     @property
     def replaying(self) -> bool:
@@ -149,16 +169,22 @@ class Seams:
 
     def may_change(self) -> bool:
         """Whether the code that is running now may change the simulation."""
-        if self.refusal is not None:
+        if preempted.threads and preempted.is_running():
             return False
-        return not self.outside or (self.decisions is None and self.journal is None)
+        if self.running is OUTSIDE:
+            return self.decisions is None and self.journal is None
+        return type(self.running) is not str
 
     def check_change(self) -> None:
         """Raise unless the code that is running now may change the simulation."""
-        if (self.outside or self.refusal is not None) and not self.may_change():
+        if preempted.threads:
+            preempted.refuse()
+        who = self.running
+        if type(who) is str:
+            raise RuntimeError(who)
+        if who is OUTSIDE and not self.may_change():
             raise RuntimeError(
-                self.refusal
-                or "only a tick or a job may change the simulation while it is recorded, played "
+                "only a tick or a job may change the simulation while it is recorded, played "
                 "or networked: call loop.inputs.push(...) here, and act on tick.inputs"
             )
 
@@ -172,11 +198,12 @@ class Seams:
     @contextmanager
     def refusing(self, reason: str) -> Iterator[None]:
         """Refuse every change to the simulation for a while."""
-        before, self.refusal = self.refusal, reason
+        before = self.running
         try:
+            self.hand_to(reason)
             yield
         finally:
-            self.refusal = before
+            self.hand_to(before)
 
     def span(self, kind: SpanKind, subject: Any, start_ns: int, end_ns: int) -> None:
         """Tell the observers. Callers test `observers` first, so that absent ones cost nothing."""

@@ -1,35 +1,23 @@
-"""`Frame` and `Tick`, the two things that a loop hands to the game."""
+"""`Frame`, which a loop hands to the game for each picture."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
 from evenframe._base import checks
 from evenframe._base.exact import NS
-
-if TYPE_CHECKING:
-    from evenframe._loop.framer import Framer
+from evenframe._sim.tick import Tick
 
 
-@dataclass(frozen=True, slots=True)
-class Tick:
-    """One step of the simulation."""
+class _Runner(Protocol):
+    """What a frame asks of the runner that made it."""
 
-    number: int
-    """Counted from 1."""
-    dt: float
-    """Its length in game seconds. The same on every tick, except in the variable mode.
-
-    There it can be 0, as in the first frame of a run.
-    """
-    inputs: tuple[Any, ...]
-    """The values pushed since the tick before, in order. Networked: all, in player order."""
-    player_inputs: tuple[tuple[Any, ...], ...]
-    """Each player's values. There is one player unless the game is networked."""
-    resimulating: bool
-    """Whether this tick has run before, and runs again after a rollback."""
+    @property
+    def alpha(self) -> float: ...
+    def should_draw(self) -> bool: ...
+    def ticks(self, frame: Frame) -> Iterator[Tick]: ...
+    def finish(self, frame: Frame, job_ns: int | None) -> None: ...
 
 
 class Frame:
@@ -41,14 +29,12 @@ class Frame:
     ([1, 2], 0.5)
     """
 
-    __slots__ = ("_alpha", "_dt_ns", "_framer", "_number", "_start_ns", "_tick_ns", "_ticks")
+    __slots__ = ("_alpha", "_dt_ns", "_number", "_runner")
 
-    def __init__(self, framer: Framer, number: int, start_ns: int, dt_ns: int) -> None:
-        self._framer = framer
+    def __init__(self, runner: _Runner, number: int, dt_ns: int) -> None:
+        self._runner = runner
         self._number = number
-        self._start_ns = start_ns
         self._dt_ns = dt_ns
-        self._ticks = self._tick_ns = 0
         self._alpha: float | None = None  # fixed once the frame has finished
 
     @property
@@ -64,18 +50,18 @@ class Frame:
     @property
     def alpha(self) -> float:
         """Where to draw between the last two ticks, from 0 to 1. Read it after taking the ticks."""
-        return self._framer.stepper.alpha if self._alpha is None else self._alpha
+        return self._runner.alpha if self._alpha is None else self._alpha
 
     @property
     def should_draw(self) -> bool:
         """`True`, unless `loop.draw_on_demand` is set and nobody has called `loop.redraw()`."""
-        return self._framer.should_draw
+        return self._runner.should_draw()
 
     def ticks(self) -> Iterator[Tick]:
         """Yield the ticks that are due: none, one or several. Those not taken stay owed."""
         if self._alpha is not None:
             raise RuntimeError("this frame has finished: take its ticks before frame.finish()")
-        return self._framer.ticks(self)
+        return self._runner.ticks(self)
 
     def finish(self, seconds: float | None = None) -> None:
         """Run the jobs, wait for the deadline, and present. Finishing twice does no harm.
@@ -86,7 +72,7 @@ class Frame:
         """
         length_ns = None if seconds is None else checks.duration_ns("seconds", seconds)
         if self._alpha is None:
-            self._framer.finish(self, length_ns)
+            self._runner.finish(self, length_ns)
 
     def __repr__(self) -> str:
         return f"<Frame {self._number}>"

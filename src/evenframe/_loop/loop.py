@@ -1,4 +1,4 @@
-"""`Loop`: the drivers, and what a game reads from its loop."""
+"""`Loop`: what a game calls, sets and reads. It checks arguments, and holds no state itself."""
 
 from __future__ import annotations
 
@@ -7,29 +7,34 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from random import Random
 from typing import TYPE_CHECKING, Literal
 
-from evenframe._base import checks
+from evenframe._base import checks, preempted
 from evenframe._base.clock import TimeSource, check_clock
-from evenframe._base.exact import GRAINS, Carry
+from evenframe._base.exact import GRAINS, NS, plain, times_up
 from evenframe._base.failures import ErrorHandler
 from evenframe._base.handles import Handle
 from evenframe._base.mistakes import check_callback, check_handler, refuse_setting
-from evenframe._base.seams import Observer
-from evenframe._loop.drivers import AsyncFrames, frames
-from evenframe._loop.frame import Frame, Tick
-from evenframe._loop.framer import Framer
-from evenframe._loop.inputs import Inputs
-from evenframe._loop.settings import Settings
+from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
+from evenframe._loop import drivers
+from evenframe._loop.frame import Frame
+from evenframe._loop.runner import Runner
 from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Stats
-from evenframe._loop.ticker import Ticker
-from evenframe._pacing.pacer import Pacer
 from evenframe._pacing.stepper import MODES
 from evenframe._schedule.schedule import Schedule
+from evenframe._sim.inputs import Inputs
+from evenframe._sim.simulation import Simulation
+from evenframe._sim.tick import Tick
 
 Mode = Literal["interpolated", "frameskip", "locked", "variable", "unpaced"]
 
+_UNDONE = frozenset(
+    ("paused", "speed", "max_fps", "max_catch_up", "max_ticks_per_frame", "max_lag", "repay_speed",
+     "present", "draw_on_demand", "collect_garbage")
+)  # fmt: skip
+"""The settings that a rollback undoes here. The simulation sees to `tick_rate` itself."""
 
-class Loop(Settings, Handle):
+
+class Loop(Handle):
     """Keeps a game at one speed and at even frames, and gives the spare time to its jobs.
 
     >>> from evenframe.testing import FakeClock
@@ -82,18 +87,15 @@ class Loop(Settings, Handle):
             seed = int.from_bytes(os.urandom(6))
         seed = checks.whole("seed", seed, most=2**64 - 1)
         clock = check_clock(clock)
-        self._ticker = Ticker(MODES[mode](rate), clock.now_ns, seed, on_error)
-        super().__init__(Framer(self._ticker, clock, Pacer(clock, None)))
+        self._stepper = stepper = MODES[mode](rate)
+        self._sim = Simulation(rate, seed, on_error, clock.now_ns, lambda: stepper.paused)
+        self._runner = Runner(self._sim, stepper, clock)
         self.max_fps = max_fps
         self.max_catch_up = max_catch_up
         self.max_ticks_per_frame = max_ticks_per_frame
         self.max_lag = max_lag
         self.repay_speed = repay_speed
         self.present = present
-        self._schedule = Schedule._for_loop(self._ticker.engine)
-        self._frame_schedule = Schedule._for_loop(self._framer.engine)
-        self._carry = Carry()
-        self._hosted_ns = 0  # given to `advance`, and in no frame yet
 
     if not TYPE_CHECKING:  # or type checkers would allow any name
 
@@ -102,34 +104,58 @@ class Loop(Settings, Handle):
             unknown = not name.startswith("_") and not hasattr(kind, name)
             if unknown and kind.__module__.startswith("evenframe."):
                 refuse_setting(self, name)
+            if preempted.threads and hasattr(self, "_runner"):
+                preempted.refuse()
+            seams = self._sim.seams if name in _UNDONE else None
+            if seams is None or seams.journal is None or seams.running is not SIMULATION:
+                return super().__setattr__(name, value)
+            before = getattr(self, name)
             super().__setattr__(name, value)
+            return seams.journal.note(self._undo_setting, name, before, getattr(self, name))
+
+    def _undo_setting(self, name: str, before: object, value: object) -> None:
+        """Take back what a tick set on a wrong guess, unless the player has changed it since."""
+        if getattr(self, name) == value:
+            object.__setattr__(self, name, before)
 
     # Drivers
 
     def __iter__(self) -> Iterator[Frame]:
         """Yield paced frames until `stop()`. Time outside a run does not count."""
-        return frames(self._framer, lambda: self._collect_garbage)
+        return drivers.frames(self._runner)
 
     def __aiter__(self) -> AsyncIterator[Frame]:
         """The same for asyncio. Other tasks run every frame, and every millisecond of job work."""
-        return AsyncFrames(self._framer, lambda: self._collect_garbage)
+        return drivers.AsyncFrames(self._runner)
 
     def run(
         self,
         update: Callable[[Tick], object] | None = None,
         draw: Callable[[Frame], object] | None = None,
+        *,
+        ticks: int | None = None,
     ) -> None:
-        """Call `update(tick)` for each tick and `draw(frame)` for each frame, until `stop()`."""
+        """Call `update(tick)` for each tick and `draw(frame)` for each frame, until `stop()`.
+
+        With `ticks`, the run also ends after exactly that many, however they fall into frames.
+
+        >>> loop = Loop(mode="unpaced")
+        >>> loop.run(ticks=90)
+        >>> loop.time
+        1.5
+        """
         checks.function("update", update, optional=True)
         checks.function("draw", draw, optional=True)
         check_callback(update, "tick")
         check_callback(draw, "frame")
-        for frame in self:
-            for tick in frame.ticks():
-                if update is not None:
-                    update(tick)
-            if draw is not None and frame.should_draw:
-                draw(frame)
+        count = None if ticks is None else checks.whole("ticks", ticks)
+        with self._runner.limited_to(count):
+            for frame in self:
+                for tick in frame.ticks():
+                    if update is not None:
+                        update(tick)
+                if draw is not None and frame.should_draw:
+                    draw(frame)
 
     def advance(self, *, seconds: float) -> Frame:
         """Begin a frame that is `seconds` after the last, for an engine that owns the loop.
@@ -137,27 +163,16 @@ class Loop(Settings, Handle):
         It never waits. It first finishes the last frame, if the host has not. Should that raise,
         the `seconds` are not lost, but go to the next frame.
         """
-        elapsed = checks.number("seconds", seconds, least=0)
-        framer = self._framer
-        framer.check_idle("advance()")
-        if framer.driver is not None or framer.taking:
-            raise RuntimeError(
-                "advance() was called inside `for frame in loop` or `for tick in frame.ticks()`: "
-                "a loop cannot run inside itself, so call it once a frame from your engine alone"
-            )
-        self._hosted_ns += self._carry.to_ns(elapsed)
-        if framer.frame is not None:
-            framer.finish(framer.frame, None)
-        framer.stopped, framer.has_run = False, True
-        elapsed_ns, self._hosted_ns = self._hosted_ns, 0
-        return framer.begin(framer.pacer.now_ns(), elapsed_ns, elapsed_ns)
+        return drivers.advance(self._runner, checks.number("seconds", seconds, least=0))
 
     def stop(self) -> None:
         """End the run. No further tick begins, and the frame is finished. Safe from any thread.
 
         A call that comes before the loop's first run ends that run before its first frame.
+        Code between two runs is set-up, as code before the first is. With `advance`, the run
+        ends at once, or after `frame.ticks()` if a tick called this.
         """
-        self._framer.stopped = True
+        self._runner.stop()
 
     def step(self, ticks: int = 1) -> None:
         """Make ordinary ticks due while paused, to go through a bug one tick at a time."""
@@ -168,53 +183,190 @@ class Loop(Settings, Handle):
 
     def redraw(self) -> None:
         """Have this frame drawn, or the next if it is too late for that. See `draw_on_demand`."""
-        self._framer.redraw = True
+        self._runner.redraw = True
 
     def stats(self) -> Stats:
         """Return frame rate and game speed, which are different things, and the totals."""
-        meter = self._framer.meter
+        meter = self._runner.meter
         return Stats(
             *meter.rates(), meter.frames, meter.late_frames, self.tick_count, self.dropped_ticks,
-            self.inputs._refused, self._framer.pacer.refresh_rate,
+            self.inputs._refused, self._runner.pacer.refresh_rate,
         )  # fmt: skip
+
+    # Settings, each of which may be changed at any time
+
+    @property
+    def paused(self) -> bool:
+        """While set, frames keep coming, alpha stands still, and no tick or job runs.
+
+        It acts at once. The game may block meanwhile, and does not then catch up. In a replay, a
+        pause set by a tick is ignored, since nobody would end it.
+        """
+        return self._stepper.paused
+
+    @paused.setter
+    def paused(self, value: bool) -> None:
+        value = checks.flag("paused", value)
+        seams = self._sim.seams
+        if not (seams.replaying and seams.running not in (SET_UP, OUTSIDE) and self.tick_count):
+            self._runner.pause(value)
+
+    @property
+    def speed(self) -> float:
+        """Game seconds in a real second. Changes how often ticks come, from the next frame."""
+        return plain(self._runner.speed)
+
+    @speed.setter
+    def speed(self, value: float) -> None:
+        hint = "to stand still, set loop.paused = True"
+        self._runner.speed = checks.positive("speed", value, hint=hint)
+
+    @property
+    def tick_rate(self) -> float:
+        """Ticks in a game second. A change acts from the next tick, and is recorded."""
+        return plain(self._sim.rate)
+
+    @tick_rate.setter
+    def tick_rate(self, value: float) -> None:
+        rate = checks.positive("tick_rate", value)
+        seams = self._sim.seams
+        if seams.journal is not None:
+            seams.check_change()
+        if rate != self._sim.rate and not (seams.replaying and seams.running is OUTSIDE):
+            self._sim.set_rate(rate)
+            self._runner.follow_rate()
+
+    @property
+    def max_fps(self) -> float | None:
+        """The most frames in a real second, or `None` for no cap.
+
+        A change acts on this frame's deadline, or on the next if the slack has begun.
+        """
+        cap_ns = self._runner.cap_ns
+        return None if cap_ns is None else plain(NS / cap_ns)
+
+    @max_fps.setter
+    def max_fps(self, value: float | None) -> None:
+        hint = "use None for no cap"
+        rate = None if value is None else checks.positive("max_fps", value, hint=hint)
+        self._runner.set_cap(rate)
+
+    @property
+    def max_catch_up(self) -> float:
+        """Seconds of tick work after which a frame takes no further tick."""
+        return self._runner.max_catch_up_ns / NS
+
+    @max_catch_up.setter
+    def max_catch_up(self, seconds: float) -> None:
+        self._runner.max_catch_up_ns = checks.duration_ns("max_catch_up", seconds)
+
+    @property
+    def max_ticks_per_frame(self) -> int | None:
+        """The most ticks in a frame, apart from those of a rollback."""
+        return self._runner.max_ticks
+
+    @max_ticks_per_frame.setter
+    def max_ticks_per_frame(self, value: int | None) -> None:
+        name, hint = "max_ticks_per_frame", "use None for no limit"
+        most = None if value is None else checks.whole(name, value, least=1, hint=hint)
+        self._runner.max_ticks = most
+
+    @property
+    def max_lag(self) -> float | None:
+        """Real seconds of lag beyond which time is dropped. `None` repays all of it."""
+        lag_ns = self._stepper.max_lag_ns
+        return None if lag_ns is None else lag_ns / NS
+
+    @max_lag.setter
+    def max_lag(self, seconds: float | None) -> None:
+        hint = "use None to repay all lag"
+        lag = None if seconds is None else checks.positive("max_lag", seconds, hint=hint)
+        self._stepper.max_lag_ns = None if lag is None else times_up(NS, lag)
+
+    @property
+    def repay_speed(self) -> float | None:
+        """The most times normal speed at which lag is repaid. `None` is as fast as possible."""
+        speed = self._stepper.repay_speed
+        return None if speed is None else plain(speed)
+
+    @repay_speed.setter
+    def repay_speed(self, value: float | None) -> None:
+        speed = None if value is None else checks.number("repay_speed", value)
+        if speed is not None and speed <= 1:
+            hint = "1.25 repays a second of lag in four"
+            raise ValueError(checks.complaint("repay_speed", value, "above 1", hint))
+        self._stepper.repay_speed = speed
+
+    @property
+    def present(self) -> Callable[[], object] | None:
+        """The function that shows a frame, called when the frame finishes."""
+        return self._runner.present
+
+    @present.setter
+    def present(self, fn: Callable[[], object] | None) -> None:
+        checks.function("present", fn, optional=True)
+        check_callback(fn)
+        self._runner.present = fn
+
+    @property
+    def draw_on_demand(self) -> bool:
+        """While set, a frame is drawn and presented only after `redraw()`. Ticks go on."""
+        return self._runner.on_demand
+
+    @draw_on_demand.setter
+    def draw_on_demand(self, value: bool) -> None:
+        self._runner.on_demand = checks.flag("draw_on_demand", value)
+
+    @property
+    def collect_garbage(self) -> bool:
+        """Whether garbage is collected in slack during a run, and not wherever it falls due.
+
+        Off at first, since it changes the interpreter's settings. They are put back when the run
+        ends, in whichever way. A change acts from the next frame. `advance` leaves them alone.
+        """
+        return self._runner.collects
+
+    @collect_garbage.setter
+    def collect_garbage(self, value: bool) -> None:
+        self._runner.collects = checks.flag("collect_garbage", value)
 
     # Parts
 
     @property
     def inputs(self) -> Inputs:
         """The way in for everything that happens outside the simulation."""
-        return self._ticker.inputs
+        return self._sim.inputs
 
     @property
     def schedule(self) -> Schedule:
         """Tasks on ticks and game time."""
-        return self._schedule
+        return self._sim.schedule
 
     @property
     def frame_schedule(self) -> Schedule:
         """Tasks on frames (`frames=`) and real time, which also run while paused."""
-        return self._frame_schedule
+        return self._runner.schedule
 
     @property
     def jobs(self) -> LoopBudget:
         """The simulation's long work, which runs in slack and pauses with the game."""
-        return self._framer.jobs
+        return self._runner.budget
 
     @property
     def frame_jobs(self) -> LoopBudget:
         """Long work outside the simulation, such as loading. Delivered when a frame begins."""
-        return self._framer.frame_jobs
+        return self._runner.frame_budget
 
     @property
     def random(self) -> Random:
         """Random numbers for the simulation, which are recorded and rolled back with it."""
-        self._seams.check_change()
-        return self._ticker.random
+        self._sim.seams.check_change()
+        return self._sim.random
 
     @property
     def clock(self) -> TimeSource:
         """The source of time."""
-        return self._framer.clock
+        return self._runner.clock
 
     # Readings
 
@@ -226,22 +378,22 @@ class Loop(Settings, Handle):
     @property
     def seed(self) -> int:
         """What `random` started from."""
-        return self._ticker.seed
+        return self._sim.seed
 
     @property
     def tick(self) -> Tick | None:
         """The running tick, or else the latest. `None` before the first."""
-        return self._ticker.tick
+        return self._sim.tick
 
     @property
     def tick_count(self) -> int:
         """Ticks so far."""
-        return self._ticker.engine.number
+        return self._sim.tasks.number
 
     @property
     def time(self) -> float:
         """Game seconds so far: the exact sum of the ticks' `dt`."""
-        return self._ticker.engine.time / GRAINS
+        return self._sim.tasks.time / GRAINS
 
     @property
     def dropped_ticks(self) -> int:
@@ -251,14 +403,9 @@ class Loop(Settings, Handle):
     @property
     def pressure(self) -> int:
         """0, or up to 4 under sustained overload. Ticks may act on it, and still replay."""
-        return self._seams.pressure
+        return self._sim.seams.pressure
 
     @property
     def stopped(self) -> bool:
         """Whether `stop()` or the end of a replay has ended the run, or this hosted frame."""
-        return self._framer.stopped
-
-    def _observe(self, observer: Observer, *, on: bool) -> None:
-        others = tuple(other for other in self._seams.observers if other is not observer)
-        observers = (*others, observer) if on else others
-        self._seams.observers = self._framer.frame_seams.observers = observers
+        return self._runner.stopped

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from evenframe._base.exact import GRAINS_PER_NS, NS
 
 LATE_NS = 1_000_000
+_LATE_PARTS = 8  # of a frame, where that is less
 _MOST_FRAMES = 2048
 
 
@@ -22,7 +23,7 @@ class Stats:
     frames: int
     """Frames finished so far."""
     late_frames: int
-    """Those that ended over 1 ms past their deadline."""
+    """Those that ended over 1 ms past their deadline, or over an eighth of a frame."""
     ticks: int
     """The same as `loop.tick_count`."""
     dropped_ticks: int
@@ -41,10 +42,12 @@ class Meter:
         self._real_ns = self._work_ns = 0
         self._window: deque[tuple[int, int, int]] = deque(maxlen=_MOST_FRAMES)
 
-    def add(self, dt_ns: int, position: int, work_ns: int, late_ns: int) -> None:
+    def add(
+        self, dt_ns: int, position: int, work_ns: int, late_ns: int, period_ns: int | None
+    ) -> None:
         """Count a frame, with the game time in grains that it showed."""
         self.frames += 1
-        self.late_frames += late_ns > LATE_NS
+        self.late_frames += late_ns > LATE_NS or 0 < (period_ns or 0) < late_ns * _LATE_PARTS
         self._real_ns += dt_ns
         window = self._window
         # A frame's work falls in the time that the next frame reports.

@@ -43,7 +43,7 @@ class Cap:
             self._origin_ns, self._count = not_before_ns, 0
         return not_before_ns
 
-    def settle(self, deadline_ns: int, ended_ns: int, *, overslept: bool) -> None:
+    def absorb(self, deadline_ns: int, ended_ns: int, *, overslept: bool) -> None:
         """Make up for a frame's lateness on the next ones if it is small, or else write it off."""
         if self._origin_ns is None:
             return

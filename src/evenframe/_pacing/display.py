@@ -5,7 +5,7 @@ import math
 from evenframe._pacing.vsync import (
     LONGEST_USUAL_REFRESH_NS,
     SHORTEST_REFRESH_NS,
-    Cadence,
+    Sighting,
     is_usual_refresh,
 )
 
@@ -21,10 +21,10 @@ class Display:
     told from the work before it. Either way it must start `margin_ns` before a refresh.
     """
 
-    def __init__(self, cadence: Cadence, *, in_body: bool) -> None:
+    def __init__(self, sighting: Sighting, *, in_body: bool) -> None:
         self.in_body = in_body
-        self.period_ns = cadence.period_ns
-        self.last_ns = cadence.last_ns
+        self.period_ns = sighting.period_ns
+        self.last_ns = sighting.last_ns
         """The latest refresh that a frame was shown on."""
         self.target_ns: int | None = None
         """The refresh that the next picture is meant for."""
@@ -32,14 +32,14 @@ class Display:
         """The mean time between pictures."""
         self.late_ns = 0
         self.blocked_ns = 0
-        self._jitter_ns = cadence.jitter_ns
+        self._jitter_ns = sighting.jitter_ns
         self._followed = 8  # refreshes that the period rests on
         self._count = 1  # refreshes from `last_ns` to `target_ns`
         self._credit = 0.0
         self._strikes = 0
         self._misses = 0
-        self._margin_ns = float(cadence.least_cost_ns) if in_body else 0.0
-        self._needs_ns = 0.0  # a lead that proved too short
+        self._margin_ns = float(sighting.least_cost_ns) if in_body else 0.0
+        self._needs_ns = 0.0  # a notice that proved too short
         self._patience = self._calm_for = _FIRST_PATIENCE
         self._shrunk = False
         # A sounding is a frame without jobs. It shows a display that is faster than believed,
@@ -55,7 +55,7 @@ class Display:
 
     @property
     def ahead_ns(self) -> int:
-        """How long after a frame's steady start the refresh comes that its forerunner aimed at."""
+        """How far pictures trail the stepper's time: a refresh, if the game's own code flips."""
         return round(self.period_ns) if self.in_body else 0
 
     def aim(self, cap_ns: int | None, not_before_ns: int | None) -> tuple[int, int | None]:
@@ -103,17 +103,17 @@ class Display:
             return self._strikes < 3 and end_ns > target_ns - period_ns / 4
         self._strikes = 0
         self._follow(count, error_ns)
-        lead_ns = target_ns - start_ns
-        self._misses = self._misses + 1 if missed and lead_ns > 0 else 0
+        notice_ns = target_ns - start_ns
+        self._misses = self._misses + 1 if missed and notice_ns > 0 else 0
         if not missed:
-            self._relax(lead_ns)
-        elif self._misses > 1 or (self._misses and self._was_close(lead_ns, end_ns - target_ns)):
-            self._back_off(lead_ns)
+            self._relax(notice_ns)
+        elif self._misses > 1 or (self._misses and self._was_close(notice_ns, end_ns - target_ns)):
+            self._back_off(notice_ns)
         return self._misses < 30  # or else the display has gone to half its rate
 
-    def _was_close(self, lead_ns: int, late_ns: int) -> bool:
+    def _was_close(self, notice_ns: int, late_ns: int) -> bool:
         """Whether jobs may be to blame for a miss, and not a hitch."""
-        return late_ns < 1.5 * self.period_ns and lead_ns < self._margin() + self.period_ns / 4
+        return late_ns < 1.5 * self.period_ns and notice_ns < self._margin() + self.period_ns / 4
 
     def _tolerance(self) -> float:
         return min(self.period_ns / 50 + 4 * self._jitter_ns, self.period_ns / 5)
@@ -146,7 +146,7 @@ class Display:
                     self.period_ns /= parts
                     return
 
-    def _back_off(self, lead_ns: int) -> None:
+    def _back_off(self, notice_ns: int) -> None:
         margin_ns = self._margin()
         if margin_ns >= self.frame_ns:  # jobs had nothing, so they may come back when this is over
             self._calm_for, self._shrunk = 0, False
@@ -154,13 +154,13 @@ class Display:
         if self._shrunk:  # the margin was right before, so leave it alone for longer
             self._patience = min(4 * self._patience, _MOST_PATIENCE)
         growth = 1.3 if self.in_body or self._shrunk else 2.2
-        self._needs_ns = min(lead_ns, margin_ns)
-        self._margin_ns = min(growth * max(margin_ns, lead_ns), self.frame_ns)
+        self._needs_ns = min(notice_ns, margin_ns)
+        self._margin_ns = min(growth * max(margin_ns, notice_ns), self.frame_ns)
         self._calm_for, self._shrunk = self._patience, False
 
-    def _relax(self, lead_ns: int) -> None:
+    def _relax(self, notice_ns: int) -> None:
         """Give jobs a little more, if they took what they had and the refresh was still met."""
-        if lead_ns > self._margin() + self.period_ns / 8:
+        if notice_ns > self._margin() + self.period_ns / 8:
             return
         self._calm_for -= 1
         if self._calm_for <= 0 or (self.in_body and not self._needs_ns):

@@ -6,8 +6,6 @@ Its one measure is the load: what a tick costs, over what a tick may cost. Above
 import math
 from collections import deque
 from dataclasses import dataclass
-from statistics import fmean, median_low
-from typing import NamedTuple
 
 from evenframe._base.pressure import MAX_PRESSURE, SETTLING_TICKS
 
@@ -28,15 +26,9 @@ _TRIAL_NS = 5_000_000_000  # a lower level that lasts no longer than this was a 
 _DOUBT_NS, _BACK_OFF = 10_000_000_000, 8
 
 
-class Timings(NamedTuple):
-    """What one frame cost, and what it could afford."""
-
-    period_ns: int | None  # what a frame may take, if it has a deadline
-    work_ns: int  # its own work, without jobs and waits
-    tick_ns: int  # the part of that work that was ticks
-    ticks: int
-    tick_period_ns: int  # the real time between ticks, at the current speed
-    elapsed_ns: int  # its whole length
+Timings = tuple[int | None, int, int, int, int, int]
+"""Of one frame: the time that it may take, if it has a deadline; its work, without jobs and waits;
+the part of that which was ticks; how many; the real time between ticks; and its whole length."""
 
 
 @dataclass
@@ -63,7 +55,7 @@ class Governor:
         self._drawing_is_slow = False
         self._unsampled_ns = 0
         self._warm_up_ns = _WARM_UP_NS
-        self._settling = 0
+        self._ticks_to_wait = 0
         self._recent: deque[tuple[float, int]] = deque()
         self._recent_ns = 0
         self._loads: list[float] = []
@@ -86,8 +78,8 @@ class Governor:
         if self._warm_up_ns > 0:
             self._warm_up_ns -= span_ns
             return
-        if self._settling > 0:
-            self._settling -= ticks
+        if self._ticks_to_wait > 0:
+            self._ticks_to_wait -= ticks
             return
         load = tick_ns / ticks / max(1.0, self._allowance_ns(period_ns, max(1, tick_period_ns)))
         overload = self._sustained_overload(load, span_ns)
@@ -103,13 +95,13 @@ class Governor:
             # The dearer ticks count, but hitches do not. The noise is about three standard errors.
             low, high = count // 4, count * 7 // 8
             noise = 2 * (loads[high - 1] - loads[low]) / math.sqrt(count)
-            self._review(fmean(loads[low:high]), noise)
+            self._review(math.fsum(loads[low:high]) / (high - low), noise)
 
     def _allowance_ns(self, period_ns: int | None, tick_period_ns: int) -> float:
         """Return what one tick may cost."""
         if period_ns is None:
             return _FULL_CLOCK * tick_period_ns
-        drawing_ns = median_low(self._drawing_ns)
+        drawing_ns = sorted(self._drawing_ns)[(len(self._drawing_ns) - 1) // 2]
         limit = _QUICK_DRAWING if self._drawing_is_slow else _SLOW_DRAWING
         self._drawing_is_slow = drawing_ns >= limit * period_ns
         if self._drawing_is_slow:  # no loss of detail would put these frames on time
@@ -134,7 +126,7 @@ class Governor:
         lasted = sum(ns for _, ns in over) >= _SUSTAINED_NS or 2 * len(over) >= _MOST_SAMPLES
         if not lasted or len(over) < _SUSTAINED_SAMPLES:
             return None
-        return median_low(load for load, _ in over)
+        return sorted(load for load, _ in over)[(len(over) - 1) // 2]
 
     def _raise(self, load: float) -> None:
         # A level at best halves the load, so fewer levels than this cannot be enough.
@@ -177,7 +169,7 @@ class Governor:
     def _move(self, levels: int) -> None:
         self.level += levels
         self._trying = levels < 0
-        self._settling = SETTLING_TICKS
+        self._ticks_to_wait = SETTLING_TICKS
         self._recent.clear()
         self._loads.clear()
         self._recent_ns = self._loads_ns = self._age_ns = 0

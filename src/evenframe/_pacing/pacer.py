@@ -16,13 +16,14 @@ _MOST_WAITS = 1000
 _LAST_SPIN_NS = 80_000
 # The frame in which a pause ends counts in full, for the one in which it began does not count at
 # all. That is fair unless the game has blocked.
-_BLOCKED_NS = 50_000_000
+BLOCKED_NS = 50_000_000
 
 
 class Pacer:
     """Paces frames. Each goes: `begin`, the game's work, `aim`, jobs, `waits`, `flip`.
 
-    It never waits by itself, so that one pacer serves both `for` and `async for`.
+    It never waits by itself, so that one pacer serves both `for` and `async for`. The last three
+    take the time from `latest_ns`, so call `now_ns` after any work that comes before them.
     """
 
     def __init__(self, clock: TimeSource, present: Callable[[], object] | None) -> None:
@@ -39,7 +40,7 @@ class Pacer:
         self._paused_at_ns = 0
         self._clock = clock
         self._offset_ns = 0
-        self._latest_ns = clock.now_ns()
+        self.latest_ns = clock.now_ns()
         self._in_browser = waits_are_animation_frames()
         self._cap = Cap(follows=self._in_browser)
         self._start_ns: int | None = None
@@ -54,29 +55,24 @@ class Pacer:
         self._had_slack = False
         self._nudge_ns = 0
         self._overslept = False
-        self._present = present
+        self.present = present
         self._forget_display()
 
-    @property
-    def present(self) -> Callable[[], object] | None:
-        """The function that shows a frame."""
-        return self._present
-
-    @present.setter
-    def present(self, present: Callable[[], object] | None) -> None:
-        before, self._present = self._present, present
-        if (before is None) != (present is None):
+    def set_present(self, present: Callable[[], object] | None) -> None:
+        """Set the function that shows a frame."""
+        if (self.present is None) != (present is None):
             self._forget_display()
+        self.present = present
 
     @property
     def refresh_rate(self) -> float | None:
         """Refreshes a second of the display that frames wait for, if they do."""
-        return None if self._display is None else NS / self._display.period_ns
+        return None if self.display is None else NS / self.display.period_ns
 
     @property
     def game_flips(self) -> bool:
         """Whether it is the game's own code that waits for the display."""
-        return self._display is not None and self._display.in_body
+        return self.display is not None and self.display.in_body
 
     @property
     def jumped_ns(self) -> int:
@@ -86,10 +82,10 @@ class Pacer:
     def now_ns(self) -> int:
         """Return the clock's time, with every jump back taken out."""
         now_ns = self._clock.now_ns() + self._offset_ns
-        if now_ns < self._latest_ns:
-            self._offset_ns += self._latest_ns - now_ns
-            return self._latest_ns
-        self._latest_ns = now_ns
+        if now_ns < self.latest_ns:
+            self._offset_ns += self.latest_ns - now_ns
+            return self.latest_ns
+        self.latest_ns = now_ns
         return now_ns
 
     def restart(self) -> None:
@@ -105,7 +101,7 @@ class Pacer:
             self._paused_at_ns = now_ns
         elif self._start_ns is not None:
             span_ns = now_ns - max(self._paused_at_ns, self._start_ns)
-            if span_ns > _BLOCKED_NS:
+            if span_ns > BLOCKED_NS:
                 self.paused_ns += span_ns
 
     def take_out_pause(self, steady_ns: int, least_ns: int) -> int:
@@ -123,20 +119,21 @@ class Pacer:
         if before_ns is None:
             self._steady_ns = now_ns
             return now_ns, 0, 0
-        if self._display is None:
+        if self.display is None:
             steady_ns = max(0, now_ns - self._steady_ns)
         else:
-            steady_ns = self._snap(self._display, now_ns)
+            steady_ns = self._snap(self.display, now_ns)
         self._steady_ns += steady_ns
         return now_ns, now_ns - before_ns, steady_ns
 
     def aim(self, period_ns: Fraction | None, not_before_ns: int | None = None) -> None:
         """Set the deadline, now that the game's work is done. `period_ns` is the cap, if any."""
-        now_ns = self.now_ns()
+        now_ns = self.latest_ns
         start_ns = now_ns if self._start_ns is None else self._start_ns
-        self._watch_body(start_ns, now_ns)
+        if now_ns - start_ns >= CHEAP_NS or self.display is not None or not self._in_body.idle:
+            self._watch_body(start_ns, now_ns)
         self._aimed_ns, self._overslept = now_ns, False
-        display = self._display
+        display = self.display
         if display is not None:
             self._cap.forget()
             cap_ns = None if period_ns is None else times_up(1, period_ns)
@@ -168,7 +165,7 @@ class Pacer:
 
     def waits(self, *, may_spin: bool = False) -> Iterator[int]:
         """Yield times for the clock to wait until, on its own scale, until the frame may end."""
-        now_ns, until_ns = self.now_ns(), self._release_ns
+        now_ns, until_ns = self.latest_ns, self._release_ns
         end_ns = self._slack_end_ns
         if end_ns is not None and self._aimed_ns < end_ns:  # jobs tend to overrun: stop them sooner
             self._overrun_ns -= self._overrun_ns // 256
@@ -193,12 +190,15 @@ class Pacer:
 
     def flip(self) -> int:
         """Present the frame. Return how long that only waited for the display."""
-        present, display = self._present, self._display
+        present, display = self.present, self.display
         nudge_ns, self._nudge_ns = self._nudge_ns, 0
         until_ns, self._spin_until_ns = self._spin_until_ns, None
-        start_ns = end_ns = self.now_ns()
-        while until_ns is not None and 0 < until_ns + self._offset_ns - end_ns <= _LAST_SPIN_NS:
-            start_ns = end_ns = self.now_ns()
+        if until_ns is not None:
+            read_ns = self._clock.now_ns
+            while 0 < until_ns - (clock_ns := read_ns()) <= _LAST_SPIN_NS:
+                pass
+            self.latest_ns = max(self.latest_ns, clock_ns + self._offset_ns)
+        start_ns = end_ns = self.latest_ns
         if present is not None:
             present()
             end_ns = self.now_ns()
@@ -207,12 +207,12 @@ class Pacer:
             elif not display.in_body:
                 return self._follow(display, start_ns, end_ns)
         if self._due_ns is not None:
-            self._settle(self._due_ns, start_ns - nudge_ns, end_ns - nudge_ns)
+            self._judge_lateness(self._due_ns, start_ns - nudge_ns, end_ns - nudge_ns)
             self.deadline_ns = max(self.deadline_ns or end_ns, end_ns - self.late_ns)
         self._flipped_ns = end_ns
         return 0
 
-    def _settle(self, due_ns: int, start_ns: int, end_ns: int) -> None:
+    def _judge_lateness(self, due_ns: int, start_ns: int, end_ns: int) -> None:
         period_ns = self._cap.period_ns
         extra_ns = max(0, end_ns - start_ns - self._present_ns)  # only this much was a hold-up
         self.late_ns = max(0, start_ns + extra_ns - due_ns)
@@ -220,10 +220,10 @@ class Pacer:
             # This may be a display that is not yet plain, and frames that keep pace are on time.
             self.late_ns = min(self.late_ns, max(0, end_ns - self._flipped_ns - period_ns))
         overslept = self._overslept and extra_ns <= period_ns // 4
-        self._cap.settle(due_ns, start_ns + extra_ns, overslept=overslept)
+        self._cap.absorb(due_ns, start_ns + extra_ns, overslept=overslept)
 
     def _forget_display(self) -> None:
-        self._display: Display | None = None
+        self.display: Display | None = None
         self._in_present, self._in_body = Detector(), Detector()
         self._nudge_ns = 0
         self._costs: deque[int] = deque(maxlen=3)
@@ -238,27 +238,27 @@ class Pacer:
     def _watch_present(self, start_ns: int, end_ns: int) -> None:
         self._costs.append(end_ns - start_ns)
         self._present_ns = sorted(self._costs)[(len(self._costs) - 1) // 2]
-        cadence = self._in_present.see(start_ns, end_ns, suspect=True)
+        sighting = self._in_present.see(start_ns, end_ns, suspect=True)
         self._nudge_ns = self._in_present.nudge_ns
-        if cadence is not None:
-            self._display = Display(cadence, in_body=False)
+        if sighting is not None:
+            self.display = Display(sighting, in_body=False)
 
     def _watch_body(self, start_ns: int, end_ns: int) -> None:
         """The game may flip by itself, or its driver may block in the next drawing call."""
-        display = self._display
+        display = self.display
         if display is not None:
             if display.in_body:
                 self.hidden_wait_ns = self._follow(display, start_ns, end_ns)
             return
-        if self._present_ns >= CHEAP_NS or (end_ns - start_ns < CHEAP_NS and self._in_body.idle):
+        if self._present_ns >= CHEAP_NS:
             return
         # Every game's own code takes time, so it is suspect only if it lasts just a refresh.
         suspect = is_usual_refresh(end_ns - start_ns) or (
             not self._had_slack and is_usual_refresh(end_ns - self._aimed_ns)
         )
-        cadence = self._in_body.see(start_ns, end_ns, suspect=suspect)
-        if cadence is not None and cadence.period_ns < LONGEST_USUAL_REFRESH_NS:
-            self._display, self._nudge_ns = Display(cadence, in_body=True), 0
+        sighting = self._in_body.see(start_ns, end_ns, suspect=suspect)
+        if sighting is not None and sighting.period_ns < LONGEST_USUAL_REFRESH_NS:
+            self.display, self._nudge_ns = Display(sighting, in_body=True), 0
         elif self._in_body.nudge_ns and getattr(self._clock, "refresh_rate", True) is not None:
             self._nudge_ns = self._in_body.nudge_ns  # a fake clock with no display stays exact
 

@@ -7,6 +7,9 @@ from evenframe._base.exact import GRAINS, GRAINS_PER_NS, NS, times_down, times_u
 _LEEWAY = 50  # a frame within this part of a tick of a whole number of ticks holds that many
 _STALL = 4  # a frame this many times longer than the one before is a stall
 _SHORT_NS = NS // 60  # shorter frames count as this long, since uncapped ones vary without stalling
+# In slow motion, ticks that are further apart than this get frames in between, or the window hangs.
+_LONGEST_WAIT_NS, _SPLIT_NS = NS // 10, NS // 12
+_SLOW_MOTION = Fraction(95, 100)  # keeping step with peers changes the speed by less
 
 
 class Stepper:
@@ -17,12 +20,23 @@ class Stepper:
 
     waits = True
     """Whether frames are paced at all."""
+    paces = False
+    """Whether `period_ns` or `wait_ns` has a say in it."""
+    varies = False
+    """Whether `next_dt_ns` gives ticks their lengths."""
+    scripted = False
+    """Set while a recording gives the lengths. Ticks then come as their time passes."""
+    hosted = False
+    """Set while an engine makes the frames, through `advance`."""
 
     def __init__(self, rate: Fraction) -> None:
         self.max_lag_ns: int | None = None
         self.repay_speed: Fraction | None = None
         self.speed = Fraction(1)
         self.paused = False
+        self.asked = True  # whether the game has called `frame.ticks()` in this frame
+        self._unasked = 0  # frames in a row in which it has not
+        self._resting = False  # that has gone on for so long that it is a screen without ticks
         self.steps = 0  # asked for while paused
         self.steps_taken = 0  # of those, in this frame
         self.run = self.dropped = self.dropped_ticks = 0
@@ -36,6 +50,23 @@ class Stepper:
         self.rate = rate
         self.step = times_down(GRAINS, 1 / rate)
         self._leeway = 0
+        self.set_speed(self.speed)
+
+    def set_speed(self, speed: Fraction) -> None:
+        """Change the game seconds in a real second."""
+        self.speed = speed
+        self._game_part, self._real_part = speed.as_integer_ratio()  # a Fraction is slow to ask
+        self._exact_tick_ns = NS / (self.rate * speed)
+        self.tick_ns = times_up(1, self._exact_tick_ns)
+        """The real time from one tick to the next."""
+        slow = speed < _SLOW_MOTION and self.tick_ns > _LONGEST_WAIT_NS
+        self._frames_a_tick = -(-self.tick_ns // _SPLIT_NS) if slow else 1
+
+    def pause(self, paused: bool) -> None:
+        """Begin or end the pause. Steps that were asked for end with it."""
+        self.paused = paused
+        if not paused:
+            self.steps = 0
 
     @property
     def owed(self) -> int:
@@ -45,12 +76,12 @@ class Stepper:
     @property
     def alpha(self) -> float:
         """How far real time is between the latest tick and the next."""
-        return min(max(self.owed, 0), self.step) / self.step
+        return min(max(self._ready + self._backlog, 0), self.step) / self.step
 
     @property
     def position(self) -> int:
         """Game time as the player sees it, which moves between ticks too."""
-        return self.run + min(self.owed, self.step)
+        return self.run + min(self._ready + self._backlog, self.step)
 
     def period_ns(self, cap_ns: Fraction | None) -> Fraction | None:
         """Return the time that a frame is paced to, given the one that `max_fps` asks for."""
@@ -63,8 +94,25 @@ class Stepper:
     def add(self, elapsed_ns: int, period_ns: int) -> None:
         """Begin a frame. `period_ns` is how long the last one was meant to take."""
         self._leeway = self._taken = self.steps_taken = 0
-        if not self.paused:
-            self._add(elapsed_ns, period_ns)
+        self._unasked, self.asked = 0 if self.asked else self._unasked + 1, False
+        if self.paused:
+            return
+        dropped = self.dropped, self.dropped_ticks
+        self._add(elapsed_ns, period_ns)
+        self._resting = self._unasked > 0 and (self._resting or self.dropped != dropped[0])
+        if self._resting:  # a game that wants no ticks is not behind with them
+            self.dropped_ticks = dropped[1]
+            self.forget()
+
+    def forget(self, keep: int = 0) -> None:
+        """Give up the time that is owed beyond some ticks, without counting them as dropped."""
+        self._drop(max(0, self.owed - keep * self.step))
+
+    def begin_run(self, *, hosted: bool) -> None:
+        """If the last frames before a run took no ticks, nothing is owed for them."""
+        if self._unasked and not self.asked:
+            self.forget()
+        self.asked, self.hosted = True, hosted
 
     def due(self) -> bool:
         """Whether a tick may be taken."""
@@ -74,16 +122,18 @@ class Stepper:
         """Return the next tick's length, unless it is the fixed one."""
         return None
 
-    def take(self, dt_ns: int | None) -> None:
-        """Count a tick as run."""
+    def take(self, dt_ns: int | None, *, free: bool = False) -> None:
+        """Count a tick as run. A `free` one uses up no step, and leaves no time owed."""
         grains = self.step if dt_ns is None else dt_ns * GRAINS_PER_NS
         self._taken += 1
         self.run += grains
         if self.paused:
-            self.steps -= 1
+            self.steps -= not free
             self.steps_taken += 1
         else:
             self._ready -= grains
+        if free:
+            self._ready = self._backlog = 0
 
     def drop_ticks(self, count: int) -> None:
         """Give up ticks that are owed, or will be by the next frame."""
@@ -91,12 +141,12 @@ class Stepper:
         self._drop(count * self.step)
 
     def _game(self, real_ns: int) -> int:
-        return times_up(real_ns * GRAINS_PER_NS, self.speed)
+        return -(-real_ns * GRAINS_PER_NS * self._game_part // self._real_part)
 
     def _add(self, elapsed_ns: int, period_ns: int) -> None:
         gained, step = self._game(elapsed_ns), self.step
         if self.repay_speed is None:
-            self._ready, self._backlog = self.owed + gained, 0
+            self._ready, self._backlog = self._ready + self._backlog + gained, 0
         else:
             self._add_at_limited_rate(elapsed_ns, period_ns, self.repay_speed)
         if self.max_lag_ns is not None and self._ready + self._backlog >= 2 * step:
@@ -131,6 +181,8 @@ class Stepper:
 class Frameskip(Stepper):
     """Fixed ticks, and no frame without a new one."""
 
+    paces = True
+
     @property
     def alpha(self) -> float:
         return 1.0
@@ -141,11 +193,17 @@ class Frameskip(Stepper):
         missing = max(0, self.step - self._ready)
         if self._backlog and self.repay_speed is not None:
             missing = max(times_up(missing, 1 / self.repay_speed), missing - self._backlog)
-        return times_up(missing, 1 / (self.speed * GRAINS_PER_NS))
+        wait_ns = -(-missing * self._real_part // (self._game_part * GRAINS_PER_NS))
+        if self._frames_a_tick > 1 and wait_ns > _SPLIT_NS:
+            return wait_ns // -(-wait_ns // _SPLIT_NS)
+        return wait_ns
 
 
 class Locked(Stepper):
     """One fixed tick in each frame, however long the frame takes."""
+
+    paces = True
+    _waited: Fraction | int = 1  # of the frames that a tick is split into in slow motion
 
     @property
     def alpha(self) -> float:
@@ -154,17 +212,19 @@ class Locked(Stepper):
     def period_ns(self, cap_ns: Fraction | None) -> Fraction | None:
         if self.paused:
             return cap_ns or NS / self.rate
-        return NS / (self.rate * self.speed)
+        parts = self._frames_a_tick
+        return self._exact_tick_ns if parts == 1 else self._exact_tick_ns / parts
 
     def due(self) -> bool:
-        return not self._taken and (self.steps > 0 or not self.paused)
+        return not self._taken and (self.steps > 0 if self.paused else self._waited >= 1)
 
-    def take(self, dt_ns: int | None) -> None:
-        super().take(dt_ns)
-        self._ready = 0
+    def take(self, dt_ns: int | None, *, free: bool = False) -> None:
+        super().take(dt_ns, free=free)
+        self._ready = self._waited = 0
 
     def _add(self, elapsed_ns: int, period_ns: int) -> None:
-        pass
+        split = self._frames_a_tick > 1 and self.waits and not self.hosted
+        self._waited = self._waited + Fraction(1, self._frames_a_tick) if split else 1
 
 
 class Unpaced(Locked):
@@ -179,8 +239,7 @@ class Unpaced(Locked):
 class Variable(Stepper):
     """One tick in each frame, as long as the frame was."""
 
-    scripted = False
-    """Set while a recording gives the lengths. Ticks then come as their time passes."""
+    varies = True
 
     @property
     def alpha(self) -> float:

@@ -24,7 +24,7 @@ _FIRST_NUDGE_NS = 800_000
 _NUDGED = (3, 5, 6)  # places in a window; uneven, so that no rhythm of the game's imitates them
 
 
-class Cadence(NamedTuple):
+class Sighting(NamedTuple):
     """A display as first seen. Its period may still be several refreshes."""
 
     period_ns: float
@@ -55,7 +55,7 @@ class Detector:
         self._rest = 0
         self._tries = 0
 
-    def see(self, start_ns: int, end_ns: int, *, suspect: bool) -> Cadence | None:
+    def see(self, start_ns: int, end_ns: int, *, suspect: bool) -> Sighting | None:
         """Take one frame's stretch, and return the display if it is now plain.
 
         Only a `suspect` stretch, or a long one that hardly varies, is worth disturbing a frame for.
@@ -82,15 +82,15 @@ class Detector:
             self._rest, self._size_ns = 4 ** min(self._tries, 5), 0
         return self._judge()
 
-    def _judge(self) -> Cadence | None:
+    def _judge(self) -> Sighting | None:
         """A few ends fit some grid by chance, so an odd or loose one must hold for longer."""
-        cadence = _fit(self._promising)
-        if cadence is not None and len(self._promising) < _CONFIRMED:
-            period_ns = cadence.period_ns
-            if not is_usual_refresh(period_ns) or cadence.jitter_ns > period_ns / 200:
+        sighting = _fit(self._promising)
+        if sighting is not None and len(self._promising) < _CONFIRMED:
+            period_ns = sighting.period_ns
+            if not is_usual_refresh(period_ns) or sighting.jitter_ns > period_ns / 200:
                 return None
         self._promising, self.idle = [], True
-        return cadence
+        return sighting
 
     def _too_regular(self) -> bool:
         # Costs that do not vary at all come from a test's clock, whose frames should stay exact.
@@ -111,7 +111,7 @@ class Detector:
             self._size_ns = min(_FIRST_NUDGE_NS << min(self._tries, 2), cost_ns // 2)
 
 
-def _fit(seen: list[tuple[int, int]]) -> Cadence | None:
+def _fit(seen: list[tuple[int, int]]) -> Sighting | None:
     """Return the grid that fits the ends best, if they keep to it far better than the starts."""
     costs = [end - start for start, end in seen]
     ends = [end - seen[0][1] for _, end in seen]
@@ -144,7 +144,7 @@ def _fit(seen: list[tuple[int, int]]) -> Cadence | None:
     odd = sum(abs(math.remainder(cost - usual_ns, period_ns)) > jitter_ns + 1000 for cost in costs)
     if odd < len(_NUDGED):
         return None
-    return Cadence(period_ns, jitter_ns / 3, seen[-1][1], min(costs))
+    return Sighting(period_ns, jitter_ns / 3, seen[-1][1], min(costs))
 
 
 def _scatter(times: list[int], counts: list[int]) -> float:

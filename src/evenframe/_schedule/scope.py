@@ -11,6 +11,7 @@ from evenframe._base import checks
 from evenframe._base.exact import GRAINS
 from evenframe._base.handles import Handle
 from evenframe._base.mistakes import check_callback, refuse_unnamed
+from evenframe._base.running import SIMULATION
 from evenframe._schedule.bucket import Bucket, Call
 from evenframe._schedule.cadence import check_recipe, delay_of, known_recipe, options_of
 from evenframe._schedule.periodic import Periodic
@@ -174,7 +175,7 @@ class Scope(Handle):
         if self._cancelled:
             raise RuntimeError(f"group {self._path()!r} was cancelled: make a new one")
         seams = self._seams
-        if seams.outside or seams.refusal:
+        if seams.running is not SIMULATION:
             seams.check_change()
 
     def _added(self, task: Task) -> Task:

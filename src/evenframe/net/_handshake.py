@@ -1,9 +1,8 @@
 """What peers must have in common before the first tick."""
 
 from collections.abc import Mapping
-from random import Random
 
-from evenframe._loop.ticker import Ticker
+from evenframe._loop.port import Port
 from evenframe.net._wire import Terms
 
 _MUST_AGREE = {
@@ -19,16 +18,17 @@ class SessionError(RuntimeError):
     """The session cannot go on: a peer does not match, or the others have dropped this one."""
 
 
-def terms_of(ticker: Ticker, version: str, check_every: int) -> Terms:
+def terms_of(port: Port, version: str, check_every: int) -> Terms:
     """Describe the local game as it is now."""
     from evenframe.phases._planner import VERSION  # loads NumPy
 
-    drawn = ticker.random.getstate() != Random(ticker.seed).getstate()
-    rate, seed = str(ticker.stepper.rate), ticker.seed.to_bytes(8)
-    return Terms(version, VERSION, rate, ticker.engine.number, check_every, seed, drawn)
+    rate, seed = str(port.next_rate), port.loop.seed.to_bytes(8)
+    return Terms(
+        version, VERSION, rate, port.loop.tick_count, check_every, seed, port.random_is_used
+    )
 
 
-def agree(ticker: Ticker, now: Terms, everyone: Mapping[int, Terms], local: int) -> None:
+def agree(port: Port, now: Terms, everyone: Mapping[int, Terms], local: int) -> None:
     """Raise `SessionError` unless all match, and give `loop.random` the first player's seed."""
     for player, terms in everyone.items():
         for field, (wording, fix) in _MUST_AGREE.items():
@@ -47,5 +47,4 @@ def agree(ticker: Ticker, now: Terms, everyone: Mapping[int, Terms], local: int)
             f"player {drawn[0]} has used loop.random before the session began, and the seeds "
             "differ: build the world in the first tick, or give every Loop the same seed="
         )
-    ticker.seed = int.from_bytes(everyone[min(everyone)].seed)
-    ticker.random.seed(ticker.seed)
+    port.reseed(int.from_bytes(everyone[min(everyone)].seed))

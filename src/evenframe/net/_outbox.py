@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from evenframe._codec.values import Decoder
-from evenframe._loop.inputs import Inputs
+from evenframe._loop.port import Port
 from evenframe.net._stream import LONGEST_RECORD
 
 _FRAMING = 5  # the most bytes that MessagePack puts before an array or a byte string
@@ -18,14 +18,13 @@ class _Encoded(bytes):
 class Outbox:
     """Encodes each value as it is pushed, so that later changes to it reach no peer."""
 
-    def __init__(self, inputs: Inputs, decoder: Decoder) -> None:
-        self._inputs, self._decoder = inputs, decoder
+    def __init__(self, port: Port, decoder: Decoder) -> None:
+        self._port, self._decoder = port, decoder
         self._waiting: deque[bytes] = deque()
-        with inputs._lock:
-            inputs._values = [self._admit(value) for value in inputs._values]
-            inputs._admit = self._admit
+        port.convert_inputs(lambda values: [self.encode(value) for value in values])
 
-    def _admit(self, value: Any) -> bytes:
+    def encode(self, value: Any) -> bytes:
+        """Return a value as it will be sent, or raise."""
         data = self._decoder.encode(value)
         self._decoder.decode(data)  # what cannot be read back would hold up every peer
         return _Encoded(data)
@@ -34,9 +33,9 @@ class Outbox:
         """Return the values for one tick. What does not fit waits for the next, in order."""
         waiting = self._waiting
         if not waiting:  # else they stay in the loop's queue, whose bound holds the game back
-            for value in self._inputs._drain():
+            for value in self._port.take_inputs():
                 # Another thread may have been halfway through a push when the session was made.
-                waiting.append(value if type(value) is _Encoded else self._admit(value))
+                waiting.append(value if type(value) is _Encoded else self.encode(value))
         taken, room = [], LONGEST_RECORD - _FRAMING
         while waiting and (room := room - len(waiting[0]) - _FRAMING) >= 0:
             taken.append(bytes(waiting.popleft()))
@@ -44,9 +43,9 @@ class Outbox:
 
     def close(self, unused: Iterable[bytes]) -> None:
         """Give the loop back every value that has reached no tick here."""
-        inputs, decode = self._inputs, self._decoder.decode
-        with inputs._lock:
-            inputs._admit = None
-            queued = [decode(each) if type(each) is _Encoded else each for each in inputs._values]
-            inputs._values = [*map(decode, (*unused, *self._waiting)), *queued]
+        decode = self._decoder.decode
+        earlier = list(map(decode, (*unused, *self._waiting)))
+        self._port.convert_inputs(
+            lambda values: earlier + [decode(v) if type(v) is _Encoded else v for v in values]
+        )
         self._waiting.clear()

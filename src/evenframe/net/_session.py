@@ -10,9 +10,8 @@ from typing import Any, Self
 from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
 from evenframe._base.handles import Handle
-from evenframe._budget.job import Job
 from evenframe._loop.loop import Loop
-from evenframe._loop.ticker import Stage
+from evenframe._loop.port import Port
 from evenframe.net._timeline import MOST_TICKS, State, Timeline
 from evenframe.net._wire import MOST_PLAYERS, BadDatagram
 from evenframe.net._world import World
@@ -88,8 +87,7 @@ class Session(Handle):
         version: str | None = None,
         timeout: float = 3.0,
     ) -> None:
-        if not isinstance(loop, Loop):
-            raise TypeError(checks.complaint("loop", loop, "a Loop"))
+        self._port = port = Port(loop)
         players = checks.whole("players", players, least=2, most=MOST_PLAYERS)
         local = checks.whole("local", local, most=players - 1, hint="players count from 0")
         delay = checks.whole("input_delay", input_delay, most=MOST_TICKS)
@@ -106,19 +104,16 @@ class Session(Handle):
         if len(version) > _LONGEST_VERSION or not version.isprintable():
             raise ValueError(checks.complaint("version", version, "up to 100 printable characters"))
         timeout_ns = times_up(NS, checks.positive("timeout", timeout))
-        _check_portable(loop)
-        ticker = loop._ticker
-        world = World(save, load, state, every, ticker.random, loop.tick_count)
+        _check_portable(port)
+        world = World(save, load, state, every, port, loop.tick_count)
         self._loop = loop
-        self._timeline = Timeline(
-            loop._framer, players, local, world, version, delay, window, timeout_ns
-        )
+        self._timeline = Timeline(port, players, local, world, version, delay, window, timeout_ns)
         self._mesh = self._timeline.mesh
         self._bad = 0
         self._last_bad: str | None = None
-        self._first_frame = self._timeline.now()[0]
+        self._first_frame = self._port.frame_time()[0]
         self._sent = ((0, 0), 0, 0, 0)  # what there was to say, and the frame, its time, the clock
-        loop._seams.source, loop._seams.journal = self._timeline, self._timeline.journal
+        port.set_source(self._timeline, undoable=True, encode=self._timeline.outbox.encode)
 
     # Datagrams
 
@@ -146,7 +141,7 @@ class Session(Handle):
             return []
         self._timeline.greet()
         news = (self._mesh.own.end, self._mesh.gone)
-        frame, frame_ns = self._timeline.now()
+        frame, frame_ns = self._port.frame_time()
         clock_ns = self._loop.clock.now_ns()
         sent_news, sent_frame, sent_frame_ns, sent_clock_ns = self._sent
         timeless = frame == self._first_frame or (frame != sent_frame and frame_ns == sent_frame_ns)
@@ -224,7 +219,7 @@ class Session(Handle):
     @property
     def waiting_for(self) -> tuple[int, ...]:
         """The players without whom the next tick cannot run."""
-        needed = self._loop._ticker.newest + 1 - self._timeline.window
+        needed = self._port.newest_tick + 1 - self._timeline.window
         return tuple(
             index
             for index, player in self._timeline.others
@@ -259,27 +254,25 @@ class Session(Handle):
         return index
 
     def _running_tick(self, call: str) -> int:
-        if self._loop._ticker.stage is Stage.CLOSED:
+        if not self._port.in_tick:
             raise RuntimeError(
                 f"{call}() is for a tick or a task: what happens between ticks is never repeated"
             )
         return self._loop.tick_count
 
 
-def _check_portable(loop: Loop) -> None:
+def _check_portable(port: Port) -> None:
     """Refuse a loop that has anything which depends on this machine's speed."""
-    if loop.mode == "variable":
+    if port.loop.mode == "variable":
         raise ValueError(
             "a session needs fixed ticks, and this loop has mode='variable': choose another mode"
         )
-    if loop._seams.decisions is not None:
-        raise RuntimeError("this loop is being recorded or replayed: end that before the session")
-    if loop._seams.source is not None:
+    if port.replaying:
+        raise RuntimeError("this loop is playing a recording: end that before the session")
+    if port.networked:
         raise RuntimeError("this loop is in a session already: close that one first")
-    for claim in loop.jobs._ledger.claims.values():
-        if not isinstance(claim, Job) or claim._deadline is None:
-            raise RuntimeError(
-                f"{'job' if isinstance(claim, Job) else 'share'} {claim.name!r} depends on this "
-                "machine's speed, so peers would disagree: cancel it, and use a task or a job "
-                "with deliver_in=, or loop.frame_jobs for work outside the simulation"
-            )
+    if (work := port.machine_bound()) is not None:
+        raise RuntimeError(
+            f"{work} depends on this machine's speed, so peers would disagree: cancel it, and use "
+            "a task or a job with deliver_in=, or loop.frame_jobs for work outside the simulation"
+        )

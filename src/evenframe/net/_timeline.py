@@ -4,10 +4,9 @@ import math
 from fractions import Fraction
 from typing import Literal
 
-from evenframe._base.exact import GRAINS_PER_NS, NS
-from evenframe._base.journal import Journal
+from evenframe._base.exact import NS
 from evenframe._base.seams import Go, Hold, Rewind
-from evenframe._loop.framer import Framer
+from evenframe._loop.port import Port
 from evenframe.net import _sync
 from evenframe.net._effects import Effects
 from evenframe.net._handshake import SessionError, agree, terms_of
@@ -31,17 +30,16 @@ class Timeline:
     """Everything happens in `ask`, between ticks, and may be tried again after an exception."""
 
     def __init__(
-        self, framer: Framer, players: int, local: int, world: World, version: str,
+        self, port: Port, players: int, local: int, world: World, version: str,
         delay: int, window: int, timeout_ns: int,
     ) -> None:  # fmt: skip
-        self._framer, self._ticker = framer, framer.ticker
+        self._port, self._loop = port, port.loop
         self._version, self._delay, self._timeout_ns = version, delay, timeout_ns
         self.window, self.world = window, world
-        self.roster = Roster(players, self._ticker.engine.number)
+        self.roster = Roster(players, self._loop.tick_count)
         self.mesh = Mesh(players, local, self.roster.accept)
-        self.outbox = Outbox(self._ticker.inputs, self.roster.decoder)
+        self.outbox = Outbox(port, self.roster.decoder)
         self.effects = Effects(window)
-        self.journal = Journal()
         self.own = self.roster.players[local]
         self.others = [(index, self.roster.players[index]) for index in self.mesh.peers]
         self.state: State = "connecting"
@@ -49,22 +47,17 @@ class Timeline:
         self.rollbacks = self.resimulated = 0
         self._started = self._must_load = False
         self._failure: Exception | None = None
-        self._frame, self._now_ns = self.now()
+        self._frame, self._now_ns = self._port.frame_time()
         self._paced_ns = self._now_ns
         self._progress = (0, 0)  # of leaving, and how long there has been none
         self._stuck_ns = 0
         self._lingering: tuple[int, int] | None = None
 
-    def now(self) -> tuple[int, int]:
-        """Return the frames so far and their real time, which is right under every driver."""
-        engine = self._framer.engine
-        return engine.number, engine.time // GRAINS_PER_NS
-
     def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
         """Answer for tick `number`."""
         if self.state == "left":
             return Hold.END
-        if self._framer.engine.number != self._frame:
+        if self._port.frame_time()[0] != self._frame:
             self._begin_frame()
         if self._failure is None:
             self._hear_of_trouble()
@@ -89,14 +82,14 @@ class Timeline:
             self.world.load(last)
             self._must_load = False
         self.world.mark(last)
-        again = number <= self._ticker.newest
+        again = number <= self._port.newest_tick
         if not again:  # so that effects never see the world in the middle of a repair
             self._confirm(int(min(roster.known(), last)))
         # An effect may just have closed the session, or stopped or paused the loop.
-        if not due or self._failure is not None or self.state == "closed" or self._framer.stopped:
+        if not due or self._failure is not None or self.state == "closed" or self._loop.stopped:
             return None
         if not again:
-            if self.state != "playing" or self.mesh.own.full or not self._framer.stepper.due():
+            if self.state != "playing" or self.mesh.own.full or not self._port.tick_is_due:
                 return None
             if self.own.last < number + self._delay:
                 self._commit(self.outbox.take())
@@ -106,7 +99,9 @@ class Timeline:
         if guessed > 0:
             self.world.save(last)
         self.resimulated += again
-        return Go(roster.inputs(number))
+        players = enumerate(roster.players)
+        departed = tuple([index for index, each in players if each.ended and each.last < number])
+        return Go(roster.inputs(number), departed)
 
     def _commit(self, values: list[bytes]) -> None:
         self.mesh.own.append(Kind.INPUTS, write(values) if values else b"")
@@ -117,19 +112,17 @@ class Timeline:
             self.mesh.own.append(Kind.CHECK, sums)
         if through > self.roster.confirmed:
             self.roster.confirm(through)
-            self.journal.forget(through)
+            self._port.confirm(through)
         # A dropped player may have confirmed ticks with inputs that no survivor ever got.
         live = [pair for pair in self.others if pair[0] in self.mesh.live]
         self._fail(self.world.compare(live))
-        self.effects.confirm(through, self._ticker.failures)
+        self.effects.confirm(through, self._port.failures)
 
     def _hold(self, due: bool) -> Hold:
         if self.state == "closed":  # by an effect
             return Hold.WAIT
-        stepper = self._framer.stepper
         if due:  # waiting for a peer is not lag, so it is neither repaid nor counted as dropped
-            kept = _KEPT_TICKS if self._started else 0
-            stepper._drop(max(0, stepper.owed - kept * stepper.step))
+            self._port.drop_owed_time(keep=_KEPT_TICKS if self._started else 0)
         if self._failure is not None:
             if self.state == "failed" or self._has_lingered():
                 self.state = "failed"
@@ -142,10 +135,10 @@ class Timeline:
         return Hold.WAIT
 
     def _keep_step(self) -> None:
-        stepper, mesh = self._framer.stepper, self.mesh
-        mesh.position = int((self._ticker.newest + stepper.alpha) * _sync.PARTS)
+        mesh = self.mesh
+        mesh.position = int((self._port.newest_tick + self._port.alpha) * _sync.PARTS)
         passed_ns, self._paced_ns = self._now_ns - self._paced_ns, self._now_ns
-        passed = passed_ns * GRAINS_PER_NS / stepper.step
+        passed = passed_ns * self._loop.tick_rate / NS
         players = self.roster.players
         leads = [peer.lead for index, peer in mesh.live.items() if not players[index].ended]
         for lead in leads:
@@ -157,7 +150,7 @@ class Timeline:
     def greet(self) -> None:
         """Begin the local stream. Not sooner than needed, since the game may still be set up."""
         if self.own.terms is None:
-            self.own.terms = terms_of(self._ticker, self._version, self.world.check_every)
+            self.own.terms = terms_of(self._port, self._version, self.world.check_every)
             self.mesh.own.append(Kind.TERMS, write(self.own.terms))
 
     def _start(self) -> None:
@@ -166,9 +159,9 @@ class Timeline:
         if any(player.terms is None and not player.ended for player in players):
             return
         everyone = {index: player.terms for index, player in enumerate(players) if player.terms}
-        now = terms_of(self._ticker, self._version, self.world.check_every)
+        now = terms_of(self._port, self._version, self.world.check_every)
         try:
-            agree(self._ticker, now, everyone, self.mesh.local)
+            agree(self._port, now, everyone, self.mesh.local)
         except SessionError as error:
             self._fail(error)
             return
@@ -180,7 +173,7 @@ class Timeline:
 
     def _begin_frame(self) -> None:
         before_ns = self._now_ns
-        self._frame, self._now_ns = self.now()
+        self._frame, self._now_ns = self._port.frame_time()
         # One long frame here, as at a breakpoint, is no evidence against a peer.
         passed_ns = min(self._now_ns - before_ns, self._timeout_ns // 2)
         self._stuck_ns += passed_ns
@@ -247,7 +240,7 @@ class Timeline:
         """Whether every tick here is final and checked, and no peer needs anything more of us."""
         checked = (self.roster.players[index].compared for index in self.mesh.live)
         return (
-            self.roster.confirmed == self._ticker.newest
+            self.roster.confirmed == self._port.newest_tick
             and self.mesh.delivered()
             and all(count == self.world.count for count in checked)
         )
@@ -261,12 +254,10 @@ class Timeline:
 
     def close(self) -> None:
         """Unplug, and leave the loop at the tick where its world is."""
-        ticker, seams = self._ticker, self._ticker.seams
-        self.state, seams.source, seams.journal = "closed", None, None
-        number = ticker.newest = ticker.engine.number
+        self.state, number = "closed", self._loop.tick_count
+        self._port.set_source(None)
         unused = (values for tick, values in self.own.inputs.items() if tick > number)
         self.outbox.close([value for values in unused for value in values])
         self.effects.rewind(self.roster.confirmed)
-        self.journal.forget(number)
         if self._must_load:  # an exception has kept the world from following the tasks back
             self.world.load(number)

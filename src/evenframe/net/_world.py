@@ -6,11 +6,11 @@ import warnings
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from random import Random
 from typing import Any, NamedTuple
 
 from evenframe._base.desync import Desync
 from evenframe._codec.digest import digest
+from evenframe._loop.port import Port
 from evenframe.net._players import MOST_AHEAD, Player
 
 _MOST_PARTS = 16  # each costs 4 bytes in every datagram that repeats it; the rest share the last
@@ -32,10 +32,10 @@ class World:
         load: Callable[[Any], object] | None,
         state: Callable[[], object] | None,
         check_every: int,
-        random: Random,
+        port: Port,
         start: int,
     ) -> None:
-        self._save, self._load, self._state, self._random = save, load, state, random
+        self._save, self._load, self._state, self._port = save, load, state, port
         self.check_every = check_every
         self._start = start
         self._readable = save is not None  # whether snapshots can stand in for `state()`
@@ -66,10 +66,11 @@ class World:
         if not due or tick <= self._checked or tick in self._marks:
             return
         # A snapshot keeps, so it is summed only if it turns out to be final.
-        sums = None if self._state is None else digest(self._state())
+        with self._port.timed("state="):
+            sums = None if self._state is None else digest(self._state())
         if sums is None and self._readable:
             self.save(tick)
-        words = self._random.getstate()[1]  # any draw changes the last, or else all the others
+        words = self._port.random_state()[1]  # any draw changes the last, or else all the others
         self._marks[tick] = (sums, zlib.crc32(struct.pack(">4I", *words[1:4], words[-1])))
 
     def confirm(self, through: int) -> Iterator[bytes]:

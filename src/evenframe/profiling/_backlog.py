@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from evenframe import Share
 from evenframe._base.seams import FrameReport, Observer, SpanKind
+from evenframe._loop.port import Port
 from evenframe.profiling._hitches import NEVER_A_HITCH_NS
 from evenframe.profiling._recorder import PLAIN, STAGES
 
@@ -41,7 +42,7 @@ class Backlog(Observer):
         self.running = False
         self._keeper, self._files = keeper, keeper.files
         self._loop = loop = profiler._loop
-        self._jobs, self._frame_jobs, self._seams = loop.jobs, loop.frame_jobs, loop._seams
+        self._jobs, self._frame_jobs = loop.jobs, loop.frame_jobs
         self._notes: list[Any] = []
         self._batch: Iterator[Note] = iter(())
         self._lock, self._settling = RLock(), False
@@ -51,13 +52,13 @@ class Backlog(Observer):
         """Attach to the loop."""
         self.running, self._thread = True, get_ident()
         self._keeper.start()
-        self._loop._observe(self, on=True)
+        Port(self._loop).observe(self, on=True)
 
     def stop(self) -> None:
         """Detach, and leave nothing unsettled."""
         if self.running:
             self.running = False
-            self._loop._observe(self, on=False)
+            Port(self._loop).observe(self, on=False)
             self.settled().stop()
 
     def span(self, kind: SpanKind, subject: Any, start_ns: int, end_ns: int) -> None:
@@ -78,7 +79,7 @@ class Backlog(Observer):
         """Note the end of a frame."""
         self._thread = get_ident()
         waiting = self._jobs._pending + self._frame_jobs._pending
-        self._notes += ("frame", report, self.counters.copy(), waiting, self._seams.pressure)
+        self._notes += ("frame", report, self.counters.copy(), waiting, self._loop.pressure)
         self._frames += 1
         due = self._frames >= MOST_FRAMES or len(self._notes) >= _NEARLY_FULL
         if self._files is not None:  # a hitch's file must be begun on time

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from evenframe import Job, Loop
 from evenframe._base import checks
 from evenframe._base.exact import NS
+from evenframe._loop.port import Port
 from evenframe.profiling._backlog import Backlog, Span
 from evenframe.profiling._costs import KINDS, Cost
 from evenframe.profiling._hitches import Hitch
@@ -22,7 +23,8 @@ from evenframe.profiling._summary import summarise
 if TYPE_CHECKING:
     import pygame
 
-    from evenframe.profiling._overlay import Panel
+    from evenframe._loop.port import Port
+from evenframe.profiling._overlay import Panel
 
 _MOST_COUNTERS = 64
 
@@ -191,7 +193,7 @@ def draw_overlay(
     """
     from evenframe.profiling import _overlay  # only this needs pygame
 
-    observers = _checked_loop(loop)._seams.observers
+    observers = Port(_checked_loop(loop)).observers
     at = _overlay.check(surface, position)
     running = [observer.profiler for observer in observers if isinstance(observer, Backlog)]
     profiler = running[-1] if running else Profiler(loop).start()

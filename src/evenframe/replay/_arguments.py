@@ -4,8 +4,7 @@ import os
 from typing import Any
 
 from evenframe._base import checks
-from evenframe._loop.loop import Loop
-from evenframe._loop.ticker import Stage
+from evenframe._loop.port import Port
 
 FilePath = str | os.PathLike[str]
 
@@ -17,20 +16,16 @@ def check_path(path: Any) -> str:
     return checks.text("path", os.fsdecode(path))
 
 
-def check_loop(loop: Any, call: str) -> None:
+def check_loop(loop: object, call: str) -> Port:
     """Refuse a loop that cannot begin to record or play now."""
-    if not isinstance(loop, Loop):
-        raise TypeError(checks.complaint("loop", loop, "a Loop", f"write {call}(loop, path)"))
-    seams, framer = loop._seams, loop._framer
-    if seams.decisions is not None:
-        doing = "playing" if seams.replaying else "being recorded"
+    port = Port(loop, f"write {call}(loop, path)")
+    if port.recording or port.replaying:
+        doing = "playing" if port.replaying else "being recorded"
         raise RuntimeError(f"this loop is already {doing}: leave that `with` block first")
-    if seams.journal is not None or seams.source is not None:
+    if port.networked and call == "play":
         raise RuntimeError(
-            "a networked loop cannot be recorded or played, since its ticks are guessed and run "
-            "again: record the game on a loop without a Session"
+            "a networked loop takes its ticks from its peers: play the recording on a loop "
+            "without a Session"
         )
-    if framer.busy or framer.taking or loop._ticker.stage is Stage.PREPARING:
-        raise RuntimeError(
-            f"{call}() cannot begin inside a tick, task or job: put it around `for frame in loop`"
-        )
+    port.check_between_ticks(f"{call}()", "put it around `for frame in loop`")
+    return port

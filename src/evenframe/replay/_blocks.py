@@ -1,14 +1,14 @@
 """The file: a signature, a version, and compressed blocks whose checksums form a chain."""
 
-import os
 import struct
 import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from evenframe._base import files
 from evenframe.replay._errors import RecordingError
 
-VERSION = 1
+VERSION = 2
 SIGNATURE = b"\x89EFR\r\n\x1a\n"  # as in PNG: whatever treats the file as text changes it
 MOST_BLOCK_BYTES = 16 * 2**20
 
@@ -43,27 +43,14 @@ class Writer:
     """Writes a new file. A block is handed to the system at once, so a crash cannot lose it."""
 
     def __init__(self, path: str, first: bytes, *, overwrite: bool) -> None:
-        existed = os.path.lexists(path)
-        try:
-            self._file = open(path, "wb" if overwrite else "xb", buffering=0)  # noqa: SIM115
-        except FileExistsError as error:
-            hint = "already exists: choose another name, or pass overwrite=True"
-            cause = "is a folder: give the name of a file" if os.path.isdir(path) else hint
-            raise FileExistsError(error.errno, cause, path) from None
-        self.size = self._chain = 0
-        self._torn = False
-        try:
-            self.write(first)
-        except OSError as error:
-            self._file.close()
-            if not existed:
-                os.remove(path)
-            raise OSError(error.errno, error.strerror, path) from None
+        block, self._chain = frame(_compress(first), 0)
+        self._file = files.open_stream(path, _OPENING + block, overwrite=overwrite)
+        self.size, self._torn = len(_OPENING + block), False
 
     def write(self, data: bytes) -> None:
         """Add a block. One that an exception cut short is replaced by the next."""
         block, chain = frame(_compress(data), self._chain)
-        rest = whole = memoryview(block if self.size else _OPENING + block)
+        rest = whole = memoryview(block)
         if self._torn:
             self._file.truncate(self._file.seek(self.size))
         self._torn = True

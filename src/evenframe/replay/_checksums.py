@@ -1,19 +1,20 @@
 """The checksums of one tick, and comparing two sets of them."""
 
 from collections.abc import Callable
-from random import Random
 
 from evenframe._codec.digest import digest
+from evenframe._loop.port import Port
 from evenframe.replay._errors import Desync
 
 RANDOM = "loop.random"
 _MOST_NAMED = 5
 
 
-def checksums(state: Callable[[], object], random: Random) -> dict[str, int]:
+def checksums(state: Callable[[], object], port: Port) -> dict[str, int]:
     """Return a number for each part of the game's state, and last for the random source."""
-    sums = digest(state())
-    words = random.getstate()[1]
+    with port.timed("state="):
+        sums = digest(state())
+        words = port.random_state()[1]
     sums.setdefault(RANDOM, words[0] ^ words[-1])  # one changes with each refill, one between
     return sums
 

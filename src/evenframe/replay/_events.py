@@ -54,12 +54,17 @@ class Header(Struct, omit_defaults=True):
 
 
 class Tick(Struct, tag=0, array_like=True, omit_defaults=True):
-    """A tick begins. All that follows belongs to it, up to the next one."""
+    """A tick begins. All that follows belongs to it, up to the next one.
+
+    In a network game, `players` says how many of the inputs are each player's.
+    """
 
     inputs: Annotated[list[bytes], Meta(max_length=100_000)] | None = None
     pressure: Annotated[int, Meta(ge=0, le=MAX_PRESSURE)] | None = None
     dt: _Count | None = None
     rate: _Rate | None = None
+    players: Annotated[list[_Count], Meta(min_length=1, max_length=64)] | None = None
+    departed: Annotated[list[_Count], Meta(max_length=64)] | None = None
 
 
 class Work(Struct, tag=1, array_like=True):
@@ -85,5 +90,18 @@ class End(Struct, tag=4, array_like=True):
     """The recording was closed."""
 
 
-Event = Tick | Work | Costs | Check | End
+class RunEnd(Struct, tag=5, array_like=True):
+    """A run ended here, and the game's set-up code came next."""
+
+    in_tick: bool  # a `break` or an error had left the tick open
+    paused: bool
+
+
+class Seed(Struct, tag=6, array_like=True):
+    """The peers of a network game agreed on a seed for `loop.random`."""
+
+    seed: Annotated[int, Meta(ge=0)]
+
+
+Event = Tick | Work | Costs | Check | End | RunEnd | Seed
 Block = Annotated[list[Event], Meta(max_length=MOST_EVENTS)]

@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from fractions import Fraction
+from itertools import islice
+from types import FrameType
 from typing import Any
 
 from evenframe._base import checks
-from evenframe._base.seams import Go, Hold
-from evenframe._budget.worklog import Unrepeatable
+from evenframe._base.seams import Go, Hold, TickFacts
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
-from evenframe._loop.ticker import Stage
+from evenframe._loop.port import Listener, Port, Unrepeatable
 from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._errors import Desync, RecordingError, RecordingWarning
-from evenframe.replay._events import Check, Costs, Event, Header, Tick, Work
+from evenframe.replay._events import Check, Costs, Event, Header, RunEnd, Seed, Tick, Work
 from evenframe.replay._info import Info, survey
 from evenframe.replay._reading import Events
 from evenframe.replay._skipping import Skipper
 from evenframe.replay._unentered import MustEnter
 
-_GO = Go()
+_GO, _SKIP = Go(), Go(free=True)
 _MOST_COSTS = 1024  # rebalancings in one pass of the jobs
+
+
+class _Over(BaseException):
+    """Ends the `with` block of a game that would go round its scenes for ever."""
 
 
 def play(
@@ -41,6 +47,9 @@ def play(
     Any mode, frame rate and speed will do. Live inputs are ignored, and so is a pause set by a
     tick. A bad file raises `RecordingError` before anything has changed. After the block, the
     loop is live again from the tick that it has reached.
+
+    Each run ends on the tick where it did in the recording. After the last one, further runs are
+    empty, and a game that comes round to a run that it has made before leaves the block.
 
     Args:
         loop: A loop that is set up as the recorded one was.
@@ -58,28 +67,33 @@ def play(
 def _playing(
     loop: Loop, path: str, state: Callable[[], object] | None, target: int | None
 ) -> Iterator[Playback]:
-    check_loop(loop, "play")
-    ticker, seams = loop._ticker, loop._seams
+    port = check_loop(loop, "play")
     with open(path, "rb") as file:
         info = survey(file, path)
         events = Events(file, path)
-        player = _Player(loop, events, info, state)
+        player = _Player(port, events, info, state)
         if target is not None:
             player.skip_to("skip_to", target)
         for doubt in _doubts(events.header, info, checked=state is not None):
             warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=4)
-        _origin.settle(ticker)
-        _origin.align(loop, events.header, path)
+        port.finish_tick()
+        _origin.align(port, events.header, path)
         try:
-            seams.decisions = seams.source = player
-            _origin.allow_set_up(ticker)
-            yield Playback(player)
-            if player.finished and ticker.stage is Stage.CLOSED:
+            port.set_decisions(player)
+            port.set_source(player)
+            port.listen(player, on=True)
+            port.begin_set_up()
+            player.take_seed()
+            with suppress(_Over):
+                yield Playback(player)
+            if player.finished and not port.in_tick:
                 player.repeat_work()  # of the last frame, if the viewer has paused there
+            player.raise_held()
         finally:
-            seams.decisions = seams.source = None
-            ticker.inputs._drain()
-            ticker.step_out()
+            port.set_decisions(None)
+            port.set_source(None)
+            port.listen(player, on=False)
+            port.take_inputs()
 
 
 def _doubts(header: Header, info: Info, *, checked: bool) -> Iterator[str]:
@@ -92,6 +106,16 @@ def _doubts(header: Header, info: Info, *, checked: bool) -> Iterator[str]:
         )
     if checked and not header.check_every:
         yield "was recorded without state=, so no difference in the state will be noticed"
+
+
+def _place() -> frozenset[object]:
+    """Return the calls that led here."""
+    frame: FrameType | None = sys._getframe()
+    calls = set()
+    while frame is not None:
+        calls.add((frame.f_code, frame.f_lineno))
+        frame = frame.f_back
+    return frozenset(calls)
 
 
 class Playback:
@@ -124,25 +148,28 @@ class Playback:
         self._player.skip_to("tick", tick)
 
 
-class _Player:
+class _Player(Listener):
     """The loop's `Decisions` and its `TickSource`. It looks one event ahead."""
 
     replaying = True
     pace = Fraction(1)
 
     def __init__(
-        self, loop: Loop, events: Events, info: Info, state: Callable[[], object] | None
+        self, port: Port, events: Events, info: Info, state: Callable[[], object] | None
     ) -> None:
-        self.info, self.skipper = info, Skipper(loop._framer)
-        self._framer, self._ticker = loop._framer, loop._ticker
+        self.info, self.skipper = info, Skipper(port)
+        self._port, self._loop = port, port.loop
         self._state, self._path = state, events.reader.path
         self._events = iter(events)
         self._next: Event | None = next(self._events, None)
         self._decoder = values.Decoder()
-        self._decided: dict[str, Any] = {}
+        self._facts = TickFacts(None, None, 0, ((),), ())
         self._costs: deque[list[int]] = deque(maxlen=_MOST_COSTS)
         self._number, self._last = info.start_tick, info.start_tick + info.ticks
         self._matched: int | None = None
+        self._places: set[frozenset[object]] = set()  # in the game's code, where runs have begun
+        self._lost = False  # the jobs have differed, which is said once
+        self._held: Desync | None = None  # found where nothing could be raised
 
     @property
     def finished(self) -> bool:
@@ -158,24 +185,68 @@ class _Player:
     # The tick source
 
     def ask(self, number: int, due: bool) -> Go | Hold:
-        if self.finished:  # a paused loop may look at the last tick
-            wanted = due or not self._ticker.stepper.paused
-        else:
-            wanted = self.skipper.lets_run(due)
-        if not wanted:
+        self.raise_held()
+        if self._run_is_over():
+            return Hold.END
+        # A paused loop may look at the last tick.
+        if not (due or not self._loop.paused if self.finished else self.skipper.lets_run(due)):
             return Hold.WAIT
         self.repeat_work()
-        return Hold.END if self.finished or self._framer.stopped else _GO  # a job may stop the run
+        self.take_seed()
+        if self.finished or self._loop.stopped or type(self._next) is RunEnd:  # a job may stop it
+            return Hold.END
+        return _SKIP if self.skipper.active else _GO
 
     def repeat_work(self) -> None:
         """Do what is left of the jobs' recorded work after the latest tick."""
-        self._ticker.seams.outside = False
         try:
-            self._ticker.ledger.repeater.finish()
+            self._port.repeat_work()
         except Unrepeatable as error:
+            self._lost = True
             raise Desync(self._number, "loop.jobs", f"after this tick, {error}") from None
-        finally:
-            self._ticker.step_out()
+
+    def take_seed(self) -> None:
+        """Agree with the recorded game's peers, if that is what comes next."""
+        while type(self._next) is Seed:
+            self._port.reseed(self._next.seed)
+            self._advance()
+
+    def raise_held(self) -> None:
+        """Raise what was found at the end of a run."""
+        held, self._held = self._held, None
+        if held is not None:
+            raise held
+
+    # Scenes
+
+    def run_began(self, *, hosted: bool) -> None:
+        if not hosted:
+            place = _place()
+            if self._next is None and place in self._places:
+                raise _Over
+            self._places.add(place)
+
+    def frame_began(self) -> None:
+        if self._run_is_over() and not self._port.in_tick:  # a menu may never ask for a tick
+            self._port.stop(leave_tick_open=False)
+
+    def _run_is_over(self) -> bool:
+        """A viewer who has paused may look at a scene's last tick. The game's own pause ends."""
+        end = self._next
+        return type(end) is RunEnd and (end.paused or not self._loop.paused or self.skipper.active)
+
+    def run_ended(self, *, interrupted: bool) -> None:
+        if interrupted:
+            return
+        if not self._port.in_tick and not self._lost:
+            try:
+                self.repeat_work()
+            except Desync as desync:  # a `break` ends a run by closing a generator
+                self._held = desync
+        self._gather_costs()
+        if type(self._next) is RunEnd:
+            self._advance()
+            self.take_seed()
 
     # Decisions
 
@@ -185,20 +256,25 @@ class _Player:
         tick = self._next
         if not isinstance(tick, Tick):
             raise RecordingError(f"{self._path} has changed while it was playing")
+        inputs = map(self._decoder.decode, tick.inputs or ())
         try:
-            inputs = tick.inputs and [self._decoder.decode(data) for data in tick.inputs]
+            players = tuple(tuple(islice(inputs, count)) for count in tick.players or (None,))
         except ValueError as error:
             message = f"{self._path} has an input on tick {number} that is unreadable: {error}"
             raise RecordingError(message) from None
-        rate = tick.rate and Fraction(tick.rate).as_integer_ratio()
-        self._decided = {"rate": rate, "dt": tick.dt, "pressure": tick.pressure, "inputs": inputs}
+        rate = None if tick.rate is None else Fraction(tick.rate)
+        departed = tuple(tick.departed or ())
+        self._facts = TickFacts(rate, tick.dt, tick.pressure or 0, players, departed)
         self._number = number
-        self.skipper.opened()
         self._advance()
+        self._gather_costs()
+        if type(self._next) is RunEnd and self._next.in_tick:
+            self._port.stop(leave_tick_open=True)
+
+    def decide_tick(self, live: TickFacts) -> TickFacts:
+        return self._facts
 
     def read(self, kind: str) -> Any:
-        if kind != "work" and kind != "costs":
-            return self._decided.get(kind)
         self._gather_costs()
         if kind == "costs":
             return self._costs.popleft() if self._costs else None
@@ -222,11 +298,11 @@ class _Player:
             self._advance()
             if self._state is not None:
                 expected = dict(zip(check.parts or (), check.sums, strict=True))
-                found = checksums(self._state, self._ticker.random)
+                found = checksums(self._state, self._port)
                 compare(number, expected, found, self._matched)
                 self._matched = number
-        if self._framer.stopped and self.finished:  # the game reads its result next
-            self.repeat_work()
+        if self._loop.stopped and (self.finished or type(self._next) is RunEnd):
+            self.repeat_work()  # the game reads its result next
 
     def write(self, kind: str, value: Any) -> None:
         """Nothing is logged while playing."""

@@ -45,6 +45,8 @@ class Events:
                     may_check = True
                     if event.rate is not None:
                         self._check_rate(event.rate)
+                    if event.players and sum(event.players) != len(event.inputs or ()):
+                        raise self.reader.damaged("a tick's inputs do not add up")
                 elif type(event) is Check:
                     parts = event.parts = parts if event.parts is None else event.parts
                     if not may_check or len(parts) != len(event.sums):

@@ -5,19 +5,30 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from fractions import Fraction
 from typing import Any
 
 from evenframe._base import checks
 from evenframe._base.extras import needs_extra
+from evenframe._base.seams import TickFacts
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
+from evenframe._loop.port import Listener, Port
 from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._blocks import Writer
 from evenframe.replay._checksums import checksums
 from evenframe.replay._errors import RecordingWarning
-from evenframe.replay._events import MOST_METADATA_BYTES, Check, Costs, End, Event, Tick, Work
+from evenframe.replay._events import (
+    MOST_METADATA_BYTES,
+    Check,
+    Costs,
+    End,
+    Event,
+    RunEnd,
+    Seed,
+    Tick,
+    Work,
+)
 from evenframe.replay._unentered import MustEnter
 
 with needs_extra("replay"):
@@ -25,6 +36,7 @@ with needs_extra("replay"):
 
 # A block is also written once it is this full, since a clock may stand still.
 _FULL_EVENTS, _FULL_BYTES = 1024, 2**16
+_EVENTS: dict[str, Callable[[Any], Event]] = {"work": Work, "costs": Costs, "seed": Seed}
 
 
 def record(
@@ -43,7 +55,7 @@ def record(
     and only ticks and jobs may change `loop.schedule` and `loop.jobs` or use `loop.random`.
 
     Args:
-        loop: The loop, which must not be networked.
+        loop: The loop. In a network session, its confirmed ticks are recorded.
         path: The file to write.
         state: Returns the world as plain data or arrays, best as a dict of parts. Their checksums
             let `play` name the first wrong tick and part.
@@ -54,11 +66,11 @@ def record(
         flush_every: Real seconds from one write to the next, which is what a killed process can
             lose. With 0 each tick is written before it runs, to catch one that never returns.
     """
-    check_loop(loop, "record")
+    port = check_loop(loop, "record")
     checks.function("state", state, optional=True)
     every = checks.whole("check_every", check_every, least=1)
     flush_ns = checks.duration_ns("flush_every", flush_every)
-    recorder = _Recorder(loop, check_path(path), state, every, flush_ns)
+    recorder = _Recorder(port, check_path(path), state, every, flush_ns)
     packed = values.encode(metadata, name="metadata", most_bytes=MOST_METADATA_BYTES)
     running = recorder.running(packed, overwrite=checks.flag("overwrite", overwrite))
     return MustEnter("record", running)
@@ -81,21 +93,22 @@ class Recording:
         return self._recorder.error
 
 
-class _Recorder:
+class _Recorder(Listener):
     """The loop's `Decisions` while it is recorded."""
 
     replaying = False
     writer: Writer
 
     def __init__(
-        self, loop: Loop, path: str, state: Callable[[], object] | None, every: int, flush_ns: int
+        self, port: Port, path: str, state: Callable[[], object] | None, every: int, flush_ns: int
     ) -> None:
-        self._loop, self._ticker, self._path = loop, loop._ticker, path
+        self._port, self._loop, self._path = port, port.loop, path
         self._state, self._check_every, self._flush_ns = state, every, flush_ns
         self._codec = values.Decoder()
         self._events: list[Event] = []
         self._bytes = 0  # roughly what they will take
         self._offered = (0, 0)  # the file's size before the latest write, and the events in it
+        self._guessed: dict[int, list[Event]] = {}  # by tick, until peers have confirmed it
         self._tick = Tick()
         self._parts: list[str] = []
         self._number = self._flushed_ns = 0
@@ -103,12 +116,11 @@ class _Recorder:
 
     @contextmanager
     def running(self, metadata: bytes, *, overwrite: bool) -> Iterator[Recording]:
-        loop, seams, inputs = self._loop, self._ticker.seams, self._ticker.inputs
-        check_loop(loop, "record")
-        _origin.settle(self._ticker)
-        with inputs._lock:
-            inputs._values = [self._copy(value) for value in inputs._values]
-        header = _origin.describe(loop, metadata, self._check_every if self._state else 0)
+        port = check_loop(self._loop, "record")
+        port.finish_tick()
+        if not port.networked:
+            port.convert_inputs(lambda waiting: [self._copy(value) for value in waiting])
+        header = _origin.describe(port, metadata, self._check_every if self._state else 0)
         if header.start is not None and not header.start.empty:
             warnings.warn(
                 f"{self._path} begins after tick {header.start.tick} among tasks or jobs, so it "
@@ -118,23 +130,21 @@ class _Recorder:
                 stacklevel=4,
             )
         self.writer = Writer(self._path, encode(header), overwrite=overwrite)
-        self._flushed_ns = loop.clock.now_ns()
-        # A task on frames, because they keep coming while the game is paused.
-        flusher = loop.frame_schedule.every(self._flush_if_due, name="replay.record")
+        self._flushed_ns = self._loop.clock.now_ns()
         try:
             try:
-                seams.decisions, inputs._admit = self, self._copy
-                _origin.allow_set_up(self._ticker)
+                port.set_decisions(self, copy=self._copy)
+                port.listen(self, on=True)
+                port.begin_set_up()
                 yield Recording(self)
             finally:
-                seams.decisions = inputs._admit = None
+                port.set_decisions(None)
                 self._events.append(End())
                 self._flush()
         finally:  # twice over, so that one Ctrl-C cannot keep the loop attached or the file short
-            seams.decisions = inputs._admit = None
+            port.set_decisions(None)
+            port.listen(self, on=False)
             self._close()
-            self._ticker.step_out()
-            flusher.cancel()
 
     def _copy(self, value: Any) -> Any:
         """Give the live tick just what a replay will, whatever happens to the original."""
@@ -143,50 +153,89 @@ class _Recorder:
     # Decisions
 
     def open_tick(self, number: int) -> None:
-        if number != self._number:  # or else Ctrl-C struck as it began, and the game went on
-            if len(self._events) >= _FULL_EVENTS or self._bytes >= _FULL_BYTES:
-                self._flush()
-            self._number, self._tick = number, Tick()
-            self._events.append(self._tick)
-
-    def write(self, kind: str, value: Any) -> None:
-        if value is None:
-            pass
-        elif kind == "work" or kind == "costs":
-            self._events.append(Work(value) if kind == "work" else Costs(value))
-            self._bytes += 2 * len(value)
-        elif kind == "inputs":
-            self._write_inputs(value)
-        else:
-            setattr(self._tick, kind, str(Fraction(*value)) if kind == "rate" else value)
-        if not self._flush_ns and kind == "inputs":  # the last decision before the tick runs
+        if self._guessed:
+            self._drop_undone(number - 1)
+            if not self._port.networked:  # the game goes on alone from its last guess
+                self.ticks_final(number - 1)
+        if self._port.networked:
+            self._guessed[number] = []
+        elif len(self._events) >= _FULL_EVENTS or self._bytes >= _FULL_BYTES:
             self._flush()
 
-    def _write_inputs(self, inputs: tuple[Any, ...]) -> None:
+    def decide_tick(self, live: TickFacts) -> TickFacts:
+        rate, dt_ns, pressure, players, departed = live
+        number, tick = self._loop.tick_count + 1, Tick(None, pressure or None, dt_ns)
+        tick.rate, tick.departed = str(rate) if rate else None, list(departed) or None
+        tick.players = list(map(len, players)) if len(players) > 1 else None
         try:
-            self._tick.inputs = [self._codec.encode(value) for value in inputs]
+            tick.inputs = [self._codec.encode(each) for own in players for each in own] or None
         except (TypeError, ValueError) as error:  # pushed by a thread just as the recording began
             self._give_up(error)
-        else:
-            self._bytes += sum(map(len, self._tick.inputs))
+        if self._guessed or number != self._number:
+            self._number, self._tick = number, tick
+            self._add(tick)
+        elif self._events and self._events[-1] is self._tick:  # Ctrl-C struck as it began
+            self._events[-1] = self._tick = tick
+        if not self._flush_ns:
+            self._flush()
+        return live
+
+    def write(self, kind: str, value: Any) -> None:
+        if value is not None:
+            self._add(_EVENTS[kind](value))
 
     def close_tick(self, number: int) -> None:
         if self._state is None or number % self._check_every or self.error is not None:
             return
-        sums = checksums(self._state, self._ticker.random)
-        parts = list(sums)
-        self._events.append(Check(list(sums.values()), None if parts == self._parts else parts))
-        self._parts = parts
+        sums = checksums(self._state, self._port)
+        self._add(Check(list(sums.values()), list(sums)))
 
     def read(self, kind: str) -> None:
         """Nothing is read back while recording."""
 
+    # Runs and frames
+
+    def run_ended(self, *, interrupted: bool) -> None:
+        if not interrupted:  # a replay has no Ctrl-C, so it runs on
+            self._drop_undone(self._loop.tick_count)
+            self._add(RunEnd(self._port.in_tick, self._loop.paused))
+
+    def ticks_final(self, through: int) -> None:
+        for number in [number for number in self._guessed if number <= through]:
+            for event in self._guessed.pop(number):
+                self._add_final(event)
+
+    def _drop_undone(self, after: int) -> None:
+        while self._guessed and next(reversed(self._guessed)) > after:
+            self._guessed.popitem()
+
+    def _add(self, event: Event) -> None:
+        if self._guessed:
+            next(reversed(self._guessed.values())).append(event)
+        else:
+            self._add_final(event)
+
+    def _add_final(self, event: Event) -> None:
+        if type(event) is Tick and event.inputs:
+            self._bytes += sum(map(len, event.inputs))
+        elif type(event) is Work:
+            self._bytes += 2 * len(event.log)
+        elif type(event) is Check:
+            parts = event.parts
+            event.parts = None if parts == self._parts else parts
+            self._events.append(event)
+            self._parts = parts or []
+            return
+        self._events.append(event)
+
     # The file
 
-    def _flush_if_due(self, dt: float) -> None:
+    def frame_began(self) -> None:
+        """Frames keep coming while the game is paused, which ticks do not."""
         due = abs(self._loop.clock.now_ns() - self._flushed_ns) >= self._flush_ns
         if due or len(self._events) >= _FULL_EVENTS or self._bytes >= _FULL_BYTES:
-            self._flush()
+            with self._port.timed("replay.record"):
+                self._flush()
 
     def _flush(self) -> None:
         self._drop_written()  # wherever Ctrl-C struck the last time, each event is written once

@@ -5,6 +5,7 @@ from fractions import Fraction
 from evenframe._base import checks
 from evenframe._base.clock import check_deadline
 from evenframe._base.exact import NS, Carry, plain, times_up
+from evenframe._base.turns import give_turn
 
 
 class FakeClock:
@@ -59,16 +60,15 @@ class FakeClock:
 
     def wait_until(self, deadline_ns: int) -> None:
         """Jump to a deadline, plus `oversleep`. One that has been reached takes no time."""
-        deadline_ns = check_deadline(deadline_ns)
+        if type(deadline_ns) is not int:
+            deadline_ns = check_deadline(deadline_ns)
         if deadline_ns > self._now_ns:
             self._now_ns = deadline_ns + self._oversleep_ns
 
     async def wait_until_async(self, deadline_ns: int) -> None:
         """Give other tasks one turn, and then do as `wait_until` does."""
-        import asyncio  # here, since most games never need it and it is slow to import
-
         deadline_ns = check_deadline(deadline_ns)
-        await asyncio.sleep(0)
+        await give_turn()
         self.wait_until(deadline_ns)
 
     def present(self) -> None:

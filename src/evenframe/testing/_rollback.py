@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evenframe import replay
-from evenframe._base.journal import Journal
 from evenframe._base.seams import Go, Hold, Rewind
 from evenframe._codec import values
+from evenframe._loop.port import Port
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._events import Check, Tick
 from evenframe.replay._reading import Events
@@ -60,23 +60,24 @@ class _Answers:
 
 def run(first: FirstRun, depth: int) -> None:
     """Run the game with `depth` ticks undone at a time."""
-    loop, journal, answers = first.new_loop("unpaced"), Journal(), _Answers()
+    loop, answers = first.new_loop("unpaced"), _Answers()
+    port = Port(loop)
     with replay.play(loop, first.path):  # the first run's set-up was inside a recording too
-        loop._seams.journal = journal
+        port.set_source(answers, undoable=True)
         world = first.build(loop)
-    loop._seams.source = answers
+    port.set_source(answers, undoable=True)
     decode = values.Decoder().decode
 
     def take_tick(inputs: list[bytes]) -> dict[str, int]:
         answers.queue.append(Go((tuple(map(decode, inputs)),)))
         frame = begin_frame(loop, 1 / loop.tick_rate)
-        loop._framer.stopped = False  # by a frame task, over a tick that is to be undone
-        loop.inputs._drain()  # what the game pushes is among the recorded inputs
+        port.go_on()  # a frame task may have stopped it, over a tick that is to be undone
+        port.take_inputs()  # what the game pushes is among the recorded inputs
         for tick in frame.ticks():
             world.update(tick)
-        if tick.resimulating and loop.inputs._drain():
+        if tick.resimulating and port.take_inputs():
             raise replay.Desync(tick.number, "loop.inputs", _PUSHED_AGAIN)
-        sums = checksums(world.state, loop._ticker.random)
+        sums = checksums(world.state, port)
         draw(world, frame)
         frame.finish()
         return sums
@@ -92,4 +93,4 @@ def run(first: FirstRun, depth: int) -> None:
         for inputs, expected in stretch:
             compare(final + 1, expected, take_tick(inputs), final or None)
             final += 1
-        journal.forget(final)
+        port.confirm(final)

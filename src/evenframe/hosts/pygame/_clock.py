@@ -61,7 +61,7 @@ class Clock:
             if waits:
                 self._clock.wait_until(until_ns)
                 ended_ns = max(called_ns, self._clock.now_ns())
-            self._cap.settle(deadline_ns, ended_ns, overslept=waits)
+            self._cap.absorb(deadline_ns, ended_ns, overslept=waits)
         self._count(called_ns - self._ticked_ns, ended_ns - self._ticked_ns)
         self._ticked_ns = ended_ns
         return self._time_ms

@@ -1,11 +1,13 @@
 """A loop that looks after its pygame window."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from evenframe._base import checks
 from evenframe._base.exact import plain
 from evenframe._base.extras import needs_extra
 from evenframe._loop.loop import Loop
+from evenframe._loop.port import Listener, Port
 
 with needs_extra("pygame"):
     import pygame
@@ -58,7 +60,7 @@ class PygameLoop(Loop):
         self._size: tuple[int, int] | None = None
         super().__init__(tick_rate, **{"present": _flip, **options})
         self.max_fps = max_fps
-        self.frame_schedule.every(self._watch_window, name="pygame window")
+        Port(self).listen(_EachFrame(self._watch_window), on=True)
 
     @property
     def max_fps(self) -> float | None:
@@ -80,7 +82,7 @@ class PygameLoop(Loop):
         lowest = min((cap for cap in caps if cap is not None), default=None)
         Loop.max_fps.fset(self, lowest)  # type: ignore[attr-defined]
 
-    def _watch_window(self, dt: float) -> None:
+    def _watch_window(self) -> None:
         if not pygame.display.get_init():
             return
         before = self._focused, self._shown, self._refresh_rate, self._size
@@ -94,6 +96,16 @@ class PygameLoop(Loop):
         if before != (self._focused, self._shown, self._refresh_rate, self._size):
             self._apply_caps()
             self.redraw()  # the picture may be gone
+
+
+class _EachFrame(Listener):
+    """Not a task, which a scene would end with `loop.frame_schedule.cancel()`."""
+
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call = call
+
+    def frame_began(self) -> None:
+        self._call()
 
 
 def _checked_cap(name: str, value: object) -> float | None:

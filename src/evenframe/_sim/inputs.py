@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from evenframe._base import preempted
 from evenframe._base.handles import Handle
 
 _MOST_INPUTS = 100_000
@@ -12,12 +13,15 @@ _MOST_INPUTS = 100_000
 class Inputs(Handle):
     """`loop.inputs`. It holds up to 100,000 values that no tick has taken yet."""
 
+    __slots__ = ("__weakref__", "_copy", "_encode", "_lock", "_refused", "_values")
+
     def __init__(self) -> None:
         self._lock = threading.RLock()  # a signal handler may push in the middle of a push
         self._values: list[Any] = []
         self._refused = 0
-        # An add-on's say on each value as it is pushed: it may raise, or return a safe copy.
-        self._admit: Callable[[Any], Any] | None = None
+        # What a recording, or else a session, makes of each pushed value. Either may raise.
+        self._copy: Callable[[Any], Any] | None = None
+        self._encode: Callable[[Any], Any] | None = None
 
     def push(self, value: Any) -> bool:
         """Give a value to the next tick, from any thread. Return `False` if the queue is full.
@@ -29,18 +33,29 @@ class Inputs(Handle):
         >>> [tick.inputs for tick in loop.advance(seconds=2 / 60).ticks()]
         [('jump',), ()]
         """
+        if preempted.threads:
+            preempted.refuse()
         with self._lock:
-            if self._admit is not None:
-                value = self._admit(value)
+            if (admit := self._encode or self._copy) is not None:
+                value = admit(value)
             if len(self._values) >= _MOST_INPUTS:
                 self._refused += 1
                 return False
             self._values.append(value)
         return True
 
-    def _drain(self) -> tuple[Any, ...]:
-        if not self._values:
-            return ()
+    def clear(self) -> None:
+        """Drop the values that no tick has taken yet, as when a menu's keys must not reach a level.
+
+        In a network session, those that have been sent already still arrive.
+        """
+        self._take()
+
+    def _take(self) -> tuple[Any, ...]:
         with self._lock:
             values, self._values = self._values, []
         return tuple(values)
+
+    def _convert(self, convert: Callable[[list[Any]], list[Any]]) -> None:
+        with self._lock:
+            self._values = convert(self._values)

@@ -1,0 +1,253 @@
+"""The port: all that an add-on may do to a loop beyond its public API."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from random import Random
+from typing import Any, NamedTuple
+
+from evenframe._base import checks
+from evenframe._base.exact import GRAINS_PER_NS
+from evenframe._base.failures import Failures
+from evenframe._base.journal import Journal
+from evenframe._base.seams import Decisions, Observer, TickSource
+from evenframe._budget.job import Job
+from evenframe._budget.worklog import Unrepeatable
+from evenframe._loop.loop import Loop
+from evenframe._loop.runner import Listener
+from evenframe._sim.simulation import BEFORE, CLOSED
+
+__all__ = ["Listener", "Port", "Position", "Unrepeatable", "label"]
+
+_Filter = Callable[[Any], Any]
+
+
+class Position(NamedTuple):
+    """Where a simulation stands in time."""
+
+    tick: int
+    time: int  # in grains
+    skew: int
+    serial: int  # of the next job or share
+    rate: Fraction
+
+
+def label(subject: Any) -> tuple[str, str]:
+    """Return the name of a task, job, share or group that a span is about, and its group's path."""
+    named: tuple[str, str] = subject._label()
+    return named
+
+
+class Port:
+    """Holds no state, so an add-on makes its own with `Port(loop)`."""
+
+    __slots__ = ("_runner", "_seams", "_sim", "loop")
+
+    def __init__(self, loop: object, hint: str = "") -> None:
+        if not isinstance(loop, Loop):
+            raise TypeError(checks.complaint("loop", loop, "a Loop", hint))
+        self.loop, self._runner, self._sim = loop, loop._runner, loop._sim
+        self._seams = self._sim.seams
+
+    # Plugging in
+
+    @property
+    def recording(self) -> bool:
+        """Whether decisions are being written down."""
+        return self._seams.decisions is not None and not self._seams.replaying
+
+    @property
+    def replaying(self) -> bool:
+        """Whether a recording is playing."""
+        return self._seams.replaying
+
+    @property
+    def networked(self) -> bool:
+        """Whether ticks may be rolled back."""
+        return self._seams.journal is not None
+
+    def set_decisions(self, decisions: Decisions | None, *, copy: _Filter | None = None) -> None:
+        """Have each decision logged or read back, and each pushed input go through `copy`."""
+        self._seams.decisions, self._sim.inputs._copy = decisions, copy
+
+    def set_source(
+        self, source: TickSource | None, *, undoable: bool = False, encode: _Filter | None = None
+    ) -> None:
+        """Be asked before each tick, and have each pushed input go through `encode`.
+
+        With `undoable`, the answer may be `Rewind`.
+        """
+        seams, self._sim.inputs._encode = self._seams, encode
+        seams.source, seams.journal = source, (seams.journal or Journal()) if undoable else None
+        self._sim.forget_undone_ticks()
+
+    def listen(self, listener: Listener, *, on: bool) -> None:
+        """Begin or cease to be told of runs and frames."""
+        others = tuple(other for other in self._runner.listeners if other is not listener)
+        self._runner.listeners = (*others, listener) if on else others
+
+    @property
+    def observers(self) -> tuple[Observer, ...]:
+        """Those who are told what everything cost."""
+        return self._seams.observers
+
+    def observe(self, observer: Observer, *, on: bool) -> None:
+        """Begin or cease to be one of them."""
+        others = tuple(other for other in self._seams.observers if other is not observer)
+        observers = (*others, observer) if on else others
+        self._seams.observers = self._runner.frame_seams.observers = observers
+
+    @contextmanager
+    def timed(self, what: str) -> Iterator[None]:
+        """Let the profiler name the cost of an add-on's own work."""
+        now_ns = self._runner.clock.now_ns
+        start_ns = now_ns() if self._seams.observers else None
+        try:
+            yield
+        finally:
+            if start_ns is not None:
+                self._seams.span("state", what, start_ns, now_ns())
+
+    # Ticks
+
+    @property
+    def in_tick(self) -> bool:
+        """Whether a tick has begun and not ended, even if a `break` or an error has left it."""
+        return self._sim.stage is not CLOSED
+
+    def check_between_ticks(self, call: str, fix: str) -> None:
+        """Refuse a call from a tick, task or job."""
+        if self._runner.busy or self._runner.taking or self._sim.stage is BEFORE:
+            raise RuntimeError(f"{call} cannot begin inside a tick, task or job: {fix}")
+
+    def finish_tick(self) -> None:
+        """Close a tick that was left by a `break`. Call `check_between_ticks` first."""
+        if self.in_tick:
+            self._sim.run_tick()
+
+    @property
+    def newest_tick(self) -> int:
+        """The highest tick so far, which is above `loop.tick_count` while ticks run again."""
+        return self._sim.newest
+
+    def confirm(self, through: int) -> None:
+        """Declare that the ticks up to one will never be rolled back."""
+        assert self._seams.journal is not None
+        self._seams.journal.forget(through)
+        for listener in self._runner.listeners:
+            listener.ticks_final(through)
+
+    def repeat_work(self) -> None:
+        """Do what is left of the jobs' recorded work after this tick, or raise `Unrepeatable`."""
+        with self._sim.working():
+            self._sim.jobs.repeater.finish()
+
+    @property
+    def failures(self) -> Failures:
+        """Takes exceptions from the game's callbacks, as `on_error` asks."""
+        return self._sim.failures
+
+    def begin_set_up(self) -> None:
+        """Let the world be built, as on a new loop, until the next frame."""
+        if self._runner.frame is None or self._runner.driver in (None, "advance"):
+            self._sim.begin_set_up()
+
+    def stop(self, *, leave_tick_open: bool) -> None:
+        """End the run as `loop.stop()` does, or as a `break` in the running tick would."""
+        self._runner.stop(leave_tick_open=leave_tick_open)
+
+    def go_on(self) -> None:
+        """Take back a `loop.stop()` that was called over a wrong guess."""
+        self._runner.stopped = False
+
+    # The simulation's state
+
+    def position(self) -> Position:
+        """Return where the simulation stands."""
+        tasks, jobs = self._sim.tasks, self._sim.jobs
+        serial = next(jobs.serials)
+        jobs.serials = itertools.count(serial)
+        return Position(tasks.number, tasks.time, tasks.skew, serial, tasks.rate)
+
+    @property
+    def next_rate(self) -> Fraction:
+        """`loop.tick_rate`, exactly."""
+        return self._sim.rate
+
+    def restore(self, position: Position) -> None:
+        """Move a simulation that is empty, or is there already."""
+        self._sim.move_to(*position)
+        self._runner.follow_rate()
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no task, job or group depends on the tick at which it was added."""
+        tasks = self._sim.tasks
+        any_task = tasks.periodic or tasks.tick_alarms.size or tasks.time_alarms.size
+        groups = self.loop.schedule._groups or self.loop.jobs._groups
+        return not (any_task or groups or self.has_jobs)
+
+    @property
+    def has_jobs(self) -> bool:
+        """Whether there is any job or share."""
+        return bool(self._sim.jobs.claims)
+
+    def machine_bound(self) -> str | None:
+        """Name a job or share whose course depends on this machine's speed, if there is one."""
+        for work in self._sim.jobs.claims.values():
+            if not isinstance(work, Job) or work._deadline is None:
+                return f"{'job' if isinstance(work, Job) else 'share'} {work.name!r}"
+        return None
+
+    def random_state(self) -> tuple[Any, ...]:
+        """Return the state of `loop.random`, which is allowed at any time."""
+        return self._sim.random.getstate()
+
+    @property
+    def random_is_used(self) -> bool:
+        """Whether `loop.random` has moved on from its seed."""
+        return self.random_state() != Random(self._sim.seed).getstate()
+
+    def reseed(self, seed: int, state: tuple[Any, ...] | None = None) -> None:
+        """Start `loop.random` from a seed, and move it on to a state."""
+        self._sim.reseed(seed, state)
+        if self._seams.decisions is not None:
+            self._seams.decisions.write("seed", seed)
+
+    # Inputs
+
+    def take_inputs(self) -> tuple[Any, ...]:
+        """Take the values that wait for a tick."""
+        return self._sim.inputs._take()
+
+    def convert_inputs(self, convert: Callable[[list[Any]], list[Any]]) -> None:
+        """Replace the list of waiting values, unless `convert` raises."""
+        self._sim.inputs._convert(convert)
+
+    # Real time
+
+    def frame_time(self) -> tuple[int, int]:
+        """Return the frames so far and their real nanoseconds, right under every driver."""
+        tasks = self._runner.tasks
+        return tasks.number, tasks.time // GRAINS_PER_NS
+
+    def frame_so_far(self) -> tuple[int, int]:
+        """Return the new ticks that this frame has taken, and the nanoseconds since it began."""
+        return self._runner.ticks_taken, self._runner.pacer.now_ns() - self._runner.start_ns
+
+    @property
+    def alpha(self) -> float:
+        """How far real time is from the latest tick to the next."""
+        return self._runner.alpha
+
+    @property
+    def tick_is_due(self) -> bool:
+        """Whether real time, or `loop.step`, has made a tick due."""
+        return self._runner.stepper.due()
+
+    def drop_owed_time(self, *, keep: int = 0) -> None:
+        """Forget the time that is owed beyond some ticks. It does not count as dropped."""
+        self._runner.stepper.forget(keep)

@@ -1,0 +1,559 @@
+"""`Runner`, and the order of one frame."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+
+from evenframe._base.clock import TimeSource
+from evenframe._base.exact import GRAINS_PER_NS, NS, Carry
+from evenframe._base.failures import Failures
+from evenframe._base.running import OUTSIDE
+from evenframe._base.seams import FrameReport, Go, Hold, Rewind, Seams, SpanKind
+from evenframe._budget.ledger import Ledger
+from evenframe._budget.spending import STEP_NS, Pass
+from evenframe._loop.frame import Frame
+from evenframe._loop.slack import LoopBudget
+from evenframe._loop.stats import Meter
+from evenframe._pacing.collector import Collector
+from evenframe._pacing.governor import Governor
+from evenframe._pacing.half_rate import HalfRate
+from evenframe._pacing.pacer import BLOCKED_NS, Pacer
+from evenframe._pacing.stepper import Stepper
+from evenframe._schedule.engine import Engine
+from evenframe._schedule.schedule import Schedule
+from evenframe._sim.simulation import BEFORE, BODY, CLOSED, Simulation
+from evenframe._sim.tick import Tick
+
+_PATIENCE = 120  # frames without `frame.ticks()`, after which it has surely been forgotten
+_LIVE = Go()
+
+FrameSteps = Generator[Frame | int | None, None, None]
+"""Yields the frame, and then a time to wait until, or `None` where other tasks may have a turn."""
+
+
+class Listener:
+    """Is told of runs and frames, and unlike an observer may act on them."""
+
+    def run_began(self, *, hosted: bool) -> None:
+        """A run is about to make its first frame."""
+
+    def frame_began(self) -> None:
+        """A frame is about to run its first tasks."""
+
+    def run_ended(self, *, interrupted: bool) -> None:
+        """A run is over, perhaps by Ctrl-C, and set-up comes next."""
+
+    def ticks_final(self, through: int) -> None:
+        """In a network session, the ticks up to this one will not run again."""
+
+
+class Runner:
+    """Owns all that is never saved: real time, the pause, and the work that runs on frames.
+
+    It never waits by itself, so that it serves `for`, `async for` and `advance` alike.
+    """
+
+    def __init__(self, sim: Simulation, stepper: Stepper, clock: TimeSource) -> None:
+        self.sim, self.stepper, self.clock = sim, stepper, clock
+        self.pacer = Pacer(clock, None)
+        self.collector = Collector(self.pacer.now_ns)
+        self.meter, self._governor, self._half_rate = Meter(), Governor(), HalfRate()
+        self.budget = LoopBudget(sim.jobs)
+        # What runs on frames is outside the simulation, and shares only the observers.
+        self.frame_seams = Seams(in_loop=True)
+        self.failures = Failures(sim.failures.handler)
+        self.tasks = Engine(Fraction(60), "frame", self.frame_seams, self.failures, clock.now_ns)
+        self.tasks.held_up = self._held_up  # type: ignore[attr-defined]
+        self.schedule = Schedule._for_loop(self.tasks)
+        self.jobs = Ledger(self.frame_seams, self.failures, clock.now_ns)
+        self.jobs.unit = "frame"
+        self.frame_budget = LoopBudget(self.jobs)
+        self.listeners: tuple[Listener, ...] = ()
+        # Settings, which the loop checks
+        self.cap_ns: Fraction | None = None
+        self.speed = stepper.speed
+        self.max_catch_up_ns = 0
+        self.max_ticks: int | None = None
+        self.present: Callable[[], object] | None = None
+        self.on_demand = self.collects = False
+        self.redraw = True  # asked for, and no frame has taken it up yet
+        # The run
+        self.driver: str | None = None  # "for", "async for" or "advance"
+        self.stopped = False
+        self.busy = False  # in a callback, which must not drive the loop
+        self.taking = False  # between the ticks that `Frame.ticks` yields
+        self._has_run = self._ever_asked = self.interrupted = self._leaves_tick_open = False
+        self._last_tick: int | None = None
+        self._thread = 0
+        self.carry, self.hosted_ns = Carry(), 0  # time given to `advance`, and in no frame yet
+        # The frame
+        self.frame: Frame | None = None  # until it has finished
+        self.start_ns = self.ticks_taken = 0
+        self.steps: FrameSteps | None = None  # which `finish` may take in place of the driver
+        self._drawing: bool | None = None  # the answer to `should_draw`, once there is a question
+        self._job_ns: int | None = None  # what `Frame.finish` has asked for
+        self._tick_ns = self._tick_start_ns = self._body_start_ns = self._tick_cost_ns = 0
+        self._cap_whole_ns = self._waited_cap_ns = 0
+        self._failing = False  # the frame before ended in an exception from a task of frames
+        self._missed_slack_ns: int | None = None  # see `_make_up_pass`
+        self._made_up_ns = 0
+
+    # One frame
+
+    def run_frame(self, start_ns: int, dt_ns: int, steady_ns: int) -> FrameSteps:
+        """Make a frame, from top to bottom."""
+        sim, stepper, pacer, tasks = self.sim, self.stepper, self.pacer, self.tasks
+        seams, failures, now_ns = sim.seams, self.failures, pacer.now_ns
+
+        # 1. Owe the game the time that has passed.
+        if self.driver == "advance":
+            self._fix_pace()
+        elif pacer.paused_ns:
+            steady_ns = pacer.take_out_pause(steady_ns, stepper.wait_ns() or 0)
+        stepper.scripted = seams.decisions is not None and seams.decisions.replaying
+        stepper.add(steady_ns, self._waited_cap_ns)
+        if seams.running is not OUTSIDE:
+            sim.end_set_up()
+        if tasks.number == _PATIENCE and not self._ever_asked:
+            self._warn_of_no_ticks()
+
+        # 2. Run the first tasks of the frame schedule.
+        try:
+            self.busy = True
+            if tasks.ticking:  # the last frame was left by a break or an exception
+                self._end_frame_tasks()
+            self.frame = frame = Frame(self, tasks.number + 1, dt_ns)
+            self.start_ns, self._job_ns, self._drawing = start_ns, None, None
+            self.ticks_taken = self._tick_ns = 0
+            tasks.begin(dt_ns * GRAINS_PER_NS)
+            for listener in self.listeners:
+                listener.frame_began()
+            self.jobs.begin_tick()
+            self.jobs.deliver()
+            tasks.dispatch.run(0, "frame")
+        except BaseException as error:
+            self._note_escape(error)
+            raise
+        finally:
+            self.busy = False
+        # To raise here costs the game this frame, so a task that always fails waits for its end.
+        if failures.first is not None and not self._failing:
+            self._failing = stepper.asked = True
+            failures.raise_first()
+
+        # 3. The game takes its ticks, and draws.
+        yield frame
+
+        late_error = None
+        try:
+            # 4. Close a tick that a `break` has left open, and run the frame's last tasks.
+            self.busy, self.taking = True, False
+            if sim.stage is not CLOSED:
+                try:
+                    self._close_tick()
+                except Exception as error:
+                    late_error = error
+            self._end_frame_tasks()
+            frame._alpha, self.frame = stepper.alpha, None
+
+            # 5. Set the deadline.
+            paced = self.driver in ("for", "async for") and (stepper.waits or stepper.paused)
+            if self._drawing is None and (self.on_demand or self.redraw):
+                self.should_draw()
+            present = None if self._drawing is False else self.present
+            if present is not pacer.present:
+                pacer.set_present(present)
+            finish_ns = jobs_start_ns = jobs_end_ns = now_ns()
+            if paced:
+                self.aim(start_ns)
+            slack_ns = pacer.slack_ns() if paced and (self.collects or seams.observers) else None
+
+            # 6. Spend the slack on garbage and on jobs.
+            if self.collects:
+                jobs_start_ns = jobs_end_ns = self._collect(slack_ns)
+            if self.budget._has_work() or self.frame_budget._has_work():
+                yield from self._run_jobs(paced)
+                jobs_end_ns = now_ns()
+            else:
+                self.jobs.fitting.passes += 1
+                sim.jobs.fitting.passes += sim.stage is CLOSED and not stepper.paused
+
+            # 7. Wait for the deadline, and show the picture.
+            present_ns, blocked_ns = jobs_end_ns, 0
+            if paced:
+                yield from pacer.waits(may_spin=self.driver == "for")
+                present_ns = pacer.latest_ns
+                if seams.observers:
+                    self._span("wait", None, jobs_end_ns, present_ns)
+                blocked_ns = pacer.flip()
+            elif present is not None:
+                present()
+                now_ns()
+            end_ns = pacer.latest_ns
+
+            # 8. Measure the frame.
+            late_ns, hidden_ns = (pacer.late_ns, pacer.hidden_wait_ns) if paced else (0, 0)
+            period_ns = pacer.frame_period_ns if paced else None
+            work_ns = finish_ns - start_ns + end_ns - present_ns - blocked_ns - hidden_ns
+            work_ns = max(self._tick_ns, work_ns)
+            self.meter.add(dt_ns, stepper.position, work_ns, late_ns, period_ns)
+            if stepper.waits and not stepper.paused:
+                costs = period_ns, work_ns, self._tick_ns, self.ticks_taken, stepper.tick_ns, dt_ns
+                self._governor.observe(costs)
+                if pacer.display is not None and stepper.max_lag_ns is not None:
+                    stepper.drop_ticks(self._half_rate.ticks_to_drop(costs))
+            if seams.observers:
+                if present is not None:
+                    self._span("present", None, present_ns, end_ns)
+                back_ns, deadline_ns = pacer.jumped_ns, pacer.deadline_ns if paced else None
+                report = FrameReport(
+                    frame._number, start_ns - back_ns, finish_ns - back_ns, end_ns - back_ns,
+                    None if deadline_ns is None else deadline_ns - back_ns,
+                    self.ticks_taken, self._tick_ns, jobs_end_ns - jobs_start_ns, blocked_ns,
+                    dt_ns, late_ns, slack_ns, hidden_ns, paced and pacer.game_flips,
+                )  # fmt: skip
+                for observer in seams.observers:
+                    observer.frame(report)
+        except BaseException as error:
+            self._note_escape(error)
+            raise
+        finally:
+            self.busy = False
+        self._failing = failures.first is not None
+        if late_error is not None:
+            raise late_error
+        if self._failing:
+            if paced:  # this ends the run, and the next must not lose the frame's time
+                stepper.add(pacer.begin()[2], self._waited_cap_ns)
+                stepper.asked = True
+            failures.raise_first()
+
+    def finish(self, frame: Frame, job_ns: int | None) -> None:
+        """Finish a frame now, blocking if it has a deadline."""
+        self.check_idle("frame.finish()")
+        if frame is not self.frame or (steps := self.steps) is None:
+            return
+        self._job_ns = job_ns
+        if self.driver == "async for":
+            return
+        try:
+            for until_ns in steps:
+                if type(until_ns) is int:
+                    self.clock.wait_until(until_ns)
+        finally:
+            steps.close()
+            self.frame = None
+        self._end_hosted_run()
+
+    def should_draw(self) -> bool:
+        """Whether this frame is drawn. A request that comes after a yes is for the next one."""
+        if not self._drawing:
+            self._drawing = self.redraw or not self.on_demand
+            if self._drawing:
+                self.redraw = False
+        return self._drawing
+
+    @property
+    def alpha(self) -> float:
+        """Where real time is between two ticks."""
+        return self.stepper.alpha
+
+    def aim(self, start_ns: int) -> None:
+        """Set the deadline of the frame that began at a time."""
+        stepper = self.stepper
+        self._fix_pace()
+        if stepper.paces:
+            wait_ns = stepper.wait_ns()
+            not_before_ns = None if wait_ns is None else start_ns + wait_ns
+            self.pacer.aim(stepper.period_ns(self.cap_ns), not_before_ns)
+        else:
+            self.pacer.aim(self.cap_ns)
+
+    def _fix_pace(self) -> None:
+        """A frame's time is counted at the speed and cap that it was waited for under."""
+        source = self.sim.seams.source
+        speed = self.speed if source is None else self.speed * source.pace
+        if speed is not self.stepper.speed:
+            self.stepper.set_speed(speed)
+        self._waited_cap_ns = self._cap_whole_ns
+
+    def _end_frame_tasks(self) -> None:
+        self.tasks.dispatch.run(0, "frame")
+        self.tasks.dispatch.run(1, "frame")
+        self.tasks.end()
+
+    def _held_up(self) -> int:
+        """Return the grains for which this frame has blocked, which a new timer must not count."""
+        if self.frame is None:
+            return 0
+        blocked_ns = self.pacer.now_ns() - self.start_ns
+        return blocked_ns * GRAINS_PER_NS if blocked_ns > BLOCKED_NS else 0
+
+    def _collect(self, slack_ns: int | None) -> int:
+        start_ns = self.pacer.latest_ns
+        generation = self.collector.collect(slack_ns)
+        end_ns = self.pacer.now_ns()
+        if generation is not None:
+            self._span("gc", generation, start_ns, end_ns)
+        return end_ns
+
+    # Its ticks
+
+    def ticks(self, frame: Frame) -> Iterator[Tick]:
+        """Yield a frame's ticks."""
+        sim, seams, stepper, now_ns = self.sim, self.sim.seams, self.stepper, self.pacer.now_ns
+        if self.busy:
+            self.check_idle("frame.ticks()")
+        if frame is not self.frame:
+            raise RuntimeError(
+                f"frame {frame.number} is over, or its run has ended: take a frame's ticks inside "
+                "`for frame in loop`, and before frame.finish()"
+            )
+        self.taking = self._ever_asked = stepper.asked = True
+        try:
+            while frame is self.frame:
+                try:
+                    self.busy = True
+                    if sim.stage is not CLOSED:
+                        self._close_tick()
+                    if self.stopped or (sim.stage is CLOSED and not self._open_tick()):
+                        break
+                    tick = sim.run_tick()
+                    assert tick is not None
+                    self.ticks_taken += not tick.resimulating
+                    if seams.observers:
+                        self._body_start_ns = now_ns()
+                except BaseException as error:
+                    self._note_escape(error)
+                    raise
+                finally:
+                    self.busy = False
+                yield tick
+        finally:
+            if frame is self.frame:
+                self.taking = False
+        if self.stopped:
+            self._end_hosted_run()
+
+    def _open_tick(self) -> bool:
+        """Begin the next tick, if one is due and the tick source lets it run."""
+        sim, stepper, source = self.sim, self.stepper, self.sim.seams.source
+        if self._missed_slack_ns is not None:
+            self._make_up_pass(self._missed_slack_ns)
+        # The first tick always; more while they would leave the frame a chance.
+        has_room = not self.ticks_taken or (
+            (self.max_ticks is None or self.ticks_taken < self.max_ticks)
+            and self._tick_ns + self._tick_cost_ns <= self.max_catch_up_ns
+        )
+        if source is None:
+            if not has_room or not stepper.due():
+                return False
+            go, self._tick_start_ns = _LIVE, self.pacer.now_ns()
+        else:
+            self._tick_start_ns = self.pacer.now_ns()
+            while True:
+                due = sim.tasks.number < sim.newest or (has_room and stepper.due())
+                answer = source.ask(sim.tasks.number + 1, due)
+                if not isinstance(answer, Rewind):
+                    break
+                assert sim.seams.journal is not None
+                sim.seams.journal.rewind(answer.to)
+                self.follow_rate()
+            if isinstance(answer, Hold):
+                if answer is Hold.END:  # never written otherwise, as a thread may call stop()
+                    self.stopped = True
+                return False
+            go = answer
+        is_new = sim.tasks.number >= sim.newest
+        dt_ns = stepper.next_dt_ns() if stepper.varies else None
+        dt_ns = sim.open_tick(go, dt_ns, self._governor.level)
+        if stepper.rate is not sim.rate:
+            self.follow_rate()
+        if is_new:
+            stepper.take(dt_ns, free=go.free)
+        return True
+
+    def _close_tick(self) -> None:
+        """End a tick whose body has run. One that has not come so far is left to `ticks`."""
+        sim, observed = self.sim, self.sim.seams.observers
+        start_ns = max(self._tick_start_ns, self.start_ns)
+        if sim.stage is BEFORE or self._leaves_tick_open:
+            self._tick_start_ns = self.pacer.now_ns()
+            return
+        if observed and sim.stage is BODY:
+            self._span("body", sim.tick, max(self._body_start_ns, start_ns), self.pacer.now_ns())
+        try:
+            sim.run_tick()
+        finally:
+            end_ns = self.pacer.now_ns()
+            self._tick_cost_ns = end_ns - start_ns
+            self._tick_ns += self._tick_cost_ns
+            if observed:
+                self._span("tick", sim.tick, start_ns, end_ns)
+            if self._last_tick is not None and sim.tasks.number >= self._last_tick:
+                self.stopped = True
+
+    def follow_rate(self) -> None:
+        """Count real time in ticks of the simulation's rate."""
+        if self.stepper.rate is not self.sim.rate:
+            self.stepper.set_rate(self.sim.rate)
+
+    # Its jobs
+
+    def _run_jobs(self, paced: bool) -> Iterator[None]:
+        """Give `frame_jobs` up to half of the time if the game's jobs want it too."""
+        sim, stepper, pacer = self.sim, self.stepper, self.pacer
+        jobs, frame_jobs = self.budget, self.frame_budget
+        playing = self.driver is not None and sim.stage is CLOSED
+        if playing and stepper.paused:
+            # An unpaced tick keeps its steps, or results would depend on where the pause fell.
+            playing = (stepper.steps_taken if stepper.waits else self.ticks_taken) > 0
+        start_ns, given_ns = pacer.now_ns(), self._job_ns
+
+        def length_ns(budget: LoopBudget, parts: int = 1) -> int:
+            if given_ns is not None:
+                return max(0, given_ns - (pacer.now_ns() - start_ns)) // parts
+            slack_ns = pacer.slack_ns() if paced else None
+            return budget._length_ns(None if slack_ns is None else slack_ns // parts)
+
+        if frame_jobs._has_work():
+            since_ns, parts = self.clock.now_ns(), 2 if playing and jobs._has_work() else 1
+            yield from Pass(frame_jobs, length_ns(frame_jobs, parts), since_ns=since_ns).run()
+        else:
+            self.jobs.fitting.passes += 1
+        if sim.stage is BEFORE and not stepper.paused:
+            self._missed_slack_ns = (length_ns(jobs) + self._made_up_ns) // (2 if paced else 1)
+        self._made_up_ns = 0
+        if not playing:
+            return
+        if not jobs._has_work():
+            sim.jobs.fitting.passes += 1
+        elif stepper.waits or given_ns is not None:
+            since_ns = self.clock.now_ns()
+            yield from self._spend(Pass(jobs, length_ns(jobs), since_ns=since_ns))
+        else:
+            steps = jobs.steps_per_tick * self.ticks_taken
+            yield from self._spend(Pass(jobs, steps * STEP_NS, since_ns=None))
+
+    def _spend(self, spending: Pass) -> Iterator[None]:
+        steps, stepping = spending.run(), self.stepper.paused
+        try:
+            while True:
+                with self.sim.working():
+                    if next(steps, _LIVE) is _LIVE:
+                        return
+                if self.driver == "async for":
+                    yield None
+                if self.stepper.paused and not stepping:  # by a job, or by another asyncio task
+                    return
+        finally:
+            steps.close()
+
+    def _make_up_pass(self, length_ns: int) -> None:
+        """Give the jobs half of the slack of a frame that an error left in the middle of a tick.
+
+        They run only between ticks, so a "before" task that always fails would starve them.
+        """
+        self._missed_slack_ns, self._made_up_ns = None, length_ns
+        if self.stepper.waits:
+            spending = Pass(self.budget, length_ns, since_ns=self.clock.now_ns())
+        else:
+            spending = Pass(self.budget, self.budget.steps_per_tick * STEP_NS, since_ns=None)
+        for _ in self._spend(spending):
+            pass
+
+    # The run
+
+    def check_idle(self, call: str) -> None:
+        """Refuse a call that would run the loop inside itself."""
+        if self.busy:
+            raise RuntimeError(
+                f"{call} was called from one of the loop's own tasks, jobs or callbacks: a loop "
+                "cannot run inside itself, so return to it, or make a second Loop"
+            )
+
+    def begin_run(self, driver: str) -> None:
+        """Begin a run, which owes nothing for a screen before it that took no ticks."""
+        if self._has_run or driver == "advance":  # a thread may have stopped the first already
+            self.stopped = False
+        if self._last_tick is not None and self.sim.tasks.number >= self._last_tick:
+            self.stopped |= self.sim.stage is not BEFORE
+        self.driver, self._has_run, self._thread = driver, True, threading.get_ident()
+        self.interrupted = False
+        self.stepper.begin_run(hosted=driver == "advance")
+        for listener in self.listeners:
+            listener.run_began(hosted=driver == "advance")
+
+    def end_run(self) -> None:
+        """End the run, if there is one. What follows is set-up."""
+        driver, self.driver, self._leaves_tick_open = self.driver, None, False
+        if driver != "advance":
+            self.frame, self.steps, self.taking = None, None, False
+        if driver is not None:
+            try:
+                for listener in self.listeners:
+                    listener.run_ended(interrupted=self.interrupted)
+            finally:
+                if self.sim.seams.journal is None:  # or else the last ticks may yet be undone
+                    self.sim.begin_set_up()
+
+    def stop(self, *, leave_tick_open: bool = False) -> None:
+        """Begin no further tick. Any thread may call this."""
+        self.stopped = True
+        self._leaves_tick_open |= leave_tick_open
+        if threading.get_ident() == self._thread and not self.busy and not self.taking:
+            self._end_hosted_run()
+
+    def _end_hosted_run(self) -> None:
+        if self.stopped and self.driver == "advance":
+            self.end_run()
+
+    @contextmanager
+    def limited_to(self, ticks: int | None) -> Iterator[None]:
+        """Stop a run that begins meanwhile after some ticks, one cut short by an error too."""
+        before = self._last_tick
+        try:
+            if ticks is not None:
+                self._last_tick = self.sim.newest - (self.sim.stage is BEFORE) + ticks
+            yield
+        finally:
+            self._last_tick = before
+
+    def pause(self, paused: bool) -> None:
+        """Begin or end the pause."""
+        if paused != self.stepper.paused:
+            self.pacer.note_pause(paused=paused)
+        self.stepper.pause(paused)
+
+    def set_cap(self, rate: Fraction | None) -> None:
+        """Set the most frames in a second."""
+        self.cap_ns = None if rate is None else NS / rate
+        self._cap_whole_ns = int(self.cap_ns or 0)
+        self.tasks.set_rate(rate or Fraction(60))
+
+    def _note_escape(self, error: BaseException) -> None:
+        """An exception leaves the loop, and may hide others that were kept for later."""
+        self.interrupted = isinstance(error, KeyboardInterrupt)
+        self.sim.failures.mention(error)
+        self.failures.mention(error)
+
+    def _span(self, kind: SpanKind, subject: object, start_ns: int, end_ns: int) -> None:
+        back_ns = self.pacer.jumped_ns  # tasks and jobs are timed on the clock itself
+        self.sim.seams.span(kind, subject, start_ns - back_ns, end_ns - back_ns)
+
+    def _warn_of_no_ticks(self) -> None:
+        self._ever_asked = True  # once, even if warnings are errors
+        sim = self.sim
+        tasks = sim.tasks.periodic or sim.tasks.tick_alarms.size or sim.tasks.time_alarms.size
+        if not self.stepper.paused and (tasks or self.budget.pending or sim.inputs._values):
+            warnings.warn(
+                f"{_PATIENCE} frames have passed and no tick has run, so tasks, on_done and inputs "
+                "are waiting: put `for tick in frame.ticks():` in each frame, even if its body is "
+                "`pass`, or set loop.paused = True until the game begins",
+                RuntimeWarning,
+                stacklevel=4,
+            )

@@ -1,0 +1,48 @@
+"""`loop.random`."""
+
+from random import Random
+from typing import Any
+
+from evenframe._base import preempted
+from evenframe._base.handles import Handle
+from evenframe._base.running import SIMULATION
+from evenframe._base.seams import Seams
+
+_random, _getrandbits = Random.random, Random.getrandbits
+
+
+class SimulationRandom(Random, Handle):
+    """Checks each draw, since a game may keep `loop.random.choice` and call it while drawing.
+
+    Every other method of `Random` draws through one of these.
+    """
+
+    seams = Seams()  # a copy belongs to no loop
+
+    def random(self) -> float:
+        if self.seams.running is not SIMULATION or preempted.threads:
+            self._check()
+        return _random(self)
+
+    def getrandbits(self, k: int, /) -> int:
+        if self.seams.running is not SIMULATION or preempted.threads:
+            self._check()
+        return _getrandbits(self, k)
+
+    def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
+        self._check()  # every second call uses up a number that the first has kept
+        return super().gauss(mu, sigma)
+
+    def seed(self, *args: Any, **kwargs: Any) -> None:
+        self._check()
+        super().seed(*args, **kwargs)
+
+    def setstate(self, state: tuple[Any, ...]) -> None:
+        self._check()
+        super().setstate(state)
+
+    def _check(self) -> None:
+        if preempted.threads:
+            preempted.refuse()
+        if self.seams.decisions is not None or self.seams.journal is not None:
+            self.seams.check_change()

@@ -1,0 +1,186 @@
+"""`Simulation`, and the order of one tick."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import Enum, auto
+from fractions import Fraction
+from random import Random
+from typing import Any
+
+from evenframe._base.exact import GRAINS, GRAINS_PER_NS
+from evenframe._base.failures import ErrorHandler, Failures
+from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
+from evenframe._base.seams import Go, Seams, TickFacts
+from evenframe._budget.ledger import Ledger
+from evenframe._schedule.engine import Engine
+from evenframe._schedule.schedule import Schedule
+from evenframe._sim.inputs import Inputs
+from evenframe._sim.random import SimulationRandom
+from evenframe._sim.tick import Tick
+
+
+class Stage(Enum):
+    """How far the latest tick has come."""
+
+    BEFORE = auto()  # delivering and running "before" tasks, or stopped there by an exception
+    BODY = auto()
+    AFTER = auto()
+    CLOSED = auto()
+
+
+BEFORE, BODY, AFTER, CLOSED = Stage
+
+
+class Simulation:
+    """Owns all that is saved, and nothing that depends on the machine."""
+
+    def __init__(
+        self,
+        rate: Fraction,
+        seed: int,
+        on_error: ErrorHandler | None,
+        now_ns: Callable[[], int],
+        is_paused: Callable[[], bool],
+    ) -> None:
+        """`now_ns` times the work of tasks and jobs, and `is_paused` is for their `why()`."""
+        self.seams = Seams(in_loop=True)
+        self.failures = Failures(on_error)
+        self.tasks = Engine(rate, "tick", self.seams, self.failures, now_ns)
+        self.jobs = Ledger(self.seams, self.failures, now_ns)
+        self.tasks.is_paused = self.jobs.is_paused = is_paused
+        self.schedule = Schedule._for_loop(self.tasks)
+        self.inputs = Inputs()
+        self.rate = rate
+        """Of the next tick. `tasks.rate` is that of the latest."""
+        self.seed = seed
+        self.random = SimulationRandom(seed)
+        self.random.seams = self.seams
+        self.tick: Tick | None = None
+        self.stage = CLOSED
+        self.newest = 0
+        """The highest tick so far. Those up to it run only after a rollback."""
+
+    def run_tick(self) -> Tick | None:
+        """Carry the open tick on to the game's body and return it, or from there to its end.
+
+        After an exception, the next call goes on where that struck.
+        """
+        seams, tasks, failures = self.seams, self.tasks, self.failures
+        try:
+            if seams.running is not SIMULATION:
+                seams.hand_to(SIMULATION)
+            if self.stage is BEFORE:
+                self.jobs.deliver()
+                tasks.dispatch.run(0, "before")
+                if failures.first is not None:
+                    failures.raise_first()
+                self.stage = BODY
+                return self.tick  # the game updates its world now, and then calls again
+            self.stage = AFTER
+            tasks.dispatch.run(1, "after")
+            tasks.end()
+            self.stage = CLOSED
+        finally:
+            if self.stage is not BODY:
+                seams.hand_to(OUTSIDE)
+        if seams.decisions is not None:
+            seams.decisions.close_tick(tasks.number)
+        if failures.first is not None:
+            failures.raise_first()
+        return None
+
+    def open_tick(self, go: Go, dt_ns: int | None, pressure: int) -> int | None:
+        """Fix all that the next tick gets from outside, and return its length unless that is fixed.
+
+        A recording takes note of these, and in a replay it overrules them.
+        """
+        seams, tasks = self.seams, self.tasks
+        number, decisions, journal = tasks.number + 1, seams.decisions, seams.journal
+        if decisions is not None:
+            decisions.open_tick(number)
+        if journal is not None:
+            journal.open_tick(number)
+            rates = self.rate, tasks.rate, tasks.skew
+            journal.note(self._undo_open, self.tick, self.random.getstate(), *rates)
+            pressure = 0  # it depends on this machine
+        rate = None if self.rate is tasks.rate else self.rate
+        players, departed = go.player_inputs, go.departed
+        if players is None:
+            players = (self.inputs._take() if self.inputs._values else (),)
+        if decisions is not None:
+            rate, dt_ns, pressure, players, departed = decisions.decide_tick(
+                TickFacts(rate, dt_ns, pressure, players, departed)
+            )
+        if rate is not None:
+            tasks.set_rate(rate)
+        self.rate, seams.pressure = tasks.rate, pressure
+        again = number <= self.newest
+        if not again:
+            self.newest = number
+        grains = tasks.step if dt_ns is None else dt_ns * GRAINS_PER_NS
+        inputs = players[0] if len(players) == 1 else sum(players, ())
+        self.tick = Tick(number, grains / GRAINS, inputs, players, again, departed)
+        self.stage = BEFORE
+        tasks.begin(grains)
+        self.jobs.begin_tick()
+        return dt_ns
+
+    def _undo_open(
+        self, tick: Tick | None, state: Any, next_rate: Fraction, rate: Fraction, skew: int
+    ) -> None:
+        self.tick, self.rate = tick, next_rate
+        Random.setstate(self.random, state)
+        if rate is not self.tasks.rate:
+            self.tasks.set_rate(rate)
+            self.tasks.skew = skew
+
+    # Between ticks
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Let jobs run, which may change the simulation."""
+        before = self.seams.running
+        try:
+            self.seams.hand_to(SIMULATION)
+            yield
+        finally:
+            self.seams.hand_to(before)
+
+    def begin_set_up(self) -> None:
+        """Let the game change anything until the next frame. A tick's body may already."""
+        if self.stage is not BODY:
+            self.seams.hand_to(SET_UP)
+
+    def end_set_up(self) -> None:
+        """Leave changes to ticks and jobs. Before the first tick, set-up does not end."""
+        if self.stage is not BODY:
+            self.seams.hand_to(OUTSIDE if self.tasks.number else SET_UP)
+
+    def set_rate(self, rate: Fraction) -> None:
+        """Change the rate from the next tick, or at once if no tick or recording has seen it."""
+        self.rate = self.tasks.rate if rate == self.tasks.rate else rate
+        if not self.tasks.number and self.seams.decisions is None:
+            self.tasks.set_rate(self.rate)
+
+    def move_to(self, tick: int, time: int, skew: int, serial: int, rate: Fraction) -> None:
+        """Stand at the end of a tick, without having run those before it."""
+        tasks, jobs = self.tasks, self.jobs
+        tasks.number = self.newest = jobs.number = jobs.cadences._engine.number = tick
+        jobs.serials, tasks.time = itertools.count(serial), time
+        if rate != tasks.rate:
+            tasks.set_rate(rate)
+        self.rate, tasks.skew = tasks.rate, skew
+
+    def forget_undone_ticks(self) -> None:
+        """Take the ticks that were rolled back, and have not run again, as never having run."""
+        self.newest = self.tasks.number
+
+    def reseed(self, seed: int, state: tuple[Any, ...] | None = None) -> None:
+        """Start `random` from a seed, and move it on to a state."""
+        self.seed = seed
+        Random.seed(self.random, seed)
+        if state is not None:
+            Random.setstate(self.random, state)
