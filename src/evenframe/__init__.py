@@ -29,8 +29,8 @@ from evenframe._loop.frame import Frame
 from evenframe._loop.loop import Loop
 from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Stats
-from evenframe._schedule.group import Group
 from evenframe._schedule.schedule import Schedule
+from evenframe._schedule.scope import Group
 from evenframe._schedule.task import Task
 from evenframe._sim.inputs import Inputs
 from evenframe._sim.tick import Tick

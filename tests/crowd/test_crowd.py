@@ -293,7 +293,7 @@ def test_a_bad_argument_leaves_nothing_on_the_schedule(name, bad):
     schedule = Schedule()
     with pytest.raises((TypeError, ValueError), match=name):
         Crowd(schedule, print, **{"size": 2, name: bad})
-    assert not schedule._engine.periodic
+    assert not schedule._table.periodic
 
 
 @pytest.mark.parametrize("bad", [*NOT_COUNTS, 0, 4097, [1], [1, 0], [1.0, 2.0], [[1, 2]], None])

@@ -171,8 +171,10 @@ def readings(things):
             if not name.startswith("_"):
                 value = member.fget(thing)
                 found[owner, name] = value if type(value) in (int, float, bool, str) else None
-    engines = things.Schedule._engine, things.Loop._sim.tasks, things.Loop._runner.tasks
-    found["tasks"] = [(len(e.periodic), e.tick_alarms.size, e.time_alarms.size) for e in engines]
+    engines = things.Schedule._table, things.Loop._sim.tasks, things.Loop._runner.tasks
+    found["tasks"] = [(len(e.periodic), e.agenda.tick_alarms.size, e.serial) for e in engines]
+        (len(e.periodic), e.agenda.tick_alarms.size, e.agenda.time_alarms.size) for e in engines
+    ]
     found["groups"] = [len(thing._groups) for thing in (things.Schedule, things.Budget)]
     found["claims"] = len(things.Budget._ledger.claims), len(things.Loop._sim.jobs.claims)
     found["why"] = things.Task.why(), things.Timer.why(), things.Loop._stepper.steps

@@ -215,7 +215,7 @@ def test_a_task_says_when_it_was_shed():
     world.run(15)
     assert ["shed" in task.why() for task in world.tasks.values()] == [False, True, True]
     world.detail.remove(world.tasks[1])
-    assert (world.periods(), world.tasks[1]._shed) == ([1, 4, 8], False)
+    assert (world.periods(), "shed" in world.tasks[1].why()) == ([1, 4, 8], False)
     world.schedule._seams.pressure = 0
     world.run(5)
     assert "shed" not in world.tasks[2].why()
@@ -241,7 +241,7 @@ def test_a_crowd_has_one_detail_at_a_time_which_ends_with_it():
     Detail(world.crowd, world.score, CAPPED)
     world.crowd.cancel()
     world.run(1)
-    assert not world.schedule._engine.periodic
+    assert not world.schedule._table.periodic
 
 
 def test_a_nan_score_is_named_and_holds_nobody_else_up(make):
@@ -314,7 +314,7 @@ def test_bad_numbers_are_refused(bad):
         for value in (bad, -1):
             with pytest.raises((TypeError, ValueError), match=name):
                 Detail(schedule, abs, LEVELS, **{name: value})
-    assert not schedule._engine.periodic
+    assert not schedule._table.periodic
 
 
 @pytest.mark.parametrize("options", [{"ticks": 0}, {"cap": 0}, {"cap": -1}, {"sheds": "no"}])

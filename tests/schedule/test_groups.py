@@ -114,7 +114,7 @@ def test_a_parallel_task_may_not_change_the_schedule_and_its_error_is_named():
             group.every(print, after=meddler)
         with pytest.raises(RuntimeError, match="no fixed order") as caught:
             schedule.tick()
-    assert caught.value.__notes__ == ["raised by task 'meddler' on tick 1"]
+    assert caught.value.__notes__ == ["raised by task 'meddler' of group 'g' on tick 1"]
     assert len(log) == 1
 
 

@@ -25,12 +25,12 @@ def meant(value: float) -> Fraction:
     return Fraction(repr(value))
 
 
-def times_up(count: int, factor: Fraction) -> int:
+def times_up(count: int, factor: Fraction | int) -> int:
     """Return `count * factor`, rounded up."""
     return -(-count * factor.numerator // factor.denominator)
 
 
-def times_down(count: int, factor: Fraction) -> int:
+def times_down(count: int, factor: Fraction | int) -> int:
     """Return `count * factor`, rounded down."""
     return count * factor.numerator // factor.denominator
 

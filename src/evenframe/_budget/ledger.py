@@ -62,7 +62,7 @@ class Ledger:
         self.number += 1
         if self.opened:
             self._close_groups()
-        engine = self.cadences._engine
+        engine = self.cadences._table
         if engine.number < self.number:  # or else this tick runs again, after a rollback
             if engine.periodic:
                 self.cadences.tick()

@@ -185,8 +185,7 @@ class Port:
     @property
     def is_empty(self) -> bool:
         """Whether no task, job or group depends on the tick at which it was added."""
-        tasks = self._sim.tasks
-        any_task = tasks.periodic or tasks.tick_alarms.size or tasks.time_alarms.size
+        any_task = self._sim.tasks.has_tasks()
         groups = self.loop.schedule._groups or self.loop.jobs._groups
         return not (any_task or groups or self.has_jobs)
 

@@ -23,8 +23,8 @@ from evenframe._pacing.governor import Governor
 from evenframe._pacing.half_rate import HalfRate
 from evenframe._pacing.pacer import BLOCKED_NS, Pacer
 from evenframe._pacing.stepper import Stepper
-from evenframe._schedule.engine import Engine
 from evenframe._schedule.schedule import Schedule
+from evenframe._schedule.table import Table
 from evenframe._sim.simulation import BEFORE, BODY, CLOSED, Simulation
 from evenframe._sim.tick import Tick
 
@@ -66,8 +66,8 @@ class Runner:
         # What runs on frames is outside the simulation, and shares only the observers.
         self.frame_seams = Seams(in_loop=True)
         self.failures = Failures(sim.failures.handler)
-        self.tasks = Engine(Fraction(60), "frame", self.frame_seams, self.failures, clock.now_ns)
-        self.tasks.held_up = self._held_up  # type: ignore[attr-defined]
+        self.tasks = Table(Fraction(60), "frame", self.frame_seams, self.failures, clock.now_ns)
+        self.tasks.held_up = self._held_up
         self.schedule = Schedule._for_loop(self.tasks)
         self.jobs = Ledger(self.frame_seams, self.failures, clock.now_ns)
         self.jobs.unit = "frame"
@@ -134,7 +134,8 @@ class Runner:
                 listener.frame_began()
             self.jobs.begin_tick()
             self.jobs.deliver()
-            tasks.dispatch.run(0, "frame")
+            if tasks.lined_up[0]:
+                tasks.run(0)
         except BaseException as error:
             self._note_escape(error)
             raise
@@ -282,8 +283,9 @@ class Runner:
         self._waited_cap_ns = self._cap_whole_ns
 
     def _end_frame_tasks(self) -> None:
-        self.tasks.dispatch.run(0, "frame")
-        self.tasks.dispatch.run(1, "frame")
+        for stage, lined_up in enumerate(self.tasks.lined_up):
+            if lined_up:
+                self.tasks.run(stage)
         self.tasks.end()
 
     def _held_up(self) -> int:
@@ -548,7 +550,7 @@ class Runner:
     def _warn_of_no_ticks(self) -> None:
         self._ever_asked = True  # once, even if warnings are errors
         sim = self.sim
-        tasks = sim.tasks.periodic or sim.tasks.tick_alarms.size or sim.tasks.time_alarms.size
+        tasks = sim.tasks.has_tasks()
         if not self.stepper.paused and (tasks or self.budget.pending or sim.inputs._values):
             warnings.warn(
                 f"{_PATIENCE} frames have passed and no tick has run, so tasks, on_done and inputs "

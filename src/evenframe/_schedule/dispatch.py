@@ -1,27 +1,29 @@
 """Calling the tasks that are due, in order: plainly, timed, or side by side."""
 
-from __future__ import annotations
-
 import os
+import threading
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator
 from heapq import heappop, heapreplace
-from itertools import islice
+from itertools import islice, takewhile
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import Any
 
-from evenframe._schedule.bucket import Batch, Call, Key, skip
-from evenframe._schedule.periodic import Periodic
-
-if TYPE_CHECKING:
-    from evenframe._base.failures import Failures
-    from evenframe._base.seams import Seams
-    from evenframe._schedule.group import Group
-    from evenframe._schedule.task import Task
+from evenframe._base.failures import Failures
+from evenframe._base.seams import Seams
+from evenframe._schedule.records import (
+    Batch,
+    Call,
+    Key,
+    PeriodicRecord,
+    ScopeRecord,
+    TaskRecord,
+    skip,
+)
 
 _FIRST, _RANK = attrgetter("first"), attrgetter("rank")
-_Work = list[tuple["Task", Call, float]]
+_Work = list[tuple[TaskRecord, Call, float]]
 
 _SIDE_BY_SIDE = (
     "the tasks of a group with an executor run in no fixed order, so they may not change the "
@@ -39,10 +41,10 @@ class _Part:
         self.current, self.dt, self.parallel = batch.current, batch.dt, batch.parallel
 
 
-_Stretch = Batch | _Part
+Stretch = Batch | _Part
 
 
-def _merge(batches: list[Batch]) -> deque[_Stretch]:
+def merge(batches: list[Batch]) -> deque[Stretch]:
     """Cut sorted batches into as few stretches as give one sorted whole."""
     if len(batches) > 1:
         ranks = set(map(_RANK, batches))
@@ -57,8 +59,8 @@ def _merge(batches: list[Batch]) -> deque[_Stretch]:
     return deque(batches)
 
 
-def _interleave(batches: list[Batch]) -> deque[_Stretch]:
-    stretches: deque[_Stretch] = deque()
+def _interleave(batches: list[Batch]) -> deque[Stretch]:
+    stretches: deque[Stretch] = deque()
     heap = [(batch.first, rank, 0, batch) for rank, batch in enumerate(batches)]
     while len(heap) > 1:
         _, rank, start, batch = heap[0]
@@ -73,48 +75,46 @@ def _interleave(batches: list[Batch]) -> deque[_Stretch]:
     return stretches
 
 
-def _run_chunk(work: _Work) -> list[tuple[Task, Exception]]:
-    errors = []
-    for task, fn, dt in work:
-        try:
-            fn(dt + 0.0)  # its own float: without the GIL, threads would fight over a shared one
-        except Exception as error:
-            errors.append((task, error))
-    return errors
+def describe(kind: str, label: tuple[str, str]) -> str:
+    """Name a task or a script, with its group, for the note on its exception."""
+    return f"{kind} {label[0]!r}" + (f" of group {label[1]!r}" if label[1] else "")
+
+
+class _Chunk:
+    """Some tasks of a parallel group. Each runs once, whichever threads call `run`."""
+
+    def __init__(self, work: _Work) -> None:
+        self.first, self._work, self._lock = work[0][0], iter(work), threading.Lock()
+        self.errors: deque[tuple[TaskRecord, Exception]] = deque()
+
+    def run(self) -> None:
+        with self._lock:
+            for task, fn, dt in self._work:
+                try:
+                    fn(dt + 0.0)  # without the GIL, threads would fight over a shared float
+                except Exception as error:
+                    self.errors.append((task, error))
 
 
 class Dispatch:
-    """The calls of the current tick. After any exception, `run` goes on where it stopped."""
+    """Makes the calls of a stage. After any exception, `run` goes on where it stopped."""
 
     def __init__(self, seams: Seams, failures: Failures, now_ns: Callable[[], int]) -> None:
-        self.failures = failures
+        self.seams, self.failures, self.now_ns = seams, failures, now_ns
         self.measuring = False
-        self._seams = seams
-        self._now_ns = now_ns
-        self._stages: list[deque[_Stretch]] = [deque(), deque()]
-        self._when = ("tick", 0)
+        self._chunks: list[_Chunk] = []  # of a parallel run that has not ended
 
-    def line_up(self, stages: tuple[list[Batch], ...], unit: str, number: int) -> None:
-        """Fix the order of a tick, so that nothing that happens in it can change the order."""
-        self._when = (unit, number)
-        for stage, batches in enumerate(stages):
-            if batches:
-                self._stages[stage] = _merge(batches)
-
-    def run(self, stage: int, label: str) -> None:
+    def run(self, stretches: deque[Stretch], label: str, unit: str) -> None:
         """Run what is left of a stage. Exceptions go to `failures`."""
-        stretches = self._stages[stage]
-        if not stretches:
-            return
-        seams = self._seams
-        start_ns = self._now_ns() if seams.observers else None
+        seams = self.seams
+        start_ns = self.now_ns() if seams.observers else None
         timed = self.measuring or (
             start_ns is not None and any(observer.times_tasks for observer in seams.observers)
         )
         while stretches:
             batch = stretches[0]
             if batch.parallel is not None:
-                self._run_parallel(batch.parallel, stretches)
+                self._run_parallel(batch.parallel, stretches, unit)
                 continue
             try:
                 if timed:
@@ -124,19 +124,19 @@ class Dispatch:
                     for fn in batch.cursor:
                         fn(dt)
             except Exception as error:
-                self._fail(batch.current(), error)
+                self._fail(batch.current(), error, unit)
             else:
                 stretches.popleft()
         if start_ns is not None:
-            seams.span("tasks", label, start_ns, self._now_ns())
+            seams.span("tasks", label, start_ns, self.now_ns())
 
-    def _fail(self, task: Task, error: Exception) -> None:
-        unit, number = self._when
-        self.failures.add(error, f"task {task.name!r} on {unit} {number}")
+    def _fail(self, task: TaskRecord, error: Exception, unit: str) -> None:
+        number = task._scope._table.number
+        self.failures.add(error, f"{describe('task', task._label())} on {unit} {number}")
 
-    def _run_timed(self, batch: _Stretch) -> None:
-        now_ns, dt = self._now_ns, batch.dt
-        observers = [observer for observer in self._seams.observers if observer.times_tasks]
+    def _run_timed(self, batch: Stretch) -> None:
+        now_ns, dt = self.now_ns, batch.dt
+        observers = [observer for observer in self.seams.observers if observer.times_tasks]
         for fn in batch.cursor:
             if fn is skip:
                 continue
@@ -147,41 +147,53 @@ class Dispatch:
                 end_ns = now_ns()
                 for observer in observers:
                     observer.span("task", task, start_ns, end_ns)
-            if self.measuring and isinstance(task, Periodic):
+            if self.measuring and isinstance(task, PeriodicRecord):
                 cost_ns = max(1, end_ns - start_ns)
                 usual_ns = task._measured_ns or cost_ns
                 # A run that the system interrupted must not pass for a costly task.
                 task._measured_ns = (usual_ns + min(cost_ns, 2 * usual_ns)) // 2
 
-    def _run_parallel(self, group: Group, stretches: deque[_Stretch]) -> None:
+    def _run_parallel(self, group: ScopeRecord, stretches: deque[Stretch], unit: str) -> None:
         """Run side by side those tasks of a group that a serial run would call in a row."""
-        from concurrent.futures import wait  # slow to import, and few games need it
+        from concurrent.futures import Future, wait  # slow to import, and few games need it
 
-        work: _Work = []
+        chunks = self._chunks = self._chunks or self._cut(group, stretches)
+        start_ns = self.now_ns() if self.seams.observers else None
+        assert group._executor is not None
+        futures: list[Future[Any]] = []
+        try:
+            with self.seams.refusing(_SIDE_BY_SIDE):
+                try:
+                    for chunk in chunks:
+                        try:
+                            futures.append(group._executor.submit(chunk.run))
+                        except RuntimeError as error:  # shut down
+                            chunk.errors.append((chunk.first, error))
+                            break
+                    wait(futures)
+                finally:  # after Ctrl-C too, or the game would go on beside the tasks
+                    wait(futures)
+                for future in futures:
+                    future.result()
+                for chunk in chunks:  # no task may lose its run, whatever the executor did
+                    chunk.run()
+        finally:
+            for chunk in chunks:
+                while chunk.errors:
+                    self._fail(*chunk.errors.popleft(), unit)
         while stretches and stretches[0].parallel is group:
-            batch = stretches.popleft()
+            stretches.popleft()
+        self._chunks = []
+        if start_ns is not None:
+            self.seams.span("parallel", group, start_ns, self.now_ns())
+
+    @staticmethod
+    def _cut(group: ScopeRecord, stretches: deque[Stretch]) -> list[_Chunk]:
+        work: _Work = []
+        for batch in takewhile(lambda batch: batch.parallel is group, stretches):
             for fn in batch.cursor:
                 task = batch.current()
-                # A shim changes the schedule, so that part of it stays on this thread.
-                work.append((task, *task._take()) if fn == task._shim else (task, fn, batch.dt))
-        size = -(-len(work) // (4 * (os.cpu_count() or 1)))
-        start_ns = self._now_ns() if self._seams.observers else None
-        assert group._executor is not None
-        futures, errors = [], []
-        with self._seams.refusing(_SIDE_BY_SIDE):
-            try:
-                for first in range(0, len(work), size):
-                    try:
-                        futures.append(
-                            group._executor.submit(_run_chunk, work[first : first + size])
-                        )
-                    except RuntimeError as error:  # shut down: no task may lose its run
-                        wait(futures)
-                        errors = [(work[first][0], error), *_run_chunk(work[first:])]
-                        break
-            finally:
-                wait(futures)
-        for task, raised in [*(pair for future in futures for pair in future.result()), *errors]:
-            self._fail(task, raised)
-        if start_ns is not None:
-            self._seams.span("parallel", group, start_ns, self._now_ns())
+                own = fn == task._run_with_own_dt  # changes the table, so stays on this thread
+                work.append((task, *group._table.take(task)) if own else (task, fn, batch.dt))
+        size = -(-len(work) // (4 * (os.cpu_count() or 1))) or 1
+        return [_Chunk(work[first : first + size]) for first in range(0, len(work), size)]

@@ -1,169 +1,257 @@
-"""`after=` dependencies, turned into sort keys so that they cost nothing in a tick.
+"""`after=` links, turned into sort keys so that they cost nothing in a tick.
 
-A key is the stage and then (urgency, period, serial). A dependent that would sort ahead of a
-prerequisite takes that one's key as a lead to its own, and so runs right behind it. The order is
-the one given by always running the most urgent task whose prerequisites have all had their turn.
+The order is the one given by always running the most urgent task whose prerequisites have had
+their turn. A task's own key is its stage, urgency, period and serial. One that this would put
+ahead of a prerequisite is held back: its key begins with that of the last task before it that is
+not, and a count, which rises wherever those held back there do not run in their own order.
+
+Changes only mark what they touch, and `reorder` deals with all of them at once.
 """
 
-from __future__ import annotations
-
-from collections import deque
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from heapq import nsmallest
-from operator import attrgetter
-from typing import TYPE_CHECKING
+from heapq import heapify, heappop, heappush
+from itertools import islice
 
 from evenframe._base import checks
-from evenframe._schedule.task import Task
+from evenframe._schedule.owners import SERIAL
+from evenframe._schedule.periods import Options, Ticks
+from evenframe._schedule.placing import common_period
+from evenframe._schedule.records import DEEP, PINNED, Key, PeriodicRecord, ScopeRecord, TaskRecord
 
-if TYPE_CHECKING:
-    from evenframe._schedule.bucket import Key
-    from evenframe._schedule.cadence import Options
-    from evenframe._schedule.scope import Scope
-
-_SERIAL = attrgetter("_serial")
-Link = Task | str
+Link = TaskRecord | str  # one task, or all that have a name
+Leader = tuple[Ticks, int]  # the period and phase of a prerequisite, whose ticks a task shares
+_Order = dict[TaskRecord, tuple[Key, bool]]  # `_behind`, and whether it is DEEP
+_MOST_LEADERS = 8  # of one name
 
 
-def _lead_behind(task: Task, other: Key) -> Key:
-    """Return the shortest lead that puts a task behind the key `other`."""
-    if other[0] != task._options.stage:
-        return ()
-    own, end = task._key()[-3:], 1
-    while other[end : end + 3] > own:
-        end += 3
-    return other[1:end]
+def _own_key(task: TaskRecord) -> Key:
+    return (task._options.stage, task._options.urgency, task._rank(), task._serial)
 
 
 class Links:
-    """Who is named what, and who runs after whom."""
+    """Who has which name, and who follows whom."""
 
     def __init__(self) -> None:
-        self._named: dict[Link, dict[Task, None]] = {}
-        self.followers: dict[Link, dict[Task, None]] = {}
+        self.named: dict[Link, dict[TaskRecord, None]] = {}  # the oldest first
+        self.followers: dict[Link, dict[TaskRecord, None]] = {}
+        self.stale: dict[tuple[Link, bool], None] = {}  # a task, or with True a link's followers
+        self.astray: dict[TaskRecord, None] = {}  # followers that are out of phase
+        # Those of a link's tasks (True) or followers (False) in each stage and parallel group.
+        self._counts: Counter[tuple[Link, bool, int | ScopeRecord]] = Counter()
+        self._known_leaders: dict[Link, list[Leader]] = {}  # as when `astray` was last checked
+        self._known_last: dict[Link, TaskRecord | None] = {}
 
-    def add(self, task: Task) -> None:
-        """Index a task's name and prerequisites."""
-        options = task._options
-        if options.name:
-            self._named.setdefault(options.name, {})[task] = None
-        for link in options.after:
-            self.followers.setdefault(link, {})[task] = None
-
-    def remove(self, task: Task) -> None:
-        """Undo `add`."""
-        options = task._options
+    def index(self, task: TaskRecord, change: int) -> None:
+        """Enter a task's name and prerequisites with 1, or take them out with -1."""
+        options, parallel = task._options, task._scope._parallel
+        self.astray.pop(task, None)
         names = (options.name,) if options.name else ()
-        for index, links in ((self._named, names), (self.followers, options.after)):
+        for index, links in ((self.named, names), (self.followers, options.after)):
             for link in links:
-                del index[link][task]
-                if not index[link]:
+                tasks = index.setdefault(link, {})
+                if change < 0:
+                    del tasks[task]
+                elif links is names and tasks and task._serial < next(reversed(tasks))._serial:
+                    index[link] = dict.fromkeys(sorted([*tasks, task], key=SERIAL))  # a rollback
+                else:
+                    tasks[task] = None
+                if not tasks:
                     del index[link]
+                    self._known_leaders.pop(link, None)
+                    self._known_last.pop(link, None)
+                for where in (options.stage, parallel) if parallel else (options.stage,):
+                    self._counts[key := (link, links is names, where)] += change
+                    if not self._counts[key]:
+                        del self._counts[key]
 
-    def prerequisites(self, after: Iterable[Link], most: int | None = None) -> list[Task]:
+    def forget(self) -> None:
+        """Drop what was worked out before a rollback."""
+        self._known_leaders.clear()
+        self._known_last.clear()
+
+    def _tasks(self, link: Link) -> Collection[TaskRecord]:
+        if isinstance(link, str):
+            return self.named.get(link, ())
+        return () if link._ended() else (link,)
+
+    def _followed(self, task: TaskRecord) -> list[Link]:
+        return [link for link in (task, task._options.name or "") if link in self.followers]
+
+    def prerequisites(self, after: Iterable[Link], most: int | None = None) -> list[TaskRecord]:
         """Return the live tasks that `after` stands for, or only the `most` oldest of each name."""
-        tasks: list[Task] = []
-        for link in after:
-            if isinstance(link, str):
-                named = self._named.get(link, {})
-                tasks += nsmallest(most or len(named), named, key=_SERIAL)
-            elif not link.done:
-                tasks.append(link)
-        return tasks
+        return [task for link in after for task in islice(self._tasks(link), most)]
 
-    def dependents(self, task: Task) -> list[Task]:
-        """Return the tasks that run after one, by its handle or its name."""
-        by_name = self.followers.get(task._options.name or "", {})
-        return sorted({**self.followers.get(task, {}), **by_name}, key=_SERIAL)
+    # Checking a new task
 
-    def check(self, scope: Scope, options: Options, name: object, after: object) -> Options:
+    def check(self, scope: ScopeRecord, options: Options, name: object, after: object) -> Options:
         """Return the options with a name and prerequisites, if a new task can have them."""
-        if isinstance(after, str | Task) or not isinstance(after, Iterable):
+        if isinstance(after, Link) or not isinstance(after, Iterable):
             after = (after,)
         links = tuple(after)
         for link in links:
-            if not isinstance(link, str | Task) or link == "":
+            if not isinstance(link, Link) or link == "":
                 hint = "pass what every() returned, or the name= that it was given"
                 raise TypeError(checks.complaint("after", link, "tasks or their names", hint))
-            if isinstance(link, Task) and link._scope._engine is not scope._engine:
-                raise ValueError(f"after= has task {link.name!r}, which is on another schedule")
+            if isinstance(link, TaskRecord) and link._scope._table is not scope._table:
+                other = link._label()[0]
+                raise ValueError(f"after= has task {other!r}, which is on another schedule")
         own = None if name is None else checks.text("name", name)
         options = replace(options, name=own, after=tuple(dict.fromkeys(links)))
-        for other in self.prerequisites(options.after):
-            self._check_pair(scope, other, other._options.stage > options.stage)
+        for link in options.after:
+            self._check_sides(scope, options.stage, link, True)
         if own is not None:
-            for other in self.followers.get(own, ()):
-                self._check_pair(scope, other, options.stage > other._options.stage)
-            if own in self.followers or own in options.after:
-                self._check_cycle(own, options.after)
+            self._check_sides(scope, options.stage, own, False)
+            self._check_cycle(own, options.after)
         return options
 
-    @staticmethod
-    def _check_pair(scope: Scope, other: Task, against_stages: bool) -> None:
-        if against_stages:
-            raise ValueError(
-                f"after= links this task with {other.name!r}, but a task of stage 'before' cannot "
-                "run after one of stage 'after': give both the same stage"
-            )
-        if scope._parallel is not None and scope._parallel is other._scope._parallel:
-            raise ValueError(
-                f"after= links this task with {other.name!r}, but the tasks of a group with an "
-                "executor run side by side: put one of them in another group"
-            )
+    def _check_sides(self, scope: ScopeRecord, stage: int, link: Link, follows: bool) -> None:
+        wrong_stage = int(follows) if stage != follows else None
+        suspects = ((link, follows, wrong_stage), (link, follows, scope._parallel))
+        if isinstance(link, str) and not any(key in self._counts for key in suspects):
+            return
+        for other in self._tasks(link) if follows else self.followers[link]:
+            if other._options.stage == wrong_stage:
+                fault = (
+                    "a task of stage 'before' cannot run after one of stage 'after': "
+                    "give both the same stage"
+                )
+            elif scope._parallel is not None and scope._parallel is other._scope._parallel:
+                fault = (
+                    "the tasks of a group with an executor run side by side: "
+                    "put one of them in another group"
+                )
+            else:
+                continue
+            raise ValueError(f"after= links this task with {other._label()[0]!r}, but {fault}")
 
     def _check_cycle(self, name: str, after: tuple[Link, ...]) -> None:
-        reached_from: dict[Task, Task | None] = {}
-        queue: deque[Task | None] = deque([None])  # None is the task that is being added
+        if name not in after:
+            twin = next(reversed(self.named.get(name, {})), None)
+            if name not in self.followers or (twin and twin._options.after == after):
+                return
+            # A cycle lies both above and below the new task, so the smaller side is enough.
+            sides = zip(self._reach(after, True), self._reach((name,), False), strict=False)
+            if not any(
+                name in above._options.after or below in after or below._options.name in after
+                for (above, _), (below, _) in sides
+            ):
+                return
+        path, came_from = [name], dict(self._reach(after, True))
+        task = None if name in after else next(t for t in came_from if name in t._options.after)
+        while task is not None:
+            path.append(task._label()[0])
+            task = came_from[task]
+        cycle = " after ".join(map(repr, [name, *reversed(path)]))
+        raise ValueError(f"after= would make a cycle, {cycle}: remove one of these links")
+
+    def _reach(
+        self, links: Iterable[Link], up: bool | None
+    ) -> Iterator[tuple[TaskRecord, TaskRecord | None]]:
+        """Yield each task above some links, below, or with `None` both, and whence it was found."""
+        queue: deque[tuple[Link, TaskRecord | None]] = deque((link, None) for link in links)
+        seen_links, seen = {link for link, _ in queue}, set()
         while queue:
-            task = queue.popleft()
-            links = after if task is None else task._options.after
-            if name in links:
-                path = [name]
-                while task is not None:
-                    path.append(task.name)
-                    task = reached_from[task]
-                cycle = " after ".join(map(repr, [name, *reversed(path)]))
-                raise ValueError(f"after= would make a cycle, {cycle}: remove one of these links")
-            for other in self.prerequisites(links):
-                if other not in reached_from:
-                    reached_from[other] = task
-                    queue.append(other)
+            link, source = queue.popleft()
+            above = () if up is False else self._tasks(link)
+            for tasks in (above, () if up else self.followers.get(link, ())):
+                for task in tasks:
+                    if task not in seen:
+                        seen.add(task)
+                        yield task, source
+                        onward = () if up is False else task._options.after
+                        for other in onward if up else (*onward, *self._followed(task)):
+                            if other not in seen_links:
+                                seen_links.add(other)
+                                queue.append((other, task))
 
-    def arrive(self, task: Task) -> None:
-        """Put a new task behind its prerequisites, and those that waited for its name behind it."""
-        self._set_lead(task, self._lead(task))
-        if task._options.name not in self.followers:
-            return
-        key, first = task._key(), len(self._named[task.name]) <= 1
-        for dependent in self.dependents(task):
-            # Only the newcomer can push a dependent back, so its other prerequisites are not read.
-            pushed = key > dependent._key()
-            if pushed:
-                self._set_lead(dependent, _lead_behind(dependent, key))
-            if (first and dependent._follow()) or pushed:
-                self.refresh(self.dependents(dependent))
+    # Phases
 
-    def refresh(self, tasks: list[Task]) -> None:
-        """Bring the order and phases of some tasks up to date, and then their dependents'."""
-        queue, queued = deque(tasks), set(tasks)
-        while queue:
-            task = queue.popleft()
-            queued.discard(task)
-            if self._set_lead(task, self._lead(task)) | task._follow():
-                fresh = [other for other in self.dependents(task) if other not in queued]
-                queue += fresh
-                queued.update(fresh)
+    def leaders(self, after: Iterable[Link]) -> list[Leader]:
+        """Return the periods and phases that a follower should share ticks with, in order."""
+        tasks = self.prerequisites(after, _MOST_LEADERS)
+        pairs = [(t._period.ticks, t._phase) for t in tasks if isinstance(t, PeriodicRecord)]
+        return [pair for pair in dict.fromkeys(pairs) if pair[0] > 1]
 
-    def _lead(self, task: Task) -> Key:
-        keys = [other._key() for other in self.prerequisites(task._options.after)]
-        return _lead_behind(task, max(keys)) if keys else ()
+    def out_of_phase(self, task: TaskRecord) -> bool:
+        """Whether a task should move, to share ticks with the first leader that it can."""
+        self.astray.pop(task, None)
+        if isinstance(task, PeriodicRecord) and task._period.rank > 1 and not task._flags & PINNED:
+            for period, phase in self.leaders(task._options.after):
+                if (common := common_period(task._period.ticks, period)) > 1:
+                    if (task._phase - phase) % common >= 1:
+                        self.astray[task] = None
+                    break
+        return task in self.astray
 
-    @staticmethod
-    def _set_lead(task: Task, lead: Key) -> bool:
-        if lead == task._lead:
-            return False
-        task._note()
-        task._lead = lead
-        task._changed()
-        return True
+    def touch(self, task: TaskRecord) -> list[TaskRecord]:
+        """Mark a task that came, went or moved. Return the followers that may have to move too."""
+        if task._options.after:
+            self.stale[task, False] = None
+        tasks: set[TaskRecord] = set()
+        for link in self._followed(task):
+            self.stale[link, True] = None
+            followers, leaders = self.followers[link].keys(), self.leaders((link,))
+            known = leaders == self._known_leaders.get(link)
+            tasks.update(followers & self.astray.keys() if known else followers)
+            self._known_leaders[link] = leaders
+        return sorted(tasks, key=SERIAL)
+
+    # Order
+
+    def reorder(self) -> _Order:
+        """Return the right place of each task that the changes so far may have moved."""
+        tasks: dict[TaskRecord, None] = {}
+        for link, its_followers in self.stale:
+            self._known_last.pop(link, None)
+            tasks.update(self.followers.get(link, {}) if its_followers else {link: None})  # type: ignore[dict-item]
+        self.stale = {}
+        order: _Order = {}
+        tangled: list[Link] = []
+        for task in tasks:
+            if not task._ended():
+                behind = self._plain_place(task)
+                if behind is None or (behind != task._behind and self._followed(task)):
+                    tangled += task._options.after
+                else:
+                    order[task] = (behind, bool(task._flags & DEEP))
+        if tangled:
+            order.update(self._sort([task for task, _ in self._reach(tangled, None)]))
+            self._known_last.clear()
+        return order
+
+    def _plain_place(self, task: TaskRecord) -> Key | None:
+        """Return a task's `_behind`, if its last prerequisite alone decides that."""
+        for link in task._options.after:
+            if link not in self._known_last:
+                self._known_last[link] = max(self._tasks(link), key=TaskRecord._key, default=None)
+        lasts = filter(None, map(self._known_last.get, task._options.after))
+        last = max(lasts, key=TaskRecord._key, default=None)
+        if last is None or last._key() < _own_key(task):
+            return ()
+        return None if last._behind or last._flags & DEEP else (*_own_key(last)[1:], 0)
+
+    def _sort(self, tasks: list[TaskRecord]) -> _Order:
+        """Play through the order of tasks that are linked to no others."""
+        left = Counter(link for task in tasks for link in self._followed(task))
+        waits = {task: sum(link in left for link in task._options.after) for task in tasks}
+        ready = [(_own_key(task), task) for task in tasks if not waits[task]]
+        heapify(ready)
+        order: _Order = {}
+        (top, holder), before, count = ready[0], ready[0][0], 0
+        while ready:
+            key, task = heappop(ready)
+            if key >= top:
+                top, holder, before, count = key, task, (), 0
+                order[task] = ((), False)
+            else:
+                count, before = count + (key < before), key
+                order[task], order[holder] = ((*top[1:], count), False), ((), count > 0)
+            for link in self._followed(task):
+                left[link] -= 1
+                for follower in () if left[link] else self.followers[link]:
+                    waits[follower] -= 1
+                    if not waits[follower]:
+                        heappush(ready, (_own_key(follower), follower))
+        return order

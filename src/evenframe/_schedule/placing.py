@@ -9,16 +9,14 @@ from collections.abc import Sequence
 from fractions import Fraction
 from heapq import heapify, heappop, heappush, heapreplace
 
-from evenframe._schedule.cadence import Cadence
+from evenframe._schedule.periods import Period, Ticks
 
 # A task lighter than this part of the whole cannot make a peak, so it skips the costly search.
 _LIGHT = 48
 _MOST_CANDIDATES = 256
 
-Period = int | Fraction
 
-
-def common_period(a: Period, b: Period) -> Period:
+def common_period(a: Ticks, b: Ticks) -> Ticks:
     """Return the greatest common divisor. Two tasks meet when their phases agree modulo it."""
     top = math.gcd(a.numerator * b.denominator, b.numerator * a.denominator)
     bottom = a.denominator * b.denominator
@@ -30,7 +28,7 @@ class _Column:
 
     __slots__ = ("_unused", "heap", "loads", "period", "slots")
 
-    def __init__(self, period: Period) -> None:
+    def __init__(self, period: Ticks) -> None:
         self.period = period
         self.slots = int(period)
         self.loads: dict[int, int] = {}
@@ -70,24 +68,24 @@ class Loads:
         self._columns: dict[float, _Column] = {}
         self._total = 0
 
-    def book(self, cadence: Cadence, phase: int, cost: int) -> None:
+    def book(self, period: Period, phase: int, cost: int) -> None:
         """Add a task's cost, or take it off with a negative one."""
-        if cadence.rank < 2:
+        if period.rank < 2:
             return
-        column = self._columns.get(cadence.rank)
+        column = self._columns.get(period.rank)
         if column is None:
-            column = self._columns[cadence.rank] = _Column(cadence.period)
+            column = self._columns[period.rank] = _Column(period.ticks)
         column.add(phase, cost)
         self._total += cost
         if not column.loads:
-            del self._columns[cadence.rank]
+            del self._columns[period.rank]
 
-    def book_quietest(self, cadence: Cadence, cost: int) -> int:
+    def book_quietest(self, period: Period, cost: int) -> int:
         """Do `place` and `book` in one, which is quicker for a light task among many."""
-        column = self._columns.get(cadence.rank)
+        column = self._columns.get(period.rank)
         if column is None or cost * _LIGHT > self._total or len(column.loads) < column.slots:
-            phase = self.place(cadence, cost)
-            self.book(cadence, phase, cost)
+            phase = self.place(period, cost)
+            self.book(period, phase, cost)
             return phase
         heap, loads, slots = column.heap, column.loads, column.slots
         while loads[phase := heap[0] % slots] != heap[0] // slots:
@@ -97,23 +95,23 @@ class Loads:
         self._total += cost
         return phase
 
-    def place(self, cadence: Cadence, cost: int, meet: Sequence[tuple[Period, int]] = ()) -> int:
+    def place(self, period: Period, cost: int, meet: Sequence[tuple[Ticks, int]] = ()) -> int:
         """Return a quiet phase that shares ticks with as many of `meet` as it can, in order."""
-        if cadence.rank < 2:
+        if period.rank < 2:
             return 0
-        column = self._columns.get(cadence.rank)
+        column = self._columns.get(period.rank)
         lightest = 0 if column is None else column.lightest()
         light = cost * _LIGHT <= self._total
         if light and not meet:
             return lightest
-        candidates = self._candidates(cadence.period, lightest, meet)
+        candidates = self._candidates(period.ticks, lightest, meet)
         if light:
             loads = {} if column is None else column.loads
             return min(candidates, key=lambda phase: loads.get(phase, 0))
-        return self._quietest(cadence.period, candidates)
+        return self._quietest(period.ticks, candidates)
 
     @staticmethod
-    def _candidates(period: Period, lightest: int, meet: Sequence[tuple[Period, int]]) -> list[int]:
+    def _candidates(period: Ticks, lightest: int, meet: Sequence[tuple[Ticks, int]]) -> list[int]:
         slots = int(period)
         phases = list(range(min(slots, _MOST_CANDIDATES)))
         if lightest >= _MOST_CANDIDATES:
@@ -131,7 +129,7 @@ class Loads:
                 phases = [mine for mine in phases if (mine - phase) % common < 1] or phases
         return phases
 
-    def _quietest(self, period: Period, candidates: list[int]) -> int:
+    def _quietest(self, period: Ticks, candidates: list[int]) -> int:
         """Bound the peak that each phase would meet: the heaviest phase of each other period."""
         peaks: dict[int, dict[int, int]] = {}
         for column in self._columns.values():

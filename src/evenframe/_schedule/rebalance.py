@@ -8,13 +8,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from evenframe._schedule.periodic import Periodic
-from evenframe._schedule.task import PINNED
-
-if TYPE_CHECKING:
-    from evenframe._schedule.engine import Engine
+from evenframe._schedule.records import PINNED, PeriodicRecord
+from evenframe._schedule.table import Table
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -39,9 +36,9 @@ def _gather(items: Sequence[T], read: Callable[[Sequence[T]], Iterable[U]]) -> _
     return gathered
 
 
-def _by_age(engine: Engine) -> _Steps[list[Periodic]]:
+def _by_age(table: Table) -> _Steps[list[PeriodicRecord]]:
     """Return the periodic tasks, the oldest first. Only a rollback makes sorting necessary."""
-    tasks = list(engine.periodic)
+    tasks = list(table.periodic)
     late = yield from _gather(
         range(1, len(tasks)),
         lambda some: [at for at in some if tasks[at]._serial < tasks[at - 1]._serial],
@@ -49,7 +46,7 @@ def _by_age(engine: Engine) -> _Steps[list[Periodic]]:
     return sorted(tasks, key=attrgetter("_serial")) if late else tasks
 
 
-def _measured_costs(tasks: list[Periodic]) -> _Steps[list[int]]:
+def _measured_costs(tasks: list[PeriodicRecord]) -> _Steps[list[int]]:
     """A task that has not run yet is taken to cost as much as the others do."""
     known = yield from _gather(tasks, lambda some: filter(None, map(_MEASURED, some)))
     sums = yield from _gather(known, lambda some: [sum(some)])
@@ -57,12 +54,14 @@ def _measured_costs(tasks: list[Periodic]) -> _Steps[list[int]]:
     return (yield from _gather(tasks, lambda some: [task._measured_ns or usual for task in some]))
 
 
-def _costs(engine: Engine, tasks: list[Periodic], measured: bool) -> _Steps[tuple[list[int], int]]:
+def _costs(
+    table: Table, tasks: list[PeriodicRecord], measured: bool
+) -> _Steps[tuple[list[int], int]]:
     """Return each task's cost, and a unit in which all are small."""
     costs = None
     if measured:
         timed = yield from _measured_costs(tasks)
-        costs = engine.seams.decide("costs", lambda: timed)
+        costs = table.seams.decide("costs", lambda: timed)
     if costs is None or len(costs) != len(tasks):
         costs = yield from _gather(tasks, lambda some: [task._options.cost for task in some])
     divisors = yield from _gather(costs, lambda some: [math.gcd(*some)])
@@ -70,58 +69,58 @@ def _costs(engine: Engine, tasks: list[Periodic], measured: bool) -> _Steps[tupl
     return costs, max(math.gcd(*divisors), max(peaks, default=0) // _COST_LEVELS, 1)
 
 
-def _leader(engine: Engine, task: Periodic, leaders: dict[Periodic, Periodic]) -> Periodic:
+def _leader(
+    table: Table, task: PeriodicRecord, leaders: dict[PeriodicRecord, PeriodicRecord]
+) -> PeriodicRecord:
     """Return the task whose phase this one has to copy, which is most often itself."""
     if task._options.after and not task._flags & PINNED:
-        for other in engine.links.prerequisites(task._options.after, 1)[:1]:
-            if isinstance(other, Periodic) and other._cadence.rank == task._cadence.rank:
+        for other in table.links.prerequisites(task._options.after, 1)[:1]:
+            if isinstance(other, PeriodicRecord) and other._period.rank == task._period.rank:
                 leaders[task] = leaders.get(other, other)
                 return leaders[task]
     return task
 
 
-def rebalancing(engine: Engine, measured: bool) -> Generator[None, None, int]:
+def rebalancing(table: Table, measured: bool) -> Generator[None, None, int]:
     """Move tasks to balanced phases, and return how many moved. Tasks may change meanwhile."""
     from evenframe.phases._planner import planning  # NumPy loads only for games that plan
 
-    tasks = yield from _by_age(engine)
-    costs, unit = yield from _costs(engine, tasks, measured)
+    tasks = yield from _by_age(table)
+    costs, unit = yield from _costs(table, tasks, measured)
     yield
 
     # A task is planned together with the dependents that share all of its ticks. Only those go
     # into dicts, since a dict of all the tasks would stall a step each time that it grew.
-    leaders: dict[Periodic, Periodic] = {}
-    carried: dict[Periodic, int] = {}
+    leaders: dict[PeriodicRecord, PeriodicRecord] = {}
+    carried: dict[PeriodicRecord, int] = {}
     for some, part in zip(_steps(tasks), _steps(costs), strict=True):
         for task, cost in zip(some, part, strict=True):
-            if (leader := _leader(engine, task, leaders)) is not task:
+            if (leader := _leader(table, task, leaders)) is not task:
                 carried[leader] = carried.get(leader, 0) + max(1, cost // unit)
         yield
-    free, cadences, wanted, fixed = [], [], [], []
+    free, periods, wanted, fixed = [], [], [], []
     for some, part in zip(_steps(tasks), _steps(costs), strict=True):
         for task, cost in zip(some, part, strict=True):
-            cadence, total = task._cadence, max(1, cost // unit) + carried.get(task, 0)
-            if cadence.rank < 2 or task in leaders:
+            period, total = task._period, max(1, cost // unit) + carried.get(task, 0)
+            if period.rank < 2 or task in leaders:
                 continue
             if task._flags & PINNED:
-                fixed.append((cadence.period, total, task._phase))
+                fixed.append((period.ticks, total, task._phase))
             else:
                 free.append(task)
-                cadences.append(cadence)
-                wanted.append((cadence.period, total))
+                periods.append(period)
+                wanted.append((period.ticks, total))
         yield
 
     phases = iter((yield from planning(wanted, fixed)))
     moved = 0
-    for some, planned in zip(_steps(free), _steps(cadences), strict=True):
-        for task, cadence, phase in zip(some, planned, phases, strict=False):
-            if not task.done and task._cadence == cadence and task._phase != phase:
-                task._before_change()
-                task._move(cadence, phase)
-                engine.links.refresh([task, *engine.links.dependents(task)])
+    for some, planned in zip(_steps(free), _steps(periods), strict=True):
+        for task, period, phase in zip(some, planned, phases, strict=False):
+            if not task._ended() and task._period == period and task._phase != phase:
+                table.set_period(task, period, phase)
                 moved += 1
         yield
-    for spent in (tasks, free, cadences, wanted, fixed):  # letting go of them takes time as well
+    for spent in (tasks, free, periods, wanted, fixed):  # letting go of them takes time as well
         while len(spent) > _STRETCH:
             del spent[-_STRETCH:]
             yield

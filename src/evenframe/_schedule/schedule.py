@@ -11,9 +11,9 @@ from evenframe._base.exact import plain
 from evenframe._base.failures import ErrorHandler, Failures
 from evenframe._base.mistakes import check_handler
 from evenframe._base.seams import Seams
-from evenframe._schedule.engine import Engine
 from evenframe._schedule.rebalance import rebalancing
 from evenframe._schedule.scope import Scope
+from evenframe._schedule.table import Table
 
 
 class Schedule(Scope):
@@ -35,7 +35,7 @@ class Schedule(Scope):
         clock: Read only while `measuring`.
     """
 
-    __slots__ = ("_busy", "_owned")
+    __slots__ = ("_busy", "_driven")
 
     def __init__(
         self,
@@ -47,61 +47,61 @@ class Schedule(Scope):
         rate = checks.positive("tick_rate", tick_rate)
         check_handler(on_error)
         now_ns = check_clock(clock).now_ns
-        super().__init__(Engine(rate, "tick", Seams(), Failures(on_error), now_ns))
-        self._owned = self._busy = False
+        super().__init__(Table(rate, "tick", Seams(), Failures(on_error), now_ns), None, "", None)
+        self._driven = self._busy = False
 
     @classmethod
-    def _for_loop(cls, engine: Engine) -> Self:
+    def _for_loop(cls, table: Table) -> Self:
         schedule = cls.__new__(cls)
-        Scope.__init__(schedule, engine)
-        schedule._owned, schedule._busy = True, False
+        Scope.__init__(schedule, table, None, "", None)
+        schedule._driven, schedule._busy = True, False
         return schedule
 
     @property
     def tick_count(self) -> int:
         """The number of the latest tick."""
-        return self._engine.number
+        return self._table.number
 
     @property
     def tick_rate(self) -> float:
         """Ticks in a game second. Periods and delays in seconds stay right when it changes."""
-        return plain(self._engine.rate)
+        return plain(self._table.rate)
 
     @tick_rate.setter
     def tick_rate(self, value: float) -> None:
         rate = checks.positive("tick_rate", value)
-        if self._owned:
-            setting = "tick_rate" if self._engine.unit == "tick" else "max_fps"
+        if self._driven:
+            setting = "tick_rate" if self._table.unit == "tick" else "max_fps"
             raise RuntimeError(f"a loop runs this schedule: set loop.{setting}")
-        self._engine.set_rate(rate)
+        self._table.set_rate(rate)
 
     @property
     def measuring(self) -> bool:
         """Whether tasks are timed, for `rebalance(measured=True)`. Off, since timing costs."""
-        return self._engine.dispatch.measuring
+        return self._table.dispatch.measuring
 
     @measuring.setter
     def measuring(self, value: bool) -> None:
-        value, dispatch = checks.flag("measuring", value), self._engine.dispatch
+        value, dispatch = checks.flag("measuring", value), self._table.dispatch
         if value != dispatch.measuring:  # it decides whether `rebalance` raises, in a replay too
             self._seams.check_change()
             dispatch.measuring = value
 
     def tick(self) -> None:
         """Advance one tick and run what is due. A tick that Ctrl-C cut short is finished first."""
-        if self._owned:
+        if self._driven:
             raise RuntimeError("a loop ticks this schedule: take the ticks from frame.ticks()")
         if self._busy:
             raise RuntimeError("tick() was called from one of its own tasks: use once() instead")
-        engine, dispatch = self._engine, self._engine.dispatch
+        table, dispatch = self._table, self._table.dispatch
         self._busy = True
         try:
-            for fresh in (False, True) if engine.ticking else (True,):
+            for fresh in (False, True) if table.ticking else (True,):
                 if fresh:
-                    engine.begin(engine.step)
-                dispatch.run(0, "before")
-                dispatch.run(1, "after")
-                engine.end()
+                    table.begin(table.step)
+                table.run(0)
+                table.run(1)
+                table.end()
         except BaseException as error:
             dispatch.failures.mention(error)
             raise
@@ -138,4 +138,4 @@ class Schedule(Scope):
                 )
             self._seams.check_portable("rebalancing by measured costs", "give each task a cost=")
         self._seams.check_change()
-        return rebalancing(self._engine, measured)
+        return rebalancing(self._table, measured)

@@ -1,53 +1,38 @@
-"""Where tasks are added: what a schedule and a group share."""
+"""Where tasks are added: `Group`, and what it shares with a schedule."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from fractions import Fraction
 from typing import TYPE_CHECKING, Literal, Never
 
 from evenframe._base import checks
-from evenframe._base.exact import GRAINS
-from evenframe._base.handles import Handle
+from evenframe._base.exact import GRAINS, plain
 from evenframe._base.mistakes import check_callback, refuse_unnamed
 from evenframe._base.running import SIMULATION
-from evenframe._schedule.bucket import Bucket, Call
-from evenframe._schedule.cadence import check_recipe, delay_of, known_recipe, options_of
-from evenframe._schedule.periodic import Periodic
-from evenframe._schedule.task import Task
-from evenframe._schedule.timer import Timer
+from evenframe._schedule.periods import (
+    check_every,
+    check_every_cached,
+    count_in,
+    delay_of,
+    options_of,
+)
+from evenframe._schedule.records import Call, Pace, ScopeRecord
+from evenframe._schedule.table import Table
+from evenframe._schedule.task import Periodic, Task, Timer
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-
-    from evenframe._schedule.engine import Engine
-    from evenframe._schedule.group import Group
 
 _DEEPEST = 100
 _After = Task | str | Iterable[Task | str]
 
 
-class Scope(Handle):
+class Scope(ScopeRecord):
     """A schedule or one of its groups."""
 
-    # A mistyped setting raises, where it would make a new attribute and do nothing.
-    __slots__ = (
-        "__weakref__", "_buckets", "_cancelled", "_depth", "_engine", "_groups", "_members",
-        "_pace", "_parallel", "_running", "_seams",
-    )  # fmt: skip
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._seams = engine.seams
-        self._buckets: dict[tuple[int, str, int], Bucket] = {}
-        self._groups: dict[Group, None] = {}
-        self._members: dict[Task, None] | None = None  # a schedule saves the memory
-        self._parallel: Group | None = None  # the nearest group with an executor
-        self._running = True  # neither it nor a group round it is paused
-        self._pace = Fraction(1)  # its seconds for each of the schedule's
-        self._cancelled = False
-        self._depth = 0
+    __slots__ = ()  # a mistyped setting raises, where it would make a new attribute and do nothing
+    _table: Table
 
     @property
     def time(self) -> float:
@@ -89,24 +74,23 @@ class Scope(Handle):
         >>> [schedule.every(print, ticks=3).phase for guard in range(4)]
         [0, 1, 2, 0]
         """
-        engine = self._engine
+        table = self._table
         if _unnamed:
-            refuse_unnamed("every", engine.unit, fn, _unnamed)
-        if frames is not None or engine.unit != "tick":
-            ticks = self._count(ticks, frames)
-        recipe = (engine.unit, ticks, seconds, engine.ratio, stage, priority, cost)
+            refuse_unnamed("every", table.unit, fn, _unnamed)
+        if frames is not None or table.unit != "tick":
+            ticks = count_in(table.unit, ticks, frames)
+        recipe = (table.unit, ticks, seconds, table.ratio, stage, priority, cost)
         try:
-            cadence, options = known_recipe(*recipe)
+            period, options = check_every_cached(*recipe)
         except TypeError:  # perhaps only unhashable, which is no message for a user
-            cadence, options = check_recipe(*recipe)
+            period, options = check_every(*recipe)
         if phase is not None:
             phase = checks.whole("phase", phase, hint="leave it out to have one chosen")
         if name is not None or after != ():
-            options = engine.links.check(self, options, name, after)
+            options = table.links.check(self, options, name, after)
         self._admit(fn)
-        task = Periodic(self, fn, options, cadence, phase)
-        if self._seams.journal is not None or options.name or options.after:
-            self._added(task)
+        task = Periodic(self, table.next_serial(), fn, options, period)
+        table.add_periodic(task, phase)
         return task
 
     def once(
@@ -129,15 +113,17 @@ class Scope(Handle):
         >>> Schedule(tick_rate=100).once(print, seconds=0.07).why()
         'not due until tick 7'
         """
-        engine = self._engine
+        table = self._table
         if _unnamed:
-            refuse_unnamed("once", engine.unit, fn, _unnamed)
-        timed, delay = delay_of(engine.unit, self._count(ticks, frames), seconds)
+            refuse_unnamed("once", table.unit, fn, _unnamed)
+        timed, delay = delay_of(table.unit, count_in(table.unit, ticks, frames), seconds)
         options = options_of(stage, priority, 1)
         if name is not None or after != ():
-            options = engine.links.check(self, options, name, after)
+            options = table.links.check(self, options, name, after)
         self._admit(fn)
-        return self._added(Timer(self, fn, options, timed, delay))
+        task = Timer(self, table.next_serial(), fn, options)
+        table.add_timer(task, timed, delay)
+        return task
 
     def group(self, name: str, *, executor: Executor | None = None) -> Group:
         """Make a nested scope, with a time of its own that can be paused, scaled and cancelled.
@@ -146,26 +132,16 @@ class Scope(Handle):
         They must then be independent: none may touch what another writes, or change the schedule.
         Each call makes a new group; the name is only a label. Groups nest 100 deep at most.
         """
-        from evenframe._schedule.group import Group  # which is a Scope in its turn
-
         checks.text("name", name)
         checks.executor(executor)
         if executor is not None:
-            _require_threads(executor)
+            require_threads(executor)
         if self._depth >= _DEEPEST:
             raise ValueError(f"group {name!r} would nest over {_DEEPEST} deep: add it higher up")
         self._admit(self.group)
-        return Group(self, name, executor)
-
-    def _count(self, ticks: float | None, frames: float | None) -> float | None:
-        """Return the count in this schedule's unit, and refuse one in the other unit."""
-        if self._engine.unit == "tick":
-            if frames is not None:
-                raise TypeError(f"frames={frames!r} is for loop.frame_schedule: write ticks= here")
-            return ticks
-        if ticks is not None:
-            raise TypeError(f"ticks={ticks!r} is for loop.schedule: write frames= here")
-        return frames
+        group = Group(self._table, self, name, executor)
+        self._table.add_group(group)
+        return group
 
     def _admit(self, fn: object) -> None:
         if not callable(fn):
@@ -178,38 +154,67 @@ class Scope(Handle):
         if seams.running is not SIMULATION:
             seams.check_change()
 
-    def _added(self, task: Task) -> Task:
-        if self._seams.journal is not None:
-            self._seams.journal.note(task._restore, None)
-        if task._options.name or task._options.after:
-            self._engine.links.arrive(task)
-        return task
 
-    def _in_loop(self) -> bool:
-        return self._seams.in_loop
+class Group(Scope):
+    """One object's or one faction's time. It has `every`, `once` and `group`, as a schedule has.
 
-    def _path(self) -> str:
-        return ""
+    Changes act from the next tick, and cost what is in the group. An idle group costs nothing.
 
-    # The scope's own time, in grains, and its count of ticks; and back to the schedule's.
+    >>> from evenframe import Schedule
+    >>> schedule = Schedule(tick_rate=10)
+    >>> enemies = schedule.group("enemies")
+    >>> task = enemies.every(print)
+    >>> enemies.time_scale = 0.25
+    >>> schedule.tick()
+    0.025
+    """
 
-    def _now(self) -> int:
-        return self._engine.time
+    __slots__ = ()
 
-    def _ticks(self) -> int:
-        return self._engine.number
+    @property
+    def name(self) -> str:
+        """The label that it was given."""
+        return self._name
 
-    def _root_time(self, time: int) -> int:
-        return time
+    @property
+    def paused(self) -> bool:
+        """While set, none of its tasks runs, and its time and its timers stand still."""
+        return self._paused
 
-    def _root_tick(self, ticks: int) -> int:
-        return ticks
+    @paused.setter
+    def paused(self, value: bool) -> None:
+        self._change(checks.flag("paused", value), self._scale)
+
+    @property
+    def time_scale(self) -> float:
+        """Multiplies `dt` and the pace of `seconds=`, never a `ticks=` period. 0 or more."""
+        return plain(self._scale)
+
+    @time_scale.setter
+    def time_scale(self, value: float) -> None:
+        self._change(self._paused, checks.number("time_scale", value, least=0))
+
+    def cancel(self) -> None:
+        """Cancel all of its tasks and groups at once. Nothing can be added afterwards."""
+        if not self._cancelled:
+            self._table.cancel_group(self)
+
+    def __repr__(self) -> str:
+        return f"<Group {self._path()!r} of {len(self._members or ())} tasks>"
+
+    def _change(self, paused: bool, scale: Pace) -> None:
+        if (paused, scale) != (self._paused, self._scale):
+            self._table.change_group(self, paused, scale)
 
 
-def _require_threads(executor: Executor) -> None:
+def require_threads(executor: Executor) -> None:
     """Refuse executors that would run the tasks on copies of the world."""
     process = sys.modules.get("concurrent.futures.process")
-    copies = process is not None and isinstance(executor, process.ProcessPoolExecutor)
-    if copies or type(executor).__module__.startswith("distributed"):
-        hint = "tasks change the world in place, so give processes a job: spawn(..., executor=)"
+    interpreter = sys.modules.get("concurrent.futures.interpreter")
+    if (
+        (process is not None and isinstance(executor, process.ProcessPoolExecutor))
+        or (interpreter is not None and isinstance(executor, interpreter.InterpreterPoolExecutor))
+        or type(executor).__module__.startswith("distributed")
+    ):
+        hint = "tasks change the world in place, so give this one a job: spawn(..., executor=)"
         raise TypeError(checks.complaint("executor", executor, "a pool of threads", hint))

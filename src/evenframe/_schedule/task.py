@@ -1,35 +1,29 @@
-"""`Task`, the handle on a scheduled callback, and what its two kinds share.
-
-A task holds what was asked for, which changes at once, and where it sits, which `_settle` brings
-into line: at once between ticks, and at the tick's end inside one.
-"""
+"""`Task`, the handle on a scheduled callback, and its kinds."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from fractions import Fraction
 
 from evenframe._base import checks
-from evenframe._base.failures import name_of
+from evenframe._base.exact import GRAINS, plain
 from evenframe._base.handles import Handle
-from evenframe._base.heap import Queued
-from evenframe._schedule.bucket import Call, Key
+from evenframe._schedule.owners import Waitable
+from evenframe._schedule.periods import Ticks, count_in, delay_of, period_of
+from evenframe._schedule.records import (
+    FROZEN,
+    ON_TIME_HEAP,
+    PAUSED,
+    PINNED,
+    SHED,
+    WOKEN,
+    PeriodicRecord,
+    TaskRecord,
+    TimerRecord,
+)
+from evenframe._schedule.table import Table
 
-if TYPE_CHECKING:
-    from evenframe._schedule.cadence import Options
-    from evenframe._schedule.scope import Scope
 
-# One integer of flags keeps a million timers small.
-PAUSED = 1
-FROZEN = 2  # the pause has acted: the task's times are relative to the moment when it did
-WOKEN = 4
-ON_TIME_HEAP = 8
-TIMED = 16
-PINNED = 32
-SHED = 64
-
-
-class Task(Queued, Handle):
+class Task(TaskRecord, Handle, Waitable):
     """A callback on a schedule, made by `every` or `once`.
 
     Cancelling acts at once. Every other change acts from the next tick.
@@ -46,20 +40,12 @@ class Task(Queued, Handle):
     0.4
     """
 
-    __slots__ = ("_flags", "_fn", "_lead", "_options", "_scope", "_since")
-    _STATE: ClassVar[tuple[str, ...]]
-    _fn: Call | str  # once the task has ended, only its name is kept
-    _flags: int
-    _lead: Key  # the part of its key that puts it behind its prerequisites
-    _options: Options
-    _scope: Scope
-    _since: int | None  # the scope's time at its last run; None if that is its bucket's
+    __slots__ = ()
 
     @property
     def name(self) -> str:
         """The `name=` that it was given, or else its function's name."""
-        fn = self._fn
-        return self._options.name or (fn if isinstance(fn, str) else name_of(fn))
+        return self._label()[0]
 
     @property
     def done(self) -> bool:
@@ -84,22 +70,17 @@ class Task(Queued, Handle):
     @paused.setter
     def paused(self, value: bool) -> None:
         if checks.flag("paused", value) != self.paused and not self.done:
-            self._before_change()
-            self._flags ^= PAUSED
-            self._changed()
+            self._table.set_flag(self, PAUSED, not self.paused)
 
     def wake(self) -> None:
         """Run on the next tick, or the first after a pause. A periodic task keeps its phase."""
         if not self.done:
-            self._before_change()
-            self._flags |= WOKEN
-            self._changed()
+            self._table.set_flag(self, WOKEN, True)
 
     def cancel(self) -> None:
         """Never run again, not even later in this tick. Cancelling twice does no harm."""
         if not isinstance(self._fn, str):
-            self._before_change()
-            self._end()
+            self._table.cancel(self)
 
     def reschedule(
         self,
@@ -114,171 +95,99 @@ class Task(Queued, Handle):
         it has had since it last ran. `frames=` takes the place of `ticks=` on a frame schedule.
         """
         if ticks is None and seconds is None and frames is None:
-            raise TypeError(f"reschedule() needs {self._scope._engine.unit}s= or seconds=")
+            raise TypeError(f"reschedule() needs {self._table.unit}s= or seconds=")
         if self.done:
             raise RuntimeError(f"task {self.name!r} has ended: add it again with every() or once()")
-        self._reschedule(self._scope._count(ticks, frames), seconds)
+        self._reschedule(count_in(self._table.unit, ticks, frames), seconds)
 
     def why(self) -> str:
         """Say in a few words why it has not run, for a person to read."""
-        scope, engine = self._scope, self._scope._engine
+        scope, table = self._scope, self._table
         if self.done:
             return "ended: it was cancelled, or was a timer and has fired"
         if self.paused:
             return "paused"
         if not scope._running:
             return f"paused with its group {scope._path()!r}"
-        if engine.is_paused():
+        if table.is_paused():
             return "paused with the game"
-        if self in engine.unsettled:  # it has no place yet that would tell
-            return f"due or changed in this very {engine.unit}"
+        if self in table.pending:  # it has no place yet that would tell
+            return f"due or changed in this very {table.unit}"
         due = self._next_tick()
         if due is None:
             return "paused: its group's time_scale is 0"
-        shed = "shed under overload: " if self._shed else ""
-        return f"{shed}not due until {engine.unit} {due}"
+        shed = "shed under overload: " if self._flags & SHED else ""
+        return f"{shed}not due until {table.unit} {due}"
 
     def __repr__(self) -> str:
         return f"<Task {self.name!r}: {self.why()}>"
 
+    @property
+    def _table(self) -> Table:
+        return self._scope._table  # type: ignore[return-value]
+
     def _in_loop(self) -> bool:
         return self._scope._in_loop()
 
-    def _label(self) -> tuple[str, str]:
-        return self.name, self._scope._path()
-
-    @property
-    def _shed(self) -> bool:
-        return bool(self._flags & SHED)
-
-    @_shed.setter
-    def _shed(self, value: bool) -> None:
-        self._note()
-        self._flags = self._flags | SHED if value else self._flags & ~SHED
-
-    # Changing and undoing
-
-    def _before_change(self) -> None:
-        self._scope._seams.check_change()
-        self._note()
-
-    def _note(self) -> None:
-        journal = self._scope._seams.journal
-        if journal is not None:
-            journal.note(self._restore, [getattr(self, field) for field in self._STATE])
-
-    def _restore(self, state: list[Any] | None) -> None:
-        """Go back to a noted state, or with `None` to before the task was added."""
-        if not self.done:
-            self._leave()
-        if state is None:
-            self._fn = self.name
-            return
-        for field, value in zip(self._STATE, state, strict=True):
-            setattr(self, field, value)
-        if not self.done:
-            self._enter()
-            self._arm()
-
-    def _changed(self) -> None:
-        engine = self._scope._engine
-        if engine.ticking:
-            engine.unsettled[self] = None
-        else:
-            self._settle()
-
-    def _end(self) -> None:
-        self._leave()
-        self._fn = name_of(self._fn)
-        links = self._scope._engine.links
-        if links.followers:
-            links.refresh(links.dependents(self))
-        if self._options.after and self._scope._seams.journal is None:
-            # Or a line of timers, each after the one before, would all be kept for ever.
-            self._options = replace(self._options, after=())
-
-    def _enter(self) -> None:
-        """Register wherever a live task is known."""
-        scope = self._scope
-        if scope._members is not None:
-            scope._members[self] = None
-        if self._options.name or self._options.after:
-            scope._engine.links.add(self)
-
-    def _leave(self) -> None:
-        scope = self._scope
-        if self._entry is not None:
-            self._disarm()
-        if scope._members is not None:
-            del scope._members[self]
-        if self._options.name or self._options.after:
-            scope._engine.links.remove(self)
-
-    # Alarms: single runs outside a bucket
-
-    def _arm(self) -> None:
-        """Set the alarm that the task's state calls for."""
-        if self._entry is not None:
-            self._disarm()
-        scope = self._scope
-        if self._flags & FROZEN or not scope._running:
-            return
-        alarm = (False, scope._ticks() + 1) if self._flags & WOKEN else self._alarm()
-        if alarm is None:
-            return
-        timed, due = alarm
-        if not timed:
-            self._flags &= ~ON_TIME_HEAP
-            scope._engine.tick_alarms.push(scope._root_tick(due), self)
-        elif scope._pace:
-            self._flags |= ON_TIME_HEAP
-            scope._engine.time_alarms.push(scope._root_time(due), self)
-
-    def _disarm(self) -> None:
-        engine = self._scope._engine
-        (engine.time_alarms if self._flags & ON_TIME_HEAP else engine.tick_alarms).remove(self)
+    def _progress(self) -> tuple[int, bool]:
+        """Return its count of the ticks on which it was not paused, and whether that is rising."""
+        ticks, running = self._scope._progress()
+        if self._flags & FROZEN:
+            return -self._paused_ticks, False
+        return ticks - self._paused_ticks, running and not self._flags & PAUSED
 
     def _next_tick(self) -> int | None:
         if self._entry is None:
             return None
-        engine, due = self._scope._engine, self._entry[0]
-        return engine.tick_at(due) if self._flags & ON_TIME_HEAP else max(due, engine.number + 1)
-
-    # Running
-
-    def _key(self) -> Key:
-        """Tasks run in the order of their keys."""
-        options = self._options
-        return (options.stage, *self._lead, options.urgency, self._rank(), self._serial)
-
-    def _shim(self, shared_dt: float) -> None:
-        """Stands in for the function on a run whose `dt` is the task's own."""
-        fn, dt = self._take()
-        fn(dt)
-
-    # What each kind fills in
-
-    def _rank(self) -> float:
-        raise NotImplementedError
-
-    def _alarm(self) -> tuple[bool, int] | None:
-        """Return whether the alarm is timed, and the scope's time or tick count when it rings."""
-        raise NotImplementedError
-
-    def _ring(self) -> bool:
-        """The alarm has rung. Return whether the task needs a run of its own in this tick."""
-        raise NotImplementedError
-
-    def _take(self) -> tuple[Call, float]:
-        """Count a run through the shim as made, and return what to call with which `dt`."""
-        raise NotImplementedError
+        table, due = self._table, self._entry[0]
+        return table.tick_at(due) if self._flags & ON_TIME_HEAP else max(due, table.number + 1)
 
     def _reschedule(self, count: float | None, seconds: float | None) -> None:
         raise NotImplementedError
 
-    def _settle(self) -> None:
-        raise NotImplementedError
 
-    def _follow(self) -> bool:
-        """Move into phase with the prerequisites. Return whether that changed anything."""
-        return False
+class Periodic(Task, PeriodicRecord):
+    """What `every` makes."""
+
+    __slots__ = ()
+
+    @property
+    def period(self) -> float:
+        return plain(self._exact_period())
+
+    @property
+    def phase(self) -> float:
+        scope, bucket, table = self._scope, self._bucket, self._table
+        if not self._period.timed or bucket is None or not scope._pace:
+            return self._phase
+        # A period in seconds slides against the tick numbers when the rate or the scale changes.
+        offset = bucket.offset_in(scope) if bucket.period == self._period else table.offset_of(self)
+        position = Fraction(scope._now() + offset, GRAINS) * table.rate / scope._pace
+        return plain((position - table.number).limit_denominator(10**9) % self._exact_period())
+
+    def _exact_period(self) -> Ticks:
+        if not self._period.timed:
+            return self._period.ticks
+        ticks = Fraction(self._period.grains, GRAINS) * self._table.rate / (self._scope._pace or 1)
+        return max(ticks.limit_denominator(10**9), Fraction(1))
+
+    def _reschedule(self, count: float | None, seconds: float | None) -> None:
+        table = self._table
+        period = period_of(table.unit, count, seconds, table.ratio)
+        if period != self._period:
+            table.set_period(self, period, self._phase if self._flags & PINNED else None)
+
+    def _next_tick(self) -> int | None:
+        bucket = self._bucket
+        assert bucket is not None
+        due = bucket.due if bucket._entry is None else self._table.tick_at(bucket._entry[0])
+        return min(filter(None, (Task._next_tick(self), due)), default=None)
+
+
+class Timer(Task, TimerRecord):
+    """What `once` makes."""
+
+    __slots__ = ()
+
+    def _reschedule(self, count: float | None, seconds: float | None) -> None:
+        self._table.set_delay(self, *delay_of(self._table.unit, count, seconds))

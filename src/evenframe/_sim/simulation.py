@@ -15,8 +15,8 @@ from evenframe._base.failures import ErrorHandler, Failures
 from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
 from evenframe._base.seams import Go, Seams, TickFacts
 from evenframe._budget.ledger import Ledger
-from evenframe._schedule.engine import Engine
 from evenframe._schedule.schedule import Schedule
+from evenframe._schedule.table import Table
 from evenframe._sim.inputs import Inputs
 from evenframe._sim.random import SimulationRandom
 from evenframe._sim.tick import Tick
@@ -48,7 +48,7 @@ class Simulation:
         """`now_ns` times the work of tasks and jobs, and `is_paused` is for their `why()`."""
         self.seams = Seams(in_loop=True)
         self.failures = Failures(on_error)
-        self.tasks = Engine(rate, "tick", self.seams, self.failures, now_ns)
+        self.tasks = Table(rate, "tick", self.seams, self.failures, now_ns)
         self.jobs = Ledger(self.seams, self.failures, now_ns)
         self.tasks.is_paused = self.jobs.is_paused = is_paused
         self.schedule = Schedule._for_loop(self.tasks)
@@ -74,13 +74,15 @@ class Simulation:
                 seams.hand_to(SIMULATION)
             if self.stage is BEFORE:
                 self.jobs.deliver()
-                tasks.dispatch.run(0, "before")
+                if tasks.lined_up[0]:
+                    tasks.run(0)
                 if failures.first is not None:
                     failures.raise_first()
                 self.stage = BODY
                 return self.tick  # the game updates its world now, and then calls again
             self.stage = AFTER
-            tasks.dispatch.run(1, "after")
+            if tasks.lined_up[1]:
+                tasks.run(1)
             tasks.end()
             self.stage = CLOSED
         finally:
@@ -103,8 +105,7 @@ class Simulation:
             decisions.open_tick(number)
         if journal is not None:
             journal.open_tick(number)
-            rates = self.rate, tasks.rate, tasks.skew
-            journal.note(self._undo_open, self.tick, self.random.getstate(), *rates)
+            journal.note(self._undo_open, self.tick, self.random.getstate(), self.rate)
             pressure = 0  # it depends on this machine
         rate = None if self.rate is tasks.rate else self.rate
         players, departed = go.player_inputs, go.departed
@@ -128,14 +129,9 @@ class Simulation:
         self.jobs.begin_tick()
         return dt_ns
 
-    def _undo_open(
-        self, tick: Tick | None, state: Any, next_rate: Fraction, rate: Fraction, skew: int
-    ) -> None:
+    def _undo_open(self, tick: Tick | None, state: Any, next_rate: Fraction) -> None:
         self.tick, self.rate = tick, next_rate
         Random.setstate(self.random, state)
-        if rate is not self.tasks.rate:
-            self.tasks.set_rate(rate)
-            self.tasks.skew = skew
 
     # Between ticks
 
@@ -168,11 +164,12 @@ class Simulation:
     def move_to(self, tick: int, time: int, skew: int, serial: int, rate: Fraction) -> None:
         """Stand at the end of a tick, without having run those before it."""
         tasks, jobs = self.tasks, self.jobs
-        tasks.number = self.newest = jobs.number = jobs.cadences._engine.number = tick
-        jobs.serials, tasks.time = itertools.count(serial), time
+        self.newest = jobs.number = jobs.cadences._table.number = tick
+        jobs.serials = itertools.count(serial)
         if rate != tasks.rate:
             tasks.set_rate(rate)
-        self.rate, tasks.skew = tasks.rate, skew
+        tasks.set_position(tick, time, skew)
+        self.rate = tasks.rate
 
     def forget_undone_ticks(self) -> None:
         """Take the ticks that were rolled back, and have not run again, as never having run."""

@@ -11,7 +11,7 @@ import numpy as np
 from evenframe._base import checks
 from evenframe._base.failures import name_of
 from evenframe._base.mistakes import check_callback
-from evenframe._schedule.scope import Scope, _require_threads
+from evenframe._schedule.scope import Scope, require_threads
 from evenframe.crowd import _arguments
 from evenframe.crowd._chunks import run_in_chunks
 from evenframe.crowd._undoable import Array, Undoable
@@ -81,7 +81,7 @@ class Crowd(Undoable):
         periods = _arguments.periods(ticks, size)
         checks.executor(executor)
         if executor is not None:
-            _require_threads(executor)
+            require_threads(executor)
         self._chunk_size = checks.whole("chunk_size", chunk_size, least=1)
         name = f"crowd {name_of(update)}" if name is None else name
         self._task = schedule.every(
@@ -199,7 +199,7 @@ class Crowd(Undoable):
         if self._task.done and not even_if_cancelled:
             raise RuntimeError(f"{self._task.name!r} was cancelled: make a new crowd")
         self._seams.check_change()
-        self._settle()
+        self._apply_changes()
 
     def _ask(self, members: Array, periods: Array | int) -> None:
         self._put(self._periods, members, periods)
@@ -217,9 +217,9 @@ class Crowd(Undoable):
         self._set(name, [])
         return members
 
-    def _settle(self, *, early: bool = False) -> None:
+    def _apply_changes(self, *, early: bool = False) -> None:
         """Let the changes of earlier ticks act, all in one go; `early`, of one that has ended."""
-        ended = early and not self._scope._engine.ticking
+        ended = early and not self._scope._table.ticking
         if self._changed and (ended or self._changed_on != self._scope._ticks()):
             self._let_go()  # first, since some of them may have joined again
             members = self._drain("_changed")
@@ -230,7 +230,7 @@ class Crowd(Undoable):
             self._wheel.remove(self._drain("_removed"))
 
     def _run(self, dt: float) -> None:
-        self._settle()
+        self._apply_changes()
         self._let_go()
         indices, owed = self._wheel.advance(dt)
         if self._executor is not None and len(indices) > self._chunk_size:

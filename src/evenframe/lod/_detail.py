@@ -65,7 +65,7 @@ class Detail(Undoable):
         if not isinstance(target, Crowd | Scope):
             raise TypeError(checks.complaint("target", target, "a crowd, a schedule or a group"))
         scope = target._scope if isinstance(target, Crowd) else target
-        if scope._engine.unit != "tick":
+        if scope._table.unit != "tick":
             raise ValueError("target must run on ticks, not frames: use loop.schedule")
         checks.function("score", score)
         check_callback(score, "indices" if isinstance(target, Crowd) else "subject")
@@ -144,7 +144,7 @@ class Detail(Undoable):
         self._ladder.reserve(self._subjects.size)
         self._judge(self._subjects.present(0, self._subjects.size))
         if isinstance(self._subjects, Members):  # so that loading pays, and not the first frame
-            self._subjects.crowd._settle(early=True)
+            self._subjects.crowd._apply_changes(early=True)
 
     def cancel(self) -> None:
         """Stop scoring. Everyone keeps its level's period, as without pressure."""

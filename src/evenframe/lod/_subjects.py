@@ -7,8 +7,8 @@ import numpy as np
 
 from evenframe._base import checks
 from evenframe._base.seams import Seams
-from evenframe._schedule.periodic import Periodic
-from evenframe._schedule.task import Task
+from evenframe._schedule.records import SHED
+from evenframe._schedule.task import Periodic, Task
 from evenframe.crowd import Crowd
 from evenframe.crowd._undoable import Array, Undoable
 
@@ -69,7 +69,7 @@ class Tasks(Undoable):
         """Refuse what cannot be added."""
         if not isinstance(task, Periodic):
             raise TypeError(checks.complaint("task", task, "a Task that every() returned"))
-        if task._scope._seams is not self._seams or task._scope._engine.unit != "tick":
+        if task._scope._seams is not self._seams or task._scope._table.unit != "tick":
             raise ValueError(f"task {task.name!r} is on another schedule: give that its own Detail")
         if task.done or task in self._places:
             reason = "has ended" if task.done else "was added already"
@@ -128,8 +128,8 @@ class Tasks(Undoable):
             if not task.done:
                 if task.period != period:
                     task.reschedule(ticks=period)
-                if task._shed != slowed:
-                    task._shed = slowed
+                if bool(task._flags & SHED) != slowed:
+                    task._table.set_flag(task, SHED, slowed)
 
     def _entry(self, place: int) -> tuple[Task, Any]:
         entry = self._entries[place]

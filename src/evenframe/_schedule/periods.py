@@ -11,15 +11,16 @@ from evenframe._base.exact import GRAINS, times_down
 
 STAGES = ("before", "after")
 _COST_UNITS = 10**9
+Ticks = int | Fraction
 
 
 @dataclass(frozen=True, slots=True)  # slots are read faster than a named tuple's fields
-class Cadence:
-    """A period. A `timed` one counts its scope's game time, and any other counts ticks."""
+class Period:
+    """How often a task runs: by its scope's game time if `timed`, and else by ticks."""
 
     timed: bool
     grains: int  # of a second if timed, else of a tick
-    period: int | Fraction  # in ticks; if timed, at the tick rate of the day and unscaled
+    ticks: Ticks  # if timed, at the tick rate of the day and unscaled
     rank: float  # the period as a float, which is quick to hash and compare
     step: int  # the period if it is a whole number of ticks and not timed, else 0
     label: str  # equal for equal periods, and its hash is cached
@@ -36,13 +37,24 @@ class Options:
     after: tuple[Any, ...] = ()
 
 
+def count_in(unit: str, ticks: float | None, frames: float | None) -> float | None:
+    """Return the count in a schedule's unit, and refuse one in the other unit."""
+    if unit == "tick":
+        if frames is not None:
+            raise TypeError(f"frames={frames!r} is for loop.frame_schedule: write ticks= here")
+        return ticks
+    if ticks is not None:
+        raise TypeError(f"ticks={ticks!r} is for loop.schedule: write frames= here")
+    return frames
+
+
 def _refuse_both(unit: str, count: object, seconds: object) -> None:
     if count is not None and seconds is not None:
         raise ValueError(f"give {unit}s= or seconds=, not both ({count!r} and {seconds!r})")
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _cadence(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Cadence:
+def _period(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Period:
     _refuse_both(unit, count, seconds)
     hint = f"leave it out to run on every {unit}"
     if seconds is None:
@@ -56,16 +68,16 @@ def _cadence(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Cade
     timed = seconds is not None
     step = 0 if timed else whole
     label = f"{period} {length if timed else ''}"
-    return Cadence(timed, times_down(GRAINS, length), whole or period, float(period), step, label)
+    return Period(timed, times_down(GRAINS, length), whole or period, float(period), step, label)
 
 
-def cadence_of(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Cadence:
+def period_of(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Period:
     """Check a period that is given as a count of `unit` or in seconds."""
     try:
-        return _cadence(unit, count, seconds, rate)
+        return _period(unit, count, seconds, rate)
     except TypeError:  # perhaps only unhashable: go round the cache for the proper message
         pass
-    return _cadence.__wrapped__(unit, count, seconds, rate)
+    return _period.__wrapped__(unit, count, seconds, rate)
 
 
 def delay_of(unit: str, count: Any, seconds: Any) -> tuple[bool, int]:
@@ -96,11 +108,11 @@ def options_of(stage: Any, priority: Any, cost: Any) -> Options:
     return _options.__wrapped__(stage, priority, cost)
 
 
-def check_recipe(
+def check_every(
     unit: str, count: Any, seconds: Any, rate: tuple[int, int], stage: Any, priority: Any, cost: Any
-) -> tuple[Cadence, Options]:
+) -> tuple[Period, Options]:
     """Check all that most calls of `every` give."""
-    return cadence_of(unit, count, seconds, rate), options_of(stage, priority, cost)
+    return period_of(unit, count, seconds, rate), options_of(stage, priority, cost)
 
 
-known_recipe = lru_cache(maxsize=4096, typed=True)(check_recipe)
+check_every_cached = lru_cache(maxsize=4096, typed=True)(check_every)

@@ -1,0 +1,290 @@
+"""The state of groups and tasks, and what can be read from it. A `Table` makes every change.
+
+A task holds what was asked for, which changes at once, and where it is filed, which follows when
+the table applies the change: at once between ticks, and at the tick's end inside one.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from operator import itemgetter, length_hint
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from evenframe._base.exact import times_down, times_up
+from evenframe._base.failures import name_of
+from evenframe._base.heap import Queued
+from evenframe._base.seams import Seams
+from evenframe._schedule.owners import Owner
+from evenframe._schedule.periods import Options, Period
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Call = Callable[[float], object]
+Key = tuple[float, ...]
+Pace = int | Fraction  # an int if it is whole, since a Fraction is slow
+
+# One integer of flags keeps a million timers small.
+PAUSED = 1
+FROZEN = 2  # the pause has acted: the task's times are relative to the moment when it did
+WOKEN = 4
+ON_TIME_HEAP = 8
+TIMED = 16
+PINNED = 32  # it was given its phase
+SHED = 64  # a Detail has slowed it under overload
+DEEP = 128  # the tasks that it holds back do not all run in their own order: see links.py
+
+
+def skip(dt: float) -> None:
+    """Stands in a list for a task that has left, so that leaving works while the list runs."""
+
+
+class Ticking(Protocol):
+    """What records know of their table."""
+
+    number: int
+    time: int
+    seams: Seams
+    unit: str
+
+    def take(self, task: TaskRecord) -> tuple[Call, float]:
+        """Count a run with a `dt` of the task's own as made. Return what to call, and that `dt`."""
+
+
+class ScopeRecord(Owner):
+    """A schedule or a group: a time of its own, and what runs on that time."""
+
+    __slots__ = (
+        "_buckets", "_depth", "_executor", "_groups", "_host", "_large", "_members", "_name",
+        "_origin", "_pace", "_parallel", "_parent", "_paused", "_scale", "_table",
+    )  # fmt: skip
+
+    def __init__(
+        self, table: Ticking, parent: ScopeRecord | None, name: str, executor: Executor | None
+    ) -> None:
+        self._table, self._parent, self._name, self._executor = table, parent, name, executor
+        self._paused = self._cancelled = self._large = False
+        self._scale: Pace = 1
+        self._seams, self._dependents = table.seams, None
+        self._groups: dict[ScopeRecord, None] = {}
+        self._buckets: dict[tuple[int, str, int], Bucket] = {}
+        self._members: dict[TaskRecord, None] | None = None  # a schedule saves the memory
+        self._parallel: ScopeRecord | None = None  # the nearest group with an executor
+        # Whose buckets hold its tasks: it, or a scope round it whose time passes as its own does.
+        self._host = self
+        self._running, self._depth = True, 0
+        self._pace: Pace = 1  # its seconds for each of the schedule's
+        # Its own time and ticks, and the schedule's, at the last change of pace.
+        self._origin = (0, 0, 0, 0)
+        if parent is not None:
+            self._members, self._depth = {}, parent._depth + 1
+            self._running, self._pace = parent._running, parent._pace
+            self._origin = (parent._now(), parent._ticks(), table.time, table.number)
+            self._parallel = parent._parallel if executor is None else self
+            self._host = parent._host if executor is None else self
+
+    def _walk(self) -> Iterator[ScopeRecord]:
+        yield self
+        for group in self._groups:
+            yield from group._walk()
+
+    def _path(self) -> str:
+        above = "" if self._parent is None else self._parent._path()
+        return f"{above}/{self._name}" if above else self._name
+
+    def _label(self) -> tuple[str, str]:
+        return self._name, self._path()
+
+    def _progress(self) -> tuple[int, bool]:
+        """Return its count of ticks, and whether that is rising."""
+        if self._table.unit != "tick":
+            raise TypeError(
+                "a Smooth follows ticks: pass a task or group of loop.schedule, "
+                "not of loop.frame_schedule"
+            )
+        return self._ticks(), self._running
+
+    # The scope's own time, in grains, and its count of ticks; and back to the schedule's.
+
+    def _now(self) -> int:
+        if self._parent is None:
+            return self._table.time
+        passed = self._table.time - self._origin[2]
+        return self._origin[0] + (passed if self._pace == 1 else times_up(passed, self._pace))
+
+    def _ticks(self) -> int:
+        if self._parent is None:
+            return self._table.number
+        return self._origin[1] + (self._table.number - self._origin[3] if self._running else 0)
+
+    def _root_time(self, time: int) -> int:
+        if self._pace == 1:
+            return self._origin[2] + time - self._origin[0]
+        return self._origin[2] + times_down(time - self._origin[0] - 1, Fraction(1, self._pace)) + 1
+
+    def _root_tick(self, ticks: int) -> int:
+        return self._origin[3] + ticks - self._origin[1]
+
+
+class TaskRecord(Queued):
+    """What every kind of task has. Its place in a heap is its alarm: one run outside a bucket."""
+
+    __slots__ = ("_behind", "_flags", "_fn", "_options", "_paused_ticks", "_scope", "_since")
+    _UNDONE: ClassVar[tuple[str, ...]] = ("_fn", "_flags", "_behind", "_paused_ticks", "_since")
+    _behind: Key  # the part of its key that puts it behind its prerequisites
+    _flags: int
+    _fn: Call | str  # once the task has ended, only its name is kept
+    _options: Options
+    _paused_ticks: int  # of its scope's; while FROZEN, less the scope's count
+    _scope: ScopeRecord
+    _since: int | None  # the scope's time at its last run; None if that is its bucket's
+
+    def _ended(self) -> bool:
+        return isinstance(self._fn, str)
+
+    def _label(self) -> tuple[str, str]:
+        fn = self._fn
+        name = self._options.name or (fn if isinstance(fn, str) else name_of(fn))
+        return name, self._scope._path()
+
+    def _rank(self) -> float:
+        return math.inf
+
+    def _key(self) -> Key:
+        """Tasks run in the order of their keys."""
+        options = self._options
+        return (options.stage, *self._behind, options.urgency, self._rank(), self._serial)
+
+    def _alarm(self) -> tuple[bool, int] | None:
+        """Return whether the alarm is timed, and the scope's time or tick count when it is due."""
+        raise NotImplementedError
+
+    def _run_with_own_dt(self, shared_dt: float) -> None:
+        fn, dt = self._scope._table.take(self)
+        fn(dt)
+
+
+class PeriodicRecord(TaskRecord):
+    """What `every` makes."""
+
+    __slots__ = (
+        "_bucket", "_index", "_listed_as", "_longest", "_measured_ns", "_period", "_phase",
+        "_since_tick",
+    )  # fmt: skip
+    _UNDONE = (*TaskRecord._UNDONE, "_since_tick", "_bucket", "_period", "_phase", "_longest")
+    _bucket: Bucket | None  # None while FROZEN
+    _index: int  # in the bucket's lists; stale after an insertion
+    _listed_as: Key | None  # its key in those lists; None while it is still joining
+    _longest: Period | None  # set if it has moved since its last run: the most it may wait
+    _phase: int
+
+    def __init__(
+        self, scope: ScopeRecord, serial: int, fn: Call, options: Options, period: Period
+    ) -> None:
+        self._scope, self._serial, self._fn, self._options = scope, serial, fn, options
+        self._entry = self._longest = self._listed_as = None
+        self._flags = self._paused_ticks = self._measured_ns = 0
+        self._behind, self._period = (), period
+        self._since, self._since_tick = scope._now(), scope._ticks()
+
+    def _rank(self) -> float:
+        return self._period.rank
+
+    def _alarm(self) -> tuple[bool, int] | None:
+        """A new phase can come too late. The alarm then gives one run in between."""
+        longest = self._longest
+        if longest is None or self._since is None:
+            return None
+        if longest.timed:
+            return True, self._since + longest.grains
+        return False, self._since_tick + math.ceil(longest.ticks)
+
+    def _call(self) -> Call:
+        assert not isinstance(self._fn, str)
+        return self._fn if self._since is None else self._run_with_own_dt
+
+
+class TimerRecord(TaskRecord):
+    """What `once` makes. It is nothing but an alarm, so that idle timers are small and free."""
+
+    __slots__ = ("_due",)
+    _UNDONE = (*TaskRecord._UNDONE, "_due")
+    _due: int | None  # the scope's time if TIMED, else its tick count; None once it has come
+    _since: int
+
+    def __init__(self, scope: ScopeRecord, serial: int, fn: Call, options: Options) -> None:
+        self._scope, self._serial, self._fn, self._options = scope, serial, fn, options
+        self._entry = self._due = None
+        self._flags = self._paused_ticks = 0
+        self._behind, self._since = (), scope._now()
+
+    def _position(self) -> int:
+        return self._scope._now() if self._flags & TIMED else self._scope._ticks()
+
+    def _alarm(self) -> tuple[bool, int] | None:
+        return None if self._due is None else (bool(self._flags & TIMED), self._due)
+
+
+class Batch(Queued):
+    """Tasks in running order, as three lists side by side."""
+
+    __slots__ = (
+        "calls", "cursor", "dt", "first", "keys", "last", "parallel", "rank", "stage", "tasks"
+    )  # fmt: skip
+    cursor: Iterator[Call]
+    first: Key
+    last: Key
+    rank: float  # its period, if that alone places it among other batches; or else 0
+
+    def __init__(self, scope: ScopeRecord, stage: int) -> None:
+        self.parallel, self.stage, self.dt = scope._parallel, stage, 0.0
+        self.keys: list[Key] = []
+        self.calls: list[Call] = []
+        self.tasks: list[TaskRecord] = []
+
+    def fill(self, rows: list[tuple[Key, Call, TaskRecord]]) -> None:
+        """Replace the lists."""
+        rows.sort(key=itemgetter(0))
+        self.keys = [row[0] for row in rows]
+        self.calls = [row[1] for row in rows]
+        self.tasks = [row[2] for row in rows]
+        self.read_ends()
+
+    def read_ends(self) -> None:
+        """Bring what is known of the keys up to date."""
+        self.first, self.last = first, last = self.keys[0], self.keys[-1]
+        self.rank = first[2] if first[1:3] == last[1:3] and not first[1] else 0.0
+
+    def current(self) -> TaskRecord:
+        """Return the task that the cursor gave last, which the hot loop does not track."""
+        return self.tasks[-length_hint(self.cursor) - 1]
+
+
+class Bucket(Batch):
+    """The periodic tasks of one host, stage, period and phase, which share one `dt`."""
+
+    __slots__ = (
+        "address", "due", "host", "joining", "offset", "period", "ran", "since", "since_tick",
+        "size", "steady", "step",
+    )  # fmt: skip
+
+    def __init__(
+        self, host: ScopeRecord, stage: int, period: Period, offset: int, serial: int
+    ) -> None:
+        super().__init__(host, stage)
+        self.host, self.period, self.step = host, period, period.step
+        self.offset = offset  # the phase: in grains if timed, else in ticks
+        self.address = (stage, period.label, offset)
+        self.steady = 0  # the agenda's epoch, while its next run will be just like its last
+        self.joining: dict[PeriodicRecord, None] = {}
+        self.size = 0
+        self.since = self.since_tick = 0  # the last run, in the host's time and ticks
+        self.ran = -1  # the last run's tick number
+        self.due = 0  # its place on the wheel, or 0
+        self._entry, self._serial = None, serial
+
+    def offset_in(self, scope: ScopeRecord) -> int:
+        """Return the phase of a timed bucket, in the time of a scope that has tasks in it."""
+        return (self.offset + self.host._now() - scope._now()) % self.period.grains

@@ -1,0 +1,514 @@
+"""`Table`: the ticks of one schedule, and every change in the life of its tasks and groups."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from evenframe._base.exact import GRAINS, times_up
+from evenframe._base.failures import Failures, name_of
+from evenframe._base.seams import Seams
+from evenframe._schedule.agenda import Agenda, index_of
+from evenframe._schedule.dispatch import Dispatch, Stretch, merge
+from evenframe._schedule.links import Links
+from evenframe._schedule.periods import STAGES, Period
+from evenframe._schedule.placing import Loads
+from evenframe._schedule.records import (
+    DEEP,
+    FROZEN,
+    PAUSED,
+    PINNED,
+    SHED,
+    TIMED,
+    WOKEN,
+    Batch,
+    Bucket,
+    Call,
+    Pace,
+    PeriodicRecord,
+    ScopeRecord,
+    TaskRecord,
+    TimerRecord,
+    skip,
+)
+
+# A small group's tasks share the buckets round it, which is quick to run, and move out while it is
+# paused or scaled. From this many tasks or groups on it keeps its own, since moving would be slow.
+_LARGE = 256
+
+
+class Table:
+    """A tick is `begin`, `run(0)`, `run(1)` and `end`. A change notes its undo in the journal."""
+
+    def __init__(
+        self, rate: Fraction, unit: str, seams: Seams, failures: Failures, now_ns: Callable[[], int]
+    ) -> None:
+        self.unit, self.seams = unit, seams
+        self.is_paused: Callable[[], bool] = bool  # whether the whole game is
+        self.held_up: Callable[[], int] = int  # grains by which a long frame has left `time` behind
+        self.number = 0
+        self.time = 0  # in grains
+        self.ticking = False
+        self.serial = 0  # the latest that was given out
+        self.periodic: dict[PeriodicRecord, None] = {}
+        self.pending: dict[TaskRecord, None] = {}  # changed in this tick, and not yet applied
+        self.pending_groups: dict[ScopeRecord, None] = {}
+        self.agenda = Agenda()
+        self.loads = Loads()
+        self.links = Links()
+        self.dispatch = Dispatch(seams, failures, now_ns)
+        self.lined_up: list[deque[Stretch]] = [deque(), deque()]  # what is left of each stage
+        self._labels = STAGES if unit == "tick" else (unit, unit)
+        self._set_rate(rate, 0)
+
+    # The clock
+
+    def set_rate(self, rate: Fraction) -> None:
+        """Set the tick rate. Periods in seconds count time, so no task needs to move."""
+        if self.links.stale and not self.ticking:
+            self._reorder()
+        if self.seams.journal is not None:
+            self.seams.journal.note(self._set_rate, self.rate, self.skew)
+        self._set_rate(rate, self.number * times_up(GRAINS, 1 / rate) - self.time)
+
+    def _set_rate(self, rate: Fraction, skew: int) -> None:
+        self.rate, self.ratio, self.step = rate, rate.as_integer_ratio(), times_up(GRAINS, 1 / rate)
+        self.skew = skew  # keeps the phases of later tasks in line with the tick numbers
+
+    def set_position(self, number: int, time: int, skew: int) -> None:
+        """Jump to a tick. A table that has tasks may only be given the one that it is on."""
+        self.number, self.time, self.skew = number, time, skew
+
+    def tick_at(self, time: int) -> int:
+        """Return the tick that reaches a time, if the rate holds."""
+        return self.number + max(1, -((self.time - time) // self.step))
+
+    def has_tasks(self) -> bool:
+        """Whether anything waits for a tick."""
+        return bool(self.periodic or self.agenda.tick_alarms.size or self.agenda.time_alarms.size)
+
+    # A tick
+
+    def begin(self, grains: int) -> None:
+        """Advance by one tick of a given length, and fix the order of all that is due in it."""
+        agenda, journal = self.agenda, self.seams.journal
+        number, time = self.number + 1, self.time + grains
+        if self.links.stale:
+            self._reorder()
+        if grains != agenda.grains:
+            agenda.grains, agenda.epoch = grains, agenda.epoch + 1
+        # After a sleep the caches are cold, so an idle game pays dearly for each call it makes.
+        waiting = agenda.tick_alarms.size or agenda.time_alarms.size or agenda.timed_buckets.size
+        if not waiting and number not in agenda.wheel and journal is None:
+            self.number, self.time, self.ticking = number, time, True
+            return
+        alarms = agenda.tick_alarms.pop_through(number) + agenda.time_alarms.pop_through(time)
+        buckets = [*agenda.wheel.pop(number, ()), *agenda.timed_buckets.pop_through(time)]
+        if journal is not None:
+            for task in alarms:  # undone last, so that their alarms are set from the old time
+                self._note(task)
+            runs = [(bucket, bucket.since, bucket.since_tick, bucket.ran) for bucket in buckets]
+            journal.note(self._undo_begin, self.number, self.time, runs)
+        self.number, self.time, self.ticking = number, time, True
+        stages: tuple[list[Batch], list[Batch]] = ([], [])
+        agenda.start(buckets, number, time, stages)
+        if alarms:
+            self._start_alarms(alarms, stages)
+        for stage, batches in enumerate(stages):
+            if batches:
+                self.lined_up[stage] = merge(batches)
+
+    def _start_alarms(self, alarms: list[TaskRecord], stages: tuple[list[Batch], ...]) -> None:
+        lists: dict[tuple[int, ScopeRecord | None], list[TaskRecord]] = {}
+        for task in alarms:
+            task._flags &= ~WOKEN
+            if isinstance(task, TimerRecord):
+                task._due, self.pending[task] = None, None
+            elif task._bucket.ran == self.number:  # type: ignore[attr-defined]
+                continue
+            lists.setdefault((task._options.stage, task._scope._parallel), []).append(task)
+        for (stage, _), tasks in lists.items():
+            batch = Batch(tasks[0]._scope, stage)
+            batch.fill([(task._key(), task._run_with_own_dt, task) for task in tasks])
+            batch.cursor = iter(batch.calls)
+            stages[stage].append(batch)
+
+    def _undo_begin(self, number: int, time: int, runs: list[tuple[Bucket, int, int, int]]) -> None:
+        self.number, self.time = number, time
+        for bucket, *last_run in runs:
+            bucket.since, bucket.since_tick, bucket.ran = last_run
+            bucket.steady = 0
+            self.agenda.file(bucket)
+
+    def run(self, stage: int) -> None:
+        """Run what is left of a stage, 0 or 1. Exceptions go to `failures`."""
+        if self.lined_up[stage]:
+            self.dispatch.run(self.lined_up[stage], self._labels[stage], self.unit)
+
+    def take(self, task: TaskRecord) -> tuple[Call, float]:
+        """Count a run with a `dt` of the task's own as made. Return what to call, and that `dt`."""
+        fn, since, now = task._fn, task._since, task._scope._now()
+        if isinstance(fn, str):
+            return skip, 0.0
+        assert since is not None
+        if not isinstance(task, PeriodicRecord):
+            task._since = now
+            return fn, (now - since) / GRAINS
+        self._note(task)
+        task._longest, bucket = None, task._bucket
+        if task._entry is not None:
+            self.agenda.clear_alarm(task)
+        if bucket is not None and bucket.ran == self.number:  # from now on it shares the bucket's
+            task._since, bucket.calls[index_of(bucket, task)] = None, fn
+        else:
+            task._since, task._since_tick = now, task._scope._ticks()
+        return fn, (now - since) / GRAINS
+
+    def end(self) -> None:
+        """Let the changes that were asked for during the tick act."""
+        self.ticking = False
+        if self.pending:
+            tasks, self.pending = self.pending, {}
+            for task in tasks:
+                if not task._ended():
+                    self._note(task)  # so that buckets come back in the order that they went
+                    self._apply(task)
+        while self.pending_groups:
+            self._choose_host(self.pending_groups.popitem()[0])
+        if self.links.stale:
+            self._reorder()
+
+    # The life of a task
+
+    def add_periodic(self, task: PeriodicRecord, phase: int | None) -> None:
+        """Take in a new periodic task. With no phase, it gets a quiet one."""
+        if phase is None and not task._options.after:
+            task._phase = self.loads.book_quietest(task._period, task._options.cost)
+        else:
+            task._flags = 0 if phase is None else PINNED
+            self._place(task, phase)
+        self.periodic[task] = None
+        task._bucket = bucket = self._bucket_for(task)
+        self.agenda.join(bucket, task)
+        self._added(task)
+
+    def add_timer(self, task: TimerRecord, timed: bool, delay: int) -> None:
+        """Take in a new timer."""
+        task._flags = TIMED if timed else 0
+        task._due = self._count_from(task) + delay
+        self.agenda.set_alarm(task)
+        self._added(task)
+
+    def _added(self, task: TaskRecord) -> None:
+        members, options = task._scope._members, task._options
+        if self.seams.journal is not None:
+            self.seams.journal.note(self._restore, task, None)
+        if members is not None:
+            members[task] = None
+            if len(members) == _LARGE:
+                self._mark_large(task._scope)
+        if options.name or options.after:
+            links = self.links
+            links.index(task, 1)
+            links.out_of_phase(task)
+            for follower in links.touch(task):
+                # Only the first of a name draws its followers to itself as it arrives.
+                if links.out_of_phase(follower) and len(links.named[options.name or ""]) == 1:
+                    self._follow([follower])
+            self._follow_reordered(task)
+
+    def cancel(self, task: TaskRecord) -> None:
+        """End a live task, at once."""
+        self._before_change(task)
+        self._end(task)
+
+    def set_flag(self, task: TaskRecord, flag: int, on: bool) -> None:
+        """Pause, resume or wake a live task, or mark it as shed."""
+        self._before_change(task)
+        task._flags = task._flags | flag if on else task._flags & ~flag
+        if flag != SHED:
+            self._changed(task)
+
+    def set_period(self, task: PeriodicRecord, period: Period, phase: int | None) -> None:
+        """Give a live task another period or phase. With no phase, it is placed afresh."""
+        self._before_change(task)
+        self._move(task, period, phase)
+        if self.links.followers:
+            self._follow([task, *self.links.touch(task)])
+            self._follow_reordered(task)
+
+    def set_delay(self, task: TimerRecord, timed: bool, delay: int) -> None:
+        """Start a live timer's delay again."""
+        self._before_change(task)
+        task._flags = task._flags | TIMED if timed else task._flags & ~TIMED
+        task._due = delay if task._flags & FROZEN else self._count_from(task) + delay
+        self._changed(task)
+
+    def _count_from(self, task: TimerRecord) -> int:
+        """Return the time or tick count from which a delay that begins now counts."""
+        late = self.held_up() if task._flags & TIMED else 0
+        return task._position() + (times_up(late, task._scope._pace) if late else 0)
+
+    def _before_change(self, task: TaskRecord) -> None:
+        self.seams.check_change()
+        if self.seams.journal is not None:
+            self._note(task)
+
+    def _changed(self, task: TaskRecord) -> None:
+        if self.ticking:
+            self.pending[task] = None
+        else:
+            self._apply(task)
+
+    def _apply(self, task: TaskRecord) -> None:
+        """File a task as its state calls for."""
+        scope = task._scope
+        if isinstance(task, PeriodicRecord):
+            self._keep_last_run(task)
+        elif task._alarm() is None and not task._flags & WOKEN:  # a timer that has fired
+            self._end(task)
+            return
+        if bool(task._flags & PAUSED) != bool(task._flags & FROZEN):
+            task._flags ^= FROZEN
+            sign = -1 if task._flags & FROZEN else 1
+            task._since += sign * scope._now()  # type: ignore[operator]
+            task._paused_ticks += sign * scope._ticks()
+            if isinstance(task, PeriodicRecord):
+                task._since_tick += sign * scope._ticks()
+            elif isinstance(task, TimerRecord) and task._due is not None:
+                task._due += sign * self._count_from(task)
+        if isinstance(task, PeriodicRecord):
+            self._refile(task, None if task._flags & FROZEN else self._bucket_for(task))
+        self.agenda.set_alarm(task)
+
+    def _end(self, task: TaskRecord) -> None:
+        self._index(task, -1)
+        task._fn = name_of(task._fn)
+        if self.links.followers:
+            self._follow(self.links.touch(task))
+            self._follow_reordered(task)
+        if task._options.after and self.seams.journal is None:
+            # Or a line of timers, each after the one before, would all be kept for ever.
+            task._options = replace(task._options, after=())
+
+    def _index(self, task: TaskRecord, change: int) -> None:
+        """Enter a task wherever a live one is known with 1, or take it out with -1."""
+        if isinstance(task, PeriodicRecord):
+            self.loads.book(task._period, task._phase, change * task._options.cost)
+            _list(self.periodic, task, change > 0)
+            if task._bucket is not None:
+                (self.agenda.join if change > 0 else self.agenda.leave)(task._bucket, task)
+        if change > 0:
+            self.agenda.set_alarm(task)
+        elif task._entry is not None:
+            self.agenda.clear_alarm(task)
+        if task._scope._members is not None:
+            _list(task._scope._members, task, change > 0)
+        if task._options.name or task._options.after:
+            self.links.index(task, change)
+
+    def _note(self, task: TaskRecord) -> None:
+        if self.seams.journal is not None:
+            state = [getattr(task, field) for field in task._UNDONE]
+            self.seams.journal.note(self._restore, task, state)
+
+    def _restore(self, task: TaskRecord, state: list[Any] | None) -> None:
+        """Go back to a noted state, or with `None` to before the task was added."""
+        self.links.forget()
+        if not task._ended():
+            self._index(task, -1)
+        if state is None:
+            task._fn = task._label()[0]
+            return
+        for field, value in zip(task._UNDONE, state, strict=True):
+            setattr(task, field, value)
+        if not task._ended():
+            self._index(task, 1)
+
+    # Phases, buckets and order
+
+    def _place(self, task: PeriodicRecord, phase: int | None) -> None:
+        period, options = task._period, task._options
+        if phase is None:
+            leaders = self.links.leaders(options.after) if options.after else ()
+            task._phase = self.loads.place(period, options.cost, leaders)
+        else:
+            task._phase = phase % period.ticks if isinstance(period.ticks, int) else phase
+        self.loads.book(period, task._phase, options.cost)
+
+    def _move(self, task: PeriodicRecord, period: Period, phase: int | None) -> None:
+        longest = task._longest or task._period
+        task._longest = period if period.rank >= longest.rank else longest
+        self.loads.book(task._period, task._phase, -task._options.cost)
+        task._period = period
+        self._place(task, phase)
+        self._changed(task)
+
+    def _follow(self, tasks: list[TaskRecord]) -> None:
+        """Move tasks into phase with their prerequisites, and then their own followers."""
+        links, queue, queued = self.links, deque(tasks), set(tasks)
+        while queue:
+            task = queue.popleft()
+            queued.discard(task)
+            if links.out_of_phase(task) and isinstance(task, PeriodicRecord):
+                self._note(task)
+                self._move(task, task._period, None)
+                links.out_of_phase(task)  # as it still is, if no phase can meet its leader's
+                fresh = [other for other in links.touch(task) if other not in queued]
+                queue += fresh
+                queued.update(fresh)
+
+    def _follow_reordered(self, cause: TaskRecord) -> None:
+        """A task that is out of phase also follows when a prerequisite gets another place."""
+        if self.links.astray:
+            for task in self._reorder():
+                if task is not cause:
+                    self._follow(self.links.touch(task))
+
+    def _reorder(self) -> list[TaskRecord]:
+        if self.seams.journal is not None:
+            self.seams.journal.note(setattr, self.links, "stale", self.links.stale)
+        moved = []
+        for task, (behind, deep) in self.links.reorder().items():
+            if (behind, deep) != (task._behind, bool(task._flags & DEEP)):
+                self._note(task)
+                task._flags = task._flags | DEEP if deep else task._flags & ~DEEP
+                if behind != task._behind:
+                    task._behind = behind
+                    moved.append(task)
+                    self._changed(task)
+        return moved
+
+    def offset_of(self, task: PeriodicRecord) -> int:
+        """Return the phase of a period in seconds, as grains of its scope's time."""
+        return (task._phase * self.step + self.skew) % task._period.grains
+
+    def _bucket_for(self, task: PeriodicRecord, offset: int | None = None) -> Bucket:
+        scope, period, stage = task._scope, task._period, task._options.stage
+        host = scope._host
+        if not period.timed:
+            offset = task._phase
+        else:
+            offset = self.offset_of(task) if offset is None else offset
+            if host is not scope:
+                offset = (offset + scope._now() - host._now()) % period.grains
+        bucket = host._buckets.get((stage, period.label, offset))
+        return bucket or Bucket(host, stage, period, offset, self.next_serial())
+
+    def next_serial(self) -> int:
+        """Return a number that is higher than any before it."""
+        self.serial += 1
+        return self.serial
+
+    @staticmethod
+    def _keep_last_run(task: PeriodicRecord) -> None:
+        """Give a task its own note of its last run, before it leaves the bucket that has it."""
+        scope, bucket = task._scope, task._bucket
+        if task._since is None and bucket is not None:
+            task._since, task._since_tick = bucket.since, bucket.since_tick
+            if bucket.host is not scope:
+                task._since += scope._now() - bucket.host._now()
+                task._since_tick += scope._ticks() - bucket.host._ticks()
+
+    def _refile(self, task: PeriodicRecord, bucket: Bucket | None) -> None:
+        if task._bucket is not None:
+            self.agenda.leave(task._bucket, task)
+        task._bucket = bucket
+        if bucket is not None:
+            self.agenda.join(bucket, task)
+
+    # The life of a group
+
+    def add_group(self, group: ScopeRecord) -> None:
+        """Take in a new group."""
+        self._set_cancelled(group, False)
+        if group._parent is not None and len(group._parent._groups) == _LARGE:
+            self._mark_large(group._parent)
+
+    def cancel_group(self, group: ScopeRecord) -> None:
+        """End a group and all that is in it, at once."""
+        self.seams.check_change()
+        scopes = list(group._walk())
+        for scope in scopes:
+            for task in sorted(scope._members or (), key=lambda task: -task._serial):
+                self.cancel(task)
+            self._set_cancelled(scope, True)
+        for scope in scopes:  # last, since this runs the game's code
+            for dependent in scope._owned():
+                dependent.cancel()
+
+    def _set_cancelled(self, group: ScopeRecord, cancelled: bool) -> None:
+        assert group._parent is not None
+        group._cancelled = cancelled
+        _list(group._parent._groups, group, not cancelled)
+        if self.seams.journal is not None:
+            self.seams.journal.note(self._set_cancelled, group, not cancelled)
+
+    def change_group(self, group: ScopeRecord, paused: bool, scale: Pace) -> None:
+        """Pause, resume or scale a group."""
+        self.seams.check_change()
+        size = 0
+        for scope in group._walk():
+            own = (paused, scale) if scope is group else (scope._paused, scope._scale)
+            assert scope._parent is not None and scope._members is not None
+            running = scope._parent._running and not own[0]
+            pace = scope._parent._pace * own[1] if running else 0
+            origin = (scope._now(), scope._ticks(), self.time, self.number)
+            self._set_pace(scope, *own, running, pace if pace % 1 else int(pace), origin)
+            size += len(scope._members)
+        if size >= _LARGE:
+            self._mark_large(group)
+        else:
+            self._group_changed(group)
+
+    def _set_pace(self, group: ScopeRecord, *state: Any) -> None:
+        if self.seams.journal is not None:
+            before = (group._paused, group._scale, group._running, group._pace, group._origin)
+            self.seams.journal.note(self._set_pace, group, *before)
+        group._paused, group._scale, group._running, group._pace, group._origin = state
+        for bucket in group._buckets.values():
+            self.agenda.file(bucket)
+        for task in group._members or ():
+            self.agenda.set_alarm(task)
+        if group._dependents:
+            for dependent in group._owned():
+                dependent._owner_changed()
+
+    def _mark_large(self, scope: ScopeRecord) -> None:
+        self._assign(scope, "_large", True)
+        self._group_changed(scope)
+
+    def _group_changed(self, group: ScopeRecord) -> None:
+        if self.ticking:
+            self.pending_groups[group] = None
+        else:
+            self._choose_host(group)
+
+    def _choose_host(self, group: ScopeRecord) -> None:
+        """Move a group's periodic tasks into buckets of its own, or back into those round it."""
+        if group._parent is None:
+            return
+        apart = group._paused or group._scale != 1 or group._large or group._executor is not None
+        old, host = group._host, group if apart else group._parent._host
+        scopes = [] if host is old else [group]
+        for scope in scopes:
+            self._assign(scope, "_host", host)
+            scopes += [inner for inner in scope._groups if inner._host is old]
+            for task in scope._members or ():
+                if isinstance(task, PeriodicRecord) and (bucket := task._bucket) is not None:
+                    self._note(task)
+                    self._keep_last_run(task)
+                    self._refile(task, self._bucket_for(task, bucket.offset_in(scope)))
+
+    def _assign(self, record: object, field: str, value: object) -> None:
+        if self.seams.journal is not None:
+            self.seams.journal.note(setattr, record, field, getattr(record, field))
+        setattr(record, field, value)
+
+
+def _list(index: dict[Any, None], member: object, listed: bool) -> None:
+    if listed:
+        index[member] = None
+    else:
+        del index[member]
