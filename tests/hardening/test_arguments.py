@@ -172,7 +172,7 @@ def readings(things):
                 value = member.fget(thing)
                 found[owner, name] = value if type(value) in (int, float, bool, str) else None
     engines = things.Schedule._table, things.Loop._sim.tasks, things.Loop._runner.tasks
-    found["tasks"] = [(len(e.periodic), e.agenda.tick_alarms.size, e.serial) for e in engines]
+    found["tasks"] = [
         (len(e.periodic), e.agenda.tick_alarms.size, e.agenda.time_alarms.size) for e in engines
     ]
     found["groups"] = [len(thing._groups) for thing in (things.Schedule, things.Budget)]
