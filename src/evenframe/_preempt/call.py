@@ -6,8 +6,8 @@ import sys
 import threading
 from collections.abc import Callable
 from enum import Enum
-from time import perf_counter_ns
-from types import FrameType
+from time import perf_counter_ns, thread_time_ns
+from types import CodeType, FrameType
 from typing import Any
 
 from evenframe._base import preempted
@@ -21,8 +21,9 @@ else:
     from evenframe._preempt.tracing import Trap
 
 _POKE_NS = 250_000  # between looks at a thread that has been told to stop
-_CLEANING_NS = 100_000_000  # a cancel waits this long for an `except` or a `finally` to end
-_DELICATE_NS = 5 * NS  # and this long for an import, or the like
+_CLEANING_NS = NS // 5  # a cancel waits this long for an `except` or a `finally` to end
+_CLEANING_CPU_NS = 5_000_000  # unless it computes for this long, and so is the job's real work
+_DELICATE_NS = 5 * NS  # what it waits for an import, or the like
 _FINALLY_NS = NS  # a clean-up that takes longer is cancelled in its turn
 
 
@@ -76,8 +77,9 @@ class Call:
         self._fn: Callable[[], Any] | None = fn
         self._orders = Bell()
         self._trap: Trap | None = None
+        self._parked_in: list[CodeType] = []
         self._in_job = False  # and not in this class, where it must not be caught
-        self._cancelled_ns = self._raised_ns = self._raises = 0
+        self._cancelled_ns = self._cleaning_cpu_ns = self._raised_ns = self._raises = 0
 
     # For other threads
 
@@ -102,7 +104,7 @@ class Call:
                 return
             top = sys._current_frames().get(self.thread.ident or 0)
             if top is not None and self._in_job:
-                self._trap.set_in(top)
+                self._trap.set_in(top, self._parked_in)
 
     def settle(self, within_ns: int) -> bool:
         """Wait a while for the thread to park or to end, and return whether it has."""
@@ -198,7 +200,10 @@ class Call:
                         self._trap.set(locking, only=True)
                     self.parked = False
                     return
-                self.may_hold_lock = any(places.may_lock(f.f_code) for f in places.stack(frame))
+                self._parked_in = list(
+                    {id(f.f_code): f.f_code for f in places.stack(frame)}.values()
+                )
+                self.may_hold_lock = any(map(places.may_lock, self._parked_in))
                 self.parked, self.in_c = True, False
             self.news.ring()
             self._orders.wait()
@@ -219,8 +224,10 @@ class Call:
                 self._trap.clear()
                 self._trap.set(frames[delicate[-1] + 1 :], only=True)
             return
-        if waited_ns < _CLEANING_NS and any(map(_is_cleaning, frames)):
-            return
+        if waited_ns < _CLEANING_NS and any(map(places.is_cleaning, frames)):
+            self._cleaning_cpu_ns = self._cleaning_cpu_ns or thread_time_ns()
+            if thread_time_ns() - self._cleaning_cpu_ns < _CLEANING_CPU_NS:
+                return
         special, line = places.lines(frame.f_code), frame.f_lineno
         # Only the edge of its `try:` gets an exception past a loop that swallows them all.
         at_edge = line in special.edges or frame.f_lasti in special.bare_jumps
@@ -234,10 +241,3 @@ class Call:
                 self._trap.set(frames)
             self._trap.before_raising(frame)
         raise Cancelled
-
-
-def _is_cleaning(frame: FrameType) -> bool:
-    if not frame.f_code.co_exceptiontable:
-        return False
-    special = places.lines(frame.f_code)
-    return frame.f_lineno in special.cleaning and frame.f_lineno not in special.edges

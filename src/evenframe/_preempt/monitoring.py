@@ -5,15 +5,19 @@ Python keeps apart from this one. All but the callbacks need `mutex`.
 """
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any
 
+from evenframe._preempt.places import stack
 from evenframe._preempt.shared import mutex
 
 _monitoring: Any = vars(sys)["monitoring"]
 _events = _monitoring.events
+_has_gil: Callable[[], bool] = getattr(sys, "_is_gil_enabled", lambda: True)
+_DEPTH = 4
 _TOOLS = (4, 3, 5, 2)  # those that Python has promised to no debugger and no coverage
 _STOPS = _events.LINE | _events.JUMP | _events.PY_START | _events.PY_RETURN | _events.PY_YIELD
 
@@ -104,19 +108,26 @@ class Trap:
 
         Without `only`, a trap may also catch it in what they call. This one never does.
         """
-        for frame in frames:
-            code = frame.f_code
-            if id(code) not in self.codes:
-                self.codes[id(code)] = code
-                _users[id(code)] = _users.get(id(code), 0) + 1
+        self._set(frame.f_code for frame in frames)
+
+    def set_in(self, top: FrameType, parked_in: Sequence[CodeType]) -> None:
+        """Catch the thread, which runs in `top` and was last parked in some functions."""
+        if top.f_globals.get("__package__") == __package__:  # it has been caught already
+            return
+        if not _has_gil():
+            # It may have left that frame by now, and to follow its `f_back` is not safe.
+            self._set([top.f_code, *parked_in[:_DEPTH]])
+        else:  # if the top frame has not caught it, that may be a debugger's
+            self.set(islice(stack(top), _DEPTH if self.codes else 1))
+
+    def _set(self, codes: Iterable[CodeType]) -> None:
+        for key, code in {id(code): code for code in codes}.items():
+            if key not in self.codes:
+                self.codes[key] = code
+                _users[key] = _users.get(key, 0) + 1
             if events := _monitoring.get_local_events(_tool, code):
                 _monitoring.set_local_events(_tool, code, 0)  # brings back the disabled places
             _monitoring.set_local_events(_tool, code, events | _STOPS)
-
-    def set_in(self, top: FrameType) -> None:
-        """Catch the thread, which was last seen running in this frame."""
-        if top.f_globals.get("__package__") != __package__:  # or else it has been caught
-            self.set([top])  # without the GIL, it is not safe to follow another thread's `f_back`
 
     def clear(self) -> None:
         """Let the thread run freely. Only it may call this."""

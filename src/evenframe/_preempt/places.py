@@ -19,7 +19,7 @@ _SLEEPS = frozenset({
 _DELICATE_PACKAGES = frozenset({
     "logging", "threading", "queue", "importlib", "_frozen_importlib", "weakref", "_weakrefset",
 })  # fmt: skip
-_DELICATE_FUNCTIONS = frozenset({"__enter__", "__exit__", "__del__", "acquire", "release"})
+_CLEANING_FUNCTIONS = frozenset({"__enter__", "__exit__", "__del__", "acquire", "release"})
 
 
 class Wait(Enum):
@@ -57,8 +57,18 @@ def may_lock(code: CodeType) -> bool:
 
 def is_delicate(frame: FrameType) -> bool:
     """Whether a function must be left to end by itself, and what it calls as well."""
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    return package in _DELICATE_PACKAGES or frame.f_code.co_name in _DELICATE_FUNCTIONS
+    return str(frame.f_globals.get("__name__")).partition(".")[0] in _DELICATE_PACKAGES
+
+
+def is_cleaning(frame: FrameType) -> bool:
+    """Whether a frame is in an `except` or a `finally`, or takes or gives back some resource."""
+    code = frame.f_code
+    if code.co_name in _CLEANING_FUNCTIONS:
+        return True
+    if not code.co_exceptiontable:
+        return False
+    special = lines(code)
+    return frame.f_lineno in special.cleaning and frame.f_lineno not in special.edges
 
 
 def wait_at(code: CodeType, line: int | None) -> Wait:
@@ -84,7 +94,7 @@ def lines(code: CodeType) -> Lines:
     undoer_of = {i.offset: handlers.get(i.offset) for i in instructions if i.opcode == _HANDLE}
     undoers = set(undoer_of.values())
 
-    def is_cleaning(offset: int | None) -> bool:
+    def in_handler(offset: int | None) -> bool:
         seen = set()
         while offset is not None and offset not in seen:
             seen.add(offset)
@@ -110,7 +120,7 @@ def lines(code: CodeType) -> Lines:
         opens_try = instruction.opname == "NOP" and handlers.get(offset) != handlers.get(offset + 2)
         if instruction.opcode == _WITH or opens_try:
             edges.add(line)
-        if is_cleaning(offset):  # a `finally` is compiled twice, and both copies have its lines
+        if in_handler(offset):  # a `finally` is compiled twice, and both copies have its lines
             cleaning.add(line)
     bare_jumps = {
         i.offset

@@ -133,5 +133,5 @@ class Pool:
         finally:
             relax(self)
             ward.driver = watch.Driver(threading.get_ident())
-            if any(call.may_hold_lock for call in list(ward.calls)):
+            if any(call.may_hold_lock or not call.parked for call in list(ward.calls)):
                 watch.alert()

@@ -9,9 +9,9 @@ is displaced, and is put back. All but `_trace` need `mutex`.
 import ctypes
 import dis
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_int, c_void_p, py_object
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from evenframe._preempt.places import stack
@@ -88,8 +88,8 @@ class Trap:
         for frame in frames:
             self._take(frame)
 
-    def set_in(self, top: FrameType) -> None:
-        """Catch the thread, which was last seen running in this frame."""
+    def set_in(self, top: FrameType, parked_in: Sequence[CodeType]) -> None:
+        """Catch the thread, which runs in `top`."""
         # Another tracer must not miss an event in any frame.
         alone = self._theirs is None if self._is_set else not self._state.c_tracefunc
         self.set([top] if alone else stack(top))

@@ -118,7 +118,8 @@ class _Watcher:
                 self._lend(chosen[self._loans % len(chosen)])
                 return _QUICK_LOOKS / 10
         active_ns = max([self._helped_ns, *(driver.active_ns for driver in drivers)])
-        alert = suspects and perf_counter_ns() - active_ns < _ALERT_NS
+        doubtful = any(call.may_hold_lock or not call.parked for call in calls)
+        alert = doubtful and perf_counter_ns() - active_ns < _ALERT_NS
         return _QUICK_LOOKS if alert else _SLOW_LOOKS
 
     def _lend(self, call: Call) -> None:

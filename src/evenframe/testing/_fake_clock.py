@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from evenframe._base import checks
+from evenframe._base import checks, preempted
 from evenframe._base.clock import check_deadline
 from evenframe._base.exact import NS, Carry, plain, times_up
 from evenframe._base.turns import give_turn
@@ -57,6 +57,8 @@ class FakeClock:
     def advance(self, *, seconds: float) -> None:
         """Let time pass, as work does. Remainders are carried: 144 times 1/144 s is one second."""
         self._now_ns += self._carry.to_ns(checks.number("seconds", seconds, least=0))
+        if preempted.threads:
+            preempted.clock_moved()
 
     def wait_until(self, deadline_ns: int) -> None:
         """Jump to a deadline, plus `oversleep`. One that has been reached takes no time."""
