@@ -1,0 +1,149 @@
+"""Which kind each class has, and which kind each name in a file stands for."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from functools import partial
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from evenframe._codec.graph import arrays, callables, containers, shapes, standard
+from evenframe._codec.graph.batch import GONE, Context, Kind, Refused, Unsavable, Use
+from evenframe._codec.graph.code import CachedFunction, class_dict, class_name, defined
+from evenframe._codec.graph.errors import SaveError
+from evenframe._codec.graph.instances import OBJECT, Instances, Reduced, own_method
+from evenframe._codec.graph.records import Record
+from evenframe._codec.graph.trust import find_class, is_listed, outside, require_class
+
+_BASES = {**containers.BASES, **standard.BASES}
+_CHANGING: dict[type, Kind] = {
+    **containers.WEAK,
+    **standard.CHANGING,
+    FunctionType: callables.FUNCTION,
+    CellType: callables.CELL,
+    partial: callables.PARTIAL,
+}
+_CONSTANT: dict[type, Kind] = {
+    **standard.CONSTANT,
+    CachedFunction: callables.NAMED_FUNCTION,
+    callables.Source: callables.CODE,
+}
+
+# What these packages make belongs to the machine, so a copy in memory shares it.
+_MACHINE = frozenset({
+    "_thread", "threading", "concurrent", "multiprocessing", "subprocess", "asyncio", "selectors",
+    "socket", "_socket", "ssl", "io", "_io", "tempfile", "logging", "sqlite3", "ctypes", "_ctypes",
+    "tkinter", "re", "typing", "weakref", "pyglet", "evenframe",
+})  # fmt: skip
+
+
+class Catalog:
+    """The kinds for one use. It remembers classes, so keep one only as long as they may live."""
+
+    def __init__(self, context: Context, own: dict[type, Kind], more: Iterable[Kind] = ()) -> None:
+        """`own` has the kinds of evenframe's classes, and `more` those that they hand rows to."""
+        self.context = context
+        self._own, self._more = own, more
+        self._methods = callables.Methods(self._own_methods)
+        self._kinds: dict[type, Kind | None] = {}
+        self._by_name: dict[str, tuple[Kind, type | None]] = {}
+
+    def kind_of(self, cls: type) -> Kind | None:
+        """Return the kind of a class, or `None` if its objects stay as they are."""
+        if cls not in self._kinds:
+            try:
+                self._kinds[cls] = self._choose(cls)
+            except Refused as error:
+                self._kinds[cls] = Unsavable(str(error))
+        return self._kinds[cls]
+
+    def named(self, name: str, class_names: tuple[str, str] | None) -> tuple[Kind, Any]:
+        """Return the kind and the class of a batch in a file."""
+        if not self._by_name:
+            self._by_name = {kind.name: (kind, cls) for kind, cls in self._all()}
+        if name not in self._by_name:
+            raise SaveError(f"it holds a {name!r:.60}, which only a newer evenframe knows")
+        kind, cls = self._by_name[name]
+        if class_names is None:
+            if kind.has_class or kind is OBJECT:
+                raise ValueError(f"a {name} has no class")
+            return kind, cls
+        cls = find_class(*class_names, self.context)
+        if cls is GONE:
+            return kind, GONE
+        now = self.kind_of(cls)
+        if now is None or now.name != name or not now.has_class:
+            return kind, self.context.lose(f"class {'.'.join(class_names)} as a kind of {name}")
+        return now, cls
+
+    def _all(self) -> Iterator[tuple[Kind, type | None]]:
+        for table in (_BASES, _CHANGING, _CONSTANT, self._own):
+            yield from ((kind, cls) for cls, kind in table.items())
+        others = (OBJECT, Reduced(object), callables.CLASS, callables.BOUND, callables.MEMBER)
+        for kind in (*others, self._methods, *arrays.KINDS, *shapes.KINDS, *self._more):
+            yield kind, None
+
+    def _own_methods(self, cls: type) -> dict[str, str] | None:
+        for base in cls.__mro__:
+            if base in self._own:
+                return getattr(self._own[base], "methods", {})
+        return None
+
+    def _choose(self, cls: type) -> Kind | None:
+        in_file = self.context.use is Use.FILE
+        top = class_name(cls)[0].partition(".")[0]
+        kind = self._own.get(cls) or _CHANGING.get(cls)
+        if kind is None and cls is not BaseException:
+            kind = _BASES.get(cls)
+        if kind is not None:
+            return kind
+        if cls in (MethodType, BuiltinFunctionType):
+            return self._methods
+        if cls in _CONSTANT or issubclass(cls, type):
+            return _CONSTANT.get(cls, callables.CLASS) if in_file else None
+        if top == "numpy" and (kind := arrays.kind_of(cls)):
+            return kind if in_file or kind not in (arrays.SCALAR, arrays.DTYPE) else None
+        if top == "pygame" and (kind := shapes.kind_of(cls)):
+            return kind
+        base = self._base_of(cls)
+        if in_file:
+            require_class(cls, self.context.game, "is a")
+        elif cls in (object, CodeType) or issubclass(cls, ModuleType) or _is_machines(cls, base):
+            return None
+        if issubclass(cls, Enum):
+            return callables.MEMBER if in_file else None
+        reduces = own_method(cls, "__reduce__") or own_method(cls, "__reduce_ex__")
+        if base is not None and (not reduces or self.context.use is Use.SNAPSHOT):
+            return Instances(cls, base)
+        if in_file and not reduces:
+            raise Refused(outside("is a", *class_name(cls)))
+        if defined(cls, "__next__")[0] is not None and top in sys.stdlib_module_names:
+            raise Refused(f"is a running {cls.__name__}, which cannot be copied: use a list")
+        return Reduced(cls)
+
+    def _base_of(self, cls: type) -> Kind | None:
+        """Return the kind of what a class's objects hold beside attributes, if that is known."""
+        for base in cls.__mro__[:-1]:
+            kind = self._own.get(base)
+            if isinstance(kind, Record):
+                return kind
+            kind = _BASES.get(base) or shapes.kind_of(base)
+            if kind is not None:
+                return kind
+            ours = class_name(base)[0].startswith("evenframe.")
+            if ours or (_is_written_in_c(base) and not is_listed(base)):
+                return None
+        return OBJECT
+
+
+def _is_machines(cls: type, base: Kind | None) -> bool:
+    if isinstance(base, Record) or issubclass(cls, BaseException):
+        return False
+    tops = (class_name(one)[0].partition(".")[0] for one in cls.__mro__)
+    return any(top in _MACHINE and (top != "typing" or not at) for at, top in enumerate(tops))
+
+
+def _is_written_in_c(cls: type) -> bool:
+    heap_type = cls.__flags__ & 1 << 9
+    new = class_dict(cls).get("__new__")
+    return cls.__basicsize__ > object.__basicsize__ and (not heap_type or type(new) is type(len))

@@ -1,0 +1,198 @@
+"""Which of the loaded modules are the game's own. A file may name no other code."""
+
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from types import FrameType, ModuleType
+from typing import Any
+
+MAIN = "__main__"
+_MAINS = (MAIN, "__mp_main__")
+_LIBRARY_FOLDERS = ("site-packages", "dist-packages", "__pypackages__")
+_NEVER = ("evenframe", "builtins")
+
+_allowed: set[str] = set()
+
+
+def allow(name: str) -> None:
+    """Count a module, and those inside it, as the game's own from now on."""
+    if name.partition(".")[0] in _NEVER:
+        raise ValueError(f"{name} is no part of a game: name a module or a package of your own")
+    _allowed.add(name)
+
+
+def stored_name(module: object) -> str:
+    """Return the name under which a file knows a module."""
+    return MAIN if module in _MAINS else str(module)
+
+
+def _inside(path: str, folder: str) -> bool:
+    return path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+@lru_cache(maxsize=4096)
+def _real(path: str) -> str:
+    return os.path.normcase(os.path.realpath(path))
+
+
+@cache
+def _python_folders() -> tuple[str, ...]:
+    """Where Python keeps its own modules and its commands. A game may be shipped with them."""
+    import sysconfig
+
+    paths = sysconfig.get_paths()
+    folders = [paths[name] for name in ("stdlib", "platstdlib", "scripts")]
+    return (*map(_real, folders), _real(os.path.join(sys.base_prefix, "DLLs")))
+
+
+@lru_cache(maxsize=1024)
+def _holds_libraries(folder: str) -> bool:
+    """Whether packages are installed in a folder: by pip, also with --target, or by conda."""
+    if os.path.basename(folder) in _LIBRARY_FOLDERS or folder.endswith((".egg", ".whl")):
+        return True
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return False
+    return any(n in ("pyvenv.cfg", "conda-meta") or n.endswith(".dist-info") for n in names)
+
+
+def _is_python(path: str) -> bool:
+    if any(part in _LIBRARY_FOLDERS for part in path.split(os.sep)):
+        return False
+    return any(_inside(path, folder) for folder in _python_folders())
+
+
+def _is_installed(path: str) -> bool:
+    return _is_python(path) or any(part in _LIBRARY_FOLDERS for part in path.split(os.sep))
+
+
+def _file_of(namespace: dict[str, Any]) -> str | None:
+    file = namespace.get("__file__")
+    return _real(file) if type(file) is str and not file.startswith("<") else None
+
+
+def _import_name(namespace: dict[str, Any]) -> str:
+    """Return the name by which a module is imported, also for one that `python -m` has run."""
+    return str(getattr(namespace.get("__spec__"), "name", None) or namespace.get("__name__"))
+
+
+def _top_folder(namespace: dict[str, Any], file: str) -> str:
+    """Return the folder that holds a module's outermost package, or else the module itself."""
+    folder = os.path.dirname(file)
+    for _ in range(_import_name(namespace).count(".") + ("__path__" in namespace)):
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def frames() -> Iterator[FrameType]:
+    """Yield the calls that are under way, the innermost first."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _caller() -> dict[str, Any]:
+    """Return the globals of the nearest caller that is neither evenframe nor Python's own."""
+    for frame in frames():
+        namespace = frame.f_globals
+        top, file = str(namespace.get("__name__")).partition(".")[0], _file_of(namespace)
+        standard = top in sys.stdlib_module_names and (
+            file is None or _is_python(file) or hasattr(sys, "frozen")
+        )
+        if top != "evenframe" and not standard:
+            return namespace
+    return {}
+
+
+class Game:
+    """The modules in the folders of the main script and of the caller, and those allowed.
+
+    The caller counts since the main script may be another program's: a test runner, a debugger,
+    or the command that pip has made for the game. What is installed below those folders does not.
+    """
+
+    def __init__(self) -> None:
+        self._caller = _caller()
+        self._folders: set[str] = set()
+        self._packages: set[str] = set()
+        self._scripts: list[dict[str, Any]] = []
+        self._known: dict[str, dict[str, Any] | None] = {}
+        main = getattr(sys.modules.get(MAIN), "__dict__", {})
+        if self._caller:
+            self._add(self._caller)
+        file = _file_of(main)
+        if main is not self._caller and (file is None or not _is_installed(file)):
+            self._add(main)
+
+    def _add(self, namespace: dict[str, Any]) -> None:
+        self._scripts.append(namespace)
+        file, name = _file_of(namespace), _import_name(namespace)
+        if hasattr(sys, "frozen") or (file is not None and _is_installed(file)):
+            self._packages.add(name.partition(".")[0])  # its neighbours are libraries
+        elif file is not None:
+            self._folders.add(_top_folder(namespace, file))
+        elif name in _MAINS:  # typed at a prompt
+            self._folders.add(_real(os.getcwd()))
+
+    def namespace(self, module: str) -> dict[str, Any] | None:
+        """Return the globals of one of the game's loaded modules. It never imports."""
+        if module not in self._known:
+            self._known[module] = self._find(module)
+        return self._known[module]
+
+    def owns(self, module: object) -> bool:
+        """Whether the `__module__` of a class or function is the game's."""
+        return type(module) is str and self.namespace(stored_name(module)) is not None
+
+    def is_foreign(self, module: str) -> bool:
+        """Whether a module is known to be outside the game, as against only not loaded."""
+        if self.namespace(module) is not None:
+            return False
+        top = module.partition(".")[0]
+        known = top in sys.stdlib_module_names or top in sys.modules
+        return module in sys.modules or (known and self.namespace(top) is None)
+
+    def _find(self, module: str) -> dict[str, Any] | None:
+        if module.partition(".")[0] in _NEVER:
+            return None
+        for script in self._scripts:
+            if stored_name(script.get("__name__")) == module:
+                return script
+        loaded = sys.modules.get(module)
+        if not issubclass(type(loaded), ModuleType):
+            return next((script for script in self._scripts if _is_named(script, module)), None)
+        namespace: dict[str, Any] = object.__getattribute__(loaded, "__dict__")  # even if lazy
+        names = (*_allowed, *self._packages)
+        if any(module == name or module.startswith(name + ".") for name in names):
+            return namespace if module != MAIN or MAIN in _allowed else None
+        file = _file_of(namespace)
+        if file is None or namespace.get("__name__") != module or _is_python(file):
+            return None
+        return namespace if any(_belongs(file, folder) for folder in self._folders) else None
+
+    def other_mains(self) -> Iterator[dict[str, Any]]:
+        """Yield the modules that may have been the main script when a file was saved."""
+        for script in self._scripts:
+            if stored_name(script.get("__name__")) != MAIN:
+                yield script
+
+
+def _is_named(script: dict[str, Any], module: str) -> bool:
+    """Whether a script that is run here would be imported under a name."""
+    file = script.get("__file__")
+    stem = os.path.splitext(os.path.basename(file))[0] if type(file) is str else None
+    return module in (stem, _import_name(script))
+
+
+def _belongs(file: str, top: str) -> bool:
+    if not _inside(file, top):
+        return False
+    folder = os.path.dirname(file)
+    while len(folder) > len(top):
+        if _holds_libraries(folder):
+            return False
+        folder = os.path.dirname(folder)
+    return True

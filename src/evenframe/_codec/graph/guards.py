@@ -1,0 +1,92 @@
+"""Checks on a stranger's graph, which may be made to take for ever or to crash Python."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from evenframe._codec.graph.batch import ATOMS, RAGGED, Batch
+
+DEEPEST = 200
+"""How deep a key may nest, and a chain of the few objects that Python frees by recursion."""
+
+_WORK = 2_000_000  # steps of hashing for any file
+_WORK_A_VALUE = 50  # and for each value in it
+_FEW = 32  # keys, whose hashes may all be equal
+
+
+class Guard:
+    """Raises `ValueError` for a graph that no game would have saved."""
+
+    def __init__(self, batches: list[Batch]) -> None:
+        values = sum(len(column) for batch in batches for column in batch.columns.values())
+        self._work = _WORK + _WORK_A_VALUE * values
+        _check_chains(batches)
+
+    def check(self, batch: Batch, names: Iterable[str]) -> None:
+        """Look at the columns that a kind is about to be given."""
+        kind = batch.kind
+        for name in names:
+            allowed = kind.fields.get(name)
+            if allowed is not None:
+                for cls in set(map(type, batch.columns[name])):
+                    if not issubclass(cls, allowed):
+                        raise ValueError(f"the {name} of a {kind.name} is a {cls.__name__}")
+            if name == kind.hashed:
+                self._check_keys(batch, name)
+
+    def _check_keys(self, batch: Batch, name: str) -> None:
+        column = batch.columns[name]
+        types = set(map(type, column))
+        if types <= {str, bytes}:  # whose hashes nobody can foresee
+            return
+        if not types <= ATOMS:
+            self._weigh(column)
+        if name in RAGGED and max(batch.sizes or [0]) > _FEW:
+            for row in batch.ragged(name):
+                if len(keys := list(row)) > _FEW:
+                    counts = Counter(map(hash, keys))
+                    self._spend(sum(count * count for count in counts.values()) // 4)
+
+    def _weigh(self, keys: list[Any]) -> None:
+        """Count the parts that hashing and comparing will visit. Parts can be shared."""
+        for _ in range(DEEPEST):
+            parts: list[Any] = []
+            for key in keys:
+                held = _parts(key)
+                self._spend(1 + len(held) + (key.bit_length() >> 8 if type(key) is int else 0))
+                parts += held
+            if not (keys := parts):
+                return
+        raise ValueError(f"a key nests over {DEEPEST} deep")
+
+    def _spend(self, work: int) -> None:
+        self._work -= work
+        if self._work < 0:
+            raise ValueError("the keys of its sets and dicts would take too long to hash")
+
+
+def _parts(key: Any) -> Any:
+    cls = type(key)
+    if issubclass(cls, tuple | frozenset):
+        return key
+    # A dataclass's own __hash__ is made from text, and reads its fields.
+    method = getattr(cls.__hash__, "__code__", None)
+    if method is not None and method.co_filename == "<string>":
+        return [getattr(key, name, None) for name in method.co_names if name != "hash"]
+    return ()
+
+
+def _check_chains(batches: list[Batch]) -> None:
+    holds: dict[int, list[int]] = {}
+    nesting = [batch for batch in batches if batch.kind.nests]
+    ids = {id(thing) for batch in nesting for thing in batch.objects}
+    for batch in nesting:
+        names = [name for name in batch.types if not ids.isdisjoint(map(id, batch.columns[name]))]
+        starts = batch.starts()
+        for row, thing in enumerate(batch.objects if names else ()):
+            holds[id(thing)] = [*ids.intersection(map(id, batch.row(row, starts, names)))]
+    level = set(holds)
+    for _ in range(DEEPEST):
+        level = {held for holder in level for held in holds.get(holder, ())}
+    if level:
+        raise ValueError(f"partials, cells, slices or arrays hold each other over {DEEPEST} deep")

@@ -1,0 +1,111 @@
+"""The fixed list of classes and functions outside the game that a file may name."""
+
+import sys
+from typing import Any
+
+from evenframe._codec.graph.batch import Context, Refused
+from evenframe._codec.graph.code import all_classes, class_name, look_up
+from evenframe._codec.graph.errors import SaveError
+from evenframe._codec.graph.game import MAIN, Game
+
+_CLASSES = {
+    "builtins": "object bool int float complex str bytes bytearray tuple list dict set frozenset",
+    "collections": "deque OrderedDict defaultdict Counter ChainMap UserDict UserList",
+    "types": "SimpleNamespace",
+    "fractions": "Fraction",
+    "decimal": "Decimal",
+    "random": "Random",
+    "pygame.math": "Vector2 Vector3",
+    "pygame.rect": "Rect FRect",
+    "pygame.color": "Color",
+    "pygame": "Rect Color",  # as the original pygame names them
+    "pygame.sprite": "Sprite DirtySprite AbstractGroup Group GroupSingle RenderUpdates "
+    "OrderedUpdates LayeredUpdates LayeredDirty RenderPlain RenderClear",
+}
+_LISTED = {(module, name) for module, names in _CLASSES.items() for name in names.split()}
+
+# Their classes add methods to a game's class, and no state.
+_MIXINS = ("abc", "collections.abc", "enum", "numbers", "typing", "_random")
+
+_MATH = "sin cos tan asin acos atan atan2 sqrt cbrt exp log hypot dist floor ceil fabs"
+
+
+def is_listed(cls: type) -> bool:
+    """Whether a class outside the game is plain data."""
+    module, name = class_name(cls)
+    if module == "builtins" and issubclass(cls, BaseException):
+        return not issubclass(cls, BaseExceptionGroup)
+    return (module, name) in _LISTED
+
+
+def is_harmless(module: str, name: str) -> bool:
+    """Whether a function outside the game only works out a number, as the curve of a tween does."""
+    if module == "pytweening":
+        return name.isidentifier() and (name == "linear" or name.startswith("ease"))
+    return module == "math" and name in _MATH.split()
+
+
+def outside(words: str, module: str, name: str) -> str:
+    """Say that something cannot be saved, since its code is not the game's."""
+    top = module.partition(".")[0]
+    standard = top in sys.stdlib_module_names or top in ("None", "evenframe", "pygame", "numpy")
+    full = name if module in ("None", "builtins") else f"{module}.{name}"
+    fix = "name it in assets=, or leave it out with __getstate__"
+    if "function" in words or "method" in words:
+        fix = "call it from a function or a lambda of your own"
+    trust = "" if standard else f"; if {top} is part of the game, call saving.allow({top!r}) first"
+    return f"{words} {full}, which cannot be saved: {fix}{trust}"
+
+
+def stranger(*name: str) -> SaveError:
+    """Return the error for a file that names code outside the game."""
+    return SaveError(f"it names {'.'.join(name)!r:.200}, which is not the game's own code")
+
+
+def foreign_base(cls: type, game: Game) -> type | None:
+    """Return the class, or a base of it, that is neither the game's nor on the list."""
+    if is_listed(cls):
+        return None
+    if not game.owns(class_name(cls)[0]):
+        return cls
+    for base in cls.__mro__:
+        module = class_name(base)[0]
+        ours = module.startswith("evenframe.")  # the catalog finds its record, or refuses it
+        if not (module in _MIXINS or ours or is_listed(base) or game.owns(module)):
+            return base
+    return None
+
+
+def require_class(cls: type, game: Game, words: str) -> None:
+    """Refuse to save a class, or its objects, unless a file may name it."""
+    base = foreign_base(cls, game)
+    if base is not None:
+        words = words if base is cls else f"{words} {cls.__name__}, a subclass of"
+        raise Refused(outside(words, *class_name(base)))
+
+
+def find_class(module: str, name: str, context: Context) -> Any:
+    """Return a class that a file names, or `GONE`."""
+    game = context.game
+    if (module, name) in _LISTED or module == "builtins":
+        found = look_up(vars(sys.modules[module]), name) if module in sys.modules else None
+        if isinstance(found, type) and is_listed(found):
+            return found
+        if module in sys.modules:
+            raise stranger(module, name)
+        raise SaveError(f"it holds a {module}.{name}: import {module} before loading")
+    if game.is_foreign(module):
+        raise stranger(module, name)
+    own = game.namespace(module)
+    for namespace in filter(None, [own, *(game.other_mains() if module == MAIN else ())]):
+        found = look_up(namespace, name)
+        if not issubclass(type(found), type):  # made inside a function, or under another name
+            if "classes" not in context.notes:
+                context.notes["classes"] = all_classes()
+            here = MAIN if module == MAIN and namespace is own else namespace["__name__"]
+            found = context.notes["classes"].get((here, name))
+        if found is not None:  # a patch may have moved it, if this module imports it
+            if is_listed(found) or foreign_base(found, game) is not None:
+                raise stranger(module, name)
+            return found
+    return context.lose(f"class {module}.{name}")

@@ -1,0 +1,88 @@
+"""Taking a graph of objects apart into batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from evenframe._codec.graph.batch import ATOMS, Batch, Context, Kind, Refused
+from evenframe._codec.graph.errors import SaveError
+from evenframe._codec.graph.paths import path_to
+
+KindOf = Callable[[type], Kind | None]
+
+
+def walk(
+    roots: Mapping[str, Any],
+    kind_of: KindOf,
+    context: Context,
+    fixed: Iterable[Any] = (),
+    excuse: Callable[[dict[int, str]], None] | None = None,
+) -> list[Batch]:
+    """Return all that some objects hold, as it is now.
+
+    Args:
+        roots: The objects, each under the name with which its paths begin.
+        kind_of: Gives `None` for a class whose objects stay as they are.
+        context: For the kinds.
+        fixed: More objects that stay as they are.
+        excuse: Gets the ids of the objects that cannot be saved, and removes those that may stay.
+    """
+    seen = {id(thing): thing for thing in fixed}  # which also keeps each id from being used again
+    batches: dict[object, Batch] = {}
+    refused: dict[int, str] = {}
+    waiting: dict[type, list[Any]] = {}
+    _queue(list(roots.values()), waiting)
+    while waiting:
+        wave, waiting = waiting, {}
+        for cls, found in wave.items():
+            kind = kind_of(cls)
+            if kind is None:
+                continue
+            fresh = dict(zip(map(id, found), found, strict=True))
+            for known in fresh.keys() & seen.keys():
+                del fresh[known]
+            if not fresh:
+                continue
+            seen.update(fresh)
+            for batch in _read(kind, cls, list(fresh.values()), context, refused):
+                for name, column in batch.columns.items():
+                    if types := _queue(column, waiting):
+                        batch.types[name] = types
+                key = (batch.kind, id(batch.cls), batch.note, *batch.columns)
+                if batches.setdefault(key, batch) is not batch:
+                    batches[key].extend(batch)
+    if refused and excuse is not None:
+        excuse(refused)
+    if refused:
+        path, culprit = path_to(refused, roots, list(batches.values()))
+        others = f" ({len(refused) - 1} more cannot be saved)" if len(refused) > 1 else ""
+        raise SaveError(f"{path} {refused[culprit]}{others}")
+    return list(batches.values())
+
+
+def _queue(column: list[Any], waiting: dict[type, list[Any]]) -> set[type]:
+    """Line up the objects in a column by their classes, and return those."""
+    types = set(map(type, column))
+    if len(types) == 1:
+        if not types <= ATOMS:
+            waiting.setdefault(type(column[0]), []).extend(column)
+            return types
+    elif not types <= ATOMS:
+        for value in column:
+            if (cls := type(value)) in waiting:
+                waiting[cls].append(value)
+            elif cls not in ATOMS:
+                waiting[cls] = [value]
+    return types - ATOMS
+
+
+def _read(
+    kind: Kind, cls: type, objects: list[Any], context: Context, refused: dict[int, str]
+) -> Iterator[Batch]:
+    try:
+        batches = list(kind.read(cls, objects, context))
+    except Refused as error:
+        if len(objects) == 1:
+            refused[id(objects[0])] = str(error)
+            return
+        batches = [batch for one in objects for batch in _read(kind, cls, [one], context, refused)]
+    yield from batches
