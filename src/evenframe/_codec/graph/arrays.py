@@ -100,9 +100,7 @@ class _Array(Kind):
         for array, row, writeable in zip(batch.objects, rows, flags, strict=True):
             contents = _contents(*row)
             if array.shape != contents.shape:  # changed in place since the snapshot
-                array.resize(
-                    contents.shape, refcheck=array.size != contents.size
-                )
+                array.resize(contents.shape, refcheck=array.size != contents.size)
             if array.flags.writeable or array.flags.owndata:
                 array.flags.writeable = True
                 array[...] = contents

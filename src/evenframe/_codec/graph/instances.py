@@ -4,7 +4,7 @@ import copyreg
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import MISSING
-from itertools import repeat
+from itertools import chain, islice, repeat
 from operator import attrgetter, setitem
 from types import FunctionType, MemberDescriptorType, MethodType
 from typing import Any
@@ -24,7 +24,7 @@ from evenframe._codec.graph.batch import (
 from evenframe._codec.graph.code import class_dict, defined, is_games
 from evenframe._codec.graph.records import Record
 
-_UNSET = object()
+_NOTHING: Any = repeat(None)
 _GENERIC = "__orig_class__"  # left by Generic[T](...), and of no use to a game
 _NEW = copyreg.__newobj__  # type: ignore[attr-defined]
 
@@ -295,7 +295,7 @@ class Reduced(Kind):
             if context.use is Use.FILE:
                 raise Refused("is one of a kind, as its __reduce__ says: name it in assets=")
             return None
-        maker, arguments, state, appended, assigned = [*parts, *[None] * (5 - len(parts))][:5]
+        maker, arguments, state, appended, assigned = islice(chain(parts, _NOTHING), 5)
         if maker is _NEW and arguments[0] is self._cls:
             maker, arguments = None, arguments[1:]
         if context.use is Use.FILE and not self._may_call(maker, context):
