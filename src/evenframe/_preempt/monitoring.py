@@ -23,6 +23,7 @@ _STOPS = _events.LINE | _events.JUMP | _events.PY_START | _events.PY_RETURN | _e
 
 _traps: dict[int, "Trap"] = {}  # by thread
 _users: dict[int, int] = {}  # how many traps are set in each function, by the id of its code
+_disabled: set[int] = set()  # those in which some place has been switched off
 _tool = 0
 
 
@@ -31,24 +32,29 @@ def _own_trap() -> "Trap | None":
     return trap if trap is not None and trap.codes else None
 
 
+def _disable(code: CodeType) -> object:
+    _disabled.add(id(code))
+    return _monitoring.DISABLE
+
+
 def _on_line(code: CodeType, line: int) -> object:
     if (trap := _own_trap()) is None:
         return None
     trap.loops.pop(id(code), None)
-    return _monitoring.DISABLE if trap.caught(sys._getframe(1), True) else None
+    return _disable(code) if trap.caught(sys._getframe(1), True) else None
 
 
 def _on_other(code: CodeType, offset: int, value: object = None) -> object:
     if (trap := _own_trap()) is None:
         return None
-    return _monitoring.DISABLE if trap.caught(sys._getframe(1), False) else None
+    return _disable(code) if trap.caught(sys._getframe(1), False) else None
 
 
 def _on_jump(code: CodeType, offset: int, target: int) -> object:
     if (trap := _own_trap()) is None:
         return None
     if trap.caught(sys._getframe(1), False):
-        return _monitoring.DISABLE
+        return _disable(code)
     # A loop on one line has no line events, so its first instruction stands for the line. The
     # jump itself will not do: versions differ in which `finally` an exception there reaches.
     if target <= offset:
@@ -114,20 +120,24 @@ class Trap:
         """Catch the thread, which runs in `top` and was last parked in some functions."""
         if top.f_globals.get("__package__") == __package__:  # it has been caught already
             return
-        if not _has_gil():
-            # It may have left that frame by now, and to follow its `f_back` is not safe.
+        if not self.codes:
+            self.set([top])
+        elif _has_gil():  # that has not caught it, so the top frame may be a debugger's
+            self.set(islice(stack(top), _DEPTH))
+        else:  # to follow a running thread's `f_back` is not safe
             self._set([top.f_code, *parked_in[:_DEPTH]])
-        else:  # if the top frame has not caught it, that may be a debugger's
-            self.set(islice(stack(top), _DEPTH if self.codes else 1))
 
     def _set(self, codes: Iterable[CodeType]) -> None:
         for key, code in {id(code): code for code in codes}.items():
             if key not in self.codes:
                 self.codes[key] = code
                 _users[key] = _users.get(key, 0) + 1
-            if events := _monitoring.get_local_events(_tool, code):
-                _monitoring.set_local_events(_tool, code, 0)  # brings back the disabled places
-            _monitoring.set_local_events(_tool, code, events | _STOPS)
+            # Without the GIL, each change stops every thread, so make no needless one.
+            events = _monitoring.get_local_events(_tool, code)
+            if not events or key in _disabled:
+                if events:
+                    _monitoring.set_local_events(_tool, code, 0)  # brings those places back
+                _monitoring.set_local_events(_tool, code, events | _STOPS)
 
     def clear(self) -> None:
         """Let the thread run freely. Only it may call this."""
@@ -136,6 +146,7 @@ class Trap:
             _users[key] -= 1
             if not _users[key]:
                 del _users[key]
+                _disabled.discard(key)
                 _monitoring.set_local_events(_tool, code, 0)
 
     def before_raising(self, frame: FrameType) -> None:
