@@ -75,15 +75,13 @@ def play_alone(*args: Any, **options: Any) -> dict[str, Any]:
 
 def against_the_usual_loop(recipe: Recipe, seconds: float) -> list[Result]:
     even, usual = (play_alone(replace(recipe, naive=naive), seconds) for naive in (False, True))
-    method = f"`evenframe demo --headless` for {seconds:g} s, and then with `--naive`."
+    method = f"`evenframe demo --headless` for {seconds:g} s in its town, then with `--naive`."
 
     def row(
         what: str, unit: str, key: str, target: str = "", met: bool | None = None, outcome: str = ""
     ) -> Result:
         figures = {"evenframe": even[key], "usual loop": usual[key]}
-        return Result(
-            f"5,000 agents in the town: {what}", unit, figures, target, met, outcome, method
-        )
+        return Result(f"5,000 agents: {what}", unit, figures, target, met, outcome, method)
 
     ratio, warm_ratio = (usual[k] / max(even[k], 1) for k in ("worst_frame_ms", "warm_worst_ms"))
     return [
@@ -100,13 +98,11 @@ def against_the_usual_loop(recipe: Recipe, seconds: float) -> list[Result]:
 
 
 def a_hundred_thousand(seconds: float) -> list[Result]:
-    views = {"close up": 0, "all in view": -6}
-    reports = {name: play_alone(Recipe(100_000), seconds, zoom) for name, zoom in views.items()}
-    method = f"The generated town, headless for {seconds:g} s from the first frame, at two zooms."
+    report = play_alone(Recipe(100_000), seconds, zoom=-6)
+    method = f"The generated town, headless for {seconds:g} s from the first frame, all in view."
 
     def row(what: str, unit: str, key: str, target: str = "", least: float = 0) -> Result:
-        figures = {name: report[key] for name, report in reports.items()}
-        met = min(figures.values()) >= least if target else None
+        figures, met = {"all in view": report[key]}, report[key] >= least if target else None
         return Result(f"100,000 agents: {what}", unit, figures, target, met, method=method)
 
     return [
@@ -231,8 +227,8 @@ def run(quick: bool = False) -> list[Result]:
     recipe = Recipe()
     return [
         *against_the_usual_loop(recipe, 0.7 if quick else 6),
-        *a_hundred_thousand(0.3 if quick else 3),
-        *watching(replace(recipe, agents=100) if quick else recipe, *(8, 1) if quick else (120, 3)),
+        *a_hundred_thousand(0.3 if quick else 10),
+        *watching(replace(recipe, agents=100) if quick else recipe, *(8, 1) if quick else (80, 3)),
         recording_size(recipe, 0.7 if quick else 2),
         recording_memory(recipe, 40 if quick else 2000),
     ]

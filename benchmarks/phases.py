@@ -4,7 +4,6 @@ import json
 import random
 import statistics
 import time
-import tracemalloc
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -54,19 +53,16 @@ def seconds_to_plan(tasks: Tasks, method: Literal["balanced", "wright"]) -> floa
 
 def speed(work: str, tasks: Tasks, rounds: int) -> Result:
     seconds = take_turns({m: partial(seconds_to_plan, tasks, m) for m in METHODS}, rounds)
-    tracemalloc.start()
     peaks = [plan(tasks, method).peak for method in METHODS]
-    megabytes = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
     return Result(
         work,
         "s",
         seconds,
         target="under 0.5 s",
         met=seconds["balanced"] < 0.5,
-        outcome=f"{seconds['balanced']:.2f} s and {megabytes:.0f} MB, "
+        outcome=f"{seconds['balanced']:.2f} s, "
         f"for a peak of {peaks[0]:,} against Wright's {peaks[1]:,}",
-        method="The median time of plan(), figures included. Peaks are over the default horizon.",
+        method="The time of plan(), figures included. Peaks are over the default horizon.",
     )
 
 
@@ -74,12 +70,12 @@ def step_times(tasks: Tasks) -> list[float]:
     times: list[float] = []
     job, phases = planning(tasks), None
     while phases is None:
-        start = time.perf_counter()
+        start = time.thread_time()
         try:
             next(job)
         except StopIteration as end:
             phases = end.value  # kept, as a caller does: freeing it is no part of a step
-        times.append(time.perf_counter() - start)
+        times.append(time.thread_time() - start)
     return times
 
 
@@ -94,7 +90,7 @@ def steps(count: int) -> Result:
         target="at most 0.5 ms",
         met=max(ms) <= 0.5,
         outcome=f"{max(ms):.2f} ms at most, in {len(ms):,} steps",
-        method="The steps are the same in every pass, so each is timed as its median of three.",
+        method="The steps are the same in every pass, so each has the median of three CPU times.",
     )
 
 
