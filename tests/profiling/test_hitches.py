@@ -282,17 +282,19 @@ def test_a_collection_in_slack_is_named_and_counted_once():
 
 
 def test_an_automatic_collection_is_not_blamed_on_the_task_that_it_struck():
-    game, litter = Game("capped"), []
+    game, litter, freed = Game("capped"), [], []
+    gc.collect()  # or an incremental collector may have nothing to do for a long time
 
     class Slow:
         def __del__(self):
             game.work("", 20)
+            freed.append(True)
 
     def allocate(dt):
         slow = Slow()
         slow.me = slow
         del slow
-        while not game.profiler._keeper.watch.seen and len(litter) < 10**6:
+        while not freed and len(litter) < 10**7:
             litter.append([])
 
     game.plant = lambda: game.loop.schedule.once(allocate, ticks=1)

@@ -21,7 +21,10 @@ programs = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(programs)
 
 
-@pytest.fixture(params=OUTCOMES)
+LONG = {"rebalancing", "unchecked"}
+
+
+@pytest.fixture(params=[pytest.param(n, marks=[pytest.mark.slow] * (n in LONG)) for n in OUTCOMES])
 def name(request):
     if request.param == "pygame_values":
         pytest.importorskip("pygame")
