@@ -99,7 +99,7 @@ class PygameLoop(Loop):
 
 
 class _EachFrame(Listener):
-    """Not a task, which a scene would end with `loop.frame_schedule.cancel()`."""
+    """Not a task, which a change of scene would cancel along with the rest of `tasks()`."""
 
     def __init__(self, call: Callable[[], None]) -> None:
         self._call = call
