@@ -52,6 +52,7 @@ nav:
       - pacing.md
       - replay.md
       - network.md
+      - server.md
       - profiling.md
       - engines.md
       - coming-from.md

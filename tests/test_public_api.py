@@ -23,7 +23,7 @@ MODULES = [
 HANDED_OUT = {
     "Frame", "Grant", "Group", "Inputs", "Job", "LoopBudget", "Share", "Spent", "Stats", "Task",
     "Tick", "TimeSource", "Plan", "Info", "Playback", "Recording", "Cost", "Hitch", "Report",
-    "SessionStats",
+    "SessionStats", "ServerStats",
 }  # fmt: skip
 """Classes that users get and do not make, so their constructors are no promise."""
 PROTOCOLS = ["__aiter__", "__await__", "__enter__", "__iter__", "__len__"]

@@ -1,5 +1,6 @@
 """Netplay that takes long: an hour on the fake clock, and the examples on real sockets."""
 
+import os
 import re
 import runpy
 import subprocess
@@ -12,9 +13,10 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-def output_of(example):
-    command = [sys.executable, ROOT / "examples" / example]
-    return subprocess.run(command, capture_output=True, text=True, timeout=90, check=True).stdout
+def output_of(example, *flags):
+    command = [sys.executable, ROOT / "examples" / example, *flags]
+    env = {**os.environ, "SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
+    return subprocess.check_output(command, env=env, text=True, timeout=90)
 
 
 @pytest.mark.timeout(900)
@@ -43,8 +45,19 @@ def test_two_processes_end_a_game_over_udp_with_one_score_and_a_chime_for_each_c
     assert first[3] + second[3] > 0
 
 
-def test_the_server_moves_each_client_its_own_way_and_no_faster_than_it_may():
-    places = dict(
-        re.findall(r"going (\w+): .* at (\S+) on tick 40", output_of("authoritative_server.py"))
-    )
-    assert -10 <= float(places["left"]) < 0 < float(places["right"]) <= 10
+def test_the_shooter_runs_as_three_processes_over_udp():
+    output = output_of("games/server_shooter.py", "--bots", "4")
+    rows = re.findall(r"player \d: (\d+) of (\d+) shots hit", output)
+    assert len(rows) == 2
+    assert all(0 < int(hits) <= int(shots) for hits, shots in rows)
+
+
+@pytest.mark.timeout(900)
+def test_with_a_server_for_an_hour_inputs_are_on_time_rivals_never_reverse_and_shots_hit():
+    fight = runpy.run_path(str(ROOT / "tests" / "net" / "arena.py"))["Firefight"](seed=0)
+    fight.run(3600)
+    on_time, hit = fight.figures()
+    print(f"{on_time:.2%} on time, {hit:.2%} hit, {fight.reversals} of {fight.drawn} reversed")
+    assert on_time >= 0.99
+    assert hit >= 0.95
+    assert fight.reversals == 0 < fight.drawn

@@ -2,7 +2,7 @@
 
 from functools import partial
 from types import FunctionType, MethodType
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
@@ -65,12 +65,34 @@ def refuse_unnamed(call: str, unit: str, fn: object, unnamed: tuple[object, ...]
     raise TypeError(f"{call}() takes the function, and then a time with its unit: {fix}")
 
 
-def refuse_setting(loop: object, name: str) -> NoReturn:
-    """Explain `loop.pause = True`, which would otherwise make a new attribute and do nothing."""
+class Strict:
+    """Refuses `loop.pause = True`, which would otherwise make a new attribute and do nothing.
+
+    Every assignment goes through it, so what is set on a hot path belongs in an inner object.
+    """
+
+    __slots__ = ()
+
+    if not TYPE_CHECKING:  # or type checkers would allow any name
+
+        def __setattr__(self, name: str, value: object) -> None:
+            kind = type(self)  # a game's own subclass may keep what it likes
+            unknown = not name.startswith("_") and not hasattr(kind, name)
+            if unknown and kind.__module__.startswith("evenframe."):
+                refuse_setting(self, name)
+            super().__setattr__(name, value)
+
+
+def refuse_setting(thing: object, name: str) -> NoReturn:
+    """Explain a setting that something does not have."""
     from difflib import get_close_matches
 
-    kind = type(loop)
+    kind = type(thing)
     settings = [known for known in dir(kind) if getattr(getattr(kind, known), "fset", None)]
-    close = get_close_matches(name, settings, 1, 0.7)
-    fix = f"set loop.{close[0]}" if close else "its settings are " + ", ".join(settings)
-    raise AttributeError(f"{kind.__name__} has no setting {name!r}: {_MEANT.get(name, fix)}")
+    if kind.__name__.endswith("Loop") and name in _MEANT:
+        fix = _MEANT[name]
+    elif close := get_close_matches(name, settings, 1, 0.7):
+        fix = f"set {'loop' if kind.__name__.endswith('Loop') else ''}.{close[0]}"
+    else:
+        fix = "its settings are " + ", ".join(settings) if settings else "it has none"
+    raise AttributeError(f"{kind.__name__} has no setting {name!r}: {fix}")

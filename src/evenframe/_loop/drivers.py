@@ -85,6 +85,8 @@ def advance(runner: Runner, seconds: Fraction) -> Frame:
     runner.steps = steps = runner.run_frame(runner.pacer.now_ns(), elapsed_ns, elapsed_ns)
     frame = next(steps)
     assert isinstance(frame, Frame)
+    if runner.stopped:
+        runner.end_hosted_run()
     return frame
 
 

@@ -12,7 +12,7 @@ from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import GRAINS, NS, plain, times_up
 from evenframe._base.failures import ErrorHandler
 from evenframe._base.handles import Handle
-from evenframe._base.mistakes import check_callback, check_handler, refuse_setting
+from evenframe._base.mistakes import Strict, check_callback, check_handler
 from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
 from evenframe._loop import drivers
 from evenframe._loop.frame import Frame
@@ -34,7 +34,7 @@ _UNDONE = frozenset(
 """The settings that a rollback undoes here. The simulation sees to `tick_rate` itself."""
 
 
-class Loop(Handle):
+class Loop(Handle, Strict):
     """Keeps a game at one speed and at even frames, and gives the spare time to its jobs.
 
     >>> from evenframe.testing import FakeClock
@@ -100,10 +100,6 @@ class Loop(Handle):
     if not TYPE_CHECKING:  # or type checkers would allow any name
 
         def __setattr__(self, name: str, value: object) -> None:
-            kind = type(self)  # a game's own subclass may keep what it likes
-            unknown = not name.startswith("_") and not hasattr(kind, name)
-            if unknown and kind.__module__.startswith("evenframe."):
-                refuse_setting(self, name)
             if preempted.threads and hasattr(self, "_runner"):
                 preempted.refuse()
             seams = self._sim.seams if name in _UNDONE else None

@@ -69,6 +69,16 @@ class Port:
         """Whether ticks may be rolled back."""
         return self._seams.journal is not None
 
+    @property
+    def has_source(self) -> bool:
+        """Whether somebody is asked before each tick."""
+        return self._seams.source is not None
+
+    @property
+    def unrecordable(self) -> str | None:
+        """Why the tick source cannot be recorded, if it says so."""
+        return getattr(self._seams.source, "unrecordable", None)
+
     def set_decisions(self, decisions: Decisions | None, *, copy: _Filter | None = None) -> None:
         """Have each decision logged or read back, and each pushed input go through `copy`."""
         self._seams.decisions, self._sim.inputs._copy = decisions, copy

@@ -248,7 +248,7 @@ class Runner:
         finally:
             steps.close()
             self.frame = None
-        self._end_hosted_run()
+        self.end_hosted_run()
 
     def should_draw(self) -> bool:
         """Whether this frame is drawn. A request that comes after a yes is for the next one."""
@@ -339,7 +339,7 @@ class Runner:
             if frame is self.frame:
                 self.taking = False
         if self.stopped:
-            self._end_hosted_run()
+            self.end_hosted_run()
 
     def _open_tick(self) -> bool:
         """Begin the next tick, if one is due and the tick source lets it run."""
@@ -410,10 +410,12 @@ class Runner:
         """Give `frame_jobs` up to half of the time if the game's jobs want it too."""
         sim, stepper, pacer = self.sim, self.stepper, self.pacer
         jobs, frame_jobs = self.budget, self.frame_budget
-        playing = self.driver is not None and sim.stage is CLOSED
+        # Set-up may follow a hosted run's end at once, so a recording has no place for more work.
+        playing = sim.stage is CLOSED and (self.driver is not None or sim.seams.decisions is None)
         if playing and stepper.paused:
             # An unpaced tick keeps its steps, or results would depend on where the pause fell.
             playing = (stepper.steps_taken if stepper.waits else self.ticks_taken) > 0
+        stuck = sim.stage is BEFORE and not stepper.paused
         start_ns, given_ns = pacer.now_ns(), self._job_ns
 
         def length_ns(budget: LoopBudget, parts: int = 1) -> int:
@@ -423,11 +425,11 @@ class Runner:
             return budget._length_ns(None if slack_ns is None else slack_ns // parts)
 
         if frame_jobs._has_work():
-            since_ns, parts = self.clock.now_ns(), 2 if playing and jobs._has_work() else 1
+            since_ns, parts = self.clock.now_ns(), 1 + ((playing or stuck) and jobs._has_work())
             yield from Pass(frame_jobs, length_ns(frame_jobs, parts), since_ns=since_ns).run()
         else:
             self.jobs.fitting.passes += 1
-        if sim.stage is BEFORE and not stepper.paused:
+        if stuck:
             self._missed_slack_ns = (length_ns(jobs) + self._made_up_ns) // (2 if paced else 1)
         self._made_up_ns = 0
         if not playing:
@@ -508,9 +510,10 @@ class Runner:
         self.stopped = True
         self._leaves_tick_open |= leave_tick_open
         if threading.get_ident() == self._thread and not self.busy and not self.taking:
-            self._end_hosted_run()
+            self.end_hosted_run()
 
-    def _end_hosted_run(self) -> None:
+    def end_hosted_run(self) -> None:
+        """With `advance`, a run ends as soon as `stop()` has been called and the host is back."""
         if self.stopped and self.driver == "advance":
             self.end_run()
 

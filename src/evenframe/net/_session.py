@@ -10,14 +10,15 @@ from typing import Any, Self
 from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
 from evenframe._base.handles import Handle
+from evenframe._base.mistakes import Strict
 from evenframe._loop.loop import Loop
 from evenframe._loop.port import Port
+from evenframe.net._arguments import check_datagram, check_free, check_version
 from evenframe.net._timeline import MOST_TICKS, State, Timeline
 from evenframe.net._wire import MOST_PLAYERS, BadDatagram
 from evenframe.net._world import World
 
 _REPEAT_NS = 15_000_000  # a little under a frame at 60 fps
-_LONGEST_VERSION = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ class SessionStats:
     """Why the latest one was dropped."""
 
 
-class Session(Handle):
+class Session(Handle, Strict):
     """Plays one loop in step with other machines. It does no I/O, and belongs to the loop's thread.
 
     Push local input with `loop.inputs.push` as ever. `tick.player_inputs` has each player's values.
@@ -100,9 +101,7 @@ class Session(Handle):
         every = 0
         if check_every is not None:
             every = checks.whole("check_every", check_every, least=1, hint=hint)
-        version = "" if version is None else checks.text("version", version)
-        if len(version) > _LONGEST_VERSION or not version.isprintable():
-            raise ValueError(checks.complaint("version", version, "up to 100 printable characters"))
+        version = check_version(version)
         timeout_ns = times_up(NS, checks.positive("timeout", timeout))
         _check_portable(port)
         world = World(save, load, state, every, port, loop.tick_count)
@@ -123,11 +122,10 @@ class Session(Handle):
         One that is damaged, foreign or senseless is counted in `stats()` and dropped.
         """
         player = self._peer(player)
-        if not isinstance(datagram, (bytes, bytearray, memoryview)):
-            raise TypeError(checks.complaint("datagram", datagram, "bytes"))
+        raw = check_datagram(datagram)
         if self.state != "closed":
             try:
-                self._mesh.receive(player, bytes(datagram))
+                self._mesh.receive(player, raw)
             except BadDatagram as error:
                 self._bad, self._last_bad = self._bad + 1, f"from player {player}: {error}"
 
@@ -263,14 +261,7 @@ class Session(Handle):
 
 def _check_portable(port: Port) -> None:
     """Refuse a loop that has anything which depends on this machine's speed."""
-    if port.loop.mode == "variable":
-        raise ValueError(
-            "a session needs fixed ticks, and this loop has mode='variable': choose another mode"
-        )
-    if port.replaying:
-        raise RuntimeError("this loop is playing a recording: end that before the session")
-    if port.networked:
-        raise RuntimeError("this loop is in a session already: close that one first")
+    check_free(port, "a session")
     if (work := port.machine_bound()) is not None:
         raise RuntimeError(
             f"{work} depends on this machine's speed, so peers would disagree: cancel it, and use "

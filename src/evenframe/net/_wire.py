@@ -61,21 +61,31 @@ class Terms(msgspec.Struct, array_like=True, forbid_unknown_fields=True, frozen=
 
 def pack(datagram: Datagram) -> bytes:
     """Return the bytes to send."""
-    body = MAGIC + bytes([VERSION]) + write(datagram)
-    return body + zlib.crc32(body).to_bytes(4)
+    return seal(MAGIC, VERSION, write(datagram))
 
 
 def unpack(raw: bytes) -> Datagram:
     """Read a datagram, or raise `BadDatagram`."""
+    return read(unseal(MAGIC, VERSION, raw), Datagram)
+
+
+def seal(magic: bytes, version: int, content: bytes) -> bytes:
+    """Return a datagram that says what it is, and ends in a checksum."""
+    body = magic + bytes([version]) + content
+    return body + zlib.crc32(body).to_bytes(4)
+
+
+def unseal(magic: bytes, version: int, raw: bytes) -> bytes:
+    """Return what `seal` was given, or raise `BadDatagram`."""
     if len(raw) > MOST_BYTES:
         raise BadDatagram(f"it is over {MOST_BYTES} bytes long")
-    if len(raw) < 8 or not raw.startswith(MAGIC):
+    if len(raw) < 8 or not raw.startswith(magic):
         raise BadDatagram("it is not from an evenframe session")
     if zlib.crc32(raw[:-4]) != int.from_bytes(raw[-4:]):
         raise BadDatagram("it is damaged or cut short")
-    if raw[3] != VERSION:
-        raise OtherVersion(f"it is in version {raw[3]} of the wire format, not {VERSION}")
-    return read(raw[4:-4], Datagram)
+    if raw[3] != version:
+        raise OtherVersion(f"it is in version {raw[3]} of the wire format, not {version}")
+    return raw[4:-4]
 
 
 def read(data: bytes, kind: type[T]) -> T:

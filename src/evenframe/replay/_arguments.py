@@ -22,10 +22,12 @@ def check_loop(loop: object, call: str) -> Port:
     if port.recording or port.replaying:
         doing = "playing" if port.replaying else "being recorded"
         raise RuntimeError(f"this loop is already {doing}: leave that `with` block first")
-    if port.networked and call == "play":
+    if port.has_source and call == "play":
         raise RuntimeError(
             "a networked loop takes its ticks from its peers: play the recording on a loop "
-            "without a Session"
+            "without a Session, Server or Client"
         )
+    if port.unrecordable is not None:
+        raise RuntimeError(port.unrecordable)
     port.check_between_ticks(f"{call}()", "put it around `for frame in loop`")
     return port

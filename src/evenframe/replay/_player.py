@@ -13,6 +13,7 @@ from types import FrameType
 from typing import Any
 
 from evenframe._base import checks
+from evenframe._base.mistakes import Strict
 from evenframe._base.seams import Go, Hold, TickFacts
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
@@ -118,7 +119,7 @@ def _place() -> frozenset[object]:
     return frozenset(calls)
 
 
-class Playback:
+class Playback(Strict):
     """What `with play(...) as playback` gives. It can still be read after the block."""
 
     def __init__(self, player: _Player) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from evenframe._base import checks
 from evenframe._base.extras import needs_extra
+from evenframe._base.mistakes import Strict
 from evenframe._base.seams import TickFacts
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
@@ -76,7 +77,7 @@ def record(
     return MustEnter("record", running)
 
 
-class Recording:
+class Recording(Strict):
     """What `with record(...) as recording` gives. It can still be read after the block."""
 
     def __init__(self, recorder: _Recorder) -> None:

@@ -5,10 +5,18 @@ from fractions import Fraction
 from evenframe._base import checks, preempted
 from evenframe._base.clock import check_deadline
 from evenframe._base.exact import NS, Carry, plain, times_up
+from evenframe._base.mistakes import Strict
 from evenframe._base.turns import give_turn
 
 
-class FakeClock:
+class _Now:
+    __slots__ = ("ns",)
+
+    def __init__(self) -> None:
+        self.ns = 0
+
+
+class FakeClock(Strict):
     """A clock for tests. It starts at 0, and a wait takes no real time.
 
     Args:
@@ -24,7 +32,7 @@ class FakeClock:
     """
 
     def __init__(self, oversleep: float = 0.0, refresh_rate: float | None = None) -> None:
-        self._now_ns = 0
+        self._now = _Now()
         self._carry = Carry()
         self.oversleep = oversleep
         self.refresh_rate = refresh_rate
@@ -52,11 +60,11 @@ class FakeClock:
 
     def now_ns(self) -> int:
         """Return the time in nanoseconds."""
-        return self._now_ns
+        return self._now.ns
 
     def advance(self, *, seconds: float) -> None:
         """Let time pass, as work does. Remainders are carried: 144 times 1/144 s is one second."""
-        self._now_ns += self._carry.to_ns(checks.number("seconds", seconds, least=0))
+        self._now.ns += self._carry.to_ns(checks.number("seconds", seconds, least=0))
         if preempted.threads:
             preempted.clock_moved()
 
@@ -64,8 +72,8 @@ class FakeClock:
         """Jump to a deadline, plus `oversleep`. One that has been reached takes no time."""
         if type(deadline_ns) is not int:
             deadline_ns = check_deadline(deadline_ns)
-        if deadline_ns > self._now_ns:
-            self._now_ns = deadline_ns + self._oversleep_ns
+        if deadline_ns > self._now.ns:
+            self._now.ns = deadline_ns + self._oversleep_ns
 
     async def wait_until_async(self, deadline_ns: int) -> None:
         """Give other tasks one turn, and then do as `wait_until` does."""
@@ -76,7 +84,7 @@ class FakeClock:
     def present(self) -> None:
         """Jump to the next refresh, as a flip under vsync does. One right now is already gone."""
         if self._refresh_ns is not None:
-            self._now_ns = times_up(self._now_ns // self._refresh_ns + 1, self._refresh_ns)
+            self._now.ns = times_up(self._now.ns // self._refresh_ns + 1, self._refresh_ns)
 
     def __repr__(self) -> str:
-        return f"<FakeClock at {self._now_ns / NS} s>"
+        return f"<FakeClock at {self._now.ns / NS} s>"

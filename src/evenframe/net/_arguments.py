@@ -1,0 +1,35 @@
+"""Checks of the arguments that sessions, servers and clients share."""
+
+from evenframe._base import checks
+from evenframe._loop.port import Port
+
+_LONGEST_VERSION = 100
+
+
+def check_version(version: object) -> str:
+    """Return the game's version, which is empty if it gives none."""
+    text = "" if version is None else checks.text("version", version)
+    if len(text) > _LONGEST_VERSION or not text.isprintable():
+        raise ValueError(checks.complaint("version", text, "up to 100 printable characters"))
+    return text
+
+
+def check_datagram(datagram: object) -> bytes:
+    """Return what a socket gave as bytes."""
+    if not isinstance(datagram, (bytes, bytearray, memoryview)):
+        raise TypeError(checks.complaint("datagram", datagram, "bytes"))
+    return bytes(datagram)
+
+
+def check_free(port: Port, what: str) -> None:
+    """Refuse a loop whose ticks are not fixed, or are somebody else's to give."""
+    if port.loop.mode == "variable":
+        raise ValueError(
+            f"{what} needs fixed ticks, and this loop has mode='variable': choose another mode"
+        )
+    if port.replaying:
+        raise RuntimeError(f"this loop is playing a recording: end that before making {what}")
+    if port.has_source:
+        raise RuntimeError(
+            "this loop is in a session already, or is a server or a client: close that one first"
+        )

@@ -1,0 +1,169 @@
+import random
+import runpy
+from pathlib import Path
+
+import pytest
+
+from evenframe import Loop, replay
+from evenframe.net import Client, Server, SessionError, _star
+from evenframe.testing import FakeClock
+
+Firefight = runpy.run_path(str(Path(__file__).with_name("arena.py")))["Firefight"]
+
+
+class Pair:
+    """A server and one client, with `delay` frames on each way."""
+
+    def __init__(self, delay=3, **options):
+        self.host, self.guest = Loop(clock=FakeClock()), Loop(clock=FakeClock())
+        self.server, self.client = Server(self.host, clients=2), Client(self.guest, **options)
+        self.up, self.down = ([[] for _ in range(delay)] for _ in range(2))
+        self.ticks = []
+
+    def run(self, frames, *, cut=False):
+        for _ in range(frames):
+            frame = self.host.advance(seconds=1 / 60)
+            for datagram in self.up.pop(0):
+                self.server.receive(1, datagram)
+            self.ticks += frame.ticks()
+            self.down.append([datagram for _, datagram in self.server.outgoing()])
+            frame = self.guest.advance(seconds=1 / 60)
+            for datagram in self.down.pop(0):
+                self.client.receive(datagram)
+            list(frame.ticks())
+            self.up.append([] if cut else self.client.outgoing())
+
+    def received(self):
+        return [(tick.number, value) for tick in self.ticks for value in tick.player_inputs[1]]
+
+
+def test_an_input_reaches_the_tick_that_it_was_meant_for():
+    pair = Pair()
+    pair.run(200)
+    pair.guest.inputs.push("jump")
+    pair.run(1)
+    (meant,) = (n for n in range(220) if pair.client.inputs_after((n - 1) / 60) == [("jump",)])
+    pair.run(20)
+    assert pair.received() == [(meant, "jump")]
+    assert meant - 201 == 5  # three on the way, and two to spare
+    assert (pair.server.stats(1).late_inputs, pair.client.ping) == (0, pytest.approx(0.1))
+
+
+def test_late_inputs_are_counted_and_none_is_lost_doubled_or_out_of_order():
+    pair = Pair()
+    pair.run(100)
+    for value in range(30):
+        pair.guest.inputs.push((value, "x" * 200))
+        pair.run(1, cut=True)
+    pair.run(100)
+    assert [value[0] for _, value in pair.received()] == list(range(30))
+    assert (pair.server.stats(1).inputs, pair.server.stats(1).late_inputs) == (30, 30)
+
+
+def test_a_client_takes_no_tick_before_the_answer_and_owes_none_after_it():
+    pair = Pair()
+    pair.run(60, cut=True)
+    assert (pair.guest.tick_count, pair.client.connected, pair.client.ping) == (0, False, None)
+    pair.run(10)
+    assert (pair.guest.tick_count, pair.guest.dropped_ticks, pair.client.connected) == (4, 0, True)
+
+
+def test_a_silent_client_has_departed_until_it_speaks_or_starts_again():
+    pair = Pair()
+    pair.run(30)
+    assert pair.ticks[-1].departed == (2,)
+    pair.run(400, cut=True)
+    assert (pair.ticks[-1].departed, pair.client.connected) == ((1, 2), False)
+    pair.guest = Loop(clock=FakeClock())
+    pair.client = Client(pair.guest)
+    pair.guest.inputs.push("back")
+    pair.run(40)
+    assert (pair.ticks[-1].departed, pair.received()[-1][1]) == ((2,), "back")
+
+
+@pytest.mark.parametrize("who", ["host", "guest"])
+def test_after_a_long_pause_on_either_side_inputs_are_on_time_again(who):
+    pair = Pair()
+    pair.run(60)
+    getattr(pair, who).paused = True
+    pair.run(600)
+    getattr(pair, who).paused = False
+    pair.run(500)
+    pair.guest.inputs.push("jump")
+    pair.run(9)
+    assert (len(pair.received()), pair.server.stats(1).late_inputs) == (1, 0)
+
+
+def test_another_version_or_tick_rate_is_an_error_on_the_client():
+    with pytest.raises(SessionError, match=r"version=''.*version='2'"):
+        Pair(version="2").run(20)
+    pair = Pair()
+    pair.guest.tick_rate = 30
+    with pytest.raises(SessionError, match=r"tick_rate=60.*tick_rate=30"):
+        pair.run(20)
+
+
+def test_what_cannot_be_sent_is_refused_where_it_is_given():
+    pair = Pair()
+    with pytest.raises(ValueError, match="an input takes 2003 bytes"):
+        pair.guest.inputs.push("x" * 2000)
+    with pytest.raises(ValueError, match="the snapshot takes"):
+        pair.server.send(1, "x" * 2000)
+    with pytest.raises(ValueError, match="clients count from 1"):
+        pair.server.send(0, None)
+    with pytest.raises(RuntimeError, match="close that one first"):
+        Client(pair.host)
+
+
+def test_a_servers_recording_plays_on_a_plain_loop_and_a_clients_is_refused(tmp_path):
+    pair, again, played = Pair(), Loop(mode="unpaced"), []
+    with replay.record(pair.host, tmp_path / "match"):
+        for value in range(40):
+            pair.guest.inputs.push(value)
+            pair.host.inputs.push(-value)
+            pair.run(1)
+    with replay.play(again, tmp_path / "match"):
+        again.run(played.append)
+    assert played == pair.ticks
+    assert len(pair.received()) == 34
+    with pytest.raises(RuntimeError, match="record the server's loop"):
+        replay.record(pair.guest, tmp_path / "client")
+
+
+def test_datagrams_that_are_changed_and_sealed_again_break_neither_side():
+    rng, pair = random.Random(1), Pair()
+    for round_ in range(400):
+        pair.guest.inputs.push(("walk", round_))
+        pair.server.send(1, {"at": round_})
+        pair.run(1)
+        for way in (pair.up[-1], pair.down[-1]):
+            for datagram in way[:1] if round_ > 20 else ():
+                content = bytearray(datagram[4:-4])
+                content[rng.randrange(len(content))] = rng.choice([0, 127, 207, rng.randrange(256)])
+                way += _star.seal(b"EVS", 1, bytes(content)), rng.randbytes(30), datagram[:-1]
+    assert pair.server.stats(1).bad_datagrams > 700
+    assert pair.host.tick_count == 400
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "fps"), [(1, (60, 60)), (2, (30, 144))])
+def test_on_a_bad_link_inputs_are_on_time_rivals_never_reverse_and_shots_hit(seed, fps):
+    fight = Firefight(seed, fps=fps)
+    fight.run(60)
+    on_time, hit = fight.figures()
+    assert on_time >= 0.99
+    assert hit >= 0.95
+    assert fight.reversals == 0 < fight.drawn
+
+
+def test_a_shooter_cannot_claim_a_past_beyond_the_bound():
+    fight = Firefight(0, loss=0)
+    fight.run(1.5)
+    arena, when, (x, y, *_) = fight.arena, fight.arena.loop.time, fight.arena.walkers[2]
+    outcomes = []
+    for seconds in (0.3, 0.7):
+        fight.run(seconds)
+        hits, arena.loaded_on[1] = arena.hits[1], 0
+        arena.shoot(1, (x, y), when)
+        outcomes.append(arena.hits[1] - hits)
+    assert outcomes == [1, 0]
