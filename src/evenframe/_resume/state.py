@@ -1,0 +1,69 @@
+"""The plain data that a waiting function becomes, and the plan that reads and writes it."""
+
+from collections.abc import Callable
+from types import CellType, CodeType
+from typing import Any, NamedTuple
+
+# Flags of code objects. `inspect` has them too, but is slow to import.
+GENERATOR, COROUTINE, AWAITABLE_GENERATOR, ASYNC_GENERATOR = 0x20, 0x80, 0x100, 0x200
+STAR_ARGUMENTS, STAR_KEYWORDS = 0x04, 0x08
+
+HIDDEN = "_ef_"  # starts the name of every local that the rewriting adds
+
+
+class NotResumable(TypeError):
+    """A function cannot be made resumable, or something that runs cannot be frozen."""
+
+
+class CannotResume(ValueError):
+    """A frozen state does not fit the code that the game has loaded."""
+
+
+class Frozen(NamedTuple):
+    """A resumable coroutine or generator, as it stood."""
+
+    function: Any
+    shape: str  # the fingerprint of the waits, then the names of all locals, with spaces between
+    wait: int  # counted from 1; 0 if it has not begun
+    locals: dict[str, Any]
+    cells: dict[str, CellType] | None  # of the locals that it shares with its inner functions
+    awaited: Any
+
+
+class Kept(NamedTuple):
+    """An iterator's position, or another thing that only its kind knows how to build again."""
+
+    kind: str
+    parts: tuple[Any, ...]
+
+
+class Stop(NamedTuple):
+    """What is known of one wait before the function runs."""
+
+    kind: str  # "await", "yield", "yield from", or "start" for wait 0
+    line: int
+    names: tuple[str, ...]  # the locals to keep, hidden ones too
+    callees: dict[str, tuple[str, ...]]  # hidden local -> dotted name of the function it holds
+
+
+class Plan(NamedTuple):
+    """All about one resumable function. It rides as the last constant of the function's code."""
+
+    shape: str
+    stops: tuple[Stop, ...]
+    shared: tuple[str, ...]  # the locals that inner functions use
+    entry: Callable[[], CodeType]  # the form that can be entered at a wait
+    needs: Callable[[int, frozenset[str]], set[str]]  # which of these are read before they are set
+    constants: dict[str, Any]  # locals that are set once, to a literal
+
+    def __hash__(self) -> int:  # a code object hashes its constants
+        return hash(self.shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Code that is sent to a worker by value, as Dask does, runs there as a plain function.
+        return tuple, ()
+
+
+def plan_of(code: CodeType) -> Plan | None:
+    constants = code.co_consts
+    return constants[-1] if constants and type(constants[-1]) is Plan else None
