@@ -57,6 +57,7 @@ nav:
       - engines.md
       - coming-from.md
       - demo.md
+      - platforms.md
   - Reference:
       - api.md
       - limits.md
