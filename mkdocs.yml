@@ -50,6 +50,7 @@ nav:
       - detail.md
       - phases.md
       - pacing.md
+      - resumable.md
       - replay.md
       - network.md
       - server.md

@@ -1,5 +1,7 @@
 """Find a function's syntax tree."""
 
+import __future__
+
 import ast
 import linecache
 import os
@@ -10,11 +12,10 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from evenframe._resume.state import NotResumable
+from evenframe._resume.state import AWAITABLE_GENERATOR, BUNDLED, STARTED, NotResumable
 from evenframe._resume.tree import mangled
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
-BUNDLED = "evenframe-sources"  # the folder of a frozen game that holds MODULE.txt
 
 
 def definition(code: CodeType, namespace: dict[str, Any]) -> tuple[Definition, str]:
@@ -26,13 +27,12 @@ def definition(code: CodeType, namespace: dict[str, Any]) -> tuple[Definition, s
     for text in _texts(code, namespace):
         found_text = found_text or bool(text)
         found = _definitions(text).get((code.co_name, code.co_firstlineno))
-        if found and _agrees(*found, code):
+        if found and _agrees(*found, code) and not _edited(text, code):
             return _copy(found[0]), found[1]
-    if getattr(sys, "frozen", False) or "__compiled__" in namespace:
-        module = namespace.get("__name__")
+    if getattr(sys, "frozen", False):
         fix = (
             "A frozen game must carry that source. Copy the file into the game, as "
-            f"{BUNDLED}/{module}.txt in the folder of the program"
+            f"{_bundled(code.co_filename)}"
         )
     elif found_text:
         fix = "The file has changed since it was loaded. Start the game again"
@@ -44,13 +44,17 @@ def definition(code: CodeType, namespace: dict[str, Any]) -> tuple[Definition, s
     raise NotResumable(f"{where}() cannot be made resumable without its source. {fix}.")
 
 
+def _bundled(filename: str) -> str:
+    folder = getattr(sys, "_MEIPASS", os.path.dirname(sys.executable))
+    inside = os.path.basename(filename) if os.path.isabs(filename) else filename
+    return os.path.join(folder, BUNDLED, inside)
+
+
 def _texts(code: CodeType, namespace: dict[str, Any]) -> Iterator[str]:
     """Each text that may hold the function. Doctests and notebooks put theirs in `linecache`."""
     name = code.co_filename
     if getattr(sys, "frozen", False):
-        folder = getattr(sys, "_MEIPASS", os.path.dirname(sys.executable))
-        path = os.path.join(folder, BUNDLED, f"{namespace.get('__name__')}.txt")
-        yield "".join(linecache.getlines(path))
+        yield "".join(linecache.getlines(_bundled(name)))
     yield "".join(linecache.getlines(name, namespace))
     linecache.checkcache(name)  # a module that was edited and reloaded
     yield "".join(linecache.getlines(name, namespace))
@@ -99,6 +103,27 @@ def _agrees(node: Definition, owner: str, code: CodeType) -> bool:
     return code.co_varnames[:count] == tuple(
         mangled(argument.arg, owner) for argument in arguments
     ) and all(name in spelt for name in code.co_varnames if name.isidentifier())
+
+
+def _edited(text: str, code: CodeType) -> bool:
+    """Whether the file was written while the game ran, and gives other code than was loaded."""
+    try:
+        if os.path.getmtime(code.co_filename) < STARTED or "@pytest_ar" in code.co_names:
+            return False
+    except (OSError, ValueError):
+        return False
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    plain = code.replace(co_flags=code.co_flags & ~AWAITABLE_GENERATOR)  # `types.coroutine` adds it
+    return plain not in _compiled(text, flags)
+
+
+@lru_cache(maxsize=4)
+def _compiled(text: str, flags: int) -> list[CodeType]:
+    with warnings.catch_warnings(action="ignore"):
+        codes = [compile(text, "", "exec", flags, dont_inherit=True)]
+    for code in codes:
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+    return codes
 
 
 def _copy(node: Any) -> Any:
