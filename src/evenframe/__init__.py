@@ -31,6 +31,7 @@ from evenframe._loop.slack import LoopBudget
 from evenframe._loop.stats import Stats
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.scope import Group
+from evenframe._schedule.script import Script
 from evenframe._schedule.task import Task
 from evenframe._sim.inputs import Inputs
 from evenframe._sim.tick import Tick
@@ -46,6 +47,7 @@ __all__ = [
     "LoopBudget",
     "Needs",
     "Schedule",
+    "Script",
     "Share",
     "Spent",
     "Stats",
@@ -65,6 +67,7 @@ _PARTS = (
     "phases",
     "profiling",
     "replay",
+    "script",
     "testing",
 )
 

@@ -50,7 +50,7 @@ ALLOWED = {
 MADE_FOR_YOU = {
     "Cost", "Frame", "Grant", "Group", "Hitch", "Info", "Inputs", "Job", "LoopBudget",
     "Plan", "Playback", "Recording", "Report", "SessionStats", "Share", "Spent", "Stats", "Task",
-    "Tick",
+    "Tick", "Script",
     "TimeSource",
 }  # fmt: skip
 # Arithmetic on each object in each frame, which takes what `+` and `*` take.
@@ -104,6 +104,7 @@ GOOD = {
 # What a call needs beyond its required arguments.
 ALSO = {
     "spawn": {"fn": job},
+    "repeat": {"ticks": 1},
     "Session": {"save": dict, "load": id},
     "record": {"overwrite": True},
     "plot": {"path": "plot.png"},

@@ -49,6 +49,10 @@ class LazyHeap(Generic[Q]):
         elif len(self._entries) > 2 * self.size + 64:
             self._entries, self._unswept = [], self._entries
 
+    def members(self) -> list[Q]:
+        """Return every member, in no order."""
+        return [entry[2] for entry in self._entries + self._unswept if entry[2]._entry is entry]
+
     def first(self) -> Q | None:
         """Return the member with the lowest key, and leave it in."""
         entries = self._entries

@@ -36,7 +36,7 @@ def check_callback(fn: object, *given: str) -> None:
         if code.co_flags & _GENERATOR:
             cause, fix = "has a yield in it", f"start it as a job, with loop.jobs.spawn({name})"
         else:
-            cause, fix = "is async", "write it with def, or start it with asyncio.create_task"
+            cause, fix = "is async", f"write it with def, or run it as a script: start({name})"
         raise TypeError(f"{name}() {cause}, so a call would not run its body: {fix}")
     if code.co_argcount < count and given and not code.co_flags & _STAR_ARGS:
         name, words = name_of(fn), ", ".join(given)

@@ -90,6 +90,8 @@ class Port:
 
         With `undoable`, the answer may be `Rewind`.
         """
+        if undoable:
+            self._sim.tasks.scripts.check_resumable()
         seams, self._sim.inputs._encode = self._seams, encode
         seams.source, seams.journal = source, (seams.journal or Journal()) if undoable else None
         self._sim.forget_undone_ticks()

@@ -8,6 +8,7 @@ from bisect import bisect_left
 
 from evenframe._base.exact import GRAINS
 from evenframe._base.heap import LazyHeap
+from evenframe._schedule.periods import Period
 from evenframe._schedule.records import (
     FROZEN,
     ON_TIME_HEAP,
@@ -15,6 +16,7 @@ from evenframe._schedule.records import (
     Batch,
     Bucket,
     PeriodicRecord,
+    ScopeRecord,
     TaskRecord,
     skip,
 )
@@ -52,15 +54,15 @@ def _tidy(bucket: Bucket) -> None:
     bucket.joining = {}
 
 
-def next_run(bucket: Bucket) -> int:
-    """Return a bucket's next run: in its host's time if timed, else as a tick number."""
-    period, number = bucket.period, bucket.host._table.number
+def next_run(scope: ScopeRecord, period: Period, offset: int) -> int:
+    """Return the next run on a phase: in the scope's time if timed, else as a tick number."""
+    number = scope._table.number
     if period.timed:
-        now = bucket.host._now()
-        return now + period.grains - (now + bucket.offset) % period.grains
+        now = scope._now()
+        return now + period.grains - (now + offset) % period.grains
     if period.step:
-        return number + period.step - (number + bucket.offset) % period.step
-    wait = period.grains - (number + bucket.offset) * GRAINS % period.grains
+        return number + period.step - (number + offset) % period.step
+    wait = period.grains - (number + offset) * GRAINS % period.grains
     return number - (-wait // GRAINS)
 
 
@@ -108,11 +110,12 @@ class Agenda:
             self.timed_buckets.remove(bucket)
         if not bucket.size or not host._running:
             return
+        due = next_run(host, bucket.period, bucket.offset)
         if not bucket.period.timed:
-            bucket.due = next_run(bucket)
+            bucket.due = due
             self.wheel.setdefault(bucket.due, {})[bucket] = None
         elif host._pace:
-            self.timed_buckets.push(host._root_time(next_run(bucket)), bucket)
+            self.timed_buckets.push(host._root_time(due), bucket)
 
     def start(
         self, buckets: list[Bucket], number: int, time: int, stages: tuple[list[Batch], ...]

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator
 from heapq import heappop, heapreplace
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from operator import attrgetter
 from typing import Any
 
@@ -196,4 +196,8 @@ class Dispatch:
                 own = fn == task._run_with_own_dt  # changes the table, so stays on this thread
                 work.append((task, *group._table.take(task)) if own else (task, fn, batch.dt))
         size = -(-len(work) // (4 * (os.cpu_count() or 1))) or 1
-        return [_Chunk(work[first : first + size]) for first in range(0, len(work), size)]
+        cuts = [0]
+        for at in range(size, len(work)):  # never between two firings of one countdown
+            if at >= cuts[-1] + size and work[at][0] is not work[at - 1][0]:
+                cuts.append(at)
+        return [_Chunk(work[start:end]) for start, end in pairwise([*cuts, len(work)]) if end]

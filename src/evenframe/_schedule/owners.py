@@ -72,6 +72,7 @@ def starter(seams: Seams) -> Owner | None:
     A loop's frames and its simulation are apart: a level must outlive the menu that started it.
     """
     script = current.script
-    if script is None or (script._seams is not seams and script._seams.in_loop and seams.in_loop):
+    if script is None or script._cancelled:
         return None
-    return script
+    apart = script._seams is not seams and script._seams.in_loop and seams.in_loop
+    return None if apart else script

@@ -12,6 +12,7 @@ from evenframe._base.exact import GRAINS, times_down
 STAGES = ("before", "after")
 _COST_UNITS = 10**9
 Ticks = int | Fraction
+MOST_IN_A_TICK = 10_000  # firings of a countdown, or steps of a script: more is a mistake
 
 
 @dataclass(frozen=True, slots=True)  # slots are read faster than a named tuple's fields
@@ -88,6 +89,28 @@ def delay_of(unit: str, count: Any, seconds: Any) -> tuple[bool, int]:
         return False, math.ceil(checks.number(f"{unit}s", 0 if count is None else count, least=0))
     _refuse_both(unit, count, seconds)
     return True, times_down(GRAINS, checks.number("seconds", seconds, least=0))
+
+
+def length_of(unit: str, count: Any, seconds: Any) -> tuple[bool, Ticks]:
+    """Do what `delay_of` does, and keep a fraction of a tick."""
+    if seconds is not None or count is None:
+        return delay_of(unit, count, seconds)
+    ticks = checks.number(f"{unit}s", count, least=0)
+    return False, ticks.numerator if ticks.denominator == 1 else ticks
+
+
+def interval_of(unit: str, count: Any, seconds: Any, step: int) -> tuple[bool, Ticks]:
+    """Check the period of a countdown, given the grains in a tick."""
+    if count is None and seconds is None:
+        raise TypeError(f"repeat() needs {unit}s= or seconds=: for every {unit}, use every()")
+    name, value = (f"{unit}s", count) if seconds is None else ("seconds", seconds)
+    checks.positive(name, value)
+    timed, length = length_of(unit, count, seconds)
+    if length * MOST_IN_A_TICK < (step if timed else 1):
+        hint = "for more, handle several in one call"
+        wanted = f"long enough to fire at most {MOST_IN_A_TICK} times a {unit}"
+        raise ValueError(checks.complaint(name, value, wanted, hint))
+    return timed, length
 
 
 @lru_cache(maxsize=1024, typed=True)

@@ -10,14 +10,14 @@ import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from operator import itemgetter, length_hint
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from evenframe._base.exact import times_down, times_up
 from evenframe._base.failures import name_of
 from evenframe._base.heap import Queued
 from evenframe._base.seams import Seams
 from evenframe._schedule.owners import Owner
-from evenframe._schedule.periods import Options, Period
+from evenframe._schedule.periods import Options, Period, Ticks
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -35,6 +35,7 @@ TIMED = 16
 PINNED = 32  # it was given its phase
 SHED = 64  # a Detail has slowed it under overload
 DEEP = 128  # the tasks that it holds back do not all run in their own order: see links.py
+FIRED = 256  # a timer that has ended was not cancelled
 
 
 def skip(dt: float) -> None:
@@ -46,6 +47,8 @@ class Ticking(Protocol):
 
     number: int
     time: int
+    step: int
+    held_up: Callable[[], int]
     seams: Seams
     unit: str
 
@@ -58,7 +61,7 @@ class ScopeRecord(Owner):
 
     __slots__ = (
         "_buckets", "_depth", "_executor", "_groups", "_host", "_large", "_members", "_name",
-        "_origin", "_pace", "_parallel", "_parent", "_paused", "_scale", "_table",
+        "_origin", "_pace", "_parallel", "_parent", "_paused", "_scale", "_scripts", "_table",
     )  # fmt: skip
 
     def __init__(
@@ -71,6 +74,7 @@ class ScopeRecord(Owner):
         self._groups: dict[ScopeRecord, None] = {}
         self._buckets: dict[tuple[int, str, int], Bucket] = {}
         self._members: dict[TaskRecord, None] | None = None  # a schedule saves the memory
+        self._scripts: dict[ScriptRecord, None] | None = None
         self._parallel: ScopeRecord | None = None  # the nearest group with an executor
         # Whose buckets hold its tasks: it, or a scope round it whose time passes as its own does.
         self._host = self
@@ -118,6 +122,11 @@ class ScopeRecord(Owner):
         if self._parent is None:
             return self._table.number
         return self._origin[1] + (self._table.number - self._origin[3] if self._running else 0)
+
+    def _held_up(self) -> int:
+        """Return how much of its time a long frame has already taken, which is not yet counted."""
+        grains = self._table.held_up()
+        return grains and times_up(grains, self._pace)
 
     def _root_time(self, time: int) -> int:
         if self._pace == 1:
@@ -171,21 +180,24 @@ class PeriodicRecord(TaskRecord):
 
     __slots__ = (
         "_bucket", "_index", "_listed_as", "_longest", "_measured_ns", "_period", "_phase",
-        "_since_tick",
+        "_shift", "_since_tick",
     )  # fmt: skip
-    _UNDONE = (*TaskRecord._UNDONE, "_since_tick", "_bucket", "_period", "_phase", "_longest")
+    _UNDONE = (
+        *TaskRecord._UNDONE, "_since_tick", "_bucket", "_period", "_phase", "_shift", "_longest"
+    )  # fmt: skip
     _bucket: Bucket | None  # None while FROZEN
     _index: int  # in the bucket's lists; stale after an insertion
     _listed_as: Key | None  # its key in those lists; None while it is still joining
     _longest: Period | None  # set if it has moved since its last run: the most it may wait
     _phase: int
+    _shift: int  # grains by which a restart has moved a period in seconds off its phase
 
     def __init__(
         self, scope: ScopeRecord, serial: int, fn: Call, options: Options, period: Period
     ) -> None:
         self._scope, self._serial, self._fn, self._options = scope, serial, fn, options
         self._entry = self._longest = self._listed_as = None
-        self._flags = self._paused_ticks = self._measured_ns = 0
+        self._flags = self._paused_ticks = self._measured_ns = self._shift = 0
         self._behind, self._period = (), period
         self._since, self._since_tick = scope._now(), scope._ticks()
 
@@ -209,22 +221,88 @@ class PeriodicRecord(TaskRecord):
 class TimerRecord(TaskRecord):
     """What `once` makes. It is nothing but an alarm, so that idle timers are small and free."""
 
-    __slots__ = ("_due",)
-    _UNDONE = (*TaskRecord._UNDONE, "_due")
-    _due: int | None  # the scope's time if TIMED, else its tick count; None once it has come
+    __slots__ = ("_delay", "_due", "_outcome", "_waiters")
+    _UNDONE: ClassVar[tuple[str, ...]] = (*TaskRecord._UNDONE, "_due", "_delay", "_outcome")
+    _delay: Ticks  # in grains if TIMED
+    _due: Ticks | None  # the scope's time if TIMED, else its tick count; None once it has come
+    _outcome: tuple[Any, Exception | None] | None  # of its last firing, if that was awaited
     _since: int
+    _waiters: tuple[Callable[[], None], ...]
 
     def __init__(self, scope: ScopeRecord, serial: int, fn: Call, options: Options) -> None:
         self._scope, self._serial, self._fn, self._options = scope, serial, fn, options
-        self._entry = self._due = None
+        self._entry = self._due = self._outcome = None
         self._flags = self._paused_ticks = 0
-        self._behind, self._since = (), scope._now()
+        self._behind = self._waiters = ()
+        self._since = scope._now()
 
     def _position(self) -> int:
-        return self._scope._now() if self._flags & TIMED else self._scope._ticks()
+        """Return the time or tick count from which a delay that begins now counts."""
+        scope = self._scope
+        return scope._now() + scope._held_up() if self._flags & TIMED else scope._ticks()
 
     def _alarm(self) -> tuple[bool, int] | None:
-        return None if self._due is None else (bool(self._flags & TIMED), self._due)
+        return None if self._due is None else (bool(self._flags & TIMED), math.ceil(self._due))
+
+
+class RepeatRecord(TimerRecord):
+    """What `repeat` makes: a timer that sets itself again from when it was due."""
+
+    __slots__ = ("_firings", "_left", "_times")
+    _UNDONE = (*TimerRecord._UNDONE, "_left")
+    _firings: int  # those of this tick that have yet to run
+    _left: int | None
+    _times: int | None
+
+
+class ScriptRecord(Owner):
+    """What `start` makes. Its `_cancelled` is set once no more of its code will run."""
+
+    __slots__ = (
+        "_coroutine", "_error", "_is_helper", "_mark", "_name", "_parent", "_paused",
+        "_paused_ticks", "_paused_time", "_quick", "_result", "_scope", "_serial", "_state",
+        "_tick_key", "_tick_lag", "_time_key", "_time_lag", "_wait", "_waiters", "_woken",
+    )  # fmt: skip
+    _UNDONE = (
+        "_state", "_cancelled", "_result", "_error", "_parent", "_wait", "_mark", "_woken",
+        "_paused", "_paused_ticks", "_paused_time",
+    )  # fmt: skip
+    _wait: Any  # see waits.py
+    _mark: Any
+
+    def __init__(self, scope: ScopeRecord, serial: int, name: str, parent: Owner | None) -> None:
+        self._scope, self._serial, self._name = scope, serial, name
+        self._coroutine: Any = None  # a Checkpoint just after a rollback, and None at the end
+        self._seams, self._running, self._dependents = scope._seams, scope._running, None
+        self._parent = parent  # the script that started it
+        self._is_helper = False  # it is a call that `first` runs for its parent
+        self._state: Literal["waiting", "done", "failed", "cancelled"] = "waiting"
+        self._result: Any = None
+        self._error: Exception | None = None
+        self._waiters: tuple[Callable[[], None], ...] = ()
+        self._cancelled = self._paused = self._woken = self._quick = False
+        self._paused_ticks = self._paused_time = 0  # of its scope's; while paused, less the scope's
+        self._tick_key = self._time_key = 0  # where it was last filed
+        self._tick_lag = self._time_lag = 0  # how far it was then behind the table
+
+    def _now(self) -> int:
+        return (0 if self._paused else self._scope._now()) - self._paused_time
+
+    def _ticks(self) -> int:
+        return (0 if self._paused else self._scope._ticks()) - self._paused_ticks
+
+    def _label(self) -> tuple[str, str]:
+        return self._name, self._scope._path()
+
+    def _owner_changed(self) -> None:
+        """A script follows its own group's pause, and not that of the script that started it."""
+
+    def _wake(self) -> None:
+        raise NotImplementedError
+
+    def cancel(self) -> None:
+        """End it."""
+        raise NotImplementedError
 
 
 class Batch(Queued):

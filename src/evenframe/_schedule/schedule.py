@@ -99,8 +99,9 @@ class Schedule(Scope):
             for fresh in (False, True) if table.ticking else (True,):
                 if fresh:
                     table.begin(table.step)
-                table.run(0)
-                table.run(1)
+                for stage in (0, 1):
+                    if table.lined_up[stage]:
+                        table.run(stage)
                 table.end()
         except BaseException as error:
             dispatch.failures.mention(error)

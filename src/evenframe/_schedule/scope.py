@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, Never
+from collections.abc import Callable, Coroutine, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Never, TypeVar
 
 from evenframe._base import checks
 from evenframe._base.exact import GRAINS, plain
+from evenframe._base.failures import name_of
 from evenframe._base.mistakes import check_callback, refuse_unnamed
 from evenframe._base.running import SIMULATION
+from evenframe._schedule import coroutines
+from evenframe._schedule.owners import starter
 from evenframe._schedule.periods import (
     check_every,
     check_every_cached,
     count_in,
     delay_of,
+    interval_of,
     options_of,
 )
 from evenframe._schedule.records import Call, Pace, ScopeRecord
+from evenframe._schedule.script import Script
 from evenframe._schedule.table import Table
-from evenframe._schedule.task import Periodic, Task, Timer
+from evenframe._schedule.task import Periodic, Repeat, Task, Timer
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+T = TypeVar("T")
 _DEEPEST = 100
 _After = Task | str | Iterable[Task | str]
 
@@ -125,6 +132,80 @@ class Scope(ScopeRecord):
         table.add_timer(task, timed, delay)
         return task
 
+    def repeat(
+        self,
+        fn: Call,
+        *_unnamed: Never,  # only to explain that a time is given by name
+        ticks: float | None = None,
+        seconds: float | None = None,
+        frames: float | None = None,
+        times: int | None = None,
+        stage: Literal["before", "after"] = "before",
+        priority: float = 0,
+        after: _After = (),
+        name: str | None = None,
+    ) -> Task:
+        """Call `fn(dt)` each time that a countdown runs out: for guns, poison and spawners.
+
+        Unlike `every`, it first fires after a whole period, and stands still while it is paused.
+        It keeps its remainder, and fires several times in a tick if its period is shorter; those
+        firings share the tick's `dt`. With `times`, it ends after so many. The other arguments
+        are those of `every`.
+
+        >>> from evenframe import Schedule
+        >>> schedule, shots = Schedule(tick_rate=60), []
+        >>> gun = schedule.repeat(shots.append, seconds=0.01)
+        >>> for _ in range(60):
+        ...     schedule.tick()
+        >>> len(shots)
+        100
+        """
+        table = self._table
+        if _unnamed:
+            refuse_unnamed("repeat", table.unit, fn, _unnamed)
+        count = count_in(table.unit, ticks, frames)
+        timed, length = interval_of(table.unit, count, seconds, table.step)
+        if times is not None:
+            times = checks.whole("times", times, least=1, hint="leave it out for no end")
+        options = options_of(stage, priority, 1)
+        if name is not None or after != ():
+            options = table.links.check(self, options, name, after)
+        self._admit(fn)
+        task = Repeat(self, table.next_serial(), fn, options)
+        task._times, task._left, task._firings = times, times, 0
+        table.add_timer(task, timed, length)
+        return task
+
+    def start(self, fn: Callable[..., Coroutine[Any, Any, T]], *args: Any) -> Script[T]:
+        """Run `fn(*args)`, an `async def`, as a script. Its first part runs on the next tick.
+
+        It follows this group's pause, time scale and end. If a script starts it, it also ends
+        with that script. See `evenframe.script` for what it can await.
+        """
+        coroutines.check_function(fn)
+        self._check_open()
+        return self._start(partial(coroutines.call, fn, args), name_of(fn))
+
+    def _start(self, make: Callable[[], Any], name: str, *, helper: bool = False) -> Script[Any]:
+        # Made before its coroutine, so that the collector comes to its `__del__` first.
+        script: Script[Any] = Script(self, self._table.next_serial(), name, starter(self._seams))
+        script._coroutine, script._is_helper = make(), helper
+        if self._seams.journal is not None:
+            coroutines.check_resumable(script._coroutine, name)
+        self._table.scripts.add(script)
+        return script
+
+    def tasks(self) -> list[Task | Script[Any]]:
+        """Return a list of its live tasks and scripts and those of its groups, the oldest first.
+
+        >>> from evenframe import Schedule
+        >>> schedule = Schedule()
+        >>> task = schedule.group("traps").once(print, seconds=3, name="spikes")
+        >>> [(task.name, task.remaining) for task in schedule.tasks()]
+        [('spikes', 3.0)]
+        """
+        return self._table.tasks(self)  # type: ignore[return-value]
+
     def group(self, name: str, *, executor: Executor | None = None) -> Group:
         """Make a nested scope, with a time of its own that can be paused, scaled and cancelled.
 
@@ -138,7 +219,7 @@ class Scope(ScopeRecord):
             require_threads(executor)
         if self._depth >= _DEEPEST:
             raise ValueError(f"group {name!r} would nest over {_DEEPEST} deep: add it higher up")
-        self._admit(self.group)
+        self._check_open()
         group = Group(self._table, self, name, executor)
         self._table.add_group(group)
         return group
@@ -148,6 +229,9 @@ class Scope(ScopeRecord):
             hint = "write every(guard.think), not every(guard.think())"
             raise TypeError(checks.complaint("fn", fn, "a function that takes dt", hint))
         check_callback(fn, "dt")
+        self._check_open()
+
+    def _check_open(self) -> None:
         if self._cancelled:
             raise RuntimeError(f"group {self._path()!r} was cancelled: make a new one")
         seams = self._seams
@@ -156,7 +240,7 @@ class Scope(ScopeRecord):
 
 
 class Group(Scope):
-    """One object's or one faction's time. It has `every`, `once` and `group`, as a schedule has.
+    """One object's or one faction's time. It has a schedule's methods for adding to it.
 
     Changes act from the next tick, and cost what is in the group. An idle group costs nothing.
 
@@ -195,7 +279,7 @@ class Group(Scope):
         self._change(self._paused, checks.number("time_scale", value, least=0))
 
     def cancel(self) -> None:
-        """Cancel all of its tasks and groups at once. Nothing can be added afterwards."""
+        """Cancel its tasks, scripts, jobs and groups at once. Nothing can be added afterwards."""
         if not self._cancelled:
             self._table.cancel_group(self)
 

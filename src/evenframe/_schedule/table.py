@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from evenframe._base.exact import GRAINS, times_up
@@ -12,10 +13,12 @@ from evenframe._base.seams import Seams
 from evenframe._schedule.agenda import Agenda, index_of
 from evenframe._schedule.dispatch import Dispatch, Stretch, merge
 from evenframe._schedule.links import Links
-from evenframe._schedule.periods import STAGES, Period
+from evenframe._schedule.owners import SERIAL
+from evenframe._schedule.periods import STAGES, Period, Ticks
 from evenframe._schedule.placing import Loads
 from evenframe._schedule.records import (
     DEEP,
+    FIRED,
     FROZEN,
     PAUSED,
     PINNED,
@@ -27,11 +30,14 @@ from evenframe._schedule.records import (
     Call,
     Pace,
     PeriodicRecord,
+    RepeatRecord,
     ScopeRecord,
+    ScriptRecord,
     TaskRecord,
     TimerRecord,
     skip,
 )
+from evenframe._schedule.script_table import ScriptTable
 
 # A small group's tasks share the buckets round it, which is quick to run, and move out while it is
 # paused or scaled. From this many tasks or groups on it keeps its own, since moving would be slow.
@@ -52,13 +58,16 @@ class Table:
         self.ticking = False
         self.serial = 0  # the latest that was given out
         self.periodic: dict[PeriodicRecord, None] = {}
+        self.paused: dict[TaskRecord, None] = {}
         self.pending: dict[TaskRecord, None] = {}  # changed in this tick, and not yet applied
         self.pending_groups: dict[ScopeRecord, None] = {}
         self.agenda = Agenda()
         self.loads = Loads()
         self.links = Links()
         self.dispatch = Dispatch(seams, failures, now_ns)
-        self.lined_up: list[deque[Stretch]] = [deque(), deque()]  # what is left of each stage
+        self.scripts = ScriptTable(self, failures, now_ns)
+        self.lined_up = [False, False]  # whether each stage has anything left to run
+        self._stages: list[deque[Stretch]] = [deque(), deque()]
         self._labels = STAGES if unit == "tick" else (unit, unit)
         self._set_rate(rate, 0)
 
@@ -86,16 +95,30 @@ class Table:
 
     def has_tasks(self) -> bool:
         """Whether anything waits for a tick."""
-        return bool(self.periodic or self.agenda.tick_alarms.size or self.agenda.time_alarms.size)
+        alarms = self.agenda.tick_alarms.size or self.agenda.time_alarms.size
+        return bool(self.periodic or alarms or self.scripts.live)
+
+    def tasks(self, scope: ScopeRecord) -> list[TaskRecord | ScriptRecord]:
+        """Return what is live in a scope and its groups, the oldest first."""
+        found: set[TaskRecord | ScriptRecord] = set()
+        for inner in scope._walk():
+            found.update(inner._members or (), inner._scripts or ())
+        if scope._members is None:
+            alarms = self.agenda.tick_alarms.members() + self.agenda.time_alarms.members()
+            pending = (task for task in self.pending if not task._ended())
+            found.update(self.periodic, self.paused, alarms, pending)
+        return sorted(found, key=SERIAL)
 
     # A tick
 
     def begin(self, grains: int) -> None:
         """Advance by one tick of a given length, and fix the order of all that is due in it."""
-        agenda, journal = self.agenda, self.seams.journal
+        agenda, scripts, journal = self.agenda, self.scripts, self.seams.journal
         number, time = self.number + 1, self.time + grains
         if self.links.stale:
             self._reorder()
+        if scripts.alert or number in scripts.by_tick or scripts.next_time <= time:
+            self.lined_up[0] = scripts.begin(number, time)
         if grains != agenda.grains:
             agenda.grains, agenda.epoch = grains, agenda.epoch + 1
         # After a sleep the caches are cold, so an idle game pays dearly for each call it makes.
@@ -117,22 +140,40 @@ class Table:
             self._start_alarms(alarms, stages)
         for stage, batches in enumerate(stages):
             if batches:
-                self.lined_up[stage] = merge(batches)
+                self._stages[stage], self.lined_up[stage] = merge(batches), True
 
     def _start_alarms(self, alarms: list[TaskRecord], stages: tuple[list[Batch], ...]) -> None:
         lists: dict[tuple[int, ScopeRecord | None], list[TaskRecord]] = {}
         for task in alarms:
-            task._flags &= ~WOKEN
             if isinstance(task, TimerRecord):
-                task._due, self.pending[task] = None, None
-            elif task._bucket.ran == self.number:  # type: ignore[attr-defined]
-                continue
-            lists.setdefault((task._options.stage, task._scope._parallel), []).append(task)
+                runs, self.pending[task] = self._fire(task), None
+            else:
+                runs = task._bucket.ran != self.number  # type: ignore[attr-defined]
+            task._flags &= ~WOKEN
+            if runs:
+                key = (task._options.stage, task._scope._parallel)
+                lists.setdefault(key, []).extend([task] * runs)
         for (stage, _), tasks in lists.items():
             batch = Batch(tasks[0]._scope, stage)
             batch.fill([(task._key(), task._run_with_own_dt, task) for task in tasks])
             batch.cursor = iter(batch.calls)
             stages[stage].append(batch)
+
+    @staticmethod
+    def _fire(task: TimerRecord) -> int:
+        """Move on a timer that is due, and return how many times it fires in this tick."""
+        due, task._due = task._due, None
+        if not isinstance(task, RepeatRecord):
+            return 1
+        now = task._scope._now() if task._flags & TIMED else task._scope._ticks()
+        due = now if due is None else min(due, now)  # one that was woken is due now
+        task._firings = (now - due) // task._delay + 1
+        if task._left is not None:
+            task._firings = max(1, min(task._firings, task._left))
+            task._left -= task._firings
+        if task._left is None or task._left > 0:
+            task._due = due + task._firings * task._delay
+        return task._firings
 
     def _undo_begin(self, number: int, time: int, runs: list[tuple[Bucket, int, int, int]]) -> None:
         self.number, self.time = number, time
@@ -143,8 +184,11 @@ class Table:
 
     def run(self, stage: int) -> None:
         """Run what is left of a stage, 0 or 1. Exceptions go to `failures`."""
-        if self.lined_up[stage]:
-            self.dispatch.run(self.lined_up[stage], self._labels[stage], self.unit)
+        if self._stages[stage]:
+            self.dispatch.run(self._stages[stage], self._labels[stage], self.unit)
+        if not stage and self.scripts.live:
+            self.scripts.run()
+        self.lined_up[stage] = False
 
     def take(self, task: TaskRecord) -> tuple[Call, float]:
         """Count a run with a `dt` of the task's own as made. Return what to call, and that `dt`."""
@@ -152,9 +196,17 @@ class Table:
         if isinstance(fn, str):
             return skip, 0.0
         assert since is not None
-        if not isinstance(task, PeriodicRecord):
+        if isinstance(task, TimerRecord):
+            left = 0
+            if isinstance(task, RepeatRecord):  # the firings of one tick share its time evenly
+                now = since + (now - since) // task._firings
+                left = task._firings = task._firings - 1
             task._since = now
+            if task._waiters and not left and task._due is None:
+                fn = partial(_fire_for_waiters, task, fn)
+                self._wake_waiters(task)
             return fn, (now - since) / GRAINS
+        assert isinstance(task, PeriodicRecord)
         self._note(task)
         task._longest, bucket = None, task._bucket
         if task._entry is not None:
@@ -193,10 +245,10 @@ class Table:
         self.agenda.join(bucket, task)
         self._added(task)
 
-    def add_timer(self, task: TimerRecord, timed: bool, delay: int) -> None:
+    def add_timer(self, task: TimerRecord, timed: bool, delay: Ticks) -> None:
         """Take in a new timer."""
         task._flags = TIMED if timed else 0
-        task._due = self._count_from(task) + delay
+        task._delay, task._due = delay, task._position() + delay
         self.agenda.set_alarm(task)
         self._added(task)
 
@@ -238,17 +290,33 @@ class Table:
             self._follow([task, *self.links.touch(task)])
             self._follow_reordered(task)
 
-    def set_delay(self, task: TimerRecord, timed: bool, delay: int) -> None:
+    def set_delay(self, task: TimerRecord, timed: bool, delay: Ticks) -> None:
         """Start a live timer's delay again."""
         self._before_change(task)
         task._flags = task._flags | TIMED if timed else task._flags & ~TIMED
-        task._due = delay if task._flags & FROZEN else self._count_from(task) + delay
+        task._due = delay if task._flags & FROZEN else task._position() + delay
+        task._delay, task._outcome = delay, None
+        if isinstance(task, RepeatRecord) and task._left is not None:
+            task._left = max(1, task._left)
         self._changed(task)
 
-    def _count_from(self, task: TimerRecord) -> int:
-        """Return the time or tick count from which a delay that begins now counts."""
-        late = self.held_up() if task._flags & TIMED else 0
-        return task._position() + (times_up(late, task._scope._pace) if late else 0)
+    def restart(self, task: TaskRecord) -> None:
+        """Have a live task wait a whole period or delay from now."""
+        self._before_change(task)
+        task._flags &= ~WOKEN
+        if isinstance(task, RepeatRecord):
+            task._left = task._times
+        if isinstance(task, TimerRecord):
+            self.set_delay(task, bool(task._flags & TIMED), task._delay)
+        elif isinstance(task, PeriodicRecord):
+            period, scope = task._period, task._scope
+            task._flags |= PINNED
+            self.set_period(task, period, -self.number % period.ticks.numerator)
+            task._longest = None
+            if period.timed:
+                start = scope._now() + scope._held_up()
+                task._shift = -(start + self.offset_of(task)) % period.grains
+            self._changed(task)
 
     def _before_change(self, task: TaskRecord) -> None:
         self.seams.check_change()
@@ -267,17 +335,19 @@ class Table:
         if isinstance(task, PeriodicRecord):
             self._keep_last_run(task)
         elif task._alarm() is None and not task._flags & WOKEN:  # a timer that has fired
+            task._flags |= FIRED
             self._end(task)
             return
         if bool(task._flags & PAUSED) != bool(task._flags & FROZEN):
             task._flags ^= FROZEN
+            _list(self.paused, task, bool(task._flags & FROZEN))
             sign = -1 if task._flags & FROZEN else 1
             task._since += sign * scope._now()  # type: ignore[operator]
             task._paused_ticks += sign * scope._ticks()
             if isinstance(task, PeriodicRecord):
                 task._since_tick += sign * scope._ticks()
             elif isinstance(task, TimerRecord) and task._due is not None:
-                task._due += sign * self._count_from(task)
+                task._due += sign * task._position()
         if isinstance(task, PeriodicRecord):
             self._refile(task, None if task._flags & FROZEN else self._bucket_for(task))
         self.agenda.set_alarm(task)
@@ -285,12 +355,19 @@ class Table:
     def _end(self, task: TaskRecord) -> None:
         self._index(task, -1)
         task._fn = name_of(task._fn)
+        if isinstance(task, TimerRecord) and task._waiters:
+            self._wake_waiters(task)
         if self.links.followers:
             self._follow(self.links.touch(task))
             self._follow_reordered(task)
         if task._options.after and self.seams.journal is None:
             # Or a line of timers, each after the one before, would all be kept for ever.
             task._options = replace(task._options, after=())
+
+    @staticmethod
+    def _wake_waiters(task: TimerRecord) -> None:
+        for wake in task._waiters:
+            wake()
 
     def _index(self, task: TaskRecord, change: int) -> None:
         """Enter a task wherever a live one is known with 1, or take it out with -1."""
@@ -303,6 +380,8 @@ class Table:
             self.agenda.set_alarm(task)
         elif task._entry is not None:
             self.agenda.clear_alarm(task)
+        if task._flags & FROZEN:
+            _list(self.paused, task, change > 0)
         if task._scope._members is not None:
             _list(task._scope._members, task, change > 0)
         if task._options.name or task._options.after:
@@ -341,7 +420,7 @@ class Table:
         longest = task._longest or task._period
         task._longest = period if period.rank >= longest.rank else longest
         self.loads.book(task._period, task._phase, -task._options.cost)
-        task._period = period
+        task._period, task._shift = period, 0
         self._place(task, phase)
         self._changed(task)
 
@@ -382,7 +461,7 @@ class Table:
 
     def offset_of(self, task: PeriodicRecord) -> int:
         """Return the phase of a period in seconds, as grains of its scope's time."""
-        return (task._phase * self.step + self.skew) % task._period.grains
+        return (task._phase * self.step + self.skew + task._shift) % task._period.grains
 
     def _bucket_for(self, task: PeriodicRecord, offset: int | None = None) -> Bucket:
         scope, period, stage = task._scope, task._period, task._options.stage
@@ -434,7 +513,9 @@ class Table:
             for task in sorted(scope._members or (), key=lambda task: -task._serial):
                 self.cancel(task)
             self._set_cancelled(scope, True)
-        for scope in scopes:  # last, since this runs the game's code
+        # Last, since these run the game's code.
+        self.scripts.cancel(script for scope in scopes for script in scope._scripts or ())
+        for scope in scopes:
             for dependent in scope._owned():
                 dependent.cancel()
 
@@ -471,6 +552,9 @@ class Table:
             self.agenda.file(bucket)
         for task in group._members or ():
             self.agenda.set_alarm(task)
+        if group._scripts:
+            for script in sorted(group._scripts, key=SERIAL):
+                self.scripts.refile(script)
         if group._dependents:
             for dependent in group._owned():
                 dependent._owner_changed()
@@ -505,6 +589,18 @@ class Table:
         if self.seams.journal is not None:
             self.seams.journal.note(setattr, record, field, getattr(record, field))
         setattr(record, field, value)
+
+
+def _fire_for_waiters(task: TimerRecord, fn: Call, dt: float) -> None:
+    """Keep a timer's result or error for the scripts that await it, unless it sets itself again."""
+    try:
+        outcome: tuple[Any, Exception | None] = (fn(dt), None)
+    except Exception as error:
+        if task._due is not None or task._flags & WOKEN or not task._waiters:
+            raise
+        outcome = (None, error)
+    if task._due is None and not task._flags & WOKEN:
+        task._outcome = outcome
 
 
 def _list(index: dict[Any, None], member: object, listed: bool) -> None:

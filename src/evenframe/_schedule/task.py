@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Generator
 from fractions import Fraction
+from typing import Any
 
 from evenframe._base import checks
 from evenframe._base.exact import GRAINS, plain
 from evenframe._base.handles import Handle
-from evenframe._schedule.owners import Waitable
-from evenframe._schedule.periods import Ticks, count_in, delay_of, period_of
+from evenframe._base.seams import Seams
+from evenframe._schedule.agenda import next_run
+from evenframe._schedule.owners import Waitable, in_script
+from evenframe._schedule.periods import Ticks, count_in, delay_of, interval_of, period_of
 from evenframe._schedule.records import (
+    FIRED,
     FROZEN,
     ON_TIME_HEAP,
     PAUSED,
     PINNED,
     SHED,
+    TIMED,
     WOKEN,
     PeriodicRecord,
+    RepeatRecord,
     TaskRecord,
     TimerRecord,
 )
@@ -24,7 +32,7 @@ from evenframe._schedule.table import Table
 
 
 class Task(TaskRecord, Handle, Waitable):
-    """A callback on a schedule, made by `every` or `once`.
+    """A callback on a schedule, made by `every`, `once` or `repeat`.
 
     Cancelling acts at once. Every other change acts from the next tick.
 
@@ -49,17 +57,17 @@ class Task(TaskRecord, Handle, Waitable):
 
     @property
     def done(self) -> bool:
-        """Whether it was cancelled, or is a timer that fired on an earlier tick."""
+        """Whether it was cancelled, or is a timer whose last firing was on an earlier tick."""
         return isinstance(self._fn, str)
 
     @property
     def period(self) -> float | None:
-        """Ticks between runs, at today's tick rate and time scale. `None` for a timer."""
+        """Ticks between runs, at today's tick rate and time scale. `None` after `once`."""
         return None
 
     @property
     def phase(self) -> float | None:
-        """It is due when `(number + phase) % period < 1`. `None` for a timer."""
+        """It is due when `(number + phase) % period < 1`. `None` after `once` or `repeat`."""
         return None
 
     @property
@@ -71,6 +79,33 @@ class Task(TaskRecord, Handle, Waitable):
     def paused(self, value: bool) -> None:
         if checks.flag("paused", value) != self.paused and not self.done:
             self._table.set_flag(self, PAUSED, not self.paused)
+
+    @property
+    def remaining(self) -> float:
+        """Seconds until it is next due, or 0 once it is done.
+
+        These are its group's seconds, so a pause or a `time_scale` changes only how fast they run
+        out. Ticks count at today's tick rate.
+
+        >>> from evenframe import Schedule
+        >>> schedule = Schedule(tick_rate=10)
+        >>> cooldown = schedule.once(print, seconds=2)
+        >>> schedule.tick()
+        >>> cooldown.remaining
+        1.9
+        >>> cooldown.restart()
+        >>> cooldown.remaining
+        2.0
+        """
+        return 0.0 if self.done or self._flags & WOKEN else max(0, self._grains_left()) / GRAINS
+
+    def restart(self) -> None:
+        """Wait a whole delay or period from now. A `repeat` also counts its `times` again.
+
+        A task from `every` gets the phase that does this, and keeps it.
+        """
+        self._check_live()
+        self._table.restart(self)
 
     def wake(self) -> None:
         """Run on the next tick, or the first after a pause. A periodic task keeps its phase."""
@@ -96,8 +131,7 @@ class Task(TaskRecord, Handle, Waitable):
         """
         if ticks is None and seconds is None and frames is None:
             raise TypeError(f"reschedule() needs {self._table.unit}s= or seconds=")
-        if self.done:
-            raise RuntimeError(f"task {self.name!r} has ended: add it again with every() or once()")
+        self._check_live()
         self._reschedule(count_in(self._table.unit, ticks, frames), seconds)
 
     def why(self) -> str:
@@ -119,12 +153,37 @@ class Task(TaskRecord, Handle, Waitable):
         shed = "shed under overload: " if self._flags & SHED else ""
         return f"{shed}not due until {table.unit} {due}"
 
+    def __await__(self) -> Generator[Any, Any, Any]:
+        """In a script, wait for a timer's last firing, and get what that returns or raises."""
+        self._check_awaitable()
+        if not in_script():
+            raise RuntimeError(
+                f"timer {self.name!r} can only be awaited in a script, which asyncio does not "
+                "run: start this function with loop.schedule.start(fn)"
+            )
+        return (yield self)
+
     def __repr__(self) -> str:
         return f"<Task {self.name!r}: {self.why()}>"
 
     @property
     def _table(self) -> Table:
         return self._scope._table  # type: ignore[return-value]
+
+    def _check_live(self) -> None:
+        if self.done:
+            raise RuntimeError(
+                f"task {self.name!r} has ended: add it again with every(), once() or repeat()"
+            )
+
+    def _check_awaitable(self) -> None:
+        raise TypeError(
+            f"task {self.name!r} never ends by itself, so it cannot be awaited: await a timer from "
+            "once() or repeat(times=...), or script.wait(...)"
+        )
+
+    def _grains_left(self) -> int:
+        raise NotImplementedError
 
     def _in_loop(self) -> bool:
         return self._scope._in_loop()
@@ -177,6 +236,20 @@ class Periodic(Task, PeriodicRecord):
         if period != self._period:
             table.set_period(self, period, self._phase if self._flags & PINNED else None)
 
+    def _grains_left(self) -> int:
+        scope, table, period, bucket = self._scope, self._table, self._period, self._bucket
+        if not period.timed:
+            left = (next_run(scope, period, self._phase) - table.number) * table.step
+        else:
+            filed = bucket is not None and bucket.period == period and self not in table.pending
+            offset = bucket.offset_in(scope) if bucket and filed else table.offset_of(self)
+            left = next_run(scope, period, offset) - scope._now()
+        alarm = None if self._flags & FROZEN else self._alarm()
+        if alarm is None:
+            return left
+        timed, due = alarm
+        return min(left, due - scope._now() if timed else (due - scope._ticks()) * table.step)
+
     def _next_tick(self) -> int | None:
         bucket = self._bucket
         assert bucket is not None
@@ -191,3 +264,60 @@ class Timer(Task, TimerRecord):
 
     def _reschedule(self, count: float | None, seconds: float | None) -> None:
         self._table.set_delay(self, *delay_of(self._table.unit, count, seconds))
+
+    def _grains_left(self) -> int:
+        if self._due is None:
+            return 0
+        left = math.ceil(self._due) - (0 if self._flags & FROZEN else self._position())
+        return left if self._flags & TIMED else left * self._table.step
+
+    # What a script that awaits it needs
+
+    @property
+    def _seams(self) -> Seams:
+        return self._scope._seams
+
+    @property
+    def _live(self) -> bool:
+        return self._outcome is None and not self.done
+
+    @property
+    def _error(self) -> Exception | None:
+        return None if self._outcome is None else self._outcome[1]
+
+    def _result(self) -> Any:
+        if self._error is not None:
+            raise self._error
+        if self._outcome is None and not self._flags & FIRED:
+            raise RuntimeError(f"timer {self.name!r} has no result, for it was cancelled")
+        return self._outcome and self._outcome[0]
+
+    def _check_awaitable(self) -> None:
+        pass
+
+    def _add_waiter(self, wake: Callable[[], None]) -> None:
+        self._waiters += (wake,)
+
+    def _remove_waiter(self, wake: Callable[[], None]) -> None:
+        self._waiters = tuple(other for other in self._waiters if other != wake)
+
+
+class Repeat(Timer, RepeatRecord):
+    """What `repeat` makes."""
+
+    __slots__ = ()
+
+    @property
+    def period(self) -> float:
+        if not self._flags & TIMED:
+            return plain(self._delay)
+        ticks = Fraction(self._delay, GRAINS) * self._table.rate / (self._scope._pace or 1)
+        return plain(ticks.limit_denominator(10**9))
+
+    def _reschedule(self, count: float | None, seconds: float | None) -> None:
+        table = self._table
+        table.set_delay(self, *interval_of(table.unit, count, seconds, table.step))
+
+    def _check_awaitable(self) -> None:
+        if self._times is None:
+            Task._check_awaitable(self)
