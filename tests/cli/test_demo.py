@@ -128,3 +128,12 @@ def test_a_bad_flag_is_one_line_before_the_run(demo, tmp_path, args, cause):
     assert (out, err.count("\n")) == ("", 1)
     assert cause in err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.slow
+def test_it_says_that_it_scales_the_map(demo, tmp_path):
+    (tmp_path / "b.scen").write_text("version 1\n0 a.map 8 4 0 0 7 0 7\n0 a.map 8 4 3 3 0 0 4\n")
+    status, out, err = demo(*QUICK, "--headless", "--json", "--scenario", "b.scen")
+    assert status == 0
+    assert "scaled from 4 x 2 to 8 x 4" in err
+    assert len(json.loads(out)["scenario_lengths"]) == 2

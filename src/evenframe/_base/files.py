@@ -73,8 +73,9 @@ def open_stream(path: FileName, opening: bytes, *, overwrite: bool = True) -> io
     old = _look_at(name, overwrite)
     with _errors_name(name):
         if old is None or stat.S_ISREG(old.st_mode):
+            target = os.path.realpath(name)  # a link to an open file would stay with the old one
             write_whole(name, opening, overwrite=overwrite)  # Windows moves no file that is open
-            file = io.FileIO(os.open(name, _WRITE), "w")
+            file = io.FileIO(os.open(target if os.path.exists(target) else name, _WRITE), "w")
             file.seek(0, os.SEEK_END)
             return file
         file = io.FileIO(_open_special(name, old), "w")
@@ -172,7 +173,7 @@ def _tries() -> Iterator[None]:
 
 def _start_part(name: str, target: str, old: os.stat_result | None) -> tuple[str, int] | None:
     """Create a file beside the target. None means that the old one can only be rewritten."""
-    if old is not None and not os.path.exists(target):  # open but deleted, as in /dev/fd
+    if old is not None and not os.path.exists(target):  # open but deleted, as a link may show
         return None
     # Not named after the target, whose name may already be as long as a name can be.
     part = os.path.join(os.path.dirname(target), f".evenframe-{os.urandom(6).hex()}.part")
