@@ -202,7 +202,7 @@ def check(seed):
 pytestmark = pytest.mark.filterwarnings("ignore::SyntaxWarning")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 1174])
 def test_a_random_function_behaves_as_the_plain_one(seed):
     check(seed)
 

@@ -168,8 +168,9 @@ class Flattener(Expressions):
         out += code(node.iter, f"{name} = RT.iterate(X)", X=source)
         body = self.block(node.body)
         self.held.pop()
-        source = expression(node.iter, name)
-        out.append(like(node, Loop, iter=source, body=body, orelse=self.block(node.orelse)))
+        # Python lets go of the iterator before the `else`, which may close a generator in it.
+        orelse = node.orelse and code(node, f"{name} = None") + self.block(node.orelse)
+        out.append(like(node, Loop, iter=expression(node.iter, name), body=body, orelse=orelse))
 
     def _asyncfor(self, node: ast.AsyncFor, out: Block) -> None:
         text = _ASYNC_FOR.format(it=self.hold("loop"), more=self.hold("more"))
