@@ -86,9 +86,11 @@ class Call:
     def tell(self, order: Order, *, only_after: Order | None = None) -> None:
         """Give an order, and do not wait. Nothing overrules `UNWIND`."""
         with mutex:
-            if self.done or self.order is Order.UNWIND or only_after not in (None, self.order):
+            if self.done or only_after not in (None, self.order):
                 return
-            if order is Order.UNWIND:
+            if self.order is Order.UNWIND:
+                order = Order.UNWIND  # and tell it again, in case Ctrl-C struck the first time
+            elif order is Order.UNWIND:
                 self._cancelled_ns = perf_counter_ns()
             self.order = order
             if order is Order.PARK or not self.parked:

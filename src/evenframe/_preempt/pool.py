@@ -11,7 +11,7 @@ from typing import Any
 from evenframe._base.exact import NS
 from evenframe._preempt import watch
 from evenframe._preempt.call import Call, Order
-from evenframe._preempt.shared import hurry, mutex, relax
+from evenframe._preempt.shared import ctrl_c_put_off, hurry, mutex, recover, relax
 
 MOST_THREADS = 30
 """Enough for quick jobs to pass many hopeless ones, and few enough for any system."""
@@ -43,18 +43,13 @@ class Pool:
     def start(self, fn: Callable[[], Any], name: str) -> Call:
         """Make a call, parked before its first line. Failing to do so is its error."""
         call = Call(fn, name)
-        try:
+        with ctrl_c_put_off():  # `Thread.start` does not survive it
             try:
                 watch.admit(self._ward, call)
                 call.thread.start()
             except RuntimeError as error:
                 call.error = RuntimeError(f"preempt=True needs a thread, and got none: {error}")
                 call.done = True
-                watch.tidy()
-        except BaseException:  # Ctrl-C, and nobody else knows of this call
-            call.tell(Order.UNWIND)
-            call.done = call.done or call.thread.ident is None
-            raise
         return call
 
     def run(self, call: Call, length_ns: int, time_is_up: Callable[[], bool] = bool) -> None:
@@ -101,6 +96,7 @@ class Pool:
 
     def shut_down(self) -> None:
         """Cancel every call, and wait a little longer for those in C. The pool stays usable."""
+        recover()
         calls = list(self._ward.calls)
         try:
             for call in calls:
@@ -114,18 +110,21 @@ class Pool:
             with self._waiting(call):
                 call.settle(end_ns - perf_counter_ns())
             self.collect(call)
+        relax(self)  # Ctrl-C may have struck a wait just as it was ending
+        watch.tidy()
 
     def collect(self, call: Call) -> None:
         """Let the thread of a call that has ended go."""
         if call.done:
             if call.thread.is_alive():
-                call.thread.join()
+                call.thread.join(_SHUTTING_NS / NS)
             watch.tidy()
 
     @contextmanager
     def _waiting(self, needed: Call | None) -> Iterator[None]:
         """While the game waits for a call without limit, that call's stall is the game's."""
         ward = self._ward
+        recover()
         try:
             ward.driver = None if needed is None else watch.Driver(needed.thread.ident)
             hurry(self)

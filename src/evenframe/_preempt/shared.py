@@ -1,8 +1,11 @@
-"""What all preempted threads of the process share: one lock, and the switch interval."""
+"""What all preempted threads of the process share: one lock, the switch interval, and Ctrl-C."""
 
+import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
 mutex = threading.RLock()
@@ -14,6 +17,29 @@ _WINDOWS_NAP = 0.0005
 
 _hurried: set[object] = set()
 _usual_us = _short_us = 0
+
+
+def recover() -> None:
+    """Give `mutex` back if Ctrl-C has struck at the edge of a `with`, and left it taken."""
+    with suppress(RuntimeError):
+        while True:
+            mutex.release()
+
+
+@contextmanager
+def ctrl_c_put_off() -> Iterator[None]:
+    """Keep Ctrl-C until a short piece of work is done."""
+    handler, caught = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *details: caught.append(details))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(*caught[0])
 
 
 def _interval_us() -> int:

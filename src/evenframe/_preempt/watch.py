@@ -20,7 +20,7 @@ from evenframe._base.exact import NS
 from evenframe._preempt import places
 from evenframe._preempt.call import Call, Order
 from evenframe._preempt.places import Wait
-from evenframe._preempt.shared import Bell, hurry, mutex, relax
+from evenframe._preempt.shared import Bell, hurry, mutex, recover, relax
 
 _QUICK_LOOKS, _SLOW_LOOKS = 0.001, 0.02  # seconds apart: with a lock in sight, and without
 _ALERT_NS = NS  # after this long with no job run and no help needed, as in a pause, look slowly
@@ -149,25 +149,25 @@ def _stalls(drivers: list[Driver]) -> list[tuple[Wait, int]]:
 
 _wards: dict[Ward, None] = {}  # those that have calls
 _watcher: _Watcher | None = None
+_dismissed: threading.Thread | None = None
 
 
-def _forget_ended() -> threading.Thread | None:
-    """Drop the calls that have ended. If none is left, dismiss the watcher and return it."""
-    global _watcher
+def _forget_ended() -> None:
+    """Drop the calls whose threads have ended. If none is left, dismiss the watcher."""
+    global _watcher, _dismissed
     for ward in list(_wards):
-        ward.calls = {call: None for call in ward.calls if not call.done}
+        ward.calls = {call: None for call in ward.calls if not call.done or call.thread.is_alive()}
         if not ward.calls:
             del _wards[ward]
-    if _wards or _watcher is None:
-        return None
-    dismissed, _watcher = _watcher, None
-    dismissed.bell.ring()
-    atexit.unregister(_at_exit)
-    return dismissed.thread
+    if _watcher is not None and not _wards:
+        atexit.unregister(_at_exit)
+        _watcher.bell.ring()  # it needs `mutex` to look
+        _dismissed, _watcher = _watcher.thread, None
 
 
 def _at_exit() -> None:
     """A game that never ends a run must not exit with a lock taken, or a `finally` skipped."""
+    recover()
     with mutex:
         calls = [call for ward in _wards for call in ward.calls if call.thread.is_alive()]
     for call in calls:
@@ -183,9 +183,10 @@ def admit(ward: Ward, call: Call) -> None:
     with mutex:
         ward.calls[call] = _wards[ward] = None
         if _watcher is None or not _watcher.thread.is_alive():
+            atexit.unregister(_at_exit)
+            atexit.register(_at_exit)
             _watcher = _Watcher()
             _watcher.thread.start()
-            atexit.register(_at_exit)
 
 
 def alert() -> None:
@@ -198,6 +199,7 @@ def alert() -> None:
 def tidy() -> None:
     """A call has ended. If it was the last, no thread is left when this returns."""
     with mutex:
-        thread = _forget_ended()
+        _forget_ended()
+        thread = _dismissed
     if thread is not None and thread.is_alive() and thread is not threading.current_thread():
         thread.join()
