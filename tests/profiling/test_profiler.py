@@ -12,7 +12,7 @@ import pytest
 
 import evenframe.profiling
 from evenframe import Loop
-from evenframe.profiling import Cost, Profiler, _backlog, _costs, _history, _keeper
+from evenframe.profiling import Cost, Profiler, _backlog, _costs, _history, _profiler
 from evenframe.testing import FakeClock
 
 
@@ -268,7 +268,7 @@ def test_endless_new_names_and_hitches_stay_bounded_and_still_add_up(monkeypatch
     assert [cost.name for cost in costs[:2]] == ["(others)", "name 7"]
     assert (len(profiler.hitches), profiler.hitch_count) == (1000, 1100)
     assert profiler.hitches[-1].culprit == "name 1100"
-    assert 10 < len(profiler._keeper.history.frames) < 50
+    assert 10 < len(profiler._history.frames) < 50
 
 
 def test_its_history_gives_the_garbage_collector_no_object_for_each_slice():
@@ -286,13 +286,13 @@ def test_its_history_gives_the_garbage_collector_no_object_for_each_slice():
 
 
 def test_spans_stay_bounded_while_no_frame_ends(monkeypatch):
-    monkeypatch.setattr(_keeper, "_MOST_SPANS", 100)
+    monkeypatch.setattr(_profiler, "_MOST_SPANS", 100)
     loop, profiler = make()
     with profiler:
         for number in range(1000):
             with profiler.span(f"file {number}"):
                 spend(loop, 1)
-            assert len(profiler._keeper.tallies) <= 101
+            assert len(profiler._recorder.tallies) <= 101
     assert len(profiler.costs(by="span")) == 1000
 
 

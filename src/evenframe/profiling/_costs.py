@@ -9,7 +9,7 @@ MOST_NAMES = 4096
 _OTHERS = "(others)"
 
 KINDS = {
-    "task": ("task",),
+    "task": ("task", "script"),
     "job": ("job", "share", "delivery"),
     "span": ("span",),
 }
@@ -22,7 +22,7 @@ class Cost:
     name: str
     """Of the task, job, span or group, or a part of the frame such as `"drawing"`."""
     kind: str
-    """Such as `"task"`, `"job"`, `"share"`, `"delivery"`, `"span"` or `"drawing"`."""
+    """Such as `"task"`, `"script"`, `"job"`, `"delivery"`, `"span"`, `"state"` or `"drawing"`."""
     group: str
     """The path of its group, such as `"red/scouts"`, or `""`."""
     seconds: float
@@ -55,15 +55,7 @@ class Totals:
         """Count some more work."""
         totals = self.tallies
         for part, tally in tallies.items():
-            if (total := totals.get(part)) is None:
-                totals[part] = tally.copy()
-                continue
-            own_ns, total_ns, calls, worst_ns = tally  # `_merge`, as it runs for each frame's parts
-            total[0] += own_ns
-            total[1] += total_ns
-            total[2] += calls
-            if worst_ns > total[3]:
-                total[3] = worst_ns
+            _merge(totals, part, tally)
         if len(totals) > MOST_NAMES:
             for part in sorted(totals, key=lambda part: totals[part][TOTAL])[: -MOST_NAMES // 2]:
                 _merge(totals, (part[0], _OTHERS, ""), totals.pop(part))

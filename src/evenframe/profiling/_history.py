@@ -1,22 +1,18 @@
 """The recent frames, and the files that are saved around hitches."""
 
-from __future__ import annotations
-
 import time
 import warnings
 from collections import deque
 from collections.abc import Generator
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from evenframe import Job, Loop
 from evenframe._base.exact import NS
 from evenframe.profiling._hitches import Hitch
 from evenframe.profiling._records import Record, Slice
 from evenframe.profiling._trace import Trace
-
-if TYPE_CHECKING:
-    from evenframe import Job, Loop
 
 MOST_WEIGHT = 200_000  # in slices, of up to about 150 bytes
 _MOST_LOOSE = 10_000
@@ -27,7 +23,7 @@ _BEFORE_NS = 2 * NS
 
 def _weight(record: Record) -> int:
     slices = len(record.slices.flat) // 4
-    return 8 + slices + len(record.own_ns) + len(record.ticks) + len(record.counters)
+    return 8 + slices + len(record.own_ns) + len(record.ticks) + len(record.counters) + len(record.samples)
 
 
 class History:
@@ -53,6 +49,16 @@ class History:
         self.frames.clear()
         self.loose.clear()
         self._weight = 0
+
+    def around(self, hitch: Hitch, reach_ns: int) -> Trace:
+        """Return the frames near a hitch."""
+        if not any(kept == hitch for _, kept in self.frames):
+            raise ValueError(
+                f"frame {hitch.frame} is not in the history of {self.length_ns / NS:g} s: "
+                "save it sooner, raise history=, or pass hitch_folder= to the Profiler"
+            )
+        begin_ns = hitch._end_ns - round(hitch.seconds * NS)
+        return self.trace(begin_ns - reach_ns + 1, hitch._end_ns + reach_ns)
 
     def trace(self, first_ns: float, last_ns: float) -> Trace:
         """Return what is kept of the frames that end between two times."""

@@ -7,12 +7,14 @@ counts by how much more it took than usual.
 
 from __future__ import annotations
 
+import os
 from collections import Counter, deque
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import repeat
 
 from evenframe._base.exact import NS
+from evenframe.profiling._causes import Causes
 from evenframe.profiling._records import (
     DRAWING,
     JOBS,
@@ -24,17 +26,19 @@ from evenframe.profiling._records import (
     Part,
     Record,
     Slice,
+    median,
 )  # fmt: skip
-from evenframe.profiling._text import shown
+from evenframe.profiling._text import shown, visible
 
 _RECENT = 31  # frames that say what is usual
 _SUSPECTS = 8
 _NOTICED_NS = 500_000  # the least excess that can explain a hitch
 _MISSES_NS = 2_000_000  # the same, where a hidden flip may be to blame instead
-_IN_TICKS = ("tick", "tasks", "task", "group", "body", "span", *JOBS)
+_IN_TICKS = ("tick", "tasks", "task", "script", "group", "body", "span", "state", *JOBS)
 NEVER_A_HITCH_NS = 12_000_000  # without a deadline: a frame this short is smooth on any display
 _MAY_WAIT = (DRAWING, PRESENTING, OUTSIDE)  # for a display that the loop cannot see
-_MOST_LINES = 16
+_MOST_NAMES = 16
+_CAUSES = {"blocked": "blocked, not busy", "system": "kept waiting by the system"}
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,9 @@ class Hitch:
     late: float
     """Seconds past its deadline or, where there is none, beyond a usual frame."""
     culprit: str
-    """The name of a task, job, share, parallel group or span. Or else `"tick body"`, `"drawing"`,
-    `"presenting"`, `"garbage collection"`, `"oversleeping"` or `"outside the loop"`."""
+    """The name of a task, script, job, share, parallel group or span. Or else `"tick body"`,
+    `"drawing"`, `"presenting"`, `"checking state="`, `"garbage collection"`, `"oversleeping"` or
+    `"outside the loop"`."""
     kind: str
     """What the culprit is, such as `"task"`, `"job"`, `"delivery"` or `"gc"`."""
     group: str
@@ -57,19 +62,35 @@ class Hitch:
     breakdown: dict[str, float]
     """Seconds by name, the largest first. They add up to `seconds`."""
     _end_ns: int = field(repr=False)
+    file: str = ""
+    """The file in which the culprit's time went, or `""` if that was not seen."""
+    line: int = 0
+    """The line in that file, or 0."""
+    function: str = ""
+    """The function that the line is in, or `""`."""
+    busy: float | None = None
+    """Seconds of processor time that the game used in this frame. `None` on a fake clock."""
+    cause: str = ""
+    """`"busy"`: the game was working. `"blocked"`: its code slept, or waited for a file or a lock.
+    `"system"`: it was ready, and the system kept it waiting. `""`: not known."""
 
     def __str__(self) -> str:
         who = f"{self.kind} {shown(self.culprit)}" if self.kind in NAMED else self.culprit
         where = f" in {shown(self.group)}" if self.group and self.kind != "group" else ""
-        return (
+        text = (
             f"frame {self.frame} took {self.seconds * 1000:.1f} ms, {self.late * 1000:.1f} ms "
             f"late: {who}{where} ({self.breakdown.get(self.culprit, 0) * 1000:.1f} ms)"
         )
+        if self.file:
+            text += f" at {_short(self.file)}:{self.line} in {shown(self.function)}"
+        return f"{text}, {_CAUSES[self.cause]}" if self.cause in _CAUSES else text
 
 
-def _median(values: Iterable[int]) -> int:
-    ordered = sorted(values)
-    return ordered[(len(ordered) - 1) // 2] if ordered else 0
+def _short(file: str) -> str:
+    """Return a file's name from the working folder, if it lies in it."""
+    with suppress(OSError):  # the folder may be gone
+        file = file.removeprefix(os.getcwd() + os.sep)
+    return visible(file)
 
 
 def _largest(times: dict[Part, int]) -> Part:
@@ -117,16 +138,18 @@ class Judge:
         self._lengths: tuple[deque[int], ...] = (deque(maxlen=_RECENT), deque(maxlen=_RECENT))
         self._ticks: deque[int] = deque(maxlen=_RECENT)
         self._healthy: dict[Part, int] = {}  # medians of those, while they stand
+        self._causes, self._sampled = Causes(), False
         self._last: Record | None = None
         self._last_hitch: Hitch | None = None
 
-    def see(self, record: Record) -> Hitch | None:
+    def see(self, record: Record, *, sampled: bool) -> Hitch | None:
         """Return the hitch that a frame was, if it was one."""
-        report, hitch = record.report, None
+        report, hitch, self._sampled = record.report, None, sampled
         late_ns = self._beyond_usual(record) if report.deadline_ns is None else report.late_ns
         if late_ns <= self._tolerance_ns:
             self._on_time.append(record.own_ns)
             self._healthy.clear()
+            self._causes.see_on_time(record)
         elif report.deadline_ns is None:
             hitch = self._without_deadline(record, late_ns)
         elif report.game_flips and self._last is not None:
@@ -146,7 +169,7 @@ class Judge:
         usual_ns = -1
         for lengths in reversed(self._lengths):
             if len(lengths) > 2:
-                usual_ns = max(usual_ns, _median(lengths))
+                usual_ns = max(usual_ns, median(lengths))
                 if 2 * length_ns <= 3 * usual_ns:
                     return 0
         return 0 if usual_ns < 0 else length_ns - usual_ns
@@ -155,7 +178,7 @@ class Judge:
         report, times, over = record.report, dict(record.own_ns), _overruns(record)
         times[OVERSLEEPING] = min(over.get(OVERSLEEPING, 0), times.get(WAITING, 0))
         times[WAITING] = times.get(WAITING, 0) - times[OVERSLEEPING]
-        usual_ns = report.blocked_ns or _median(old.get(PRESENTING, 0) for old in self._recent)
+        usual_ns = report.blocked_ns or median(old.get(PRESENTING, 0) for old in self._recent)
         over[PRESENTING] = max(0, times.get(PRESENTING, 0) - usual_ns)
         if report.blocked_ns:  # most of the lateness was waiting for the next refresh
             work_late_ns = report.finish_ns - (report.end_ns - report.late_ns)
@@ -167,7 +190,7 @@ class Judge:
         elif not report.slack_ns and over[culprit] <= max(work_late_ns, 2 * _NOTICED_NS):
             work = _work(record)
             culprit = self._aftermath(record, work) or self._unusual(work) or _largest(work)
-        return _hitch(record, report.late_ns, culprit, times)
+        return self._hitch(record, report.late_ns, culprit, times)
 
     def _flipped_by_game(self, record: Record, last: Record) -> Hitch:
         """Between two of the game's own flips lie one frame's slack and the next one's work."""
@@ -177,7 +200,8 @@ class Judge:
         if over[culprit] < _MISSES_NS:
             inner = self._aftermath(record, work, late_ns) or self._missed_refresh(work, late_ns)
             culprit = inner or DRAWING
-        return _hitch(record, late_ns, culprit, times)
+            return self._hitch(record, late_ns, culprit, times)
+        return self._hitch(record, late_ns, culprit, times, seen_in=last)
 
     def _without_deadline(self, record: Record, late_ns: int) -> Hitch:
         work, usual_ns = record.own_ns, record.length_ns - late_ns
@@ -188,14 +212,27 @@ class Judge:
             or self._unusual(work)
             or _largest(work)
         )
-        return _hitch(record, late_ns, culprit, work)
+        return self._hitch(record, late_ns, culprit, work)
+
+    def _hitch(
+        self, record: Record, late_ns: int, culprit: Part, own_ns: dict[Part, int],
+        seen_in: Record | None = None,
+    ) -> Hitch:
+        (kind, name, group), report, seen = culprit, record.report, seen_in or record
+        return Hitch(
+            report.number, sum(own_ns.values()) / NS, late_ns / NS, name, kind, group,
+            _breakdown(own_ns, name), report.end_ns,
+            *(self._causes.line(culprit, seen) or ("", 0, "")),
+            None if record.busy_ns is None else record.busy_ns / NS,
+            self._causes.cause(seen, own_ns, late_ns, self._sampled),
+        )  # fmt: skip
 
     def _aftermath(self, record: Record, work: dict[Part, int], wait_ns: int = 0) -> Part | None:
         """Return the last hitch's culprit, if this frame was only making up for that one."""
         before, report = self._last_hitch, record.report
         if before is None:
             return None
-        usual = max(1, _median(self._ticks))
+        usual = max(1, median(self._ticks))
         if report.ticks > usual:
             work = {
                 part: ns * usual // report.ticks if part[0] in _IN_TICKS else ns
@@ -233,28 +270,22 @@ class Judge:
             if len(self._healthy) > 4 * _SUSPECTS:
                 self._healthy.clear()
             times = map(dict.get, self._on_time, repeat(part))
-            self._healthy[part] = _median([ns for ns in times if ns is not None])
+            self._healthy[part] = median([ns for ns in times if ns is not None])
         return self._healthy[part]
 
     def _lately_ns(self, part: Part) -> int:
         """Every frame may be late, and this one more so."""
-        recent_ns = _median([times.get(part, 0) for times in self._recent])
+        recent_ns = median([times.get(part, 0) for times in self._recent])
         return max(self._healthy_ns(part), recent_ns)
 
 
-def _hitch(record: Record, late_ns: int, culprit: Part, own_ns: dict[Part, int]) -> Hitch:
-    kind, name, group = culprit
+def _breakdown(own_ns: dict[Part, int], culprit: str) -> dict[str, float]:
     by_name: dict[str, int] = {}
     for part, ns in own_ns.items():
         if ns > 0:
             by_name[part[1]] = by_name.get(part[1], 0) + ns
     names = sorted(by_name, key=lambda name: -by_name[name])
-    for other in names[_MOST_LINES:]:
-        if other != name:
+    for other in names[_MOST_NAMES:]:
+        if other != culprit:
             by_name["(others)"] = by_name.pop(other) + by_name.get("(others)", 0)
-    breakdown = {name: ns / NS for name, ns in sorted(by_name.items(), key=lambda pair: -pair[1])}
-    report = record.report
-    return Hitch(
-        report.number, sum(own_ns.values()) / NS, late_ns / NS, name, kind, group, breakdown,
-        report.end_ns,
-    )  # fmt: skip
+    return {name: ns / NS for name, ns in sorted(by_name.items(), key=lambda pair: -pair[1])}

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
+import os
 from itertools import islice
-from typing import TYPE_CHECKING
 
+from evenframe import Loop
 from evenframe._base import checks
 from evenframe._base.exact import NS
 from evenframe._base.extras import needs_extra
+from evenframe.profiling._history import History
+from evenframe.profiling._hitches import Hitch
 from evenframe.profiling._records import PRESENTING, WAITING, Part, Record
 from evenframe.profiling._text import escaped, shown
 
 with needs_extra("pygame"):
     import pygame
 
-if TYPE_CHECKING:
-    from evenframe import Loop
-    from evenframe.profiling._history import History
-    from evenframe.profiling._hitches import Hitch
-
 Colour = tuple[int, int, int]
 _BACK, _FLOOR, _TEXT, _DIM = (20, 22, 28), (32, 35, 44), (232, 234, 240), (150, 156, 170)
 _TICKS, _DRAWING, _JOBS, _IDLE = (86, 170, 240), (240, 190, 80), (90, 200, 150), (62, 67, 82)
 _LATE = (255, 100, 100)
 _COLOURS = {
-    **dict.fromkeys(("task", "tasks", "tick", "body", "delivery", "group"), _TICKS),
+    **dict.fromkeys(("task", "script", "state", "tasks", "tick", "body", "delivery", "group"), _TICKS),
     **dict.fromkeys(("job", "share"), _JOBS),
     "drawing": _DRAWING,
 }
@@ -125,7 +123,9 @@ class Panel:
         else:
             ago_ns = end_ns - last._end_ns
             when = f"{last.seconds * 1000:.0f} ms, {ago_ns // NS} s ago"
-            self._row(y + _LINE, f"hitch: {last.culprit}", when, _LATE if ago_ns < 5 * NS else _DIM)
+            who = f"{os.path.basename(last.file)}:{last.line}" if last.file else last.culprit
+            who = "the system" if last.cause == "system" else who
+            self._row(y + _LINE, f"hitch: {who}", when, _LATE if ago_ns < 5 * NS else _DIM)
 
     def _row(self, y: int, left: str, right: str, colour: Colour) -> None:
         figure = self._words(right, colour)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import weakref
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
 from evenframe._base.seams import FrameReport
-from evenframe.profiling._garbage import GarbageWatch
 from evenframe.profiling._records import (
     BODY,
     CALLS,
@@ -18,6 +17,7 @@ from evenframe.profiling._records import (
     OUTSIDE,
     OWN,
     PRESENTING,
+    STATE,
     TICK,
     TOTAL,
     WAITING,
@@ -25,6 +25,7 @@ from evenframe.profiling._records import (
     Note,
     Part,
     Record,
+    Sample,
     Slices,
     Tally,
 )  # fmt: skip
@@ -37,7 +38,7 @@ MOST_PARTS = 64
 _ALL_VALUES = 4 * ALL_SLICES
 _NEVER_NS = 2**100
 
-PLAIN = {"body": BODY, "wait": WAITING, "present": PRESENTING}
+PLAIN = {"body": BODY, "wait": WAITING, "present": PRESENTING, "state": STATE}
 STAGES = {stage: ("tasks", f"{stage} tasks", "") for stage in ("before", "after", "frame")}
 _REST: Part = ("others", "(others)", "")
 
@@ -45,11 +46,8 @@ _REST: Part = ("others", "(others)", "")
 class Recorder:
     """Gathers the frame under way. `take` ends it."""
 
-    def __init__(self, now_ns: Callable[[], int]) -> None:
-        self.watch = GarbageWatch(now_ns)
-        # A loop may be dropped with its profiler still running.
-        weakref.finalize(self, self.watch.stop)
-        self._collections = self.watch.seen
+    def __init__(self, collections: deque[tuple[int, int]]) -> None:
+        self._collections = collections  # of garbage, as the watch sees them
         self.clear()
 
     def clear(self) -> None:
@@ -71,7 +69,7 @@ class Recorder:
 
     def add_collection(self, start_ns: int, end_ns: int) -> None:
         """Count a collection that the loop ran, which the watch has seen too."""
-        self._add_collections(start_ns)
+        self.add_collections(start_ns)
         while self._collections and self._collections[0][1] <= end_ns:
             self._collections.popleft()
         self.add(GARBAGE, start_ns, end_ns)
@@ -79,7 +77,7 @@ class Recorder:
     def add(self, part: Part, start_ns: int, end_ns: int) -> None:
         """Count a stretch that has ended, and holds all that began since it did."""
         if self._collections and self._collections[0][1] <= end_ns and part is not GARBAGE:
-            self._add_collections(end_ns)
+            self.add_collections(end_ns)
         starts, lengths = self._starts, self._lengths
         own_ns = length_ns = end_ns - start_ns
         if length_ns < 0:  # the clock jumped back
@@ -140,7 +138,15 @@ class Recorder:
             tally[WORST] = max(tally[WORST], *more)
         return following
 
-    def _add_collections(self, until_ns: int) -> None:
+    def holds_whole(self, slices: Slices, first: int, start_ns: int) -> bool:
+        """Whether a span of the game's that began at a slice nests properly in this frame."""
+        return slices is self.slices and all(
+            kind == "gc" or (kind != "job" and inner_ns >= start_ns)
+            for (kind, _, _), inner_ns, _, _ in Slices(slices.flat[4 * first :])
+        )
+
+    def add_collections(self, until_ns: int) -> None:
+        """Count the collections that had ended by a time."""
         # One may strike while a span is being reported, and then belongs after that span.
         collections = self._collections
         while collections and collections[0][1] <= until_ns:
@@ -148,10 +154,10 @@ class Recorder:
             if end_ns > start_ns:
                 self.add(GARBAGE, start_ns, end_ns)
 
-    def take(self, report: FrameReport, begin_ns: int, counters: dict[str, float]) -> Record:
+    def take(self, report: FrameReport, begin_ns: int, counters: dict[str, float], busy_ns: int | None, samples: Sequence[Sample]) -> Record:
         """Give the time that no span covers to drawing, or to what is outside the loop."""
         if self._collections:
-            self._add_collections(report.end_ns)
+            self.add_collections(report.end_ns)
         starts, lengths, tallies = self._starts, self._lengths, self.tallies
         work = lengths[bisect_left(starts, report.start_ns) : bisect_left(starts, report.finish_ns)]
         drawing_ns = max(0, report.finish_ns - report.start_ns - sum(work))
@@ -175,4 +181,4 @@ class Recorder:
                 own_ns[part] = length_ns
                 tallies[part] = [length_ns, length_ns, 1, length_ns]
         fields = (report, begin_ns, self.slices, self._left_out, own_ns, self._ticks, counters)
-        return tuple.__new__(Record, fields)  # half the time of calling the class
+        return tuple.__new__(Record, (*fields, busy_ns, samples))  # twice as fast as the class

@@ -1,6 +1,6 @@
 """What is kept of a frame. It is all numbers and strings, so it keeps no task or job alive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from evenframe._base.seams import FrameReport
@@ -15,9 +15,10 @@ GARBAGE: Part = ("gc", "garbage collection", "")
 WAITING: Part = ("waiting", "waiting", "")
 OVERSLEEPING: Part = ("oversleeping", "oversleeping", "")
 OUTSIDE: Part = ("outside", "outside the loop", "")
+STATE: Part = ("state", "checking state=", "")
 TICK: Part = ("tick", "tick", "")
 
-NAMED = ("task", "job", "share", "delivery", "group", "span")
+NAMED = ("task", "script", "job", "share", "delivery", "group", "span")
 """The kinds whose names are the game's own."""
 
 JOBS = ("job", "share")
@@ -32,6 +33,18 @@ Tally = list[int]
 """A part's own time, its time with inner parts, its calls, and its longest call."""
 
 OWN, TOTAL, CALLS, WORST = range(4)
+
+Line = tuple[str, int, str]
+"""A file, a line number and a function."""
+
+Sample = tuple[int, int, Line | None, bool]
+"""One look at the game: its time, the time since the last, the line, and whether it slept."""
+
+
+def median(values: Iterable[int]) -> int:
+    """Return the lower middle value, or 0 of none."""
+    ordered = sorted(values)
+    return ordered[(len(ordered) - 1) // 2] if ordered else 0
 
 
 class Slices:
@@ -63,6 +76,8 @@ class Record(NamedTuple):
     own_ns: dict[Part, int]  # adds up to the frame's length
     ticks: list[tuple[int, bool, int, int]]  # number, resimulating, start and end
     counters: dict[str, float]
+    busy_ns: int | None  # processor time, on the real clock
+    samples: Sequence[Sample]
 
     @property
     def length_ns(self) -> int:

@@ -1,22 +1,35 @@
 """A profile as plain text. It has no colour or markup, so it suits a log as well as a terminal."""
 
-from __future__ import annotations
-
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+from evenframe import Job
 from evenframe.profiling._costs import Cost
+from evenframe.profiling._hitches import Hitch
 from evenframe.profiling._text import columns, shown
 
-if TYPE_CHECKING:
-    from evenframe.profiling._profiler import Profiler
-
 _PERCENTS = (50, 95, 99, 100)
+_MOST_HITCHES = 5
+_NOTABLE = 0.05
 
 
-def summarise(profiler: Profiler, seconds: float, encoding: str) -> str:
+class Figures(NamedTuple):
+    """What a summary shows."""
+
+    frames: int
+    seconds: float
+    hitch_count: int
+    hitches: list[Hitch]
+    times: dict[str, Callable[[float], float]]  # by percentile
+    costs: list[Cost]
+    group_costs: list[Cost]
+    oldest_job: Job[Any] | None
+
+
+def summarise(figures: Figures, encoding: str) -> str:
     """Return the summary, with escapes for what an encoding lacks."""
-    frames, count = profiler.frame_count, profiler.hitch_count
+    frames, seconds, count = figures.frames, figures.seconds, figures.hitch_count
     if not frames:
         return "No frame has been watched: run the loop inside `with Profiler(loop) as profiler:`"
 
@@ -41,11 +54,11 @@ def summarise(profiler: Profiler, seconds: float, encoding: str) -> str:
         ["Time in ms", "median", "95%", "99%", "worst"],
         [
             [label, *(f"{time(percent) * 1000:.2f}" for percent in _PERCENTS)]
-            for label, time in (("frame", profiler.frame_time), ("tick", profiler.tick_time))
+            for label, time in figures.times.items()
         ],
         words=1,
     )
-    hitches = sorted(profiler.hitches, key=lambda hitch: -hitch.seconds)
+    hitches = sorted(figures.hitches, key=lambda hitch: -hitch.seconds)
     counts = Counter((hitch.culprit, hitch.kind) for hitch in hitches)
     worst = {(hitch.culprit, hitch.kind): hitch for hitch in reversed(hitches)}
     lines += _table(
@@ -59,12 +72,21 @@ def summarise(profiler: Profiler, seconds: float, encoding: str) -> str:
         ],
         words=2,
     )  # fmt: skip
-    lines += costs("Costliest work", profiler.costs()[:10])
-    lines += costs("Costliest groups", profiler.costs(by="group")[:5])
-    job = profiler.oldest_job
+    lines += costs("Costliest work", figures.costs[:10])
+    lines += costs("Costliest groups", figures.group_costs[:5])
+    for cost in figures.costs:
+        if cost.kind == "state" and cost.seconds >= _NOTABLE * seconds > 0:
+            share = f"{cost.seconds / seconds:.0%} of the time"
+            lines += ["", f"Checking state= takes {share}: return less, or raise check_every=."]
+    job = figures.oldest_job
     if job is not None:
         why = name(job.why(), 200)
         lines += ["", f"Oldest waiting job: {name(job.name)}, of age {job.age:,} ({why})"]
+    if hitches:
+        lines += ["", "Worst hitches"]
+        lines += [f"  {name(str(hitch), 1000)}" for hitch in hitches[:_MOST_HITCHES]]
+    if waited := sum(hitch.cause == "system" for hitch in hitches):
+        lines += [f"In {waited:,} of {len(hitches):,} hitches the system kept the game waiting."]
     return "\n".join(lines)
 
 

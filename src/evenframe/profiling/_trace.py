@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evenframe._base.files import whole_file
 from evenframe.profiling._hitches import Hitch
 from evenframe.profiling._records import DRAWING, Record, Slice
 from evenframe.profiling._text import shown, visible
@@ -30,21 +29,13 @@ class Trace(NamedTuple):
 
     def write(self, path: Path) -> Generator[None, None, None]:
         """Write the file a little at a time. An older one stays until the new one is whole."""
-        partial = path.with_name(f"{path.name}.{os.getpid()}.part")
-        try:
-            with partial.open("w", encoding="utf-8") as file:
-                file.write('{"displayTimeUnit":"ms","traceEvents":[\n')
-                for count, event in enumerate(self._events()):
-                    file.write((",\n" if count else "") + _encode(event))
-                    if count % _EVENTS_A_STEP == 0:
-                        yield
-                file.write("\n]}\n")
-            partial.replace(path)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(path)) from None
-        finally:
-            with suppress(OSError):
-                partial.unlink()
+        with whole_file(path) as file:
+            file.write(b'{"displayTimeUnit":"ms","traceEvents":[\n')
+            for count, event in enumerate(self._events()):
+                file.write(((",\n" if count else "") + _encode(event)).encode())
+                if count % _EVENTS_A_STEP == 0:
+                    yield
+            file.write(b"\n]}\n")
 
     def _events(self) -> Iterator[Event]:
         yield {"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "evenframe"}}
@@ -70,7 +61,9 @@ class Trace(NamedTuple):
                 "cat": "hitch",
             }
             times = [f"{s * 1000:.3f} ms: {shown(name)}" for name, s in hitch.breakdown.items()]
-            yield {**mark, "args": {"late ms": hitch.late * 1000, "breakdown": times}}
+            line = hitch.file and f"{visible(hitch.file)}:{hitch.line}"
+            known = {key: text for key, text in (("line", line), ("cause", hitch.cause)) if text}
+            yield {**mark, "args": {"late ms": hitch.late * 1000, "breakdown": times, **known}}
         for name, value in {"frame ms": record.length_ns / 1e6, **record.counters}.items():
             event = {"ph": "C", "pid": 1, "ts": frame["ts"], "name": visible(name)}
             yield {**event, "args": {"value": value}}
