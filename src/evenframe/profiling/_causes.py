@@ -3,7 +3,15 @@
 from collections import Counter, deque
 
 from evenframe.profiling._records import (
-    DRAWING, GARBAGE, OUTSIDE, OVERSLEEPING, WAITING, Line, Part, Record, median,
+    DRAWING,
+    GARBAGE,
+    OUTSIDE,
+    OVERSLEEPING,
+    WAITING,
+    Line,
+    Part,
+    Record,
+    median,
 )
 
 _REMEMBERED = 256  # frames, after which what is usual counts half

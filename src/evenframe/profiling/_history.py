@@ -23,7 +23,14 @@ _BEFORE_NS = 2 * NS
 
 def _weight(record: Record) -> int:
     slices = len(record.slices.flat) // 4
-    return 8 + slices + len(record.own_ns) + len(record.ticks) + len(record.counters) + len(record.samples)
+    return (
+        8
+        + slices
+        + len(record.own_ns)
+        + len(record.ticks)
+        + len(record.counters)
+        + len(record.samples)
+    )
 
 
 class History:

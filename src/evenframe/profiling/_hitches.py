@@ -215,7 +215,11 @@ class Judge:
         return self._hitch(record, late_ns, culprit, work)
 
     def _hitch(
-        self, record: Record, late_ns: int, culprit: Part, own_ns: dict[Part, int],
+        self,
+        record: Record,
+        late_ns: int,
+        culprit: Part,
+        own_ns: dict[Part, int],
         seen_in: Record | None = None,
     ) -> Hitch:
         (kind, name, group), report, seen = culprit, record.report, seen_in or record

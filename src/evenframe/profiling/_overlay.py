@@ -22,7 +22,9 @@ _BACK, _FLOOR, _TEXT, _DIM = (20, 22, 28), (32, 35, 44), (232, 234, 240), (150, 
 _TICKS, _DRAWING, _JOBS, _IDLE = (86, 170, 240), (240, 190, 80), (90, 200, 150), (62, 67, 82)
 _LATE = (255, 100, 100)
 _COLOURS = {
-    **dict.fromkeys(("task", "script", "state", "tasks", "tick", "body", "delivery", "group"), _TICKS),
+    **dict.fromkeys(
+        ("task", "script", "state", "tasks", "tick", "body", "delivery", "group"), _TICKS
+    ),
     **dict.fromkeys(("job", "share"), _JOBS),
     "drawing": _DRAWING,
 }

@@ -154,7 +154,14 @@ class Recorder:
             if end_ns > start_ns:
                 self.add(GARBAGE, start_ns, end_ns)
 
-    def take(self, report: FrameReport, begin_ns: int, counters: dict[str, float], busy_ns: int | None, samples: Sequence[Sample]) -> Record:
+    def take(
+        self,
+        report: FrameReport,
+        begin_ns: int,
+        counters: dict[str, float],
+        busy_ns: int | None,
+        samples: Sequence[Sample],
+    ) -> Record:
         """Give the time that no span covers to drawing, or to what is outside the loop."""
         if self._collections:
             self.add_collections(report.end_ns)

@@ -27,7 +27,6 @@ _PARTS: dict[str, _Origin] = {
     "evenframe._base.clock": "clock",
     "evenframe._loop": "driver",
     "evenframe._sim": "driver",
-    "evenframe._runner": "driver",
     "evenframe._preempt": "worker",
     "evenframe.demo": "game",
     "evenframe": "evenframe",
@@ -94,7 +93,7 @@ class Sampler:
         while self._thread is me:
             sleep(nap_ns / NS)
             # A collection here would run the game's finalisers on this thread, and one inside
-            # `_current_frames` can hang Python 3.11. The game is held up meanwhile, and cannot tell.
+            # `_current_frames` can hang Python 3.11. The game stands still meanwhile.
             collects = gc.isenabled()
             gc.disable()
             try:
