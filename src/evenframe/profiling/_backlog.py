@@ -10,6 +10,7 @@ from typing import Any
 
 from evenframe import Share
 from evenframe._base.seams import FrameReport, Observer, SpanKind
+from evenframe._loop.port import label
 from evenframe.profiling._records import Note
 
 # A batch is kept too short to make a frame late. It is best run as a frame ends, where only the
@@ -49,13 +50,13 @@ class Backlog(Observer):
         """Note a span of the loop's."""
         notes = self._notes
         if kind in _NAMED:
-            name, group = subject._label()
+            name, group = label(subject)
             named = "share" if type(subject) is Share else _NAMED[kind]
             notes += (named, name, group, start_ns, end_ns)
         elif kind == "tick":
             notes += (kind, subject.number, subject.resimulating, start_ns, end_ns)
         else:
-            notes += (kind, subject if kind == "tasks" else None, None, start_ns, end_ns)
+            notes += (kind, subject if kind in ("tasks", "state") else None, None, start_ns, end_ns)
         if len(notes) >= _FULL:
             self.flush()
 

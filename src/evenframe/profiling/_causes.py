@@ -54,11 +54,12 @@ class Causes:
         return line if line is not None and excess_ns[line] > 0 else None
 
     def cause(self, record: Record, own_ns: dict[Part, int], late_ns: int, sampled: bool) -> str:
-        """Return `Hitch.cause`. Time without a processor counts if it is half of the lateness."""
+        """Return `Hitch.cause`. A game that would have been late with no waiting was busy."""
         if record.busy_ns is None:
             return ""
         idle_ns = _idle_ns(record, own_ns) - median(self._idle_ns)
-        if 2 * idle_ns < late_ns:
+        # A missed refresh adds its own wait to the lateness.
+        if 2 * idle_ns < late_ns or 5 * (idle_ns + record.report.blocked_ns) < 4 * late_ns:
             return "busy"
         waits = [(start, end) for part, start, end, _ in record.slices if part is WAITING]
         asleep_ns = sum(

@@ -53,7 +53,7 @@ class Hitch:
     """Seconds past its deadline or, where there is none, beyond a usual frame."""
     culprit: str
     """The name of a task, script, job, share, parallel group or span. Or else `"tick body"`,
-    `"drawing"`, `"presenting"`, `"checking state="`, `"garbage collection"`, `"oversleeping"` or
+    `"drawing"`, `"presenting"`, `"state="`, `"garbage collection"`, `"oversleeping"` or
     `"outside the loop"`."""
     kind: str
     """What the culprit is, such as `"task"`, `"job"`, `"delivery"` or `"gc"`."""

@@ -18,6 +18,7 @@ from evenframe import Job, Loop, SystemClock
 from evenframe._base import checks
 from evenframe._base.exact import NS
 from evenframe._base.seams import FrameReport
+from evenframe._loop.port import Port
 from evenframe.profiling._backlog import Backlog
 from evenframe.profiling._costs import KINDS, Cost, Totals
 from evenframe.profiling._garbage import GarbageWatch
@@ -89,7 +90,7 @@ class Profiler:
         hitch_folder: str | os.PathLike[str] | None = None,
         lines: bool = True,
     ) -> None:
-        self._loop = _checked_loop(loop)
+        self._loop = Port(loop).loop
         times_tasks = checks.flag("time_tasks", time_tasks)
         history_ns = math.ceil(checks.positive("history", history) * NS)
         self._history = History(history_ns, loop.clock.now_ns())
@@ -127,7 +128,7 @@ class Profiler:
         if self._cpu_ns is not None:
             self._cpu_ns = process_time_ns()
         self._garbage.start()
-        self._loop._observe(self._backlog, on=True)
+        Port(self._loop).observe(self._backlog, on=True)
         return self
 
     def stop(self) -> None:
@@ -136,7 +137,7 @@ class Profiler:
             return
         self._thread = None
         del _running[self]
-        self._loop._observe(self._backlog, on=False)
+        Port(self._loop).observe(self._backlog, on=False)
         try:
             self._backlog.flush()
         finally:
@@ -289,6 +290,8 @@ class Profiler:
                 first.extend((recorder.slices, len(recorder.slices)))
             elif kind == "close":
                 self._count_span(first, second, start_ns, end_ns)
+            elif kind == "state":
+                recorder.add((kind, first, ""), start_ns, end_ns)
             elif kind == "gc":
                 recorder.add_collection(start_ns, end_ns)
             note = next(notes, None)
@@ -384,7 +387,7 @@ def draw_overlay(
     """
     from evenframe.profiling import _overlay  # only this needs pygame
 
-    _checked_loop(loop)
+    loop = Port(loop).loop
     at = _overlay.check(surface, position)
     running = [profiler for profiler in list(_running) if profiler._loop is loop]
     profiler = running[-1] if running else Profiler(loop).start()
@@ -392,12 +395,6 @@ def draw_overlay(
     if profiler._panel is None:
         profiler._panel = _overlay.Panel(loop, profiler._history)
     return profiler._panel.draw(surface, at, profiler._hitches[-1] if profiler._hitches else None)
-
-
-def _checked_loop(loop: object) -> Loop:
-    if not isinstance(loop, Loop):
-        raise TypeError(checks.complaint("loop", loop, "an evenframe.Loop"))
-    return loop
 
 
 def _path(name: str, value: Any) -> Path:

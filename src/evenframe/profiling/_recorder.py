@@ -17,7 +17,6 @@ from evenframe.profiling._records import (
     OUTSIDE,
     OWN,
     PRESENTING,
-    STATE,
     TICK,
     TOTAL,
     WAITING,
@@ -38,7 +37,7 @@ MOST_PARTS = 64
 _ALL_VALUES = 4 * ALL_SLICES
 _NEVER_NS = 2**100
 
-PLAIN = {"body": BODY, "wait": WAITING, "present": PRESENTING, "state": STATE}
+PLAIN = {"body": BODY, "wait": WAITING, "present": PRESENTING}
 STAGES = {stage: ("tasks", f"{stage} tasks", "") for stage in ("before", "after", "frame")}
 _REST: Part = ("others", "(others)", "")
 

@@ -15,7 +15,6 @@ GARBAGE: Part = ("gc", "garbage collection", "")
 WAITING: Part = ("waiting", "waiting", "")
 OVERSLEEPING: Part = ("oversleeping", "oversleeping", "")
 OUTSIDE: Part = ("outside", "outside the loop", "")
-STATE: Part = ("state", "checking state=", "")
 TICK: Part = ("tick", "tick", "")
 
 NAMED = ("task", "script", "job", "share", "delivery", "group", "span")

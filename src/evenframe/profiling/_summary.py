@@ -75,7 +75,7 @@ def summarise(figures: Figures, encoding: str) -> str:
     lines += costs("Costliest work", figures.costs[:10])
     lines += costs("Costliest groups", figures.group_costs[:5])
     for cost in figures.costs:
-        if cost.kind == "state" and cost.seconds >= _NOTABLE * seconds > 0:
+        if (cost.kind, cost.name) == ("state", "state=") and cost.seconds >= _NOTABLE * seconds > 0:
             share = f"{cost.seconds / seconds:.0%} of the time"
             lines += ["", f"Checking state= takes {share}: return less, or raise check_every=."]
     job = figures.oldest_job
