@@ -101,7 +101,7 @@ def test_a_rollback_restores_weights_the_oldest_job_and_a_groups_ticks():
     budget, journal, log = Budget(), Journal(), []
     group = budget.group("faction", ticks=4, phase=0)
     jobs = [group.spawn(forever, log, deliver_in=1000) for _ in range(2)]
-    budget._ledger.seams.journal = journal
+    budget._table.seams.journal = journal
     journal.open_tick(1)
     budget.spend(steps=0)
     group.weight *= 2

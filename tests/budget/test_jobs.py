@@ -205,7 +205,7 @@ def test_a_deliver_in_job_may_not_change_the_simulation():
 
 def test_deliver_in_jobs_roll_back_and_live_work_is_refused_where_they_can():
     budget, log = Budget(), []
-    journal = budget._ledger.seams.journal = Journal()
+    journal = budget._table.seams.journal = Journal()
     group = budget.group("g")
     delivered = budget.spawn(count, 7, deliver_in=2, on_done=log.append)
     cancelled = group.spawn(count, 8, deliver_in=3, on_done=log.append)

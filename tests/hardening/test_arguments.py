@@ -177,7 +177,7 @@ def readings(things):
         (len(e.periodic), e.agenda.tick_alarms.size, e.agenda.time_alarms.size) for e in engines
     ]
     found["groups"] = [len(thing._groups) for thing in (things.Schedule, things.Budget)]
-    found["claims"] = len(things.Budget._ledger.claims), len(things.Loop._sim.jobs.claims)
+    found["claims"] = len(things.Budget._table.live), len(things.Loop._sim.jobs.live)
     found["why"] = things.Task.why(), things.Timer.why(), things.Loop._stepper.steps
     return found
 

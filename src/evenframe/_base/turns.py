@@ -28,6 +28,20 @@ def current_task() -> object:
     return asyncio.current_task()
 
 
+def under_trio() -> bool:
+    """Whether the task that is running is one of Trio's."""
+    return _trio() is not None
+
+
+def new_event() -> Any:
+    """Return an event that the running task can wait for."""
+    if trio := _trio():
+        return trio.Event()
+    import asyncio
+
+    return asyncio.Event()
+
+
 async def give_turn(wait_ns: int = 0) -> None:
     """Let other tasks run once, or for about some time."""
     if trio := _trio():

@@ -2,43 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Generator, Hashable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Generator, Hashable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from evenframe._base import checks
 from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.failures import ErrorHandler, Failures, name_of
 from evenframe._base.mistakes import check_callback, check_handler
 from evenframe._base.seams import Seams
-from evenframe._budget.fair import DEFAULT_WEIGHT, weight_of
+from evenframe._budget.fair import WEIGHT_UNIT, weight_of
 from evenframe._budget.job import Job
-from evenframe._budget.ledger import Ledger
-from evenframe._budget.limits import Limits
+from evenframe._budget.live import LivePass, Spent
+from evenframe._budget.passes import STEP_NS
+from evenframe._budget.records import BudgetRecord
 from evenframe._budget.share import Grant, Share
-from evenframe._budget.spending import STEP_NS, Pass, Spent
+from evenframe._budget.table import JobTable
+from evenframe._budget.weighted import Weighted
+from evenframe._budget.work import Steps, Work
+from evenframe._schedule.owners import Owner, starter
+from evenframe._schedule.scope import Group
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-
-    from evenframe._schedule.task import Task
 
 T = TypeVar("T")
 _DEEPEST = 100
 
 
-def _steps_of(fn: Callable[..., Any], args: tuple[Any, ...]) -> Generator[Any, None, Any]:
-    steps = fn(*args)
-    if isinstance(steps, Generator):
-        return steps
-    if isinstance(steps, Coroutine):
-        steps.close()  # or Python would add a warning that hides the cause
-    raise TypeError(
-        f"fn must be a generator function, but {name_of(fn)}() returned {type(steps).__name__}: "
-        "write it with def, and put a yield wherever it may be interrupted"
-    )
-
-
-class Budget(Limits):
+class Budget(BudgetRecord, Weighted):
     """Shares a limited time fairly among long pieces of work.
 
     `loop.jobs` is one that the loop spends in each frame's slack. It also works alone, where
@@ -59,27 +50,24 @@ class Budget(Limits):
             one propagates from the tick.
     """
 
-    __slots__ = ("_cancelled", "_depth", "_name", "_path", "_timer")
+    __slots__ = ("_busy", "_table")
 
     def __init__(
         self, clock: TimeSource | None = None, *, on_error: ErrorHandler | None = None
     ) -> None:
         check_handler(on_error)
-        self._set_up(Ledger(Seams(), Failures(on_error), check_clock(clock).now_ns))
+        self._set_up(JobTable(Seams(), Failures(on_error), check_clock(clock).now_ns))
 
     def _set_up(
         self,
-        ledger: Ledger,
+        table: JobTable,
         above: Budget | None = None,
         name: str = "",
-        weight: int = DEFAULT_WEIGHT,
+        weight: int = WEIGHT_UNIT,
     ) -> None:
-        Limits.__init__(self, ledger, above, weight)
-        self._name = name
-        self._path: str = f"{above._path}/{name}" if above is not None and above._path else name
-        self._depth: int = 0 if above is None else above._depth + 1
-        self._timer: Task | None = None
-        self._cancelled = False
+        BudgetRecord.__init__(self, above, weight, table.take_serial(), name)
+        self._table = table
+        self._busy = False
 
     def spawn(
         self,
@@ -91,19 +79,21 @@ class Budget(Limits):
         deliver_in: int | None = None,
         executor: Executor | None = None,
         name: str | None = None,
+        owner: Group | None = None,
     ) -> Job[T]:
         """Start `fn(*args)`, a generator, as a job. Each `yield` ends a step.
 
         Args:
             fn: The generator function. Steps of about 0.1 ms fit any frame and cost little.
             *args: Its arguments.
-            weight: Its claim on time beside the others in this budget.
+            weight: Its part of the time beside the others in this budget.
             key: A live job of this budget with the same key is cancelled, and replaced.
             on_done: Gets the result, at the start of a tick.
             deliver_in: Deliver exactly this many ticks from now, on every machine, finishing by
                 force if need be. The job may read only arguments that do not change.
             executor: Run it on threads, processes or a cluster, and not in slack.
             name: For errors and profiles.
+            owner: A group of the schedule. The job pauses and ends with it.
         """
         if isinstance(fn, Generator):
             raise TypeError(
@@ -114,36 +104,33 @@ class Budget(Limits):
         checks.function("on_done", on_done, optional=True)
         check_callback(on_done, "result")
         checks.executor(executor)
-        units = DEFAULT_WEIGHT if type(weight) is int and weight == 1 else weight_of(weight)
-        job: Job[T] = Job(
-            self, units, fn, args, None if name is None else checks.text("name", name)
-        )
+        units = WEIGHT_UNIT if type(weight) is int and weight == 1 else weight_of(weight)
+        if name is not None:
+            checks.text("name", name)
         try:
-            replaced = self._keys.get(key)
+            hash(key)
         except TypeError:
             raise TypeError(checks.complaint("key", key, "hashable", "use a tuple")) from None
-        ledger = self._ledger
+        table, deadline = self._table, None
         if deliver_in is None:
-            ledger.seams.check_portable("a job without deliver_in=", "pass deliver_in=")
+            table.seams.check_portable("a job without deliver_in=", "pass deliver_in=")
         else:
-            job._deadline = ledger.number + checks.whole("deliver_in", deliver_in, least=1)
+            deadline = table.number + checks.whole("deliver_in", deliver_in, least=1)
+        if owner is not None:
+            self._check_owner(owner)
         self._check_open()
         if executor is None:
-            job._steps = _steps_of(fn, args)
+            work: Work = Steps(fn, args)
         else:
             from evenframe._budget.remote import Remote  # loads threading and futures
 
-            job._remote = Remote(executor)
-        while replaced is not None:  # its `finally` may spawn under the same key
-            ledger.cancel(replaced)
-            replaced = self._keys.get(key)
-        if self._cancelled or self._is_full():  # that `finally` may have cancelled the group, too
-            job._state = "cancelled" if self._cancelled else "refused"
-            job._steps, job._fn, job._args = None, None, ()
-            return job
-        job._serial, job._key, job._on_done = next(ledger.serials), key, on_done
-        ledger.admit(job)
-        self._undo_with(ledger.cancel, job)
+            work = Remote(fn, args, executor)
+        job: Job[T] = Job(
+            self, units, fn, args, work, name, key, on_done, table.number, deadline,
+            owner or starter(table.seams),
+        )  # fmt: skip
+        job._table = table
+        table.add_job(job)
         return job
 
     def share(
@@ -177,12 +164,11 @@ class Budget(Limits):
         units = weight_of(weight)
         needs_ns = 0 if needs is None else checks.duration_ns("needs", needs)
         label = "" if name is None else checks.text("name", name)
-        self._ledger.seams.check_portable("a share", "use a task, or a job with deliver_in=")
-        self._check_cadence(ticks, phase)
+        self._table.seams.check_portable("a share", "use a task, or a job with deliver_in=")
+        self._check_period(ticks, phase)
         share = Share(self, units, fn, needs_ns, label)
-        share._timer = self._ledger.cadences.every(share._fall_due, ticks=ticks, phase=phase)
-        self._shares[share] = None
-        self._ledger.claims[share._serial] = share
+        share._table = self._table
+        self._table.add_share(share, ticks, phase)
         return share
 
     def group(
@@ -198,11 +184,10 @@ class Budget(Limits):
         units = weight_of(weight)
         if self._depth >= _DEEPEST:
             raise ValueError(f"group {name!r} would nest over {_DEEPEST} deep: add it higher up")
-        self._check_cadence(ticks, phase)
+        self._check_period(ticks, phase)
         group = Budget.__new__(Budget)
-        group._set_up(self._ledger, self, name, units)
-        group._attach(ticks, phase)
-        self._undo_with(group._detach)
+        group._set_up(self._table, self, name, units)
+        self._table.add_group(group, ticks, phase)
         return group
 
     def spend(self, *, seconds: float | None = None, steps: int | None = None) -> Spent:
@@ -210,47 +195,38 @@ class Budget(Limits):
 
         A pass of `steps` never reads the clock, so it does the same on every machine.
         """
-        since_ns = self._ledger.now_ns() if steps is None else None  # the checks take time too
+        since_ns = self._table.now_ns() if steps is None else None  # the checks take time too
         if (seconds is None) == (steps is None):
             raise TypeError(f"spend() takes seconds= or steps=, not {seconds!r} and {steps!r}")
         if steps is None:
             length_ns = checks.duration_ns("seconds", seconds)
         else:
             length_ns = checks.whole("steps", steps) * STEP_NS
-        ledger = self._ledger
+        table = self._table
         if self._above is not None:
             raise RuntimeError(f"group {self._name!r} gets time from its parent: spend that one")
-        if ledger.busy:
+        if self._busy:
             raise RuntimeError("spend() was called from this budget's own work: yield instead")
-        ledger.busy = True
+        self._busy = True
         try:
-            spending = Pass(self, length_ns, since_ns=since_ns)
-            ledger.begin_tick()
+            spending = LivePass(table, self, length_ns, since_ns)
+            table.begin_tick()
             for _ in spending.run():
                 pass
-            ledger.deliver()
+            table.deliver()
         except BaseException as error:
-            ledger.failures.mention(error)
+            table.failures.mention(error)
             raise
         finally:
-            ledger.busy = False
-        ledger.failures.raise_first()
+            self._busy = False
+        table.failures.raise_first()
         return spending.report()
 
     def cancel(self) -> None:
         """Cancel all of its jobs, shares and groups. Nothing can be added to a group afterwards."""
-        if self._cancelled:
-            return
-        self._ledger.seams.check_change()
-        if self._above is not None:
-            timer = self._timer
-            cadence = (1, None) if timer is None else (timer.period, timer.phase)
-            self._undo_with(self._attach, *cadence)
-            self._detach()
-        self._lobby.clear()  # so that none starts in a place that another frees
-        claims: list[Any] = [*self._groups, *self._shares, *self._jobs]
-        for claim in sorted(claims, key=lambda claim: claim._serial):
-            claim.cancel()
+        if not self._cancelled:
+            self._table.seams.check_change()
+            self._table.cancel_all(self)
 
     def __repr__(self) -> str:
         return f"<Budget {self._name!r} of {self._pending} jobs>"
@@ -260,39 +236,85 @@ class Budget(Limits):
         """A group's label."""
         return self._name
 
-    def _in_loop(self) -> bool:
-        return self._ledger.seams.in_loop
+    @property
+    def pending(self) -> int:
+        """Jobs here and in its groups that have been neither delivered nor cancelled."""
+        return self._pending
+
+    @property
+    def oldest(self) -> Job[Any] | None:
+        """The pending job that was spawned first."""
+        return cast("Job[Any] | None", self._oldest())
+
+    @property
+    def refused(self) -> int:
+        """How many jobs its `max_jobs` has turned away."""
+        return self._refused
+
+    @property
+    def max_jobs(self) -> int:
+        """The most `pending` jobs: a million at first. One more comes back `"refused"`."""
+        return self._max_jobs
+
+    @max_jobs.setter
+    def max_jobs(self, value: int) -> None:
+        self._table.set_limit(self, "_max_jobs", checks.whole("max_jobs", value, least=1))
+
+    @property
+    def max_started(self) -> int | None:
+        """The most of its own jobs that may be under way, to bound memory. `None` at first.
+
+        The others start in the order of spawning. Groups have their own cap, and `deliver_in`
+        jobs have none.
+        """
+        return None if self._max_started == checks.LARGEST else self._max_started
+
+    @max_started.setter
+    def max_started(self, value: int | None) -> None:
+        most = checks.LARGEST if value is None else checks.whole("max_started", value, least=1)
+        self._table.set_limit(self, "_max_started", most)
+
+    @property
+    def max_wait(self) -> int:
+        """Passes after which work that fits nowhere runs anyway: 8. One value for all groups."""
+        return self._table.fitting.max_wait
+
+    @max_wait.setter
+    def max_wait(self, value: int) -> None:
+        self._table.fitting.max_wait = checks.whole("max_wait", value, least=1)
+
+    @property
+    def worker_timeout(self) -> float:
+        """Seconds that a tick waits for an executor's `deliver_in` job before failing it: 30.
+
+        One value for all groups.
+        """
+        return self._table.worker_timeout
+
+    @worker_timeout.setter
+    def worker_timeout(self, value: float) -> None:
+        self._table.worker_timeout = min(float(checks.positive("worker_timeout", value)), 1e6)
 
     def _check_open(self) -> None:
         if self._cancelled:
             raise RuntimeError(f"group {self._name!r} was cancelled: make a new one")
-        self._ledger.seams.check_change()
+        self._table.seams.check_change()
 
-    def _check_cadence(self, ticks: object, phase: object) -> None:
+    def _check_owner(self, owner: object) -> None:
+        if not isinstance(owner, Owner):
+            fix = "make one with loop.schedule.group(name)"
+            raise TypeError(checks.complaint("owner", owner, "a group of a schedule", fix))
+        if owner._cancelled:
+            raise RuntimeError(f"the owner {owner!r} was cancelled: make a new group")
+        seams = self._table.seams
+        if seams.in_loop and self._table.unit == "tick" and owner._seams is not seams:
+            raise ValueError(
+                f"the owner {owner!r} is outside this loop's simulation, so a replay would not "
+                "pause or end the job with it: use a group of loop.schedule, or loop.frame_jobs"
+            )
+
+    def _check_period(self, ticks: object, phase: object) -> None:
         checks.number("ticks", ticks, least=1)
         if phase is not None:
             checks.whole("phase", phase)
         self._check_open()
-
-    def _attach(self, ticks: float, phase: int | None) -> None:
-        assert self._above is not None
-        self._cancelled = False
-        self._above._groups[self] = None
-        if ticks != 1:
-            self._open = False
-            self._dequeue()  # a rollback has brought its jobs back first
-            self._timer = self._ledger.cadences.every(self._fall_due, ticks=ticks, phase=phase)
-
-    def _detach(self) -> None:
-        assert self._above is not None
-        self._cancelled = True
-        del self._above._groups[self]
-        if self._timer is not None:
-            self._timer.cancel()
-
-    def _fall_due(self, dt: float) -> None:
-        if not self._open:
-            self._open = True
-            self._ledger.opened.append((self, self._ledger.fitting.passes))
-            if self._queue.size:
-                self._enqueue()

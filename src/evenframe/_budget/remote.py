@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from evenframe._base.failures import name_of
+from evenframe._budget.work import Outcome, Work
 
 
 def run_to_end(
@@ -30,30 +32,44 @@ def run_to_end(
     return None
 
 
-class Remote:
+def _shares_memory(executor: Executor) -> bool:
+    """A pool of interpreters is a pool of threads too, but takes only what can be pickled."""
+    module = sys.modules.get("concurrent.futures.interpreter")
+    apart = module is not None and isinstance(executor, module.InterpreterPoolExecutor)
+    return isinstance(executor, ThreadPoolExecutor) and not apart
+
+
+class Remote(Work):
     """One job's passage through an executor. Whatever goes wrong becomes its outcome."""
 
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
-        self._future: Future[Any] | None = None
-        self._cancelled: threading.Event | None = None
+    __slots__ = ("_args", "_cancelled", "_fn", "_future", "executor")
+    in_slack = False
 
-    def start(
-        self, fn: Callable[..., Any], args: tuple[Any, ...], ended: Callable[[], None] | None
-    ) -> None:
-        """Submit the job. `ended` may be called from any thread."""
-        if isinstance(self._executor, ThreadPoolExecutor):
-            self._cancelled = threading.Event()
+    def __init__(self, fn: Callable[..., Any], args: tuple[Any, ...], executor: Executor) -> None:
+        super().__init__(None)
+        self._fn, self._args, self.executor = fn, args, executor
+        self._future: Future[Any] | None = None
+        self._cancelled = threading.Event() if _shares_memory(executor) else None
+
+    def again(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> Work:
+        return Remote(fn, args, self.executor)
+
+    def start(self, wake: Callable[[], None]) -> None:
         try:
-            self._future = self._executor.submit(run_to_end, fn, args, self._cancelled)
+            self._future = self.executor.submit(run_to_end, self._fn, self._args, self._cancelled)
         except Exception as error:  # a pool that is broken or shut down
             self._future = Future()
             self._future.set_exception(error)
-        if ended is not None:
-            self._future.add_done_callback(lambda _: ended())
+        self._future.add_done_callback(lambda _: wake())
 
-    def outcome(self, timeout: float) -> tuple[Any, Exception | None]:
-        """Wait for the result or the error."""
+    @property
+    def ready(self) -> bool:
+        return self._future is not None and self._future.done()
+
+    def finish(self, timeout: float) -> None:
+        self.outcome = self._wait(timeout)
+
+    def _wait(self, timeout: float) -> Outcome:
         future = self._future
         assert future is not None
         if not future.done() and not wait([future], timeout).done:
@@ -78,3 +94,6 @@ class Remote:
             self._cancelled.set()
         if self._future is not None:
             self._future.cancel()
+
+    def why(self) -> str | None:
+        return "on its executor"

@@ -17,7 +17,7 @@ from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
 from evenframe._loop import drivers
 from evenframe._loop.frame import Frame
 from evenframe._loop.runner import Runner
-from evenframe._loop.slack import LoopBudget
+from evenframe._budget.loop_budget import LoopBudget
 from evenframe._loop.stats import Stats
 from evenframe._pacing.stepper import MODES
 from evenframe._schedule.schedule import Schedule
@@ -346,7 +346,7 @@ class Loop(Handle, Strict):
     @property
     def jobs(self) -> LoopBudget:
         """The simulation's long work, which runs in slack and pauses with the game."""
-        return self._runner.budget
+        return self._sim.budget
 
     @property
     def frame_jobs(self) -> LoopBudget:

@@ -15,7 +15,7 @@ from evenframe._base.failures import Failures
 from evenframe._base.journal import Journal
 from evenframe._base.seams import Decisions, Observer, TickSource
 from evenframe._budget.job import Job
-from evenframe._budget.worklog import Unrepeatable
+from evenframe._budget.replayed import Unrepeatable
 from evenframe._loop.loop import Loop
 from evenframe._loop.runner import Listener
 from evenframe._sim.simulation import BEFORE, CLOSED
@@ -155,7 +155,7 @@ class Port:
     def repeat_work(self) -> None:
         """Do what is left of the jobs' recorded work after this tick, or raise `Unrepeatable`."""
         with self._sim.working():
-            self._sim.jobs.repeater.finish()
+            self._sim.budget._finish_recorded_work()
 
     @property
     def failures(self) -> Failures:
@@ -180,9 +180,7 @@ class Port:
     def position(self) -> Position:
         """Return where the simulation stands."""
         tasks, jobs = self._sim.tasks, self._sim.jobs
-        serial = next(jobs.serials)
-        jobs.serials = itertools.count(serial)
-        return Position(tasks.number, tasks.time, tasks.skew, serial, tasks.rate)
+        return Position(tasks.number, tasks.time, tasks.skew, jobs.next_serial, tasks.rate)
 
     @property
     def next_rate(self) -> Fraction:
@@ -204,14 +202,11 @@ class Port:
     @property
     def has_jobs(self) -> bool:
         """Whether there is any job or share."""
-        return bool(self._sim.jobs.claims)
+        return bool(self._sim.jobs.live)
 
     def machine_bound(self) -> str | None:
         """Name a job or share whose course depends on this machine's speed, if there is one."""
-        for work in self._sim.jobs.claims.values():
-            if not isinstance(work, Job) or work._deadline is None:
-                return f"{'job' if isinstance(work, Job) else 'share'} {work.name!r}"
-        return None
+        return self._sim.jobs.machine_bound()
 
     def random_state(self) -> tuple[Any, ...]:
         """Return the state of `loop.random`, which is allowed at any time."""

@@ -13,10 +13,10 @@ from evenframe._base.exact import GRAINS_PER_NS, NS, Carry
 from evenframe._base.failures import Failures
 from evenframe._base.running import OUTSIDE
 from evenframe._base.seams import FrameReport, Go, Hold, Rewind, Seams, SpanKind
-from evenframe._budget.ledger import Ledger
-from evenframe._budget.spending import STEP_NS, Pass
+from evenframe._budget.table import JobTable
+from evenframe._budget.passes import Pass
 from evenframe._loop.frame import Frame
-from evenframe._loop.slack import LoopBudget
+from evenframe._budget.loop_budget import LoopBudget
 from evenframe._loop.stats import Meter
 from evenframe._pacing.collector import Collector
 from evenframe._pacing.governor import Governor
@@ -62,15 +62,13 @@ class Runner:
         self.pacer = Pacer(clock, None)
         self.collector = Collector(self.pacer.now_ns)
         self.meter, self._governor, self._half_rate = Meter(), Governor(), HalfRate()
-        self.budget = LoopBudget(sim.jobs)
         # What runs on frames is outside the simulation, and shares only the observers.
         self.frame_seams = Seams(in_loop=True)
         self.failures = Failures(sim.failures.handler)
         self.tasks = Table(Fraction(60), "frame", self.frame_seams, self.failures, clock.now_ns)
         self.tasks.held_up = self._held_up
         self.schedule = Schedule._for_loop(self.tasks)
-        self.jobs = Ledger(self.frame_seams, self.failures, clock.now_ns)
-        self.jobs.unit = "frame"
+        self.jobs = JobTable(self.frame_seams, self.failures, clock.now_ns, "frame")
         self.frame_budget = LoopBudget(self.jobs)
         self.listeners: tuple[Listener, ...] = ()
         # Settings, which the loop checks
@@ -133,7 +131,8 @@ class Runner:
             for listener in self.listeners:
                 listener.frame_began()
             self.jobs.begin_tick()
-            self.jobs.deliver()
+            if not self.jobs.empty:
+                self.jobs.deliver()
             if tasks.lined_up[0]:
                 tasks.run(0)
         except BaseException as error:
@@ -176,12 +175,9 @@ class Runner:
             # 6. Spend the slack on garbage and on jobs.
             if self.collects:
                 jobs_start_ns = jobs_end_ns = self._collect(slack_ns)
-            if self.budget._has_work() or self.frame_budget._has_work():
+            if not (sim.jobs.empty and self.jobs.empty):
                 yield from self._run_jobs(paced)
                 jobs_end_ns = now_ns()
-            else:
-                self.jobs.fitting.passes += 1
-                sim.jobs.fitting.passes += sim.stage is CLOSED and not stepper.paused
 
             # 7. Wait for the deadline, and show the picture.
             present_ns, blocked_ns = jobs_end_ns, 0
@@ -409,7 +405,7 @@ class Runner:
     def _run_jobs(self, paced: bool) -> Iterator[None]:
         """Give `frame_jobs` up to half of the time if the game's jobs want it too."""
         sim, stepper, pacer = self.sim, self.stepper, self.pacer
-        jobs, frame_jobs = self.budget, self.frame_budget
+        jobs, frame_jobs = sim.budget, self.frame_budget
         # Set-up may follow a hosted run's end at once, so a recording has no place for more work.
         playing = sim.stage is CLOSED and (self.driver is not None or sim.seams.decisions is None)
         if playing and stepper.paused:
@@ -417,31 +413,31 @@ class Runner:
             playing = (stepper.steps_taken if stepper.waits else self.ticks_taken) > 0
         stuck = sim.stage is BEFORE and not stepper.paused
         start_ns, given_ns = pacer.now_ns(), self._job_ns
+        period_ns = pacer.frame_period_ns if paced else None
 
         def length_ns(budget: LoopBudget, parts: int = 1) -> int:
             if given_ns is not None:
                 return max(0, given_ns - (pacer.now_ns() - start_ns)) // parts
             slack_ns = pacer.slack_ns() if paced else None
-            return budget._length_ns(None if slack_ns is None else slack_ns // parts)
+            return budget._length_ns(None if slack_ns is None else slack_ns // parts, period_ns)
 
         if frame_jobs._has_work():
             since_ns, parts = self.clock.now_ns(), 1 + ((playing or stuck) and jobs._has_work())
-            yield from Pass(frame_jobs, length_ns(frame_jobs, parts), since_ns=since_ns).run()
+            yield from frame_jobs._timed_pass(length_ns(frame_jobs, parts), since_ns).run()
         else:
-            self.jobs.fitting.passes += 1
+            frame_jobs._skip_pass()
         if stuck:
             self._missed_slack_ns = (length_ns(jobs) + self._made_up_ns) // (2 if paced else 1)
         self._made_up_ns = 0
         if not playing:
             return
         if not jobs._has_work():
-            sim.jobs.fitting.passes += 1
+            jobs._skip_pass()
         elif stepper.waits or given_ns is not None:
             since_ns = self.clock.now_ns()
-            yield from self._spend(Pass(jobs, length_ns(jobs), since_ns=since_ns))
+            yield from self._spend(jobs._timed_pass(length_ns(jobs), since_ns))
         else:
-            steps = jobs.steps_per_tick * self.ticks_taken
-            yield from self._spend(Pass(jobs, steps * STEP_NS, since_ns=None))
+            yield from self._spend(jobs._counted_pass(self.ticks_taken))
 
     def _spend(self, spending: Pass) -> Iterator[None]:
         steps, stepping = spending.run(), self.stepper.paused
@@ -464,9 +460,9 @@ class Runner:
         """
         self._missed_slack_ns, self._made_up_ns = None, length_ns
         if self.stepper.waits:
-            spending = Pass(self.budget, length_ns, since_ns=self.clock.now_ns())
+            spending = self.sim.budget._timed_pass(length_ns, self.clock.now_ns())
         else:
-            spending = Pass(self.budget, self.budget.steps_per_tick * STEP_NS, since_ns=None)
+            spending = self.sim.budget._counted_pass(1)
         for _ in self._spend(spending):
             pass
 
@@ -554,7 +550,7 @@ class Runner:
         self._ever_asked = True  # once, even if warnings are errors
         sim = self.sim
         tasks = sim.tasks.has_tasks()
-        if not self.stepper.paused and (tasks or self.budget.pending or sim.inputs._values):
+        if not self.stepper.paused and (tasks or sim.budget.pending or sim.inputs._values):
             warnings.warn(
                 f"{_PATIENCE} frames have passed and no tick has run, so tasks, on_done and inputs "
                 "are waiting: put `for tick in frame.ticks():` in each frame, even if its body is "

@@ -14,7 +14,8 @@ from evenframe._base.exact import GRAINS, GRAINS_PER_NS
 from evenframe._base.failures import ErrorHandler, Failures
 from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
 from evenframe._base.seams import Go, Seams, TickFacts
-from evenframe._budget.ledger import Ledger
+from evenframe._budget.loop_budget import LoopBudget
+from evenframe._budget.table import JobTable
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.table import Table
 from evenframe._sim.inputs import Inputs
@@ -49,8 +50,9 @@ class Simulation:
         self.seams = Seams(in_loop=True)
         self.failures = Failures(on_error)
         self.tasks = Table(rate, "tick", self.seams, self.failures, now_ns)
-        self.jobs = Ledger(self.seams, self.failures, now_ns)
-        self.tasks.is_paused = self.jobs.is_paused = is_paused
+        self.jobs = JobTable(self.seams, self.failures, now_ns, "tick", is_paused)
+        self.budget = LoopBudget(self.jobs)
+        self.tasks.is_paused = is_paused
         self.schedule = Schedule._for_loop(self.tasks)
         self.inputs = Inputs()
         self.rate = rate
@@ -73,7 +75,8 @@ class Simulation:
             if seams.running is not SIMULATION:
                 seams.hand_to(SIMULATION)
             if self.stage is BEFORE:
-                self.jobs.deliver()
+                if not self.jobs.empty:
+                    self.jobs.deliver()
                 if tasks.lined_up[0]:
                     tasks.run(0)
                 if failures.first is not None:
@@ -164,8 +167,8 @@ class Simulation:
     def move_to(self, tick: int, time: int, skew: int, serial: int, rate: Fraction) -> None:
         """Stand at the end of a tick, without having run those before it."""
         tasks, jobs = self.tasks, self.jobs
-        self.newest = jobs.number = jobs.cadences._table.number = tick
-        jobs.serials = itertools.count(serial)
+        self.newest = tick
+        jobs.set_position(tick, serial)
         if rate != tasks.rate:
             tasks.set_rate(rate)
         tasks.set_position(tick, time, skew)

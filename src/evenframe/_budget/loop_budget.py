@@ -7,7 +7,13 @@ from typing import NoReturn
 from evenframe._base import checks
 from evenframe._base.exact import NS
 from evenframe._budget.budget import Budget
-from evenframe._budget.ledger import Ledger
+from evenframe._budget.live import LivePass
+from evenframe._budget.passes import STEP_NS, Pass
+from evenframe._budget.replayed import Repeater, ReplayedPass
+from evenframe._budget.table import JobTable
+
+_FLOOR_NS = 500_000
+_FLOOR_PERCENT = 3  # of a frame, which is `_FLOOR_NS` at 60 fps
 
 
 class LoopBudget(Budget):
@@ -16,19 +22,23 @@ class LoopBudget(Budget):
     Its settings act from the next pass.
     """
 
-    __slots__ = ("_allowance_ns", "_ceiling_ns", "_floor_ns", "_steps_per_tick")
+    __slots__ = ("_allowance_ns", "_ceiling_ns", "_floor_ns", "_repeater", "_steps_per_tick")
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._set_up(ledger)
-        self._floor_ns = 500_000
+    def __init__(self, table: JobTable) -> None:
+        self._set_up(table)
+        self._repeater = Repeater(table)
+        self._floor_ns: int | None = None
         self._ceiling_ns: int | None = None
         self._allowance_ns = 2_000_000
         self._steps_per_tick = 100
 
     @property
     def floor(self) -> float:
-        """Seconds a frame that jobs get even with no slack: 0.0005, too few to make it late."""
-        return self._floor_ns / NS
+        """Seconds a frame that jobs get even with no slack: 0.0005, too few to make it late.
+
+        Until it is set, a frame that is shorter than at 60 fps gives 3% of its length.
+        """
+        return (_FLOOR_NS if self._floor_ns is None else self._floor_ns) / NS
 
     @floor.setter
     def floor(self, seconds: float) -> None:
@@ -65,16 +75,34 @@ class LoopBudget(Budget):
         """Refused, since the loop spends it."""
         raise RuntimeError("the loop spends this budget: to set its time, frame.finish(seconds=)")
 
+    # For the loop, which calls none of these while the table is `empty`
+
     def _has_work(self) -> bool:
-        ledger = self._ledger
+        table = self._table
         return bool(
-            self._queue.size
-            or self._due
-            or ledger.returned
-            or ledger.fitting.overdue
-            or ledger.held
+            self._queue.size or self._due or table.woken or table.fitting.overdue or table.held
         )
 
-    def _length_ns(self, slack_ns: int | None) -> int:
-        length_ns = max(self._allowance_ns if slack_ns is None else slack_ns, self._floor_ns)
+    def _skip_pass(self) -> None:
+        """Count a pass that had no work."""
+        self._table.fitting.passes += 1
+
+    def _length_ns(self, slack_ns: int | None, period_ns: int | None) -> int:
+        """Return how long a pass is, in a frame with this slack, or with no deadline."""
+        floor_ns = self._floor_ns
+        if floor_ns is None:
+            floor_ns = min(_FLOOR_NS, -(-period_ns * _FLOOR_PERCENT // 100) if period_ns else NS)
+        length_ns = max(self._allowance_ns if slack_ns is None else slack_ns, floor_ns)
         return length_ns if self._ceiling_ns is None else min(length_ns, self._ceiling_ns)
+
+    def _timed_pass(self, length_ns: int, since_ns: int | None) -> Pass:
+        if self._table.seams.replaying:
+            return ReplayedPass(self._repeater, self, length_ns, since_ns)
+        return LivePass(self._table, self, length_ns, since_ns)
+
+    def _counted_pass(self, ticks: int) -> Pass:
+        return self._timed_pass(self._steps_per_tick * ticks * STEP_NS, None)
+
+    def _finish_recorded_work(self) -> None:
+        """Do what is left of the work after the latest tick, or raise `Unrepeatable`."""
+        self._repeater.finish()

@@ -1,0 +1,142 @@
+"""How a job's function is run. `Work` is what every kind has, and `Steps` is a generator."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Coroutine, Generator
+from itertools import repeat
+from operator import length_hint
+from typing import Any, ClassVar
+
+from evenframe._base import checks
+from evenframe._base.failures import name_of
+
+Outcome = tuple[Any, Exception | None]
+"""What a function returned, or else what it raised."""
+
+Turn = tuple[int, int, int]
+"""The steps taken, when the last one began, and when it ended."""
+
+
+class Needs:
+    """`yield Needs(seconds=0.003)` holds a job's next step until a pass has that much left."""
+
+    __slots__ = ("_ns",)
+
+    def __init__(self, *, seconds: float) -> None:
+        self._ns = checks.duration_ns("seconds", seconds)
+
+
+class Work:
+    """One attempt at a job's function. It knows nothing of the job: the table reads `outcome`."""
+
+    __slots__ = ("best", "kind", "needs_ns", "outcome")
+
+    in_slack: ClassVar[bool] = True
+    """Whether it stands in the queue, and is given turns."""
+    stepped: ClassVar[bool] = False
+    """Whether its steps can be counted and repeated. If not, a recording holds only its end."""
+
+    def __init__(self, kind: object) -> None:
+        self.kind = kind  # what the jobs of one function have in common
+        self.best: Any = None
+        self.needs_ns = 0  # announced for the next step
+        self.outcome: Outcome | None = None
+
+    def again(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> Work:
+        """Return an attempt of the same kind that has not begun."""
+        raise NotImplementedError
+
+    def start(self, wake: Callable[[], None]) -> None:
+        """The job may begin. `wake` has the next pass look at it again, and suits any thread."""
+
+    @property
+    def ready(self) -> bool:
+        """Whether a turn would get it any further. If not, it leaves the queue until it wakes."""
+        return True
+
+    def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Turn:
+        """Take a turn, until the clock passes `stop_ns` or `most` steps have been taken."""
+        raise NotImplementedError
+
+    def run_steps(self, most: int) -> int:
+        """Take a turn without reading the clock, and return its steps."""
+        return self.run(int, 0, 0, most)[0]
+
+    def interrupt(self) -> None:
+        """End the running turn, if there is one, as soon as may be."""
+
+    def finish(self, timeout: float) -> None:
+        """Come to an outcome now. `timeout` bounds a wait for another thread or process."""
+        raise NotImplementedError
+
+    def cancel(self) -> None:
+        """Stop for good, and raise what its `finally` raises. May be called more than once."""
+        raise NotImplementedError
+
+    def why(self) -> str | None:
+        """Say what it waits for, if that is not a turn."""
+        return None
+
+
+class Steps(Work):
+    """A generator, of which each `yield` ends a step."""
+
+    __slots__ = ("_stop_ns", "generator")
+    stepped = True
+
+    def __init__(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> None:
+        generator = fn(*args)
+        if not isinstance(generator, Generator):
+            if isinstance(generator, Coroutine):
+                generator.close()  # or Python would add a warning that hides the cause
+            raise TypeError(
+                f"fn must be a generator function, but {name_of(fn)}() returned "
+                f"{type(generator).__name__}: write it with def, and put a yield wherever it may "
+                "be interrupted"
+            )
+        super().__init__(getattr(generator, "gi_code", None))
+        self.generator: Generator[Any, None, Any] = generator
+        self._stop_ns: float = 0
+
+    def again(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> Work:
+        return Steps(fn, args)
+
+    @property
+    def killed(self) -> bool:
+        """Whether an exception that is no error, such as Ctrl-C, has ended it."""
+        return self.outcome is None and getattr(self.generator, "gi_frame", None) is None
+
+    def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Turn:
+        generator = self.generator
+        self._stop_ns, self.needs_ns = stop_ns, 0
+        last_ns = end_ns = start_ns
+        allowed = repeat(None, most)  # counts the steps without making an int for each
+        try:
+            for _ in allowed:  # the hot loop: a step, and a reading of the clock
+                last_ns = end_ns
+                value = next(generator)
+                if value is not None:
+                    if type(value) is Needs:
+                        self.needs_ns = value._ns
+                        break
+                    self.best = value
+                if not last_ns <= (end_ns := now_ns()) <= self._stop_ns:
+                    return most - length_hint(allowed), last_ns, end_ns
+        except StopIteration as end:
+            self.outcome = end.value, None
+        except Exception as error:
+            self.outcome = None, error
+        return most - length_hint(allowed), last_ns, now_ns()
+
+    def interrupt(self) -> None:
+        self._stop_ns = -math.inf
+
+    def finish(self, timeout: float) -> None:
+        while self.outcome is None:
+            self.run_steps(2**20)
+
+    def cancel(self) -> None:
+        self.interrupt()
+        if not getattr(self.generator, "gi_running", False):
+            self.generator.close()
