@@ -23,12 +23,12 @@ from typing import TYPE_CHECKING
 from evenframe._base.clock import SystemClock, TimeSource
 from evenframe._budget.budget import Budget
 from evenframe._budget.job import Job
-from evenframe._budget.work import Needs
-from evenframe._budget.share import Grant, Share
 from evenframe._budget.live import Spent
+from evenframe._budget.loop_budget import LoopBudget
+from evenframe._budget.share import Grant, Share
+from evenframe._budget.work import Needs
 from evenframe._loop.frame import Frame
 from evenframe._loop.loop import Loop
-from evenframe._budget.loop_budget import LoopBudget
 from evenframe._loop.stats import Stats
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.scope import Group

@@ -14,10 +14,10 @@ from evenframe._base.failures import ErrorHandler
 from evenframe._base.handles import Handle
 from evenframe._base.mistakes import Strict, check_callback, check_handler
 from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
+from evenframe._budget.loop_budget import LoopBudget
 from evenframe._loop import drivers
 from evenframe._loop.frame import Frame
 from evenframe._loop.runner import Runner
-from evenframe._budget.loop_budget import LoopBudget
 from evenframe._loop.stats import Stats
 from evenframe._pacing.stepper import MODES
 from evenframe._schedule.schedule import Schedule

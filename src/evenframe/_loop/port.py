@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -14,7 +13,6 @@ from evenframe._base.exact import GRAINS_PER_NS
 from evenframe._base.failures import Failures
 from evenframe._base.journal import Journal
 from evenframe._base.seams import Decisions, Observer, TickSource
-from evenframe._budget.job import Job
 from evenframe._budget.replayed import Unrepeatable
 from evenframe._loop.loop import Loop
 from evenframe._loop.runner import Listener

@@ -13,10 +13,10 @@ from evenframe._base.exact import GRAINS_PER_NS, NS, Carry
 from evenframe._base.failures import Failures
 from evenframe._base.running import OUTSIDE
 from evenframe._base.seams import FrameReport, Go, Hold, Rewind, Seams, SpanKind
-from evenframe._budget.table import JobTable
-from evenframe._budget.passes import Pass
-from evenframe._loop.frame import Frame
 from evenframe._budget.loop_budget import LoopBudget
+from evenframe._budget.passes import Pass
+from evenframe._budget.table import JobTable
+from evenframe._loop.frame import Frame
 from evenframe._loop.stats import Meter
 from evenframe._pacing.collector import Collector
 from evenframe._pacing.governor import Governor
