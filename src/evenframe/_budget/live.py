@@ -96,8 +96,6 @@ class LivePass(Pass):
     def _serve(self, node: BudgetRecord, length_ns: int) -> Generator[None, None, int]:
         """Divide time among a node's due shares. Return what they took, or keep for its jobs."""
         due = [one for one in node._due if isinstance(one, ShareRecord) or one._open]
-            member for member in node._due if not isinstance(member, BudgetRecord) or member._open
-        ]
         due.sort(key=self._place)
         weight = node._busy_weight + sum(member._weight for member in due if member._entry is None)
         rest_ns = length_ns
