@@ -21,7 +21,8 @@ PYGAME_SHAPES = {
 def pygame_shape(cls: type) -> str | None:
     """Return a class's name among `PYGAME_SHAPES`. A subclass may hold more, and has none."""
     pygame = sys.modules.get("pygame")  # where it is not loaded, no value comes from it
-    return next((name for name in PYGAME_SHAPES if getattr(pygame, name, None) is cls), None)
+    name = cls.__name__
+    return name if name in PYGAME_SHAPES and getattr(pygame, name, None) is cls else None
 
 
 def _has(cls: type, name: str) -> bool:

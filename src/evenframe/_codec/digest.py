@@ -19,7 +19,7 @@ from fractions import Fraction
 from typing import Any
 
 from evenframe._base.extras import needs_extra
-from evenframe._codec import classes
+from evenframe._codec import classes, pygame_input
 
 with needs_extra("replay"):
     import msgspec
@@ -38,6 +38,11 @@ _MINUS_ZERO = b"\xcb\x80" + bytes(7)
 _pack = msgspec.msgpack.Encoder().encode
 _Ext = msgspec.msgpack.Ext
 _MAP, _SET, _ENUM, _BIG_INT, _ODD_TEXT, _ARRAY = (_Ext(code, b"") for code in range(6))
+# pygame's rows of numbers give their attributes several times faster than their items.
+_ROWS = {
+    name: operator.attrgetter(*fields)
+    for name, fields in {"Rect": "xywh", "FRect": "xywh", "Vector2": "xy", "Vector3": "xyz"}.items()
+}
 
 
 def digest(state: object) -> dict[str, int]:
@@ -109,6 +114,9 @@ def _plain(value: Any, depth: int) -> Any:
     if kind is list or kind is tuple:
         packed = _packed_at_once(value) if len(value) > 8 and depth < _MOST_DEPTH - 2 else None
         return [_plain(item, depth) for item in value] if packed is None else packed
+    if kind.__name__ in _ROWS and (shape := classes.pygame_shape(kind)):
+        row = _ROWS[shape](value)
+        return row if shape == "Rect" else [_plain(number, depth) for number in row]
     if hasattr(kind, "__dataclass_fields__") and not isinstance(value, Enum):
         return [_plain(getattr(value, name), depth) for name in _field_names(kind)]
     if isinstance(value, Enum):
@@ -129,7 +137,12 @@ def _plain(value: Any, depth: int) -> Any:
 
 def _packed_at_once(items: Any) -> msgspec.Raw | None:
     """Return the bytes that `_plain` would lead to, at C speed, for scalars or rows of them."""
-    rows = set(map(type, items)) <= {list, tuple}
+    kinds = set(map(type, items))
+    rows = kinds <= {list, tuple}
+    if len(kinds) == 1 and not rows and (shape := classes.pygame_shape(*kinds)):
+        items, rows = list(map(_ROWS[shape], items)), True
+        if shape == "Rect":  # whose numbers are small integers
+            return msgspec.Raw(_pack(items))
     flat = list(itertools.chain.from_iterable(items)) if rows else items
     if not set(map(type, flat)) <= _SCALARS or not all(map(operator.eq, flat, flat)):  # or a NaN
         return None
@@ -149,8 +162,10 @@ def _simpler(value: Any) -> Any:
         return value.real, value.imag
     if isinstance(value, Fraction):
         return value.as_integer_ratio()
-    if classes.pygame_shape(type(value)):
-        return tuple(value)
+    if pygame_input.is_event(type(value)):
+        return value.type, pygame_input.event_fields(value)
+    if pygame_input.is_keys(type(value)):
+        return pygame_input.held_keys(value)
     raise TypeError(
         f"it holds a value of type {type(value).__name__}, {reprlib.repr(value)}: return plain "
         "data, enums, dataclasses or arrays, such as sprite.rect or vars(unit)"

@@ -12,7 +12,7 @@ from enum import Enum, Flag, IntEnum
 from typing import Any
 
 from evenframe._base.extras import needs_extra
-from evenframe._codec import classes
+from evenframe._codec import classes, pygame_input
 
 with needs_extra("replay"):
     import msgspec
@@ -25,7 +25,7 @@ MOST_DEPTH = 32
 _SCALARS = frozenset((type(None), bool, int, float, str, bytes))
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|<c(8|16)")
 _ALLOWED = "use plain data, enums, named tuples, dataclasses or NumPy numbers"
-_FOR_PYGAME = ", such as event.key, event.pos, keys[pygame.K_LEFT], a Vector2 or a Rect"
+_FOR_PYGAME = ", such as an event, key.get_pressed(), a Vector2 or a Rect"
 
 
 class _Tag(IntEnum):
@@ -45,6 +45,8 @@ class _Tag(IntEnum):
     NUMPY_ARRAY = 13
     NUMPY_TEXT = 14
     PYGAME = 15
+    PYGAME_EVENT = 16
+    PYGAME_KEYS = 17
 
 
 _COLLECTIONS: dict[Any, _Tag] = {
@@ -122,6 +124,11 @@ class _Packer:
             return [tag, dtype.str, numpy.asarray(value, dtype).tobytes(), *value.shape]
         if shape := classes.pygame_shape(kind):
             return [_Tag.PYGAME, shape, *value]
+        if pygame_input.is_event(kind):
+            fields = self._pairs(pygame_input.event_fields(value), ".{}", depth)
+            return [_Tag.PYGAME_EVENT, value.type, *fields]
+        if pygame_input.is_keys(kind):
+            return [_Tag.PYGAME_KEYS, *pygame_input.held_keys(value)]
         fix = _ALLOWED + (_FOR_PYGAME if kind.__module__.startswith("pygame") else "")
         raise _Refusal(TypeError, f"is of type {kind.__name__}, {reprlib.repr(value)}: {fix}")
 
@@ -232,6 +239,10 @@ class Decoder:
                 return numpy.str_(text)
             case _Tag.PYGAME, [str(name), *numbers]:
                 return _pygame_shape(name, numbers)
+            case _Tag.PYGAME_EVENT, [int(kind), *fields]:
+                return pygame_input.make_event(kind, _paired(fields))
+            case _Tag.PYGAME_KEYS, _ if all(type(code) is int for code in parts):
+                return pygame_input.Keys(parts)
         raise ValueError(f"malformed value: tag {tag} does not go with what follows it")
 
 

@@ -5,6 +5,7 @@ from typing import Any, Generic
 import numpy as np
 
 from evenframe._base import checks
+from evenframe.motion._stride import Stride
 from evenframe.motion._values import (
     TURNS,
     Unit,
@@ -27,20 +28,24 @@ class Smooth(Generic[V]):
     go on changing its own vector or array in place. What it returns is of the same kind as
     the first value. With `angle=` it turns the shorter way round.
 
+    If it does not move on every tick, pass the task, script or group that moves it as `moved_by=`.
+    Each move is then spread over that task's period, and a pause holds the picture still.
+
     >>> heading = Smooth(350.0, angle="degrees")
     >>> heading.move_to(30.0)
     >>> heading.at(0.5)
     10.0
     """
 
-    __slots__ = ("_angle", "_current", "_easing", "_previous", "_right")
+    __slots__ = ("_angle", "_current", "_easing", "_previous", "_right", "_stride")
 
-    def __init__(self, value: V, *, angle: Unit | None = None) -> None:
+    def __init__(self, value: V, *, angle: Unit | None = None, moved_by: object = None) -> None:
         if angle is not None:
             checks.choice("angle", angle, TURNS)
         self._angle = angle
         self._previous: Any = copied("value", value)
         self._current: Any = copied("value", value)
+        self._stride = None if moved_by is None else Stride(moved_by)
         self._easing = 0  # the moves that are left, of those that hide a correction
         self._right: Any = None  # meanwhile, the value that `_current` is on its way to
 
@@ -62,6 +67,7 @@ class Smooth(Generic[V]):
     def move_to(self, value: V) -> None:
         """Give this tick's value. Call it once on every tick, also when nothing has moved.
 
+        With `moved_by=`, call it on every run of that task.
         An array may gain or lose rows at its end. New rows start at rest.
         """
         new = like(self._current, "value", value)
@@ -71,7 +77,11 @@ class Smooth(Generic[V]):
             self._right = new
             new = blend(predict(new, error, 1.0), new, 1 / self._easing, self._angle)
             self._easing -= 1
-        self._previous, self._current = old, new
+        start = old
+        if self._stride is not None:
+            gone = self._stride.step(old, new, self._angle)
+            start = with_rows_of(new, blend(self._previous, self._current, gone, self._angle))
+        self._previous, self._current = start, new
 
     def correct(self, value: V, *, ticks: int = 8) -> None:
         """Say that the last value was wrong, and give the right one. The picture does not jump.
@@ -100,6 +110,8 @@ class Smooth(Generic[V]):
             if not 0 <= checks.number("alpha", alpha) <= 1:
                 raise ValueError(checks.complaint("alpha", alpha, "from 0 to 1", "use frame.alpha"))
             alpha = float(alpha)
+        if self._stride is not None:
+            alpha = self._stride.share(alpha, self._angle)
         previous, current = self._previous, self._current
         if rows is not None:
             rows = self._rows(rows)
@@ -121,6 +133,8 @@ class Smooth(Generic[V]):
             self._current = like(self._current, "value", value)
             self._previous = copied("value", self._current)
             self._easing = 0
+            if self._stride is not None:
+                self._stride.forget()
             return
         rows, places = self._rows(rows), floats(copied("value", value))
         try:
@@ -131,6 +145,8 @@ class Smooth(Generic[V]):
         self._previous[rows] = places
         if self._easing:
             self._right[rows] = places
+        if self._stride is not None:
+            self._stride.forget()
 
     def shift(self, offset: Any) -> None:
         """Add an offset to both ticks at once, when the origin moves or the world wraps round.
@@ -153,6 +169,8 @@ class Smooth(Generic[V]):
         self._previous, self._current = shifted(self._previous), shifted(self._current)
         if self._easing:
             self._right = shifted(self._right)
+        if self._stride is not None:
+            self._stride.shift(shifted)
 
     def _rows(self, rows: Any) -> Any:
         if not isinstance(self._current, np.ndarray):

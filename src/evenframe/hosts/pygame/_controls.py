@@ -1,0 +1,126 @@
+"""Keys, mouse and events as a tick sees them, which is the same live and in a replay."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from evenframe import Frame, Loop, Tick
+from evenframe._base import checks
+from evenframe._base.extras import needs_extra
+from evenframe._codec.pygame_input import Keys, event_fields, held_keys
+
+with needs_extra("pygame"):
+    import pygame
+
+_HELD = "pygame held"  # begins the input that says what is held, and where the mouse is
+_NOTHING_HELD = (_HELD, (), 0, (0, 0), (False, False, False))
+
+# What was last pushed, and on which tick. It is this machine's, so it is no part of a saved world.
+_sent: WeakKeyDictionary[Loop, tuple[Any, int]] = WeakKeyDictionary()
+
+
+class Controls:
+    """Carries keys, mouse and events through `loop.inputs`, and reads as pygame does in a tick.
+
+    Keep it in your world, so that it is saved and rolled back.
+
+    >>> screen = pygame.display.set_mode((320, 240))
+    >>> loop = Loop()
+    >>> controls = Controls(loop)
+    >>> jump = pygame.event.Event(pygame.KEYDOWN, key=pygame.K_SPACE)
+    >>> for tick in controls.ticks(loop.advance(seconds=2 / 60), [jump]):
+    ...     print([event.key for event in controls.events], controls.keys[pygame.K_LEFT])
+    [32] False
+    [] False
+    >>> pygame.quit()
+
+    Args:
+        loop: The loop whose inputs it uses.
+        player: In a network game, whose controls these are. Make one for each player.
+    """
+
+    __slots__ = ("_events", "_held", "_loop", "_player")
+
+    def __init__(self, loop: Loop, *, player: int | None = None) -> None:
+        if not isinstance(loop, Loop):
+            raise TypeError(checks.complaint("loop", loop, "an evenframe.Loop"))
+        self._loop = loop
+        self._player = None if player is None else checks.whole("player", player)
+        self._held: tuple[Any, ...] = _NOTHING_HELD
+        self._events: list[tuple[int, dict[str, Any]]] = []  # plain data, which can be saved
+
+    def ticks(self, frame: Frame, events: Iterable[pygame.event.Event]) -> Iterator[Tick]:
+        """Use it in place of `frame.ticks()`, with `pygame.event.get()` as `events`.
+
+        It pushes those events and what is held now, and calls `read` on each tick.
+        """
+        if not isinstance(frame, Frame):
+            raise TypeError(checks.complaint("frame", frame, "a frame of the loop"))
+        loop, hint = self._loop, "pass pygame.event.get()"
+        if not isinstance(events, Iterable):
+            raise TypeError(checks.complaint("events", events, "a list of events", hint))
+        for event in events:
+            if not isinstance(event, pygame.event.EventType):
+                raise TypeError(checks.complaint("each of events", event, "a pygame event", hint))
+            loop.inputs.push(event)
+        if pygame.display.get_init():  # the last frame may have called pygame.quit()
+            held = (
+                _HELD, held_keys(pygame.key.get_pressed()), pygame.key.get_mods(),
+                tuple(pygame.mouse.get_pos()), tuple(map(bool, pygame.mouse.get_pressed())),
+            )  # fmt: skip
+            sent, sent_on = _sent.get(loop, (_NOTHING_HELD, -1))
+            # It is sent again if it has not arrived, as after a load or `inputs.clear()`.
+            if held != sent or (held != self._held and loop.tick_count != sent_on):
+                loop.inputs.push(held)
+                _sent[loop] = (held, loop.tick_count)
+        return map(self.read, frame.ticks())
+
+    def read(self, tick: Tick) -> Tick:
+        """Take this player's input from a tick, and return the tick.
+
+        `ticks` calls it. In a network game, call it for each of the other players.
+        """
+        players = len(tick.player_inputs)
+        if players > 1 if self._player is None else self._player >= players:
+            raise ValueError(
+                f"this game has {players} players: make Controls(loop, player=n) for each, with n "
+                f"from 0 to {players - 1}"
+            )
+        self._events = []
+        for value in tick.player_inputs[self._player or 0]:
+            if isinstance(value, pygame.event.EventType):
+                self._events.append((value.type, event_fields(value)))
+            elif (
+                type(value) is tuple
+                and len(value) == 5
+                and type(value[0]) is str
+                and value[0] == _HELD
+            ):
+                self._held = value
+        return tick
+
+    @property
+    def events(self) -> list[pygame.event.Event]:
+        """This tick's events, as from `pygame.event.get()`. Each comes to exactly one tick."""
+        return [pygame.event.Event(kind, dict(fields)) for kind, fields in self._events]
+
+    @property
+    def keys(self) -> Keys:
+        """As `pygame.key.get_pressed()`: write `controls.keys[pygame.K_LEFT]`."""
+        return Keys(self._held[1])
+
+    @property
+    def mods(self) -> int:
+        """As `pygame.key.get_mods()`."""
+        return int(self._held[2])
+
+    @property
+    def mouse_pos(self) -> tuple[int, int]:
+        """As `pygame.mouse.get_pos()`."""
+        x, y = self._held[3]
+        return x, y
+
+    @property
+    def mouse_buttons(self) -> tuple[bool, ...]:
+        """As `pygame.mouse.get_pressed()`."""
+        return tuple(self._held[4])

@@ -1,0 +1,94 @@
+"""How far a picture has come, when its thing moves less often than every tick, or is paused.
+
+The picture heads for the newest value, and would reach it in `lag` ticks. The lag is usually the
+task's period, so that the picture arrives as the next value does. A change of lag is a change of
+speed, so after a change of period it is put off while the thing goes straight at one speed.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evenframe._base import checks
+from evenframe.motion._values import Unit, blend, difference
+
+_SPARE_LAG = 8  # ticks beyond the period that may be kept: more would be seen as a delay
+_CATCH_UP = 0.25  # how much faster than its thing a picture goes, to lose lag
+_STRAIGHT = 0.01  # the part of two steps by which the point between them may be off their line
+
+
+class Stride:
+    """The timing of one `Smooth`, in the ticks of the task, script or group that moves it."""
+
+    __slots__ = ("_gaps", "_lag", "_moved", "_mover", "_paused_on", "_reach", "_straight", "_trail")
+
+    def __init__(self, mover: Any) -> None:
+        if not hasattr(mover, "_progress"):
+            hint = "pass what every() returned, and not its function"
+            raise TypeError(checks.complaint("moved_by", mover, "a task, script or group", hint))
+        self._mover = mover
+        self._moved: int = mover._progress()[0]
+        self._lag: float = self._period()
+        self._reach = 0  # the longest period seen since the last move
+        self._paused_on: int | None = None
+        self._trail: tuple[Any, ...] = ()  # the last three values
+        self._gaps = (1, 1)  # and the ticks between them
+        self._straight: bool | None = False  # `None` until it is needed, which is seldom
+
+    def share(self, alpha: float, angle: Unit | None) -> float:
+        """Return how much of the way to the newest value to draw. Over 1, it is a prediction."""
+        ticks, running = self._mover._progress()
+        if not running:
+            self._paused_on = ticks
+        # A pause shows the end of its last tick, and so must the frames until the next one.
+        return self._share(ticks - self._moved + (1 if ticks == self._paused_on else alpha), angle)
+
+    def step(self, old: Any, new: Any, angle: Unit | None) -> float:
+        """Begin the way to a new value, and return the share of the last way that was gone."""
+        ticks, period = self._mover._progress()[0], self._period()
+        gap = ticks - self._moved
+        gone = self._share(gap, angle)
+        self._trail = (*(self._trail[-2:] or (old,)), new) if gap > 0 else ()
+        self._gaps, self._straight = (self._gaps[1], gap), None
+        self._moved, self._reach, self._paused_on = ticks, period, None
+        if self._lag != period:
+            least = period
+            if self._goes_straight(angle):
+                least = min(math.ceil(self._lag), period + _SPARE_LAG)
+            rests = not difference(old, new, angle).any()
+            self._lag = max(least, self._lag - max(gap, 0) * (1 if rests else _CATCH_UP))
+        return gone
+
+    def forget(self) -> None:
+        """The value has jumped, so the earlier ones say nothing of where it is going."""
+        self._trail, self._straight = (), False
+
+    def shift(self, shifted: Any) -> None:
+        """Pass the earlier values through a function."""
+        shape = np.shape(self._trail[-1]) if self._trail else None
+        same = all(np.shape(value) == shape for value in self._trail)
+        self._trail = tuple(map(shifted, self._trail)) if same else ()
+
+    def _period(self) -> int:
+        return math.ceil(getattr(self._mover, "period", None) or 1)
+
+    def _share(self, age: float, angle: Unit | None) -> float:
+        if age > self._lag:
+            self._reach = max(self._reach, self._period())
+            ended = getattr(self._mover, "done", False)
+            if ended or self._reach <= self._lag or not self._goes_straight(angle):
+                return 1.0
+            age = min(age, self._reach)
+        return max(age, 0) / self._lag
+
+    def _goes_straight(self, angle: Unit | None) -> bool:
+        if self._straight is None:
+            self._straight = False
+            if len(self._trail) == 3 and len(set(map(np.shape, self._trail))) == 1:
+                first, middle, last = self._trail
+                expected = blend(first, last, self._gaps[0] / sum(self._gaps), angle)
+                off = abs(difference(expected, middle, angle)).max(initial=0)
+                way = abs(difference(first, last, angle)).max(initial=0)
+                self._straight = bool(off < _STRAIGHT * way)
+        return self._straight

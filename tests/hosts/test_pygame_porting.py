@@ -1,0 +1,114 @@
+import pytest
+
+pygame = pytest.importorskip("pygame")
+
+from evenframe import Loop, replay  # noqa: E402
+from evenframe._codec.digest import digest  # noqa: E402
+from evenframe._codec.values import Decoder, encode  # noqa: E402
+from evenframe.hosts.pygame import Controls, draw_sprites  # noqa: E402
+from evenframe.motion import Smooth  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def display(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    pygame.display.init()
+    pygame.display.set_mode((8, 8))
+    yield
+    pygame.quit()
+
+
+def pressed(*scancodes):
+    return pygame.key.ScancodeWrapper(tuple(code in scancodes for code in range(512)))
+
+
+def test_events_and_pressed_keys_are_recordable_and_read_as_before():
+    event = pygame.event.Event(pygame.MOUSEBUTTONDOWN, pos=(3, 4), button=1, window=None)
+    again, keys = Decoder().decode(encode((event, pressed(pygame.KSCAN_LEFT, pygame.KSCAN_A))))
+    assert again == event
+    assert (keys[pygame.K_LEFT], keys[pygame.K_a], keys[pygame.K_b]) == (True, True, False)
+    assert sum(keys) == 2
+    assert Decoder().decode(encode(keys)) == keys
+    assert digest([again, keys]) == digest([event, pressed(pygame.KSCAN_A, pygame.KSCAN_LEFT)])
+
+
+def test_an_event_that_carries_an_object_is_refused_by_its_field():
+    with pytest.raises(TypeError, match=r"input\.who is of type object"):
+        encode(pygame.event.Event(pygame.USEREVENT, who=object()))
+
+
+def test_ticks_see_the_same_controls_in_a_replay_at_another_frame_rate(tmp_path, monkeypatch):
+    def play(loop, frames, seconds):
+        controls, seen = Controls(loop), []
+        for down, events in frames:
+            monkeypatch.setattr(pygame.key, "get_pressed", lambda down=down: pressed(*down))
+            monkeypatch.setattr(pygame.mouse, "get_pos", lambda down=down: (len(down), 7))
+            for _ in controls.ticks(loop.advance(seconds=seconds), events):
+                keys = [event.key for event in controls.events]
+                seen.append((controls.keys[pygame.K_LEFT], controls.mouse_pos, keys))
+        return seen
+
+    jump, live, again = pygame.event.Event(pygame.KEYDOWN, key=32), Loop(), Loop()
+    with replay.record(live, tmp_path / "a.replay"):
+        seen = play(live, [([pygame.KSCAN_LEFT], [jump]), ([], [])], 2 / 60)
+    assert seen == [(True, (1, 7), [32]), (True, (1, 7), []), *[(False, (0, 7), [])] * 2]
+    with replay.play(again, tmp_path / "a.replay"):
+        assert play(again, [([pygame.KSCAN_A], [jump])] * 8, 1 / 120) == seen
+
+
+def test_a_held_key_arrives_even_if_the_inputs_were_cleared(monkeypatch):
+    monkeypatch.setattr(pygame.key, "get_pressed", lambda: pressed(pygame.KSCAN_A))
+    loop = Loop()
+    controls = Controls(loop)
+    list(controls.ticks(loop.advance(seconds=0), []))
+    loop.inputs.clear()
+    for _ in range(2):
+        list(controls.ticks(loop.advance(seconds=1 / 60), []))
+    assert controls.keys[pygame.K_a]
+
+
+class Dot(pygame.sprite.Sprite):
+    def __init__(self, *groups):
+        super().__init__(*groups)
+        self.image, self.rect = pygame.Surface((3, 3)), pygame.Rect(10, 0, 3, 3)
+        self.image.fill("white")
+
+
+def drawn_x(group, loop, alpha, **options):
+    surface = pygame.Surface((400, 3))
+    draw_sprites(surface, group, loop, alpha, **options)
+    return next(x for x in range(400) if surface.get_at((x, 0)).r)
+
+
+@pytest.mark.parametrize(("fps", "step"), [(240, 1), (40, 6)])
+def test_sprites_and_camera_are_drawn_between_ticks(fps, step):
+    loop, group, camera, drawn = Loop(60), pygame.sprite.Group(), pygame.Rect(0, 0, 9, 9), []
+    dot = Dot(group)
+    for _ in range(12):
+        frame = loop.advance(seconds=1 / fps)
+        for _ in frame.ticks():
+            dot.rect.x += 12
+            camera.x += 8
+        drawn.append(drawn_x(group, loop, frame.alpha, camera=camera))
+    assert drawn[4:] == list(range(drawn[4], drawn[4] + 8 * step, step))
+
+
+def test_a_jump_is_not_drawn_on_the_way_and_a_sprite_may_bring_its_own_smooth():
+    loop, group = Loop(60), pygame.sprite.Group()
+    dot = Dot(group)
+    assert drawn_x(group, loop, 0) == 10
+    for _ in loop.advance(seconds=1 / 60).ticks():
+        dot.rect.x = 300
+    assert drawn_x(group, loop, 0.5) == 300
+    dot.smooth = Smooth((51, 1))
+    assert drawn_x(group, loop, 0.5) == 50
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_rects_and_vectors_have_the_checksums_of_their_tuples(count):
+    for shapes in (
+        [pygame.Rect(-n, n, 2**30, 0) for n in range(count)],
+        [pygame.Vector2(-0.0, n / 3) for n in range(count)],
+        [pygame.Vector3(n, float("nan"), 1) for n in range(count)],
+    ):
+        assert digest(shapes) == digest([tuple(shape) for shape in shapes])
