@@ -39,6 +39,7 @@ validation:
 nav:
   - Overview: index.md
   - tutorial.md
+  - porting.md
   - faq.md
   - Guides:
       - loop.md

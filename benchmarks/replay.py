@@ -65,6 +65,17 @@ def _check(state: object) -> float:
     return (time.perf_counter() - start) / 20 * 1e6
 
 
+def _rects(rounds: int) -> Result:
+    import pygame
+
+    rects = [pygame.Rect(7 * number % 1280, 3 * number % 720, 32, 48) for number in range(500)]
+    states = {"Rects": rects, "tuples": list(map(tuple, rects))}
+    costs = take_turns({name: lambda s=s: _check(s) for name, s in states.items()}, rounds)
+    ratio = costs["Rects"] / costs["tuples"]
+    target, outcome = "at most 1.5 times tuples", f"{ratio:.2f} times"
+    return Result("A check of 500 Rects", "µs", costs, target, ratio <= 1.5, outcome)
+
+
 def run(quick: bool = False) -> list[Result]:
     """Run a game with and without a recording, and checksum two kinds of state."""
     ticks, rounds, results = (60, 1, []) if quick else (300, 3, [])
@@ -90,7 +101,7 @@ def run(quick: bool = False) -> list[Result]:
     states = {"an array": spots, "tuples": list(map(tuple, spots.tolist()))}
     costs = take_turns({name: lambda s=s: _check(s) for name, s in states.items()}, rounds)
     results.append(Result("A check of 5,000 positions", "µs", costs))
-    return results
+    return [*results, _rects(5 * rounds)]
 
 
 if __name__ == "__main__":

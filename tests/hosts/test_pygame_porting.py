@@ -29,7 +29,7 @@ def test_events_and_pressed_keys_are_recordable_and_read_as_before():
     assert (keys[pygame.K_LEFT], keys[pygame.K_a], keys[pygame.K_b]) == (True, True, False)
     assert sum(keys) == 2
     assert Decoder().decode(encode(keys)) == keys
-    assert digest([again, keys]) == digest([event, pressed(pygame.KSCAN_A, pygame.KSCAN_LEFT)])
+    assert digest([again, keys]) == digest([event, (pygame.K_a, pygame.K_LEFT)])
 
 
 def test_an_event_that_carries_an_object_is_refused_by_its_field():

@@ -154,6 +154,8 @@ def _packed_at_once(items: Any) -> msgspec.Raw | None:
 
 
 def _simpler(value: Any) -> Any:
+    if pygame_input.is_keys(type(value)) and type(value).__iter__ is not tuple.__iter__:
+        return pygame_input.held_keys(value)  # the original pygame's are a tuple, and count as one
     if isinstance(value, (list, tuple, deque, range)) or type(value).__module__ == "array":
         return list(value)
     if isinstance(value, (bytes, bytearray, memoryview)):
@@ -164,8 +166,6 @@ def _simpler(value: Any) -> Any:
         return value.as_integer_ratio()
     if pygame_input.is_event(type(value)):
         return value.type, pygame_input.event_fields(value)
-    if pygame_input.is_keys(type(value)):
-        return pygame_input.held_keys(value)
     raise TypeError(
         f"it holds a value of type {type(value).__name__}, {reprlib.repr(value)}: return plain "
         "data, enums, dataclasses or arrays, such as sprite.rect or vars(unit)"

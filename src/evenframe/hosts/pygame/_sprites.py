@@ -6,7 +6,7 @@ for it, and recordings, saves and rollback know nothing of it.
 
 import math
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from evenframe import Loop
 from evenframe._base import checks
@@ -20,7 +20,7 @@ _Track = tuple[int, float, float, float, float]  # a tick, the place on it, and 
 _MOST_CAMERAS = 16  # for one group, as on a split screen
 
 _sprites: WeakKeyDictionary[Any, _Track] = WeakKeyDictionary()
-_cameras: WeakKeyDictionary[Any, dict[int, _Track]] = WeakKeyDictionary()  # by group and surface
+_cameras: WeakKeyDictionary[Any, list[tuple[Any, Any, _Track]]] = WeakKeyDictionary()  # by group
 
 
 def draw_sprites(
@@ -61,11 +61,7 @@ def draw_sprites(
     if isinstance(camera, Smooth):
         left, top = _corner(camera.at(alpha))
     else:
-        seen = _cameras.setdefault(group, {})
-        track = _follow(seen.pop(id(surface), None), tick, *_corner(camera), most)
-        seen[id(surface)] = track
-        if len(seen) > _MOST_CAMERAS:
-            del seen[next(iter(seen))]
+        track = _follow_camera(_cameras.setdefault(group, []), surface, tick, camera, most)
         left, top = track[1] - track[3] * back, track[2] - track[4] * back
     left, top, blits = left - 0.5, top - 0.5, []  # so that `floor` rounds
     for sprite in group.sprites():
@@ -89,6 +85,23 @@ def _corner(camera: Any) -> tuple[float, float]:
     except (TypeError, ValueError):
         raise TypeError(checks.complaint("camera", camera, "a pair, a Rect or a Smooth")) from None
     return float(checks.number("camera", x)), float(checks.number("camera", y))
+
+
+def _follow_camera(
+    seen: list[tuple[Any, Any, _Track]],
+    surface: pygame.Surface,
+    tick: int,
+    camera: Any,
+    most: float,
+) -> _Track:
+    """Each surface has a camera. One that is made afresh in each frame inherits the last one's."""
+    corner, offset = _corner(camera), surface.get_abs_offset()
+    same = [entry for entry in seen if entry[0]() is surface]
+    same = same or [entry for entry in seen if entry[0]() is None and entry[1] == offset]
+    track = _follow(same[0][2] if same else None, tick, *corner, most)
+    others = [entry for entry in seen if not same or entry is not same[0]]
+    seen[:] = [*others, (ref(surface), offset, track)][-_MOST_CAMERAS:]
+    return track
 
 
 def _follow(track: _Track | None, tick: int, x: float, y: float, most: float) -> _Track:
