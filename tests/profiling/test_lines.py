@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from evenframe import Loop, replay
+from evenframe import Loop, replay, script
 from evenframe.profiling import Profiler, _profiler
 from evenframe.testing import FakeClock
 
@@ -111,6 +111,20 @@ def test_the_cost_of_state_is_named(tmp_path):
         loop.run(ticks=10)
     assert [(hitch.kind, hitch.culprit) for hitch in profiler.hitches] == [("state", "state=")]
     assert "Checking state= takes" in profiler.summary()
+
+
+def test_a_slow_script_is_named():
+    loop = Loop(50, max_fps=50, clock=FakeClock())
+
+    async def patrol():
+        await script.wait(ticks=3)
+        loop.clock.advance(seconds=0.04)
+
+    loop.schedule.group("guard").start(patrol)
+    with Profiler(loop) as profiler:
+        loop.run(ticks=8)
+    assert str(profiler.hitches[0]).endswith("script patrol in guard (40.0 ms)")
+    assert [cost.name for cost in profiler.costs(by="task")] == ["patrol"]
 
 
 def test_a_misspelt_setting_is_refused():

@@ -30,7 +30,6 @@ class Script(ScriptRecord, Waitable, Generic[T]):
     """
 
     __slots__ = ()
-    _kind = "script"
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from threading import RLock
 from typing import Any
 
-from evenframe import Share
+from evenframe import Script, Share
 from evenframe._base.seams import FrameReport, Observer, SpanKind
 from evenframe._loop.port import label
 from evenframe.profiling._records import Note
@@ -22,6 +22,7 @@ _WIDTH = 5
 _FULL = _WIDTH * MOST_NOTES
 _NEARLY_FULL = _FULL * 7 // 8
 _NAMED = {"task": "task", "job": "job", "deliver": "delivery", "parallel": "group"}
+_OWN_KINDS = {Share: "share", Script: "script"}  # which run as a job and as a task do
 
 
 class Backlog(Observer):
@@ -51,7 +52,7 @@ class Backlog(Observer):
         notes = self._notes
         if kind in _NAMED:
             name, group = label(subject)
-            named = "share" if type(subject) is Share else _NAMED[kind]
+            named = _OWN_KINDS.get(type(subject)) or _NAMED[kind]
             notes += (named, name, group, start_ns, end_ns)
         elif kind == "tick":
             notes += (kind, subject.number, subject.resimulating, start_ns, end_ns)

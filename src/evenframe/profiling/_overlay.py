@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from itertools import islice
 
@@ -64,7 +65,10 @@ class Panel:
         end_ns = frames[-1][0].report.end_ns if frames else 0
         if self._worded_ns is None or abs(end_ns - self._worded_ns) >= _WORDS_EVERY_NS:
             self._worded_ns = end_ns if frames else None
-            self._write(end_ns, last)
+            try:
+                self._write(end_ns, last)
+            finally:
+                self._fonts.clear()  # one that outlived pygame.quit() could crash the game
         new = frames[-1][0].report.number - self._drawn if frames else 0
         if new:
             self._add_bars(min(new, len(frames), _GRAPH.width // _BAR))
@@ -145,13 +149,16 @@ class Panel:
 
     def _font(self, *, wide: bool) -> pygame.font.Font:
         """pygame's own font has no Korean, Chinese or Japanese, so those need a system font."""
-        try:
-            self._fonts[wide].get_height()
-        except (KeyError, pygame.error):  # a font does not outlive pygame.quit()
+        if wide not in self._fonts:
             pygame.font.init()
-            path = pygame.font.match_font(_WIDE_FONTS) if wide else None
+            path = _wide_font() if wide else None
             self._fonts[wide] = pygame.font.Font(path, 12 if path else 19)
         return self._fonts[wide]
+
+
+@functools.cache
+def _wide_font() -> str | None:
+    return pygame.font.match_font(_WIDE_FONTS)
 
 
 def _lacks(font: pygame.font.Font, character: str) -> bool:
