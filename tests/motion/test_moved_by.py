@@ -1,9 +1,11 @@
 import copy
+import math
 from itertools import pairwise
 
 import pytest
 
 from evenframe import Loop
+from evenframe.lod import Detail, Level
 from evenframe.motion import Smooth
 
 
@@ -112,3 +114,14 @@ def test_what_cannot_move_it_is_refused_at_once():
         Smooth(0, moved_by=print)
     with pytest.raises(TypeError, match="frame_schedule"):
         Smooth(0, moved_by=Loop().frame_schedule)
+
+
+def test_its_speed_stays_as_a_detail_moves_it_between_levels():
+    walker, distance, drawn, periods = Walker(1), [0], [], set()
+    levels = [Level(100, ticks=1), Level(math.inf, ticks=6)]
+    Detail(walker.loop.schedule, lambda subject: distance[0], levels).add(walker.task, walker)
+    walker.draw(20)
+    for distance[0] in (500, 0, 500, 0):
+        drawn += walker.draw(70)
+        periods.add(walker.task.period)
+    assert (steps(drawn), periods) == ({0.5}, {1, 6})

@@ -42,7 +42,7 @@ class Game:
 
     def work(self, name, ms):
         ms *= 1 + self.noise * self.random.uniform(-1, 1)
-        self.clock._now_ns += round((ms + self.extra.pop(name, 0)) * 1e6)
+        self.clock._now.ns += round((ms + self.extra.pop(name, 0)) * 1e6)
 
     def search(self, name):
         while True:
