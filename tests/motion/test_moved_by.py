@@ -1,5 +1,4 @@
 import copy
-import math
 from itertools import pairwise
 
 import pytest
@@ -118,7 +117,7 @@ def test_what_cannot_move_it_is_refused_at_once():
 
 def test_its_speed_stays_as_a_detail_moves_it_between_levels():
     walker, distance, drawn, periods = Walker(1), [0], [], set()
-    levels = [Level(100, ticks=1), Level(math.inf, ticks=6)]
+    levels = [Level(ticks=1, below=100), Level(ticks=6)]
     Detail(walker.loop.schedule, lambda subject: distance[0], levels).add(walker.task, walker)
     walker.draw(20)
     for distance[0] in (500, 0, 500, 0):
