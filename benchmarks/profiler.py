@@ -157,12 +157,39 @@ def frame_level(frames: int, rounds: int) -> Result:
     )
 
 
+def finding_lines(frames: int, rounds: int) -> Result:
+    def draw() -> None:
+        end_ns = time.perf_counter_ns() + 10_000_000
+        while time.perf_counter_ns() < end_ns:
+            pass
+
+    def helper_us() -> float:
+        loop = Loop()
+        with Profiler(loop):
+            start_ns = time.process_time_ns() - time.thread_time_ns()
+            play(loop, frames, draw)
+            return (time.process_time_ns() - time.thread_time_ns() - start_ns) / frames / 1000
+
+    us = take_turns({"evenframe": helper_us}, rounds)
+    share = us["evenframe"] / FRAME_US
+    return Result(
+        "The thread that finds a hitch's line, in a frame",
+        "µs",
+        us,
+        "under 2% of a frame at 60 fps",
+        share < 0.02,
+        f"{share:.2%} of a frame",
+        "Its CPU time on the real clock, at 60 fps with 10 ms of Python code in each frame.",
+    )
+
+
 def run(quick: bool = False) -> list[Result]:
     frames, rounds = (30, 1) if quick else (300, 3)
     return [
         no_profiler(30, 30 * rounds),
         frame_level(frames, rounds),
         each_task(frames // 10, rounds),
+        finding_lines(frames // 10, min(rounds, 3)),
     ]
 
 
