@@ -23,6 +23,8 @@ SECTIONS = {
     "pacing": "Pacing",
     "idle": "Idle CPU",
     "tasks": "Tasks",
+    "entities": "Groups, detail and links",
+    "scripts": "Scripts",
     "jobs": "Jobs",
     "crowd": "Crowds",
     "parallel": "Parallel groups",

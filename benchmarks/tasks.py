@@ -254,10 +254,10 @@ def idle_timers(count: int, rounds: int) -> list[Result]:
 
 
 def run(quick: bool = False) -> list[Result]:
-    scale, rounds = (50, 2) if quick else (1, 15)
+    scale, rounds = (50, 2) if quick else (1, 3)
     return [
         *every_tick(10_000 // scale, rounds),
-        *mixed_periods(10_000 // scale, min(rounds, 9)),
+        *mixed_periods(10_000 // scale, rounds),
         *adding([1000 // scale, 10_000 // scale, 1_000_000 // scale], rounds),
         *idle_timers(1_000_000 // scale, rounds),
     ]

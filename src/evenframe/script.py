@@ -19,7 +19,6 @@ open
 import sys
 import warnings
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
 from opcode import opmap
 from types import CoroutineType
 from typing import Any, Never
@@ -37,11 +36,18 @@ from evenframe._schedule.waits import NEXT_TICK, Delay, Ending, First, Tween, Un
 __all__ = ["Script", "first", "tween", "until", "wait"]
 
 _POP_TOP = opmap["POP_TOP"]
+_caller = sys._getframe
+# A wait is made for each wake of each script, so the usual ones are kept.
+_MOST_KEPT = 1024
+_by_ticks: dict[int | None, Delay] = {}
+_by_seconds: dict[float, Delay] = {}
+# Finding the fraction that a float stands for is slow. These parts of a second hold the usual ones.
+_PARTS = 2**10 * 3**2 * 5**6 * 7 * 11
 
 
 def _check_kept(call: str) -> None:
     """Explain a wait that is thrown away, which the caller's next instruction shows."""
-    frame = sys._getframe(2)
+    frame = _caller(2)
     code, at = frame.f_code.co_code, frame.f_lasti + 2
     while not code[at]:  # the interpreter's caches
         at += 2
@@ -52,10 +58,29 @@ def _check_kept(call: str) -> None:
         warnings.warn(f"{text}, in an async def that start() runs", RuntimeWarning, stacklevel=3)
 
 
-@lru_cache(maxsize=1024, typed=True)
-def _delay(unit: str, count: Any, seconds: Any) -> Delay:
-    timed, length = length_of(unit, count, seconds)
-    return Delay(timed, length) if length else NEXT_TICK
+def _delay(unnamed: tuple[object, ...], ticks: Any, seconds: Any, frames: Any) -> Delay:
+    if unnamed:
+        raise TypeError(
+            f"wait() takes a time with its unit: write wait(seconds={unnamed[0]!r}) or "
+            f"wait(ticks={unnamed[0]!r})"
+        )
+    if frames is not None and ticks is not None:
+        raise ValueError(f"give ticks= or frames=, not both ({ticks!r} and {frames!r})")
+    count = ticks if frames is None else frames
+    if count is None and type(seconds) is float and 1e-6 < seconds < 1e5:
+        parts = round(seconds * _PARTS)
+        # Any other is rounded down by more than a float's error, so that a tie is still met.
+        rounded = int(seconds * 0.999999999999999e30)
+        delay = Delay(True, parts * GRAINS // _PARTS if parts / _PARTS == seconds else rounded)
+    else:
+        timed, length = length_of("tick" if frames is None else "frame", count, seconds)
+        delay = Delay(timed, length) if length else NEXT_TICK
+    kept: dict[Any, Delay] = _by_ticks if seconds is None else _by_seconds
+    if len(kept) >= _MOST_KEPT:
+        kept.clear()
+    if type(key := count if seconds is None else seconds) in (int, float) or key is None:
+        kept[key] = delay
+    return delay
 
 
 def wait(
@@ -83,24 +108,21 @@ def wait(
     9
     11
     """
-    if _unnamed:
-        length: object = _unnamed[0]
-        raise TypeError(
-            f"wait() takes a time with its unit: write wait(seconds={length!r}) or "
-            f"wait(ticks={length!r})"
-        )
-    unit = "tick"
-    if frames is not None:
-        if ticks is not None:
-            raise ValueError(f"give ticks= or frames=, not both ({ticks!r} and {frames!r})")
-        unit, ticks = "frame", frames
-    try:
-        delay = _delay(unit, ticks, seconds)
-    except TypeError:  # perhaps only unhashable: go round the cache for the proper message
-        delay = None
+    # A hot path: the usual cases are looked up, and `_check_kept` is called only to complain.
+    delay = None
+    if not _unnamed and frames is None:
+        if seconds is None:
+            delay = _by_ticks.get(ticks) if type(ticks) is int or ticks is None else None
+        elif ticks is None and (type(seconds) is float or type(seconds) is int):
+            delay = _by_seconds.get(seconds)
     if delay is None:
-        delay = _delay.__wrapped__(unit, ticks, seconds)
-    _check_kept("wait")
+        delay = _delay(_unnamed, ticks, seconds, frames)
+    frame = _caller(1)
+    code, at = frame.f_code.co_code, frame.f_lasti + 2
+    while not (instruction := code[at]):
+        at += 2
+    if instruction == _POP_TOP:
+        _check_kept("wait")
     return delay
 
 

@@ -1,5 +1,6 @@
 import math
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -348,3 +349,44 @@ def test_only_a_live_periodic_task_of_the_same_schedule_is_added_once():
             world.detail.add(task)
     with pytest.raises(TypeError, match=r"crowd\.add"):
         CrowdWorld([1]).detail.add(ended)
+
+
+@pytest.mark.parametrize("let_go", ["remove", "cancel", "cancel its group"])
+def test_a_task_is_in_one_detail_at_a_time(let_go):
+    schedule = Schedule()
+    task, group = schedule.every(abs), schedule.group("g")
+    near, far = Detail(group, lambda task: 5, LEVELS), Detail(schedule, lambda task: 500, LEVELS)
+    near.add(task)
+    with pytest.raises(ValueError, match="is in another Detail"):
+        far.add(task)
+    {"remove": lambda: near.remove(task), "cancel": near.cancel}.get(let_go, group.cancel)()
+    far.add(task)
+    far.rescore()
+    assert task.period == 16
+
+
+def test_a_detail_is_refused_on_a_parallel_group_and_works_for_its_tasks():
+    schedule = Schedule()
+    with ThreadPoolExecutor(1) as executor:
+        inner = schedule.group("g", executor=executor).group("inner")
+        for target in (inner, Crowd(inner, max)):
+            with pytest.raises(ValueError, match="group 'g', whose tasks run side by side"):
+                Detail(target, abs, LEVELS)
+        task = inner.every(abs)
+        Detail(schedule, lambda task: 50, LEVELS).add(task)
+        schedule.tick()
+    assert task.period == 4
+
+
+def test_no_part_of_a_schedule_takes_an_attribute_that_it_would_ignore():
+    async def idle():
+        pass
+
+    schedule = Schedule()
+    for thing in (
+        schedule, schedule.group("g"), schedule.every(abs), schedule.once(abs),
+        schedule.repeat(abs, ticks=1), schedule.start(idle), Crowd(schedule, max), LEVELS[0],
+        Detail(schedule, abs, LEVELS),
+    ):  # fmt: skip
+        with pytest.raises(AttributeError):
+            thing.hysteresis = 2

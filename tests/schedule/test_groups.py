@@ -1,11 +1,14 @@
 """A group's own time, and groups that run side by side."""
 
+import concurrent.futures
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
 from evenframe import Schedule
+from evenframe.crowd import Crowd, _chunks
 
 
 def run(schedule, ticks):
@@ -130,3 +133,101 @@ def test_an_executor_that_was_shut_down_is_an_error_and_loses_no_run():
 def test_processes_are_refused_for_tasks():
     with ProcessPoolExecutor(1) as executor, pytest.raises(TypeError, match="pool of threads"):
         Schedule().group("g", executor=executor)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="it came with Python 3.14")
+def test_interpreters_are_refused_for_tasks():
+    with (
+        concurrent.futures.InterpreterPoolExecutor(1) as executor,
+        pytest.raises(TypeError, match="pool of threads"),
+    ):
+        Schedule().group("g", executor=executor)
+
+
+def test_an_error_names_the_whole_path_of_its_group():
+    schedule = Schedule()
+    schedule.group("cave").group("room17").once(lambda dt: 1 / 0, name="trap")
+    with pytest.raises(ZeroDivisionError) as caught:
+        schedule.tick()
+    assert caught.value.__notes__ == ["raised by task 'trap' of group 'cave/room17' on tick 1"]
+
+
+def interrupt_the_first_wait(monkeypatch, module, begun, go):
+    """Have Ctrl-C strike while the tick waits for a worker, which goes on only after that."""
+    wait = module.wait
+
+    def interrupted(futures):
+        if go.is_set():
+            return wait(futures)
+        assert begun.wait(30)
+        go.set()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(module, "wait", interrupted)
+
+
+def test_ctrl_c_waits_for_a_parallel_group_and_keeps_its_error(monkeypatch):
+    schedule, log, begun, go = Schedule(), [], threading.Event(), threading.Event()
+
+    def slow(dt):
+        begun.set()
+        go.wait(30)
+        log.append("slow")
+        raise KeyError("lost")
+
+    interrupt_the_first_wait(monkeypatch, concurrent.futures, begun, go)
+    with ThreadPoolExecutor(1) as executor:
+        group = schedule.group("g", executor=executor)
+        group.once(slow)
+        group.once(lambda dt: log.append("other"))
+        with pytest.raises(KeyboardInterrupt) as caught:
+            schedule.tick()
+        assert log == ["slow", "other"]
+        assert "task 'slow' of group 'g' on tick 1 raised KeyError" in caught.value.__notes__[0]
+        with pytest.raises(KeyError):
+            schedule.tick()
+    assert log == ["slow", "other"]
+
+
+def test_ctrl_c_waits_for_the_chunks_of_a_crowd_and_names_their_error(monkeypatch):
+    schedule, begun, go = Schedule(), threading.Event(), threading.Event()
+
+    def update(indices, dt):
+        if not indices[0]:
+            assert begun.wait(30)
+            return
+        begun.set()
+        go.wait(30)
+        raise KeyError("lost")
+
+    interrupt_the_first_wait(monkeypatch, _chunks, begun, go)
+    with ThreadPoolExecutor(1) as executor:
+        Crowd(schedule, update, size=2, executor=executor, chunk_size=1)
+        with pytest.raises(KeyboardInterrupt) as caught:
+            schedule.tick()
+    assert "raised KeyError('lost')" in caught.value.__notes__[0]
+
+
+def test_groups_that_run_at_full_pace_share_one_list_of_calls():
+    schedule = Schedule()
+    groups = [schedule.group("g") for _ in range(50)]
+    tasks = [group.every(abs) for group in groups]
+    for group in groups[::2]:
+        group.time_scale, group.paused = 0.5, True
+        schedule.tick()
+        group.time_scale, group.paused = 1, False
+    assert len({task._bucket for task in tasks}) == 1
+
+
+@pytest.mark.parametrize("size", [3, 300])
+def test_small_and_large_groups_keep_the_same_time_through_changes(size):
+    schedule, log = Schedule(10), []
+    level = schedule.group("level")
+    level.group("unit").every(lambda dt: log.append((schedule.tick_count, dt)), seconds=0.4)
+    for name, value in [("paused", True), ("paused", False), ("time_scale", 2), ("time_scale", 1)]:
+        run(schedule, 3)
+        for _ in range(size // 3):
+            level.group("unit").every(abs)
+        setattr(level, name, value)
+    run(schedule, 4)
+    assert log == [(7, 0.4), (10, 0.4), (12, 0.4), (16, 0.4)]

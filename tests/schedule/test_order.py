@@ -1,5 +1,7 @@
 """The order of a tick's tasks, and what an exception does to it."""
 
+import random
+
 import pytest
 
 from evenframe import Schedule
@@ -163,3 +165,37 @@ def test_ticking_from_inside_a_task_is_refused():
     with pytest.raises(RuntimeError, match="one of its own tasks"):
         schedule.tick()
     assert schedule.tick_count == 1
+
+
+def test_an_urgent_task_that_joins_many_others_still_runs_first():
+    schedule, log = Schedule(), Log()
+    schedule.every(log("often"))
+    for _ in range(20):
+        schedule.every(lambda dt: None, ticks=2, phase=0)
+    log.after(schedule, 2)
+    schedule.every(log("urgent"), ticks=2, phase=0, priority=1)
+    assert log.after(schedule, 2) == "urgent often"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_with_shared_names_the_most_urgent_task_whose_prerequisites_ran_is_next(seed):
+    dice, schedule, log, live = random.Random(seed), Schedule(), [], {}
+    for serial in range(60):
+        name, priority = dice.randrange(8), dice.randrange(3)
+        after = {str(other) for other in dice.sample(range(name), min(name, dice.randrange(3)))}
+        key = (-priority, serial)
+        task = schedule.every(
+            lambda dt, key=key: log.append(key), name=str(name), after=after, priority=priority
+        )
+        live[key] = (task, after)
+        if dice.random() < 0.4:
+            live.pop(dice.choice(list(live)))[0].cancel()
+        if dice.random() < 0.5:
+            left, wanted = dict(live), []
+            while left:
+                names = {task.name for task, _ in left.values()}
+                wanted.append(min(key for key in left if names.isdisjoint(left[key][1])))
+                del left[wanted[-1]]
+            log.clear()
+            schedule.tick()
+            assert log == wanted

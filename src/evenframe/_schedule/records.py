@@ -179,13 +179,15 @@ class PeriodicRecord(TaskRecord):
     """What `every` makes."""
 
     __slots__ = (
-        "_bucket", "_index", "_listed_as", "_longest", "_measured_ns", "_period", "_phase",
-        "_shift", "_since_tick",
+        "_bucket", "_detail", "_index", "_listed_as", "_longest", "_measured_ns", "_period",
+        "_phase", "_shift", "_since_tick",
     )  # fmt: skip
     _UNDONE = (
-        *TaskRecord._UNDONE, "_since_tick", "_bucket", "_period", "_phase", "_shift", "_longest"
+        *TaskRecord._UNDONE, "_since_tick", "_bucket", "_period", "_phase", "_shift", "_longest",
+        "_detail",
     )  # fmt: skip
     _bucket: Bucket | None  # None while FROZEN
+    _detail: TaskRecord | None  # the scoring task of the Detail that sets its period
     _index: int  # in the bucket's lists; stale after an insertion
     _listed_as: Key | None  # its key in those lists; None while it is still joining
     _longest: Period | None  # set if it has moved since its last run: the most it may wait
@@ -196,7 +198,7 @@ class PeriodicRecord(TaskRecord):
         self, scope: ScopeRecord, serial: int, fn: Call, options: Options, period: Period
     ) -> None:
         self._scope, self._serial, self._fn, self._options = scope, serial, fn, options
-        self._entry = self._longest = self._listed_as = None
+        self._entry = self._longest = self._listed_as = self._detail = None
         self._flags = self._paused_ticks = self._measured_ns = self._shift = 0
         self._behind, self._period = (), period
         self._since, self._since_tick = scope._now(), scope._ticks()

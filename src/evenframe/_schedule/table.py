@@ -290,6 +290,10 @@ class Table:
             self._follow([task, *self.links.touch(task)])
             self._follow_reordered(task)
 
+    def set_detail(self, task: PeriodicRecord, detail: TaskRecord | None) -> None:
+        """Say which Detail sets a task's period, by its scoring task."""
+        self._assign(task, "_detail", detail)
+
     def set_delay(self, task: TimerRecord, timed: bool, delay: Ticks) -> None:
         """Start a live timer's delay again."""
         self._before_change(task)

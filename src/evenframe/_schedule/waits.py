@@ -99,7 +99,7 @@ class Delay(Wait):
 
     def remaining(self, script: ScriptRecord, mark: int | Fraction) -> float:
         if self.timed:
-            return max(0, int(mark) - script._now() - script._scope._held_up()) / GRAINS
+            return round(max(0, int(mark) - script._now() - script._scope._held_up()) / GRAINS, 12)
         return max(0, math.ceil(mark) - script._ticks()) * script._scope._table.step / GRAINS
 
     def describe(self, script: ScriptRecord, mark: int | Fraction) -> str:

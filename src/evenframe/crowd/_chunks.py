@@ -34,8 +34,13 @@ def run_in_chunks(
                     update(*chunk)
                 except Exception as error:
                     errors[number] = error
-    finally:
-        wait([future for future in futures.values() if not future.cancel()])
+        wait(futures.values())
+    except BaseException as interruption:  # Ctrl-C: the game must not go on beside the chunks
+        begun = [future for future in futures.values() if not future.cancel()]
+        for failure in [*errors.values(), *(future.exception() for future in begun)]:
+            if failure is not None:
+                interruption.add_note(f"before this, a chunk of the crowd raised {failure!r}")
+        raise
     for number, future in futures.items():
         if (failure := future.exception()) is not None:
             errors[number] = failure

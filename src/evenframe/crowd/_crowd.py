@@ -10,7 +10,7 @@ import numpy as np
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
-from evenframe._base.mistakes import check_callback
+from evenframe._base.mistakes import Strict, check_callback
 from evenframe._schedule.scope import Scope, require_threads
 from evenframe.crowd import _arguments
 from evenframe.crowd._chunks import run_in_chunks
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _MOST_BATCHES = 1024  # of changes that wait for the next tick; then they are merged
 
 
-class Crowd(Undoable):
+class Crowd(Undoable, Strict):
     """Entities in arrays, each on a period of its own, spread evenly over the ticks.
 
     A member is an index into your arrays. The crowd keeps the promises of tasks: a member's `dt`

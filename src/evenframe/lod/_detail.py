@@ -9,7 +9,7 @@ import numpy as np
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
-from evenframe._base.mistakes import check_callback
+from evenframe._base.mistakes import Strict, check_callback
 from evenframe._base.pressure import SETTLING_TICKS
 from evenframe._schedule.scope import Scope
 from evenframe._schedule.task import Task
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _SHEDDING_TICKS = SETTLING_TICKS - 1  # a new period acts from the next tick
 
 
-class Detail(Undoable):
+class Detail(Undoable, Strict):
     """Sets the periods of a crowd's members, or of tasks, from their scores.
 
     A lower score means more detail. Each keeps its own period until it is first scored, which for
@@ -67,6 +67,12 @@ class Detail(Undoable):
         scope = target._scope if isinstance(target, Crowd) else target
         if scope._table.unit != "tick":
             raise ValueError("target must run on ticks, not frames: use loop.schedule")
+        if scope._parallel is not None:
+            raise ValueError(
+                f"target is in group {scope._parallel._path()!r}, whose tasks run side by side and "
+                "may change no period: give the Detail the schedule and add() the same tasks, or "
+                "give the crowd itself the executor="
+            )
         checks.function("score", score)
         check_callback(score, "indices" if isinstance(target, Crowd) else "subject")
         self._levels = checked(levels)
@@ -84,7 +90,7 @@ class Detail(Undoable):
             self._subjects = Members(target)
             target._set("_on_remove", self._forget)
         else:
-            self._subjects = Tasks(self._seams, self._forget)
+            self._subjects = Tasks(self._task, self._forget)
         self._pressure = 0
         # Each sweep is its next turn, and the places that it began with.
         self._scoring = (self._ticks, 0)

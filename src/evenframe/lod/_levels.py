@@ -120,10 +120,10 @@ class Ladder(Undoable):
             rivals, losers = _arguments.distinct(rivals), places[:0]
             if len(rivals) > level.cap:
                 scores = self._scores.take(rivals)
-                seated = rivals.searchsorted(holders)
+                holding = rivals.searchsorted(holders)
                 margin = 1 + self._hysteresis  # by which a holder must be beaten
-                scores[seated] *= np.where(scores[seated] < 0, margin, 1 / margin)
-                wins = _lowest(scores, level.cap, seated)
+                scores[holding] *= np.where(scores[holding] < 0, margin, 1 / margin)
+                wins = _lowest(scores, level.cap, holding)
                 rivals, losers = rivals[wins], rivals[~wins]
                 self._put(self.standings, losers, standing + 1)
                 displaced.append(losers)
@@ -139,12 +139,12 @@ def _first(bounds: list[float], scores: Array) -> Array:
     return standings
 
 
-def _lowest(scores: Array, count: int, seated: Array) -> Array:
-    """Mark the lowest scores. Ties go to the seated, then by position, alike on every machine."""
+def _lowest(scores: Array, count: int, holding: Array) -> Array:
+    """Mark the lowest scores. Ties go to holders, then by position, alike on every machine."""
     last = np.partition(scores, count - 1)[count - 1]
     wins: Array = scores < last
     tied = scores == last
-    first = seated[tied[seated]]
+    first = holding[tied[holding]]
     tied[first] = False
     wins[np.concatenate([first, tied.nonzero()[0]])[: count - np.count_nonzero(wins)]] = True
     return wins

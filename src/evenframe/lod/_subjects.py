@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from evenframe._base import checks
-from evenframe._base.seams import Seams
 from evenframe._schedule.records import SHED
 from evenframe._schedule.task import Periodic, Task
 from evenframe.crowd import Crowd
@@ -54,10 +53,11 @@ class Members:
 class Tasks(Undoable):
     """Tasks, each with what its score is taken of. The place of one that ends is used again."""
 
-    def __init__(self, seams: Seams, on_remove: Callable[[Array], None]) -> None:
-        super().__init__(seams)
+    def __init__(self, scoring: Task, on_remove: Callable[[Array], None]) -> None:
+        super().__init__(scoring._scope._seams)
+        self._scoring = scoring  # the Detail's own task
         self._on_remove = on_remove
-        self._entries: list[tuple[Task, Any] | None] = []
+        self._entries: list[Any] = []  # (task, subject), or None
         self._places: dict[Task, int] = {}
         self._free: list[int] = []
 
@@ -74,8 +74,13 @@ class Tasks(Undoable):
         if task.done or task in self._places:
             reason = "has ended" if task.done else "was added already"
             raise ValueError(f"task {task.name!r} {reason}: add each live task once")
+        if task._detail is not None and not task._detail._ended():
+            raise ValueError(
+                f"task {task.name!r} is in another Detail, and can have only one period: "
+                "remove() it from that one first, or give one Detail a score that combines both"
+            )
 
-    def add(self, task: Task, subject: Any) -> int:
+    def add(self, task: Any, subject: Any) -> int:
         if self._free:
             place = self._free.pop()
             if self._seams.journal is not None:
@@ -84,9 +89,13 @@ class Tasks(Undoable):
             place = len(self._entries)
             self._append(self._entries, None)
         self._fill(place, (task, subject))
+        task._table.set_detail(task, self._scoring)
         return place
 
     def remove(self, place: int) -> None:
+        task = self._entries[place][0]
+        if task._detail is self._scoring:
+            task._table.set_detail(task, None)
         self._fill(place, None)
         self._append(self._free, place)
         self._on_remove(np.array([place]))
@@ -101,40 +110,44 @@ class Tasks(Undoable):
         return np.array([self._places.get(task, FORGOTTEN) for task in tasks], np.intp)
 
     def present(self, start: int, stop: int) -> Array:
-        places = []
-        for place, entry in enumerate(self._entries[start:stop], start):
-            if entry is not None and entry[0].done:
-                self.remove(place)
-            elif entry is not None:
-                places.append(place)
-        return np.array(places, np.intp)
+        # These loops run for thousands of tasks a tick, so they make no calls of their own.
+        entries = self._entries[start:stop]
+        places = np.arange(start, start + len(entries))
+        gone = [at for at, entry in enumerate(entries) if not entry or type(entry[0]._fn) is str]
+        for at in gone:
+            if entries[at] is not None:
+                self.remove(start + at)
+        return np.delete(places, gone) if gone else places
 
     def scores(self, score: Score, places: Array) -> Array:
-        results = [score(self._entry(place)[1]) for place in places.tolist()]
-        for place, result in zip(places.tolist(), results, strict=True):
-            if type(result) is not float and (not hasattr(result, "__float__") or np.ndim(result)):
-                name = f"the score of {self.describe(place)}"
-                raise TypeError(checks.complaint(name, result, "a number"))
-        return np.array(results, np.float64)
+        results = [score(subject) for _, subject in self._at(places)]
+        if not all(issubclass(kind, float | int | np.number) for kind in set(map(type, results))):
+            for place, result in zip(places.tolist(), results, strict=True):
+                if not hasattr(result, "__float__") or np.ndim(result):
+                    name = f"the score of {self.describe(place)}"
+                    raise TypeError(checks.complaint(name, result, "a number"))
+        return np.fromiter(results, np.float64, len(results))
 
     def describe(self, place: int) -> str:
-        return f"task {self._entry(place)[0].name!r}"
+        return f"task {self._entries[place][0].name!r}"
 
     def apply(self, places: Array, periods: Array, shed: Array) -> None:
-        for place, period, slowed in zip(
-            places.tolist(), periods.tolist(), shed.tolist(), strict=True
-        ):
-            task = self._entry(place)[0]
+        tasks = self._at(places)
+        have = [-t._period.step if t._flags & SHED else t._period.step for t, _ in tasks]
+        wanted = np.where(shed, -periods, periods)
+        for at in (np.fromiter(have, np.intp, len(have)) != wanted).nonzero()[0].tolist():
+            task, period, slowed = tasks[at][0], int(periods[at]), bool(shed[at])
             if not task.done:
                 if task.period != period:
                     task.reschedule(ticks=period)
                 if bool(task._flags & SHED) != slowed:
                     task._table.set_flag(task, SHED, slowed)
 
-    def _entry(self, place: int) -> tuple[Task, Any]:
-        entry = self._entries[place]
-        assert entry is not None
-        return entry
+    def _at(self, places: Array) -> list[Any]:
+        entries = self._entries
+        if len(places) > 1 and (np.diff(places) == 1).all():
+            return entries[places[0] : places[-1] + 1]
+        return [entries[place] for place in places.tolist()]
 
     def _fill(self, place: int, entry: tuple[Task, Any] | None) -> None:
         old = self._entries[place]
