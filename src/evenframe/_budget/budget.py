@@ -80,6 +80,7 @@ class Budget(BudgetRecord, Weighted):
         executor: Executor | None = None,
         name: str | None = None,
         owner: Group | None = None,
+        preempt: bool = False,
     ) -> Job[T]:
         """Start `fn(*args)`, a generator, as a job. Each `yield` ends a step.
 
@@ -94,6 +95,8 @@ class Budget(BudgetRecord, Weighted):
             executor: Run it on threads, processes or a cluster, and not in slack.
             name: For errors and profiles.
             owner: A group of the schedule. The job pauses and ends with it.
+            preempt: `fn` is a plain function, which is stopped when the slack ends and goes on in
+                the next. It may read only what does not change, and may change nothing.
         """
         if isinstance(fn, Generator):
             raise TypeError(
@@ -119,8 +122,13 @@ class Budget(BudgetRecord, Weighted):
         if owner is not None:
             self._check_owner(owner)
         self._check_open()
-        if executor is None:
-            work: Work = Steps(fn, args)
+        if preempt is not False and checks.flag("preempt", preempt):
+            from evenframe._budget import preempted  # loads threading, and the engine
+
+            preempted.check(fn, executor)
+            work: Work = preempted.Preempted(fn, args, table, sealed=deadline is not None)
+        elif executor is None:
+            work = Steps(fn, args)
         else:
             from evenframe._budget.remote import Remote  # loads threading and futures
 

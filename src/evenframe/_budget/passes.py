@@ -13,6 +13,7 @@ STEP_NS = 100_000
 """What a step counts as where steps are counted and the clock is not read."""
 
 _BREATH_NS = 900_000  # between chances for other asyncio tasks to run
+_UNBROKEN_NS = 4 * TURN_NS  # the turn of a preempted job, which costs more to stop
 _MOST_STEPS = 4096  # in a turn, in case the clock stands still
 _CRUMB = 32  # a rest of less than this part of the pass is left unused
 _MOST_MISFITS = 16  # in a row, before the pass is taken to be full
@@ -148,7 +149,8 @@ class Pass:
         work = job._work
         if self._counted:
             self._start_span()
-            most = min(most, self._left_ns // STEP_NS, self._length_ns // (32 * STEP_NS), 256)
+            turn_ns = self._length_ns // 32 if work.stepped else _UNBROKEN_NS
+            most = min(most, self._left_ns // STEP_NS, turn_ns // STEP_NS, 256)
             steps, end_ns = self._table.run(job, work.run_steps, max(1, most)), 0
         elif work.stepped:
             steps, end_ns = self._timed_steps(job, most)
@@ -160,10 +162,17 @@ class Pass:
             elif job._live and not job._unfinished:
                 self._took(job, 0)
         self._book(job, steps, steps, end_ns)
+        if not (self._counted or work.stepped):  # its turn may have ended ahead of a fake clock
+            self._elapse(self._now_ns())
 
     def _unbroken_turn(self, job: JobRecord) -> tuple[int, int]:
         """Give a turn to work that can stop at any moment, though at a price."""
-        start_ns, stop_ns = self._time_ns, self._time_ns + min(4 * TURN_NS, self._left_ns)
+        turn_ns = self._left_ns
+        if self._table.driving_task is not None:  # other asyncio tasks wait for their chance
+            turn_ns = _BREATH_NS
+        elif self._root._pending > 1:
+            turn_ns = max(_UNBROKEN_NS, self._length_ns // 4)
+        start_ns, stop_ns = self._time_ns, self._time_ns + min(turn_ns, self._left_ns)
         steps, _, end_ns = self._table.run(job, job._work.run, self._now_ns, start_ns, stop_ns, 1)
         return steps, end_ns
 

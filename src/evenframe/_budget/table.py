@@ -15,7 +15,7 @@ from evenframe._base.failures import Failures
 from evenframe._base.seams import Seams
 from evenframe._budget.fitting import Fitting
 from evenframe._budget.records import NO_WORK, BudgetRecord, JobRecord, ShareRecord
-from evenframe._budget.work import Steps, Work
+from evenframe._budget.work import Steps, Threads, Work
 from evenframe._schedule.owners import Dependent
 from evenframe._schedule.schedule import Schedule
 
@@ -50,6 +50,7 @@ class JobTable:
         self.held: dict[JobRecord, None] = {}  # out of the queue while a recording steps them
         self.woken: deque[JobRecord] = deque()  # filled by other threads
         self.driving_task: object = None  # the asyncio task that runs the loop
+        self.threads: Threads | None = None  # once there has been a preempted job
         self.worker_timeout = 30.0
         self.deal = 0  # orders the shares that tie; 0 keeps the order of joining
         self._timers = Schedule()  # says when shares and groups are due
@@ -93,6 +94,11 @@ class JobTable:
             timers.set_position(max(timers.number, self.number), timers.time, timers.skew)
         self.empty = False
         return self._timers.every(fn, ticks=ticks, phase=phase)
+
+    def end_run(self) -> None:
+        """Leave no thread behind."""
+        if self.threads is not None:
+            self.threads.unwind()
 
     def set_position(self, number: int, next_serial: int) -> None:
         """Stand at a tick as another loop stood there."""

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Coroutine, Generator
 from itertools import repeat
 from operator import length_hint
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
@@ -25,6 +25,13 @@ class Needs:
 
     def __init__(self, *, seconds: float) -> None:
         self._ns = checks.duration_ns("seconds", seconds)
+
+
+class Threads(Protocol):
+    """What a table knows of the threads of its preempted jobs."""
+
+    def unwind(self) -> None:
+        """End them all. Their jobs stay live, and start again."""
 
 
 class Work:
@@ -93,7 +100,7 @@ class Steps(Work):
             raise TypeError(
                 f"fn must be a generator function, but {name_of(fn)}() returned "
                 f"{type(generator).__name__}: write it with def, and put a yield wherever it may "
-                "be interrupted"
+                "be interrupted, or pass preempt=True"
             )
         super().__init__(getattr(generator, "gi_code", None))
         self.generator: Generator[Any, None, Any] = generator

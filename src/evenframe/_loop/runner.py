@@ -500,6 +500,10 @@ class Runner:
             finally:
                 if self.sim.seams.journal is None:  # or else the last ticks may yet be undone
                     self.sim.begin_set_up()
+                try:
+                    self.sim.jobs.end_run()
+                finally:
+                    self.jobs.end_run()
 
     def stop(self, *, leave_tick_open: bool = False) -> None:
         """Begin no further tick. Any thread may call this."""

@@ -21,6 +21,7 @@ else:
     from evenframe._preempt.tracing import Trap
 
 _POKE_NS = 250_000  # between looks at a thread that has been told to stop
+_LONGEST_WAIT_NS = 50_000_000  # on Windows, Ctrl-C does not end a wait
 _CLEANING_NS = NS // 5  # a cancel waits this long for an `except` or a `finally` to end
 _CLEANING_CPU_NS = 5_000_000  # unless it computes for this long, and so is the job's real work
 _DELICATE_NS = 5 * NS  # what it waits for an import, or the like
@@ -65,7 +66,7 @@ class Call:
         moves_clock: Whether it has ever done so.
     """
 
-    def __init__(self, fn: Callable[[], Any], name: str) -> None:
+    def __init__(self, fn: Callable[[], Any], name: str, ended: Callable[[], None]) -> None:
         self.order = Order.PARK
         self.parked = True
         self.may_hold_lock = self.in_c = self.done = self.moves_clock = False
@@ -75,6 +76,7 @@ class Call:
         self.time_is_up: Callable[[], bool] = bool
         self.thread = threading.Thread(target=self._live, name=f"evenframe: {name}", daemon=True)
         self._fn: Callable[[], Any] | None = fn
+        self._ended = ended
         self._orders = Bell()
         self._trap: Trap | None = None
         self._parked_in: list[CodeType] = []
@@ -121,7 +123,7 @@ class Call:
                 self.poke()
                 gap_ns = min(gap_ns + gap_ns // 4, 8 * _POKE_NS)
                 poke_ns = now_ns + gap_ns
-            self.news.wait((min(end_ns, poke_ns) - now_ns) / NS)
+            self.news.wait((min(end_ns, poke_ns, now_ns + _LONGEST_WAIT_NS) - now_ns) / NS)
             now_ns = perf_counter_ns()
         return True
 
@@ -159,6 +161,7 @@ class Call:
                     self._trap.remove()
                 preempted.threads.pop(threading.get_ident(), None)
                 self._trap, self.done, self.parked = None, True, False
+            self._ended()
             self.news.ring()
 
     def _clock_moved(self) -> None:

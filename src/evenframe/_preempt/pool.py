@@ -40,9 +40,12 @@ class Pool:
         """Whether no further call should be started."""
         return sum(not call.done for call in list(self._ward.calls)) >= MOST_THREADS
 
-    def start(self, fn: Callable[[], Any], name: str) -> Call:
-        """Make a call, parked before its first line. Failing to do so is its error."""
-        call = Call(fn, name)
+    def start(self, fn: Callable[[], Any], name: str, ended: Callable[[], None]) -> Call:
+        """Make a call, parked before its first line. Failing to do so is its error.
+
+        Its thread calls `ended` last of all.
+        """
+        call = Call(fn, name, ended)
         with ctrl_c_put_off():  # `Thread.start` does not survive it
             try:
                 watch.admit(self._ward, call)
@@ -50,6 +53,7 @@ class Pool:
             except RuntimeError as error:
                 call.error = RuntimeError(f"preempt=True needs a thread, and got none: {error}")
                 call.done = True
+                ended()
         return call
 
     def run(self, call: Call, length_ns: int, time_is_up: Callable[[], bool] = bool) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Never, TypeVar
 
-from evenframe._base import checks
+from evenframe._base import checks, preempted
 from evenframe._base.exact import GRAINS, plain
 from evenframe._base.failures import name_of
 from evenframe._base.mistakes import check_callback, refuse_unnamed
@@ -235,7 +235,7 @@ class Scope(ScopeRecord):
         if self._cancelled:
             raise RuntimeError(f"group {self._path()!r} was cancelled: make a new one")
         seams = self._seams
-        if seams.running is not SIMULATION:
+        if seams.running is not SIMULATION or preempted.threads:
             seams.check_change()
 
 
