@@ -47,6 +47,7 @@ nav:
       - motion.md
       - schedule.md
       - jobs.md
+      - preempt.md
       - crowds.md
       - detail.md
       - phases.md

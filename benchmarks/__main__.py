@@ -26,6 +26,7 @@ SECTIONS = {
     "entities": "Groups, detail and links",
     "scripts": "Scripts",
     "jobs": "Jobs",
+    "preempt": "Preempted jobs",
     "crowd": "Crowds",
     "parallel": "Parallel groups",
     "phases": "Planning phases",
