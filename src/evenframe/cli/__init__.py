@@ -4,8 +4,10 @@ Each command is a module here. It imports what is heavy or optional inside its f
 `--help` stays quick, and it fails by raising `_failure.Failure`.
 """
 
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from evenframe._base.extras import needs_extra
@@ -21,7 +23,7 @@ def _build_app() -> "typer.Typer":
     with needs_extra("cli"):
         import typer
 
-    from evenframe.cli import _demo, _lab, _plan, _replay
+    from evenframe.cli import _demo, _lab, _plan, _replay, _run
 
     app = typer.Typer(
         help="A game loop and AI scheduler: even frames, AI in spare time, exact replay.",
@@ -46,15 +48,24 @@ def _build_app() -> "typer.Typer":
     app.command("demo")(_demo.demo)
     app.command("lab")(_lab.lab)
     app.command("plan")(_plan.plan)
+    app.command("run", context_settings=_run.SETTINGS)(_run.run)
     app.add_typer(_replay.app, name="replay")
     return app
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, on `sys.argv` by default, and exit with its status."""
+    owns_process = args is None
     args = list(sys.argv[1:] if args is None else args) or ["--help"]
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed, or there is no console
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
     try:
-        status = _build_app()(args, prog_name="evenframe", standalone_mode=False)
+        status = _build_app()(args, prog_name="evenframe", standalone_mode=False, obj=owns_process)
+        sys.stdout.flush()  # here, where a failure can still be put in one line
+    except BrokenPipeError:  # its reader, such as `head`, has seen enough
+        _drop_unwritten()
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
     except Failure as failure:
@@ -74,5 +85,16 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
-    say(message)
+    with suppress(OSError):
+        say(message)
+    _drop_unwritten()
     sys.exit(status)
+
+
+def _drop_unwritten() -> None:
+    """Python writes what is left as it exits, and would complain if that failed again."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

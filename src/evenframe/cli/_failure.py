@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from evenframe._base import files
+
 
 class Failure(Exception):
     """Ends a command. `main()` prints the message as one plain line and exits with status 1.
@@ -23,16 +25,12 @@ def check_writable(flag: str, path: Path | None, *, overwrite: bool = True) -> N
     """Fail now, before any long work, if an output file could not be written later."""
     if path is None:
         return
-    existed = os.path.lexists(path)
     if os.path.isdir(path):
         raise Failure(f"{flag} {path}: is a folder; give the name of a file")
-    if existed and not overwrite:
+    if os.path.lexists(path) and not overwrite:
         raise Failure(f"{flag} {path}: already exists; remove it or choose another name")
     try:
-        with path.open("ab"):  # appending nothing leaves an existing file as it is
-            pass
-        if not existed:
-            path.unlink()
+        files.check_writable(path)
     except OSError as error:
         cause = error.strerror if os.path.isdir(path.parent) else f"no folder {path.parent}"
         raise Failure(f"{flag} {path}: cannot be written: {cause}") from None

@@ -1,0 +1,23 @@
+"""What the command line asks for."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags of `evenframe run`. They reach the game's process as JSON."""
+
+    game: str
+    """A file or a folder, or with `module` a module's name."""
+    arguments: list[str] = field(default_factory=list)
+    module: bool = False
+    record: str | None = None
+    play: str | None = None
+    overwrite: bool = False
+    headless: bool = False
+    skip_to: int = 0
+    pdb: bool = False
+    profile: bool = False
+    trace: str | None = None
+    overlay: bool = False
+    slow: float = 1.0

@@ -1,0 +1,105 @@
+"""What no recording can repeat: threads, other processes and sockets."""
+
+import sys
+import threading
+from time import monotonic
+from types import FrameType
+from typing import Any
+
+from evenframe._runner.output import say
+from evenframe._runner.patching import Function, is_game, is_game_code, replace, when_imported
+from evenframe._runner.tape import Tape
+
+_THREAD, _PROCESS, _SOCKET = "starts a thread", "starts another process", "uses a socket"
+_AUDITED = {
+    "_thread.start_new_thread": _THREAD,
+    "_thread.start_joinable_thread": _THREAD,
+    **dict.fromkeys(("subprocess.Popen", "_winapi.CreateProcess", "os.startfile"), _PROCESS),
+    **dict.fromkeys(("os.fork", "os.system", "os.spawn", "os.posix_spawn", "os.exec"), _PROCESS),
+    **dict.fromkeys(("socket.connect", "socket.bind", "socket.sendto"), _SOCKET),
+}
+# They look for fonts or libraries, or talk to themselves, and the game sees nothing of it.
+_HARMLESS = ("pygame.sysfont", "ctypes.util", "platform", "evenframe.profiling", "uuid")
+_HEAD_START_SECONDS = 1.0
+_PATIENCE_SECONDS = 10.0  # with a thread that had ended by this point in the recording
+_is_alive = threading.Thread.is_alive
+
+
+class Hazards:
+    """Warns of each kind once, and notes it so that a replay can name it as a cause."""
+
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+        self._seen: set[str] = set()
+        self._head_start = _HEAD_START_SECONDS
+        replace(threading.Thread, "start", self._starting)
+        replace(threading.Thread, "is_alive", self._asking)
+        if not tape.playing:
+            sys.addaudithook(self._audit)
+            when_imported("multiprocessing.process", self._on_multiprocessing)
+
+    def warn(self, deed: str) -> None:
+        """Report something that the game does, such as `"starts a thread"`."""
+        if deed in self._seen or self._tape.playing:
+            return
+        frame: FrameType | None = sys._getframe(1)
+        place = ""
+        while frame is not None:
+            module, filename = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
+            if module.startswith(_HARMLESS) or frame.f_code.co_name == "_make_self_pipe":
+                return
+            own = module.startswith(("evenframe.", "asyncio."))
+            if not place and is_game_code(filename) and not own:
+                place = f" ({filename}, line {frame.f_lineno})"
+            frame = frame.f_back
+        if place:
+            self._seen.add(deed)
+            self._tape.tell("hazard", (self._tape.frame, deed + place))
+            say(f"warning: the game {deed}{place}, which cannot be recorded: the replay may differ")
+
+    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
+        if event in _AUDITED:
+            self.warn(_AUDITED[event])
+
+    def _on_multiprocessing(self, module: Any) -> None:
+        def make(real: Function) -> Function:
+            def start(process: Any) -> None:
+                self.warn(_PROCESS)  # starting one without `fork` is not audited
+                real(process)
+
+            return start
+
+        replace(module.BaseProcess, "start", make)
+
+    def _starting(self, real: Function) -> Function:
+        """A thread that loads the game's pictures may finish first, so that nothing races."""
+
+        def start(thread: threading.Thread) -> None:
+            self.warn(_THREAD)
+            real(thread)
+            tape = self._tape
+            loads = tape.frame == 1 and not thread.daemon and type(thread) is not threading.Timer
+            waits = loads and tape.serves_caller() and is_game(sys._getframe(1))
+            if waits and tape.ask("Thread.start", lambda: self._let_finish(thread)):
+                thread.join(_PATIENCE_SECONDS)
+
+        return start
+
+    def _let_finish(self, thread: threading.Thread) -> bool:
+        began = monotonic()
+        thread.join(max(0, self._head_start))
+        self._head_start -= monotonic() - began
+        return not _is_alive(thread)
+
+    def _asking(self, real: Function) -> Function:
+        """A thread ends on the frame where it did, for a game that waits for it in this way."""
+
+        def is_alive(thread: threading.Thread) -> Any:
+            if not is_game(sys._getframe(1)):
+                return real(thread)
+            alive = self._tape.ask("Thread.is_alive", lambda: real(thread))
+            if not alive and real(thread):
+                thread.join(_PATIENCE_SECONDS)
+            return alive
+
+        return is_alive

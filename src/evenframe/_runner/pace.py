@@ -1,0 +1,135 @@
+"""The functions by which a game shows its frames and waits for the next one."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import math
+import sys
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from evenframe._runner.frames import Frames
+from evenframe._runner.patching import Function, is_game, replace, when_imported
+
+if TYPE_CHECKING:
+    from evenframe._runner.tape import Tape
+
+
+def install_clock(frames: Frames, tape: Tape | None, *, waits: bool) -> None:
+    """Give the game an exact `Clock`. Without `waits`, a `Part` does the waiting."""
+
+    def ask(question: str, read: Callable[[], Any]) -> Any:
+        return read() if tape is None else tape.ask(question, read)
+
+    exact: list[Any] = []
+
+    class Clock:
+        """`pygame.time.Clock`, at exactly the rate that is asked for."""
+
+        def __new__(cls, *args: Any, **options: Any) -> Clock:
+            self = super().__new__(cls)  # a subclass need not call `__init__`
+            self.__exact = exact[0]()
+            self.__time_ms = 0
+            return self
+
+        __exact: Any
+        __time_ms: int
+
+        def tick(self, framerate: float = 0) -> int:
+            rate = framerate if math.isfinite(framerate) and framerate > 0 else 0
+            ended = frames.tick(self, rate)
+            wait = functools.partial(self.__exact.tick, rate if waits or not ended else 0)
+            self.__time_ms = frames.rest(lambda: ask("Clock.tick", wait))
+            return self.get_time()
+
+        tick_busy_loop = tick
+
+        def get_time(self) -> int:
+            return self.__time_ms
+
+        def get_rawtime(self) -> Any:
+            return ask("Clock.get_rawtime", self.__exact.get_rawtime)
+
+        def get_fps(self) -> Any:
+            return ask("Clock.get_fps", self.__exact.get_fps)
+
+        def __repr__(self) -> str:
+            return f"<Clock(fps={self.get_fps():.2f})>"
+
+    Clock.__module__, Clock.__qualname__ = "pygame.time", "Clock"
+
+    def on_pygame(pygame: Any) -> None:
+        pygame.time.Clock = Clock
+        if hasattr(pygame, "Clock"):
+            pygame.Clock = Clock
+        importlib.import_module("evenframe.hosts.pygame")  # unless that is what imports pygame
+
+    def on_host(host: Any) -> None:
+        exact.append(host.Clock)
+        if frames.parts:  # for a game that has taken the first step of porting
+            host.Clock = Clock
+
+    when_imported("pygame", on_pygame)
+    when_imported("evenframe.hosts.pygame", on_host)
+
+
+def install_waits(frames: Frames, tape: Tape | None) -> None:
+    """Follow the game's waits and flips. In a replay it does not really wait."""
+
+    def sleep(real: Function) -> Function:
+        def wait(seconds: float) -> None:
+            if not is_game(sys._getframe(1)):
+                real(seconds)
+                return
+            frames.listen()
+            skips = tape is not None and tape.playing and tape.serves_caller() and seconds >= 0
+            frames.rest(lambda: None if skips else real(seconds))
+
+        return wait
+
+    def delay(real: Function) -> Function:
+        def wait(milliseconds: int) -> Any:
+            frames.listen()
+            read = functools.partial(real, milliseconds)
+            return frames.rest(read if tape is None else lambda: tape.ask("time.wait", read))
+
+        return wait
+
+    def shows(surface_of: Function) -> Callable[[Function], Function]:
+        def make(real: Function) -> Function:
+            return lambda *args, **options: frames.show(
+                surface_of(*args), lambda: real(*args, **options)
+            )
+
+        return make
+
+    def on_pygame(pygame: Any) -> None:
+        def screen(*_: object) -> Any:
+            surface = pygame.display.get_surface()
+            return None if surface is None or surface.get_flags() & pygame.OPENGL else surface
+
+        surfaces: dict[int, Any] = {}
+
+        def remember(real: Function) -> Function:
+            def get_surface(window: Any) -> Any:
+                surface = surfaces[window.id] = real(window)
+                return surface
+
+            return get_surface
+
+        for name in ("wait", "delay"):
+            replace(pygame.time, name, delay)
+        for name in ("flip", "update"):
+            replace(pygame.display, name, shows(screen))
+        if hasattr(pygame, "Window"):
+            replace(pygame.Window, "get_surface", remember)
+            replace(pygame.Window, "flip", shows(lambda window: surfaces.get(window.id)))
+
+    def on_video(video: Any) -> None:
+        replace(video.Renderer, "present", shows(lambda renderer: None))
+
+    replace(time, "sleep", sleep)
+    when_imported("pygame", on_pygame)
+    when_imported("pygame._sdl2.video", on_video)
