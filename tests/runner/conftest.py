@@ -18,8 +18,6 @@ class Game:
 
     def __init__(self, folder):
         self.folder = folder
-        # EVENFRAME_GAME_PYTHON is how CI runs these tests again on the original pygame.
-        self.python = os.environ.get("EVENFRAME_GAME_PYTHON", sys.executable)
         self.env = os.environ | {
             "SDL_VIDEODRIVER": "dummy",
             "SDL_AUDIODRIVER": "dummy",
@@ -34,7 +32,7 @@ class Game:
 
     def plain(self, *words, typed="", cwd=None, **env):
         return subprocess.run(
-            [self.python, *map(str, words)],
+            [sys.executable, *map(str, words)],
             cwd=cwd or self.folder, env=self.env | env, input=typed, text=True,
             capture_output=True, timeout=120,
         )  # fmt: skip

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -140,7 +141,7 @@ def test_a_game_that_hangs_and_is_ended_plays_up_to_there(game, name):
         pygame.event.clear()
         pygame.event.wait()
     """)
-    command = [game.python, "-m", "evenframe", "run", "--record", "../bug.replay", "game.py"]
+    command = [sys.executable, "-m", "evenframe", "run", "--record", "../bug.replay", "game.py"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, cwd=game.folder, env=game.env | {"LIVE": ""}, **pipes) as live:
         assert live.stdout.readline() == b"hanging\n"

@@ -1,0 +1,229 @@
+"""`evenframe run` on other people's games, unedited, played in a window with real keys and clicks.
+
+Needs Xvfb and xdotool. The games and the original pygame are installed once, into .venv-games.
+"""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tarfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from evenframe import replay
+from evenframe._runner import recording
+
+ROOT = Path(__file__).parents[2]
+ORIGINAL, ZERO = "pygame==2.6.1", "pgzero==1.2.1"
+RUN = [sys.executable, "-m", "evenframe", "run"]
+ARROWS = (
+    "keydown Left keydown space sleep 0.3 keyup space keyup Left keydown Right keydown Up "
+    "sleep 0.2 key space sleep 0.2 keyup Right keyup Up"
+)
+MOUSE = "mousemove 400 300 click 1 sleep 0.2 mousemove 420 310 click 1 sleep 0.2 mousemove 380 290"
+# How each is started, the frame from which it listens, and what the player does.
+GAMES = {
+    "aliens": ("-m pygame.examples.aliens", 1, ARROWS),
+    "chimp": ("-m pygame.examples.chimp", 1, MOUSE),
+    "stars": ("-m pygame.examples.stars", 1, MOUSE),
+    "moveit": ("-m pygame.examples.moveit", 1, ARROWS),
+    "textinput": ("-m pygame.examples.textinput", 1, "key h e l l o BackSpace Return sleep 0.3"),
+    "solarwolf": ("-m solarwolf -window", 70, "key Return sleep 1 " * 3 + ARROWS),
+    "stuntcat": ("-m stuntcat", 1, f"key space sleep 0.8 key a d {ARROWS}"),
+    "flappybird": ("{zero}/flappybird/flappybird.py", 1, "key space sleep 0.3 " * 3),
+    "asteroids": ("-m pgzero {zero}/asteroids/main.py", 1, f"key space sleep 0.3 {ARROWS}"),
+}
+
+
+@pytest.fixture(scope="module")
+def packages():
+    wanted = (ROOT / ".ci/games.txt").read_text() + ORIGINAL + sys.version
+    folder = ROOT / ".venv-games" / hashlib.sha256(wanted.encode()).hexdigest()[:12]
+    if not (folder / "done").exists():
+        pip = [sys.executable, "-m", "pip", "-q"]
+        for name, what in (("games", ["-r", ROOT / ".ci/games.txt"]), ("pygame", [ORIGINAL])):
+            install = ["install", "--upgrade", "--no-deps", "--target", folder / name]
+            subprocess.run([*pip, *install, *what], check=True)
+        # Only the source archive of Pygame Zero has its games.
+        download = ["download", "--no-deps", "--no-binary", "pgzero", "-d", folder, ZERO]
+        subprocess.run([*pip, *download], check=True)
+        with tarfile.open(next(folder.glob("pgzero*.tar.gz"))) as archive:
+            archive.extractall(folder, filter="data")
+        (folder / "done").touch()
+    return folder
+
+
+@contextmanager
+def started(command, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def display():
+    screen = ["-screen", "0", "800x600x24", "-nolisten", "tcp", "-noreset"]
+    with started(["Xvfb", "-displayfd", "1", *screen]) as server:
+        yield ":" + server.stdout.readline().strip()
+
+
+@pytest.fixture(params=["pygame-ce", "pygame"])
+def env(request, packages, display, tmp_path):
+    paths = [packages / "games", *[packages / "pygame"] * (request.param == "pygame")]
+    paths += filter(None, [os.environ.get("PYTHONPATH")])
+    return os.environ | {
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "DISPLAY": display,
+        "HOME": str(tmp_path),
+        "SDL_VIDEODRIVER": "x11",
+        "SDL_AUDIODRIVER": "dummy",
+        "FLAVOUR": request.param,
+    }
+
+
+def xdotool(env, words):
+    done = subprocess.run(
+        ["xdotool", *words.split()], env=env, check=True, timeout=60, capture_output=True, text=True
+    )
+    return done.stdout
+
+
+def focus(env):
+    xdotool(env, "search --sync --onlyvisible --class . windowfocus")
+
+
+def wait_for(condition, game):
+    for _ in range(1200):
+        if condition():
+            return
+        assert game.poll() is None, game.communicate()[1]
+        time.sleep(0.05)
+    pytest.fail("it did not happen in a minute")
+
+
+def record(words, env, path, frame, actions):
+    with started([*RUN, "--record", path, *words], env=env, cwd=path.parent) as game:
+        wait_for(lambda: path.exists() and replay.info(path).ticks >= frame, game)
+        focus(env)
+        for action in actions.split(";"):
+            xdotool(env, action)
+        game.terminate()  # SDL makes a QUIT event of it
+        out, err = game.communicate(timeout=60)
+    assert game.returncode == 0, err
+    return out, err
+
+
+def play(words, env, path):
+    command = [*RUN, "--play", path, "--headless", *words]
+    env = {name: value for name, value in env.items() if name != "DISPLAY"}
+    return subprocess.run(
+        command, env=env, cwd=path.parent, capture_output=True, text=True, timeout=120
+    )
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_a_real_game_replays_pixel_for_pixel(name, env, packages, tmp_path):
+    command, frame, actions = GAMES[name]
+    words = command.format(zero=next(packages.glob("pgzero*/examples"))).split()
+    path = tmp_path / "game.replay"
+    _, err = record(words, env, path, frame, actions)
+    assert ("cannot be recorded" in err) == (name == "solarwolf")  # it loads on a thread
+    again = play(words, env, path)
+    assert again.returncode == 0, again.stderr
+    assert "with no difference" in again.stderr
+
+    contents = recording.read(str(path))
+    notes = [note for n in range(len(contents.frames)) for note in contents.notes(n + 1)]
+    events = {answer[0] for question, _, answer in notes if question == "event"}
+    assert contents.facts["pygame"][0][0].split()[0] == env["FLAVOUR"]
+    assert events & {0x300, 0x401}  # a key or a button went down
+    assert len({answer for question, _, answer in notes if question == "screen"}) > 3
+    print(f"{name}: {len(contents.frames)} frames, {path.stat().st_size} bytes")
+
+
+_RESIZED = """\
+import pygame
+pygame.init()
+if {window}:
+    window = pygame.Window(size=(300, 200), resizable=True)
+    surface, flip = window.get_surface, window.flip
+else:
+    pygame.display.set_mode((300, 200), pygame.RESIZABLE)
+    surface, flip = pygame.display.get_surface, pygame.display.flip
+clock = pygame.time.Clock()
+while not any(event.type == pygame.QUIT for event in pygame.event.get()):
+    screen = surface()
+    screen.fill("navy")
+    pygame.draw.circle(screen, "gold", screen.get_rect().center, 20)
+    flip()
+    print(screen.get_size(), pygame.mouse.get_pos(), pygame.mouse.get_rel(), pygame.key.get_mods())
+    clock.tick(60)
+"""
+
+
+@pytest.mark.parametrize("window", [False, True], ids=["set_mode", "Window"])
+def test_a_window_that_is_resized_replays(env, window, tmp_path):
+    if window and env["FLAVOUR"] == "pygame":
+        pytest.skip("only pygame-ce has pygame.Window")
+    (tmp_path / "game.py").write_text(_RESIZED.format(window=window))
+    actions = f"getwindowfocus windowsize 431 333 sleep 0.3; keydown shift {MOUSE} keyup shift"
+    out, _ = record(["game.py"], env, tmp_path / "r", 1, actions)
+    assert "(431, 333)" in out
+    again = play(["game.py"], env, tmp_path / "r")
+    assert (again.returncode, again.stdout) == (0, out), again.stderr
+
+
+_LONG = """\
+import pygame
+pygame.init()
+screen, clock = pygame.display.set_mode((300, 200)), pygame.time.Clock()
+for frame in range(1, 2001):
+    assert not pygame.event.get(pygame.KEYDOWN) and not any(pygame.mouse.get_pressed())
+    screen.fill(frame)
+    pygame.display.flip()
+    clock.tick(2)
+"""
+
+
+def test_keys_pause_step_speed_up_and_quit_a_replay_that_has_skipped_ahead(env, tmp_path):
+    header = recording.Header("game.py", [], 0, b"", "")
+    writer = recording.Writer(str(tmp_path / "r"), header, overwrite=False)
+    for _ in range(3000):  # frames of half a second
+        writer.notes += [("Clock.tick", 1, 500), ("time", 1, 5000)]
+        writer.end_frame(2)
+    writer.close()
+    (tmp_path / "game.py").write_text(_LONG)
+
+    def paused_at():
+        found = re.match(r"Frame ([\d,]+) of", xdotool(env, "getwindowfocus getwindowname"))
+        return found and int(found[1].replace(",", ""))
+
+    with started([*RUN, "--play", "r", "--skip-to", "200", "game.py"], env=env, cwd=tmp_path) as game:
+        while "Space pauses" not in (line := game.stderr.readline()):
+            assert line
+        focus(env)
+        xdotool(env, "key space")
+        wait_for(paused_at, game)
+        first = paused_at()
+        assert 200 <= first < 300
+        xdotool(env, "key period period")
+        wait_for(lambda: paused_at() == first + 2, game)
+        xdotool(env, "key plus plus minus")
+        assert [game.stderr.readline().split()[-1] for _ in range(3)] == ["2", "4", "2"]
+        xdotool(env, "key Escape")
+        assert game.wait(60) == 0
+
+
+def test_the_runners_own_tests_pass_on_the_original_pygame(packages):
+    paths = filter(None, [str(packages / "pygame"), os.environ.get("PYTHONPATH")])
+    tests = ["tests/runner/test_outside.py", "tests/runner/test_format.py"]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+    subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], env=env, cwd=ROOT, check=True)
