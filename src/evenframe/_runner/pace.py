@@ -107,10 +107,20 @@ def install_waits(frames: Frames, tape: Tape | None) -> None:
 
     def on_pygame(pygame: Any) -> None:
         def screen(*_: object) -> Any:
-            surface = pygame.display.get_surface()
-            return None if surface is None or surface.get_flags() & pygame.OPENGL else surface
+            return None if on_gpu else pygame.display.get_surface()
 
+        on_gpu = False
         surfaces: dict[int, Any] = {}
+
+        def opening(real: Function) -> Function:
+            def set_mode(*args: Any, **options: Any) -> Any:
+                nonlocal on_gpu
+                surface = real(*args, **options)
+                # The surface's own flags also say OPENGL where only SDL uses it, as on X11.
+                on_gpu = bool((args[1] if args[1:] else options.get("flags", 0)) & pygame.OPENGL)
+                return surface
+
+            return set_mode
 
         def remember(real: Function) -> Function:
             def get_surface(window: Any) -> Any:
@@ -119,6 +129,7 @@ def install_waits(frames: Frames, tape: Tape | None) -> None:
 
             return get_surface
 
+        replace(pygame.display, "set_mode", opening)
         for name in ("wait", "delay"):
             replace(pygame.time, name, delay)
         for name in ("flip", "update"):
