@@ -133,6 +133,8 @@ def play(words, env, path):
 def test_a_real_game_replays_pixel_for_pixel(name, env, packages, tmp_path):
     command, frame, actions = GAMES[name]
     words = command.format(zero=next(packages.glob("pgzero*/examples"))).split()
+    if (name, env["FLAVOUR"]) == ("solarwolf", "pygame"):
+        words.append("-nosound")  # that wheel lacks the library for its music
     path = tmp_path / "game.replay"
     _, err = record(words, env, path, frame, actions)
     assert ("cannot be recorded" in err) == (name == "solarwolf")  # it loads on a thread
@@ -206,7 +208,9 @@ def test_keys_pause_step_speed_up_and_quit_a_replay_that_has_skipped_ahead(env, 
         found = re.match(r"Frame ([\d,]+) of", xdotool(env, "getwindowfocus getwindowname"))
         return found and int(found[1].replace(",", ""))
 
-    with started([*RUN, "--play", "r", "--skip-to", "200", "game.py"], env=env, cwd=tmp_path) as game:
+    with started(
+        [*RUN, "--play", "r", "--skip-to", "200", "game.py"], env=env, cwd=tmp_path
+    ) as game:
         while "Space pauses" not in (line := game.stderr.readline()):
             assert line
         focus(env)

@@ -207,3 +207,4 @@ def test_a_game_with_its_own_loop_is_pointed_to_replay_record(game):
     done = game.write(_OWN_LOOP).record()
     assert done.returncode == 1
     assert "replay.record(loop, path)" in done.stderr
+    assert not (game.folder / "../bug.replay").exists()

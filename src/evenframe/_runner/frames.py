@@ -33,7 +33,6 @@ class Frames:
 
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
-        self.count = 0
         self._thread: int | None = get_ident()
         self._shown = self._listened = False  # in this frame; the latter since it was shown
         self._clockless = False
@@ -77,6 +76,7 @@ class Frames:
         self._shown = True
         if self._clockless and self._listened:
             self._end(0)
+            self.rest(lambda: None)  # vsync may have been its wait
         return result
 
     def rest(self, wait: Callable[[], Any], *, for_player: bool = False) -> Any:
@@ -93,6 +93,5 @@ class Frames:
 
     def _end(self, rate: float) -> None:
         self._shown = self._listened = False
-        self.count += 1
         for part in self.parts:
             part.frame_ended(rate)

@@ -14,11 +14,12 @@ from evenframe._runner.frames import Frames
 from evenframe._runner.patching import Function, is_game, replace, when_imported
 
 if TYPE_CHECKING:
+    from evenframe._runner.profile import Profile
     from evenframe._runner.tape import Tape
 
 
-def install_clock(frames: Frames, tape: Tape | None, *, waits: bool) -> None:
-    """Give the game an exact `Clock`. Without `waits`, a `Part` does the waiting."""
+def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> None:
+    """Give the game an exact `Clock`. A `pacer` does the waiting at the end of a frame."""
 
     def ask(question: str, read: Callable[[], Any]) -> Any:
         return read() if tape is None else tape.ask(question, read)
@@ -31,16 +32,23 @@ def install_clock(frames: Frames, tape: Tape | None, *, waits: bool) -> None:
         def __new__(cls, *args: Any, **options: Any) -> Clock:
             self = super().__new__(cls)  # a subclass need not call `__init__`
             self.__exact = exact[0]()
-            self.__time_ms = 0
+            self.__time_ms = self.__waited_ms = 0
             return self
 
         __exact: Any
         __time_ms: int
+        __waited_ms: int
 
         def tick(self, framerate: float = 0) -> int:
             rate = framerate if math.isfinite(framerate) and framerate > 0 else 0
             ended = frames.tick(self, rate)
-            wait = functools.partial(self.__exact.tick, rate if waits or not ended else 0)
+            paced = ended and pacer is not None
+            self.__waited_ms = pacer.waited_ms if pacer and paced else 0
+
+            def wait() -> Any:
+                time_ms = self.__exact.tick(0 if paced else rate)
+                return max(1, time_ms) if paced and 0 < rate <= 1000 else time_ms
+
             self.__time_ms = frames.rest(lambda: ask("Clock.tick", wait))
             return self.get_time()
 
@@ -50,7 +58,9 @@ def install_clock(frames: Frames, tape: Tape | None, *, waits: bool) -> None:
             return self.__time_ms
 
         def get_rawtime(self) -> Any:
-            return ask("Clock.get_rawtime", self.__exact.get_rawtime)
+            return ask(
+                "Clock.get_rawtime", lambda: max(0, self.__exact.get_rawtime() - self.__waited_ms)
+            )
 
         def get_fps(self) -> Any:
             return ask("Clock.get_fps", self.__exact.get_fps)

@@ -17,7 +17,10 @@ _LIBRARY = os.path.dirname(os.__file__) + os.sep
 _EVENFRAME = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # These decide by the time when the game's own code runs, or hand the time to it.
 _ACT_FOR_THE_GAME = ("asyncio", "sched.py", "timeit.py", "uuid.py", "_pydatetime.py")
-_DEBUGGERS = ("pydev", "debugpy", "pudb", "ipdb", "IPython", "prompt_toolkit", "coverage")
+_TOOLS = (
+    *("pydev", "debugpy", "pudb", "ipdb", "IPython", "prompt_toolkit", "coverage"),
+    *("pkg_resources", "setuptools", "importlib_metadata"),  # which the original pygame loads
+)
 
 
 def replace(owner: Any, name: str, make: Callable[[Any], Function]) -> None:
@@ -100,7 +103,7 @@ def is_game_code(filename: str) -> bool:
     if filename.startswith(("<frozen ", _EVENFRAME)):
         return filename.startswith(_EVENFRAME + "_runner")
     if "-packages" in filename:
-        return not any(name in filename.rpartition("-packages")[2] for name in _DEBUGGERS)
+        return not filename.rpartition("-packages")[2].lstrip("/\\_").startswith(_TOOLS)
     if filename.startswith(_LIBRARY):
         return filename.removeprefix(_LIBRARY).startswith(_ACT_FOR_THE_GAME)
     return "pydev" not in filename

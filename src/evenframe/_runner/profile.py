@@ -24,6 +24,7 @@ class Profile(Part):
         self._profiler = Profiler(self._loop)
         self._frames: Iterator[Frame] | None = None
         self._watching = False
+        self.waited_ms = 0
         self._games: list[tuple[Loop, Profiler]] = []
         self._covered: Any = None  # the overlay's place
         self._beneath: tuple[Any, Any] | None = None
@@ -48,13 +49,15 @@ class Profile(Part):
             return
         if (wanted := rate if rate and self._paces else None) != self._loop.max_fps:
             self._loop.max_fps = wanted
-        if not self._watching:
-            self._frames, self._watching = self._frames or iter(self._loop), True
+        if self._frames is None:
+            self._frames = iter(self._loop)
             next(self._frames)
-            self._profiler.start()
-            return
-        assert self._frames is not None
+        began_ns = self._loop.clock.now_ns()
         next(self._frames)
+        self.waited_ms = (self._loop.clock.now_ns() - began_ns) // 1_000_000
+        if not self._watching:
+            self._watching = True
+            self._profiler.start()
 
     def resting(self, *, for_player: bool) -> None:
         if for_player:

@@ -106,7 +106,7 @@ class Session:
     def _install(self) -> None:
         frames, taping = self._frames, self._taping
         tape = None if taping is None else taping.tape
-        pace.install_clock(frames, tape, waits=self._profile is None)
+        pace.install_clock(frames, tape, self._profile)
         if not frames.parts:
             return
         pace.install_waits(frames, tape)
@@ -125,7 +125,10 @@ class Session:
                     "this game makes a Loop of its own, so it is recorded with replay.record(loop, "
                     "path) and played with replay.play(loop, path): see the manual's page on replay"
                 )
-                self._leave(1)
+                self._closed = True
+                flush()
+                self._taping.discard()
+                _exit_at_once(1)
             clock = options.get("clock") or SystemClock()
             if not isinstance(clock, SystemClock):  # such as a test's or a lab's
                 real(loop, *args, **options)

@@ -13,6 +13,12 @@ from evenframe._runner.frames import Part
 _work_ns = perf_counter_ns if os.name == "nt" else thread_time_ns
 
 
+def _spin(length_ns: int) -> None:
+    end_ns = perf_counter_ns() + length_ns
+    while perf_counter_ns() < end_ns:
+        pass
+
+
 class Brake(Part):
     """Spins for `factor - 1` times as long as the game has worked."""
 
@@ -26,9 +32,7 @@ class Brake(Part):
         if get_ident() != self._thread:
             return
         if self._mark_ns is not None:
-            end_ns = perf_counter_ns() + round((_work_ns() - self._mark_ns) * self._extra)
-            while perf_counter_ns() < end_ns:
-                pass
+            _spin(round((_work_ns() - self._mark_ns) * self._extra))
         self._mark_ns = _work_ns()
 
     def rested(self) -> None:

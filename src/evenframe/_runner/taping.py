@@ -42,7 +42,6 @@ def _install(tape: Tape, frames: Frames, entropy: bytes, hazards: Hazards) -> No
     chance.install(entropy)
     hashes.install()
     getters.install(tape)
-    listings.install(tape)
     when_imported("pygame", on_pygame)
 
 
@@ -79,6 +78,8 @@ class Recording(Part):
         self._writer = recording.Writer(path, self._header, overwrite=options.overwrite)
         self.tape = Recorder(self._writer.notes.append)
         self._names = Names(folder)
+        self._writing = self._interrupted = False
+        self._made = None if options.overwrite else os.path.abspath(path)
 
     def install(self, frames: Frames) -> None:
         """Begin to follow the game."""
@@ -86,19 +87,29 @@ class Recording(Part):
         self._keeper = Keeper(self.tape, self._names, hazards.warn)
         _install(self.tape, frames, self._header.entropy, hazards)
         calls.install(self._keeper)
+        listings.install(self.tape, self._names)
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._interrupt)
 
     def _interrupt(self, *_: object) -> None:
         self.tape.tell("interrupted", None)  # at no line that a replay could find again
-        raise KeyboardInterrupt
+        if not self._writing:
+            raise KeyboardInterrupt
+        self._interrupted = True
 
     def frame_ended(self, rate: float) -> None:
-        if self.tape.frame % _SOURCES_EVERY == 1:
-            self._keeper.note_sources()
-        self.tape.note_many_asks()
-        self._writer.end_frame(rate)
-        self.tape.next_frame()
+        self._writing = True  # Ctrl-C waits, so that no frame is written by half
+        try:
+            if self.tape.frame % _SOURCES_EVERY == 1:
+                self._keeper.note_sources()
+            self.tape.note_many_asks()
+            self._writer.end_frame(rate)
+            self.tape.next_frame()
+        finally:
+            self._writing = False
+        if self._interrupted:
+            self._interrupted = False
+            raise KeyboardInterrupt
 
     def rested(self) -> None:
         self.tape.now_ns(after_wait=True)
@@ -109,6 +120,7 @@ class Recording(Part):
 
     def close(self) -> None:
         """The process is about to end."""
+        self._writing = True
         self._keeper.note_sources()
         self.tape.note_many_asks()
         self.tape.release()
@@ -116,6 +128,12 @@ class Recording(Part):
         if not self._writer.failed:
             frames = f"{self.tape.frame:,} frame{'s' * (self.tape.frame != 1)}"
             say(f"recorded {frames} in {self._path} ({self._writer.size:,} bytes)")
+
+    def discard(self) -> None:
+        """The game has turned out to be one that cannot be recorded in this way."""
+        self._writer.close()
+        if self._made is not None and os.path.isfile(self._made):
+            os.remove(self._made)
 
 
 class Playing(Part):
@@ -134,7 +152,8 @@ class Playing(Part):
             say(f"warning: {path} is cut short, as when a game is killed: playing what it holds")
         self.tape = Player(contents, self._checksum_differs, self._stuck)
         self.viewer = Viewer(self.tape, self._last, options.skip_to, lambda: leave(self._status))
-        self._shadow = Shadow(contents, Names(folder))
+        self._names = Names(folder)
+        self._shadow = Shadow(contents, self._names)
         self._status = 0
         self._verdict = ""
 
@@ -143,6 +162,7 @@ class Playing(Part):
         when_imported("pygame", self.viewer.take_real_functions)
         _install(self.tape, frames, self._contents.header.entropy, Hazards(self.tape))
         calls.install(self._shadow)
+        listings.install(self.tape, self._names)
 
     def _breaks_off(self) -> bool:
         """Whether the recording stops somewhere in this frame, for no reason in the game."""
@@ -258,6 +278,10 @@ class Playing(Part):
         self._shadow.close()
         if self._verdict:
             say(self._verdict)
+
+    def discard(self) -> None:
+        """The game has turned out to be one that cannot be played in this way."""
+        self._shadow.close()
 
 
 _NO_KNOWN_CAUSE = (

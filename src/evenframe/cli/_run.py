@@ -21,9 +21,9 @@ def _file(text: str) -> typer.models.OptionInfo:
 def run(
     context: typer.Context,
     game: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(metavar="GAME [ARGUMENTS]", help="Its file.", show_default=False),
-    ],
+    ] = None,
     module: Annotated[bool, typer.Option("-m", help="GAME is a module, as in python -m.")] = False,
     record: Annotated[Path | None, _file("Record the game.")] = None,
     overwrite: Annotated[
@@ -54,6 +54,11 @@ def run(
     from evenframe._runner.launch import launch
     from evenframe._runner.options import Options
 
+    if not game:
+        for flag, path in (("--record", record), ("--play", play), ("--trace", trace)):
+            if path is not None and path.suffix == ".py":
+                raise Failure(f"{flag} takes a file of its own first: write {flag} FILE {path}")
+        raise Failure("name the game, as in: evenframe run game.py")
     name, *arguments = game
     if record and play:
         raise Failure("--record and --play cannot be used together: choose one")

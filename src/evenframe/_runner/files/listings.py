@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from evenframe._runner.files.calls import is_unwatched
-from evenframe._runner.files.names import full_path
+from evenframe._runner.files.names import Names, full_path
 from evenframe._runner.patching import Function, is_game, replace
 from evenframe._runner.tape import Tape
 
 _PASS_IT_ON = ("os", "glob", "pathlib", "shutil")
 
 
-def install(tape: Tape) -> None:
+def install(tape: Tape, names: Names) -> None:
     """Replace `os.listdir` and `os.scandir`, and so `glob`, `os.walk` and `Path.iterdir`."""
     real_scandir = os.scandir
 
@@ -27,11 +27,12 @@ def install(tape: Tape) -> None:
         if path is None or is_unwatched() or not is_game(caller) or not tape.serves_caller():
             return None
 
-        def read() -> list[tuple[str, bool]]:
+        def read() -> list[Any]:
             with real_scandir(given) as found:
-                return [(entry.name, entry.is_dir()) for entry in found]
+                return [*((entry.name, entry.is_dir()) for entry in found), None]
 
-        return tape.news("folder", read)
+        # Without the closing `None`, the recorded game has not looked into this folder.
+        return (tape.news(f"folder {names.of_folder(path)}", read) or read())[:-1]
 
     def listdir(real: Function) -> Function:
         def call(path: Any = None) -> Any:

@@ -1,6 +1,7 @@
 """What a recording calls a file, so that the game may be played from another place."""
 
 import os
+import re
 import sys
 import zlib
 from typing import Any
@@ -9,6 +10,7 @@ MOST_BYTES = 2**20
 """The largest file that is kept, or summed."""
 
 _real_open = open
+_OF_PYTHON = re.compile(r"\.(pyc?|pdbrc)$|\.(dist|egg)-info|python3\d+\.zip$")
 _NOT_THE_GAMES = ("/dev/", "/proc/", "/sys/", "\\\\.\\")
 
 
@@ -50,20 +52,22 @@ class Names:
 
     def of(self, path: str) -> list[str]:
         """Return every name of an absolute path. A recording uses the first."""
-        within = [
-            f"{name}:{path.removeprefix(place)}"
-            for name, place in self._places.items()
-            if path.startswith(place)
-        ]
-        if len(within) > 1 and self._places["game"] == self._places["start"]:
-            within[0] = "both" + within[0].removeprefix("game")
-        names = [name.replace(os.sep, "/") for name in (*within, path)]
-        return names + ["both:" + n.partition(":")[2] for n in names if n[:5] in ("game:", "start")]
+        places = self._places
+        within = {n: path.removeprefix(p) for n, p in places.items() if path.startswith(p)}
+        names = [f"{name}:{rest}" for name, rest in within.items()]
+        # Where the game was started in its own folder, nothing tells which of the two it meant.
+        both = [f"both:{rest}" for name, rest in within.items() if name != "home"]
+        names = both + names if places["game"] == places["start"] else names + both
+        return [name.replace(os.sep, "/") for name in (*names, path)]
+
+    def of_folder(self, path: str) -> str:
+        """Return one name for a folder, which does not say whether it is the game's or home."""
+        return self.of(os.path.join(path, ""))[0].split(":", 1)[-1] or "."
 
     def is_data(self, path: str) -> bool:
         """Whether it is not code or a part of Python, which tools read at any time."""
         inside = path.startswith(self._library) and "-packages" not in path
-        return not inside and not path.endswith((".py", ".pyc", ".pdbrc"))
+        return not inside and not _OF_PYTHON.search(path)
 
     def sources(self) -> list[str]:
         """Return the files of the game's modules that are loaded."""

@@ -37,6 +37,8 @@ class Hazards:
         if not tape.playing:
             sys.addaudithook(self._audit)
             when_imported("multiprocessing.process", self._on_multiprocessing)
+            for name in ("pygame.camera", "pygame.midi"):
+                when_imported(name, lambda module: self.warn(f"uses {module.__name__}"))
 
     def warn(self, deed: str) -> None:
         """Report something that the game does, such as `"starts a thread"`."""
