@@ -11,7 +11,7 @@ from evenframe.cli import main
 
 pytest.importorskip("typer")
 
-ORDINARY = Path(__file__).parents[1] / "runner/version_1/pinned.replay"
+RECORDING = Path(__file__).parents[1] / "runner/version_1/pinned.replay"
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_mistake_is_one_line_and_changes_no_file(capsys, tmp_path, monkeypatch
         "plan 2 3 6",
         "lab --seconds 0.2",
         "demo --headless --seconds 0.05 --agents 5",
-        f"replay info {ORDINARY}",
+        f"replay info {RECORDING}",
     ],
     ids=lambda line: line.split()[0],
 )
@@ -75,4 +75,5 @@ def test_no_command_complains_of_an_output_that_is_not_there(line, how):
         command = ["sh", "-c", 'exec "$@" >&-', "sh", *command]
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (0 if how == "closed" else 1, "")
+    said = [line for line in done.stderr.splitlines() if "100%" not in line]  # the demo's progress
+    assert (done.returncode, said) == (0 if how == "closed" else 1, [])

@@ -77,6 +77,6 @@ def _random_sum() -> int:
     numpy_random = sys.modules.get("numpy.random")
     if numpy_random is not None and hasattr(numpy_random, "get_state"):
         state = numpy_random.get_state(legacy=False)["state"]
-        if "key" in state and state["pos"] != len(state["key"]) - 1:  # as it is until first used
+        if "key" in state and state["pos"] < len(state["key"]):  # so not until it is first used
             total ^= int(state["key"][1]) + state["pos"]
     return total & 0xFFFF

@@ -125,10 +125,10 @@ def _fits(question: str, answer: Any) -> bool:
     """Check what the runner itself computes with. Other answers only reach the game."""
     if question in ("time", "asks"):
         return type(answer) is int and 0 <= answer < 2**40
-    shape = (
-        (int, dict) if question == "event" and type(answer) is not dict else _FACTS.get(question)
-    )
-    return shape is None or (type(answer) is tuple and tuple(map(type, answer)) == shape)
+    shape = tuple(map(type, answer)) if type(answer) is tuple else None
+    if question == "event":
+        return type(answer) is dict or shape in ((int, dict), (str, dict))
+    return question not in _FACTS or shape == _FACTS[question]
 
 
 class _Time:

@@ -53,16 +53,18 @@ class Names:
     def of(self, path: str) -> list[str]:
         """Return every name of an absolute path. A recording uses the first."""
         places = self._places
-        within = {n: path.removeprefix(p) for n, p in places.items() if path.startswith(p)}
+        within = {n: path[len(p) :] for n, p in places.items() if (path + os.sep).startswith(p)}
         names = [f"{name}:{rest}" for name, rest in within.items()]
         # Where the game was started in its own folder, nothing tells which of the two it meant.
         both = [f"both:{rest}" for name, rest in within.items() if name != "home"]
         names = both + names if places["game"] == places["start"] else names + both
+        if "-packages" + os.sep in path:
+            names.insert(0, "packages:" + path.rpartition("-packages" + os.sep)[2])
         return [name.replace(os.sep, "/") for name in (*names, path)]
 
     def of_folder(self, path: str) -> str:
         """Return one name for a folder, which does not say whether it is the game's or home."""
-        return self.of(os.path.join(path, ""))[0].split(":", 1)[-1] or "."
+        return self.of(path)[0].split(":", 1)[-1] or "."
 
     def is_data(self, path: str) -> bool:
         """Whether it is not code or a part of Python, which tools read at any time."""

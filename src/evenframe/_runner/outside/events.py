@@ -4,6 +4,7 @@ So an event that the game posts to itself may carry any object, and is not in th
 """
 
 import functools
+import re
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +16,10 @@ from evenframe._runner.tape import Player, Tape, is_plain
 
 _MOST_EVENTS = 65_535  # as in SDL
 _SIGNALS_EVERY_MS = 100  # pygame itself would wait on through Ctrl-C
-Noted = tuple[int, dict[str, Any]]
+# The numbers of SDL's own events are fixed. Those from here on differ between pygames.
+_FIRST_OF_PYGAME, _FIRST_OF_GAME = 0x8000, 0x10000
+_OF_PYGAME = re.compile(r"WINDOW[A-Z]+|ACTIVEEVENT|VIDEO(RESIZE|EXPOSE)|MIDI(IN|OUT)")
+Noted = tuple[int | str, dict[str, Any]]
 
 
 class Queue:
@@ -29,6 +33,8 @@ class Queue:
         self.real_get: Function = pygame.event.get
         self._real_wait, self._real_pump = pygame.event.wait, pygame.event.pump
         self._waiting: deque[Any] = deque()
+        self._types = {n: v for n, v in vars(pygame.constants).items() if _OF_PYGAME.fullmatch(n)}
+        self._names = {v: n for n, v in self._types.items() if v >= _FIRST_OF_PYGAME}
         self._timers: dict[int, dict[str, Any]] = {}  # the attributes of each one's event
         for name in ("get", "poll", "wait", "peek", "clear", "pump", "post"):
             replace(pygame.event, name, functools.partial(self._instead, getattr(self, f"_{name}")))
@@ -69,10 +75,16 @@ class Queue:
                 values[name] = value
             elif event.type not in self._timers:
                 self._warn(f"gets an event from outside whose {name!r} cannot be stored")
-        return event.type, values
+        if (own := event.type - self._pygame.USEREVENT) >= 0:
+            return _FIRST_OF_GAME + own, values
+        return self._names.get(event.type, event.type), values
 
     def _rebuild(self, noted: Noted) -> Any:
         kind, values = noted
+        if isinstance(kind, str):
+            kind = self._types.get(kind, 0)
+        elif kind >= _FIRST_OF_GAME:
+            kind += self._pygame.USEREVENT - _FIRST_OF_GAME
         if type(values.get("window")) is int:
             window = values["window"] = self._display.window(values["window"])
             if window is not None and kind == self._pygame.WINDOWSIZECHANGED:

@@ -1,5 +1,6 @@
 """What no recording can repeat: threads, other processes and sockets."""
 
+import os
 import sys
 import threading
 from time import monotonic
@@ -52,7 +53,7 @@ class Hazards:
                 return
             own = module.startswith(("evenframe.", "asyncio."))
             if not place and is_game_code(filename) and not own:
-                place = f" ({filename}, line {frame.f_lineno})"
+                place = f" ({os.path.basename(filename)}, line {frame.f_lineno})"
             frame = frame.f_back
         if place:
             self._seen.add(deed)
