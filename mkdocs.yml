@@ -54,6 +54,7 @@ nav:
       - pacing.md
       - resumable.md
       - replay.md
+      - run.md
       - network.md
       - server.md
       - profiling.md
@@ -66,4 +67,5 @@ nav:
       - limits.md
       - benchmarks.md
       - recording-format.md
+      - run-format.md
       - architecture.md

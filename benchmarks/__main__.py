@@ -33,6 +33,7 @@ SECTIONS = {
     "garbage": "Garbage collection",
     "asyncio_latency": "asyncio",
     "replay": "Recording",
+    "run": "Recording a game that is not edited",
     "rollback": "Rollback",
     "profiler": "The profiler",
     "scaling": "Scaling",

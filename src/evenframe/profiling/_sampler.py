@@ -25,6 +25,7 @@ _MOST_FILES = 4096
 _Origin = Literal["game", "library", "evenframe", "driver", "clock", "worker"]
 _PARTS: dict[str, _Origin] = {
     "evenframe._base.clock": "clock",
+    "evenframe._runner.slowing": "clock",
     "evenframe._loop": "driver",
     "evenframe._sim": "driver",
     "evenframe._preempt": "worker",
