@@ -1,9 +1,11 @@
 import copy
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from evenframe import Loop
+from evenframe.crowd import Crowd
 from evenframe.lod import Detail, Level
 from evenframe.motion import Smooth
 
@@ -124,3 +126,35 @@ def test_its_speed_stays_as_a_detail_moves_it_between_levels():
         drawn += walker.draw(70)
         periods.add(walker.task.period)
     assert (steps(drawn), periods) == ({0.5}, {1, 6})
+
+
+def test_each_member_of_a_crowd_is_drawn_evenly_by_its_own_period():
+    loop, places = Loop(60), np.zeros((3, 2))
+    group = loop.schedule.group("herd")
+
+    def walk(indices, dt):
+        places[indices, 0] += 60 * dt
+
+    def draw(frames):
+        drawn = []
+        for _ in range(frames):
+            frame = loop.advance(seconds=1 / 120)
+            for _ in frame.ticks():
+                smooth.move_to(places)
+            drawn.append(smooth.at(frame.alpha)[:, 0])
+        return drawn
+
+    def row_steps(drawn):
+        return set(np.diff(drawn, axis=0).round(4).ravel())
+
+    crowd = Crowd(group, walk, size=3, ticks=[1, 4, 6])
+    smooth = Smooth(places, moved_by=crowd)
+    draw(40)
+    before = draw(41)
+    group.paused = True
+    during = draw(20)
+    group.paused = False
+    crowd.reschedule([0, 1, 2], ticks=[6, 1, 2])
+    after = draw(200)
+    assert (row_steps(before), row_steps(during), row_steps(after[-20:])) == ({0.5}, {0}, {0.5})
+    assert min(row_steps(before + during + after)) == 0

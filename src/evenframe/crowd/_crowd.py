@@ -111,6 +111,9 @@ class Crowd(Undoable, Strict):
     def __repr__(self) -> str:
         return f"<Crowd {self._task.name!r} of {self._count} members>"
 
+    def _progress(self) -> tuple[int, bool]:
+        return self._task._progress()
+
     @property
     def size(self) -> int:
         """One more than the highest index that was ever a member: the length your arrays need."""

@@ -5,7 +5,7 @@ from typing import Any, Generic
 import numpy as np
 
 from evenframe._base import checks
-from evenframe.motion._stride import Stride
+from evenframe.motion._stride import RowStrides, Stride
 from evenframe.motion._values import (
     TURNS,
     Unit,
@@ -30,6 +30,7 @@ class Smooth(Generic[V]):
 
     If it does not move on every tick, pass the task, script or group that moves it as `moved_by=`.
     Each move is then spread over that task's period, and a pause holds the picture still.
+    For an array it may be a crowd, and each row then goes by its member's period.
 
     >>> heading = Smooth(350.0, angle="degrees")
     >>> heading.move_to(30.0)
@@ -37,7 +38,7 @@ class Smooth(Generic[V]):
     10.0
     """
 
-    __slots__ = ("_angle", "_current", "_easing", "_previous", "_right", "_stride")
+    __slots__ = ("_angle", "_current", "_easing", "_previous", "_right", "_row_strides", "_stride")
 
     def __init__(self, value: V, *, angle: Unit | None = None, moved_by: object = None) -> None:
         if angle is not None:
@@ -46,6 +47,8 @@ class Smooth(Generic[V]):
         self._previous: Any = copied("value", value)
         self._current: Any = copied("value", value)
         self._stride = None if moved_by is None else Stride(moved_by)
+        is_crowd = hasattr(type(moved_by), "periods")
+        self._row_strides = RowStrides(moved_by, self._current) if is_crowd else None
         self._easing = 0  # the moves that are left, of those that hide a correction
         self._right: Any = None  # meanwhile, the value that `_current` is on its way to
 
@@ -67,11 +70,15 @@ class Smooth(Generic[V]):
     def move_to(self, value: V) -> None:
         """Give this tick's value. Call it once on every tick, also when nothing has moved.
 
-        With `moved_by=`, call it on every run of that task.
+        With a task as `moved_by=`, call it on every run of that task.
+
         An array may gain or lose rows at its end. New rows start at rest.
         """
         new = like(self._current, "value", value)
         old = with_rows_of(new, self._current)
+        if self._row_strides is not None:
+            last = with_rows_of(new, self._right) if self._easing else old
+            new = self._row_strides.step(last, new, self._angle)
         if self._easing:
             error = predict(old, with_rows_of(new, self._right), -1.0)
             self._right = new

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from evenframe._base import checks
-from evenframe.motion._values import Unit, blend, difference
+from evenframe.motion._values import Unit, blend, difference, with_rows_of
 
 _SPARE_LAG = 8  # ticks beyond the period that may be kept: more would be seen as a delay
 _CATCH_UP = 0.25  # how much faster than its thing a picture goes, to lose lag
@@ -26,7 +26,8 @@ class Stride:
     def __init__(self, mover: Any) -> None:
         if not hasattr(mover, "_progress"):
             hint = "pass what every() returned, and not its function"
-            raise TypeError(checks.complaint("moved_by", mover, "a task, script or group", hint))
+            wanted = "a task, script, group or crowd"
+            raise TypeError(checks.complaint("moved_by", mover, wanted, hint))
         self._mover = mover
         self._moved: int = mover._progress()[0]
         self._lag: float = self._period()
@@ -92,3 +93,36 @@ class Stride:
                 way = abs(difference(first, last, angle)).max(initial=0)
                 self._straight = bool(off < _STRAIGHT * way)
         return self._straight
+
+
+class RowStrides:
+    """Turns the long steps of a crowd's members into a short one for each tick."""
+
+    __slots__ = ("_crowd", "_goal", "_lag", "_left", "_moved")
+
+    def __init__(self, crowd: Any, value: Any) -> None:
+        if not isinstance(value, np.ndarray):
+            wanted = "an array with a row for each member of the crowd"
+            raise TypeError(checks.complaint("value", value, wanted))
+        self._crowd, self._goal = crowd, value.copy()
+        self._moved: int = crowd._progress()[0]
+        self._lag, self._left = np.zeros(len(value)), np.zeros(len(value))  # in ticks, by row
+
+    def step(self, drawn: Any, goal: Any, angle: Unit | None) -> Any:
+        """Return where each row has come to in this tick, on its way to its newest value."""
+        ticks, count = self._crowd._progress()[0], len(goal)
+        if ticks == self._moved:  # it is paused
+            return drawn
+        lag, left = _fitted(self._lag, count), _fitted(self._left, count)
+        moved = (goal != with_rows_of(goal, self._goal)).any(axis=tuple(range(1, goal.ndim)))
+        waited = lag - left
+        least = _fitted(self._crowd.periods, count)
+        lag = np.where(moved, np.maximum(least, lag - waited * _CATCH_UP), lag)
+        left = np.where(moved, lag, left)
+        self._goal, self._moved, self._lag, self._left = goal.copy(), ticks, lag, left - 1
+        share = 1 / np.maximum(left, 1)
+        return blend(drawn, goal, share, angle).astype(goal.dtype, copy=False)
+
+
+def _fitted(numbers: Any, count: int) -> Any:
+    return numbers[:count] if len(numbers) >= count else np.pad(numbers, (0, count - len(numbers)))

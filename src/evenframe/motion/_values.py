@@ -66,7 +66,7 @@ def predict(position: V, velocity: Any, ahead: Any) -> V:
     return result
 
 
-def blend(start: Any, end: Any, share: float, angle: Unit | None) -> Any:
+def blend(start: Any, end: Any, share: Any, angle: Unit | None) -> Any:
     """Do what `lerp` or `lerp_angle` does, for a share that needs no check."""
     if angle is None:
         return _combine(_between, start, end, share)
