@@ -1,6 +1,7 @@
 """The line and the cause of a hitch. Only the first tests have a real sampler, and wait for it."""
 
 import gc
+import itertools
 import sys
 import threading
 import time
@@ -98,6 +99,17 @@ def test_the_line_is_the_unusual_one_and_not_the_largest(monkeypatch):
 )  # fmt: skip
 def test_a_busy_game_is_told_from_one_that_waited(monkeypatch, extra_ms, busy_ms, asleep, cause):
     assert acted_out(monkeypatch, 4, extra_ms, busy_ms, asleep).cause == cause
+
+
+def test_a_short_oversleep_is_the_systems_fault_though_the_wait_used_the_processor(monkeypatch):
+    loop, cpu = Loop(50, max_fps=50, clock=FakeClock()), itertools.count(0, 2 * MS)
+    monkeypatch.setattr(_profiler, "process_time_ns", lambda: next(cpu))
+    profiler = Profiler(loop)
+    profiler._cpu_ns = 0
+    loop.schedule.once(lambda dt: setattr(loop.clock, "oversleep", 0.002), ticks=3)
+    with profiler:
+        loop.run(ticks=4)
+    assert (profiler.hitches[0].culprit, profiler.hitches[0].cause) == ("oversleeping", "system")
 
 
 def test_the_cost_of_state_is_named(tmp_path):

@@ -58,6 +58,9 @@ class Causes:
         if record.busy_ns is None:
             return ""
         idle_ns = _idle_ns(record, own_ns) - median(self._idle_ns)
+        overslept = 2 * own_ns.get(OVERSLEEPING, 0) >= late_ns
+        if overslept and record.length_ns - record.busy_ns > 2 * late_ns:
+            idle_ns = max(idle_ns, late_ns)  # the spinning that ends a wait would hide a short one
         # A missed refresh adds its own wait to the lateness.
         if 2 * idle_ns < late_ns or 5 * (idle_ns + record.report.blocked_ns) < 4 * late_ns:
             return "busy"
@@ -69,7 +72,7 @@ class Causes:
         )
         if 3 * asleep_ns >= idle_ns:  # a third, as the first and last looks at a sleep miss it
             return "blocked"
-        return "system" if sampled or 2 * own_ns.get(OVERSLEEPING, 0) >= idle_ns else ""
+        return "system" if sampled or overslept else ""
 
 
 def _idle_ns(record: Record, own_ns: dict[Part, int]) -> int:
