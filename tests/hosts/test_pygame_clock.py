@@ -138,5 +138,5 @@ def test_a_clock_that_jumps_back_gives_no_negative_time_and_no_stall():
     time = FakeClock()
     clock = Clock(clock=time)
     clock.tick(50)
-    time._now_ns -= 5_000_000_000
+    time._now.ns -= 5_000_000_000
     assert [clock.tick(50), clock.tick(50)] == [20, 20]
