@@ -34,7 +34,7 @@ from evenframe._codec.graph.whole import Graph, Stored
 
 
 def graph_of(world, use):
-    return Graph({"world": world}, Catalog(Context(use, Game()), {}))
+    return Graph({"world": world}, Catalog(Context(use, Game())))
 
 
 def to_bytes(world):
@@ -47,7 +47,7 @@ def to_bytes(world):
 
 
 def through_file(world):
-    catalog = Catalog(Context(Use.FILE, Game()), {})
+    catalog = Catalog(Context(Use.FILE, Game()))
     roots = Stored(to_bytes(world), catalog, None, LIMIT).build({}, lambda roots: None)
     assert not catalog.context.missing
     return roots["world"]

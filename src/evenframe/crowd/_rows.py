@@ -182,8 +182,8 @@ class Rows(Undoable):
         rows = lengths.nonzero()[0]
         room = _with_spare(lengths[rows])
         size = _PAGE + int(room.sum()) * 3 // 2
-        self._set("_members", np.empty(size, np.int32))
-        self._set("_waits", np.empty(size, np.int16))
+        self._set("_members", np.zeros(size, np.int32))  # a saved game holds the spare seats too
+        self._set("_waits", np.zeros(size, np.int16))
         self._set("_page_row", np.zeros(size // _PAGE, np.intp))
         self._set("_room", np.zeros_like(self._room))
         self._set("_end", _PAGE)

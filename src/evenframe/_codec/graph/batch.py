@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from enum import Enum, IntEnum, auto
 from itertools import accumulate, chain, islice, repeat
 from types import MappingProxyType, NoneType
@@ -58,9 +58,17 @@ class Turn(IntEnum):
 class Context:
     """What the kinds share during one walk or one build."""
 
-    def __init__(self, use: Use, game: Game | None = None) -> None:
+    def __init__(self, use: Use, game: Game | None = None, *, seams: object = None) -> None:
         self.use = use
         self._game = game
+        self.seams = seams
+        """Tells the parts of the simulation that is taken from those of any other."""
+        self.world_alone = False
+        """Whether those parts stay as they are, since something else rolls them back."""
+        self.last: list[Callable[[], None]] = []
+        """What is to be done once every object is filled."""
+        self.undo: list[Callable[[], None]] = []
+        """And what is to be done if a file is refused after all."""
         self.refilling: set[int] | None = None
         """The ids of the objects that hold something already, where not all or none do."""
         self.missing: dict[str, None] = {}
@@ -75,7 +83,7 @@ class Context:
         return self._game
 
     def lose(self, what: str) -> Any:
-        """Note that some code is missing, and return what stands for it."""
+        """Note in a clause what code is missing, and return what stands for it."""
         self.missing[what] = None
         return GONE
 
@@ -157,6 +165,8 @@ class Kind:
     fields: Fields = MappingProxyType({})
     """The columns, each with the types that it may hold, or `None` for any."""
     made_from: tuple[str, ...] = ()
+    constant: Collection[str] = ()
+    """The columns whose objects never change, and hold none that do. Only a file looks inside."""
     fills = True
     make_turn = fill_turn = Turn.PLAIN
     renewed = False
@@ -182,6 +192,9 @@ class Kind:
 
     def fill(self, batch: Batch, context: Context) -> None:
         """Give the objects what they hold."""
+
+    def clear(self, batch: Batch, context: Context) -> None:
+        """Get ready for a snapshot to refill the objects, before it has changed any."""
 
     def takes(self, column: str) -> bool:
         """Whether a batch may have a column that is not among the fields."""

@@ -58,6 +58,8 @@ def copy(batches: list[Batch], context: Context, given: dict[int, Any]) -> dict[
 
 def refill(batches: list[Batch], context: Context) -> dict[int, Any]:
     """Give the objects what they held. Return, as `copy` does, those that had to be replaced."""
+    for batch in batches:
+        batch.kind.clear(batch, context)
     builder = _Builder(batches, _renewed(batches), context, {})
     builder.run()
     return builder.made
@@ -118,8 +120,7 @@ class _Builder:
         calls = any(step.turn is Turn.CALL for step in self._steps)
         freezes = any(step.turn is Turn.HASH and step.makes and step.names for step in self._steps)
         if calls or freezes:
-            hashes = (getattr(batch.cls, "__hash__", None) for batch in self._batches)
-            if any(type(method) is FunctionType for method in hashes):
+            if any(_has_own_hash(batch) for batch in self._batches):
                 return Turn.HASH
         return Turn.READ if calls else Turn.CALL
 
@@ -138,6 +139,9 @@ class _Builder:
                 "some objects are each made from the other, through __reduce__ or __getnewargs__: "
                 "give one of them __getstate__ and __setstate__"
             )
+        last, self._context.last = self._context.last, []
+        for finish in last:
+            finish()
 
     def _run_in_order(self, steps: list[_Step]) -> None:
         """Take each object's step after those of all that it holds, as far as cycles allow."""
@@ -195,10 +199,8 @@ class _Builder:
     def _may_be_hashed(step: _Step) -> bool:
         """Whether objects should get the attributes that are ready now, and all of them later."""
         batch = step.batch
-        own_hash = type(getattr(batch.cls, "__hash__", None)) is FunctionType
-        return (
-            own_hash and batch.kind.name == "object" and step.turn is Turn.PLAIN and not step.makes
-        )
+        plain = batch.kind.name == "object" and step.turn is Turn.PLAIN and not step.makes
+        return plain and _has_own_hash(batch)
 
     def _release(self, step: _Step, row: int) -> None:
         if step.turn < self._one_by_one:
@@ -268,6 +270,11 @@ class _Builder:
                     step.waits[row] -= 1
                     if not step.waits[row]:
                         self._release(step, row)
+
+
+def _has_own_hash(batch: Batch) -> bool:
+    games = batch.kind.has_class and batch.kind.fills
+    return games and type(getattr(batch.cls, "__hash__", None)) is FunctionType
 
 
 def _is_filled(batch: Batch) -> bool:

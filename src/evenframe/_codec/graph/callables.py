@@ -94,7 +94,7 @@ class _NamedFunction(_Name):
     def find(self, module: str, name: str, context: Context) -> Any:
         game = context.game
         if is_harmless(module, name) and module in sys.modules:
-            return look_up(vars(sys.modules[module]), name) or context.lose(f"function {name}")
+            return look_up(vars(sys.modules[module]), name) or context.lose(f"function {name} is gone")
         if game.is_foreign(module):
             raise stranger(module, name)
         for namespace in _namespaces(module, context):
@@ -105,7 +105,7 @@ class _NamedFunction(_Name):
                 name.partition(".")[0] in namespace and _is_module(namespace, name)
             ):
                 raise stranger(module, name)
-        return context.lose(f"function {module}.{name}")
+        return context.lose(f"function {module}.{name} is gone")
 
 
 def _is_module(namespace: dict[str, Any], name: str) -> bool:
@@ -170,10 +170,10 @@ class _Code(Kind):
             if code is None or not code.co_flags & 1:  # the body of a module or a class
                 continue
             if lacking := set(code.co_freevars) - set(cells.split()):
-                what = f"function {module}.{name} as it was before it used {min(lacking)}"
+                what = f"function {module}.{name} uses {min(lacking)}, which it did not"
                 return context.lose(what)
             return Source(code, namespace, tuple(cells.split()))
-        return context.lose(f"function {module}.{name}")
+        return context.lose(f"function {module}.{name} is gone")
 
 
 class Source:
@@ -411,7 +411,7 @@ class Methods(Kind):
             if known[key] is None:
                 raise stranger(*class_name(key[0]), name)
             if known[key] is GONE:
-                made.append(context.lose(f"method {'.'.join(class_name(key[0]))}.{name}"))
+                made.append(context.lose(f"method {'.'.join(class_name(key[0]))}.{name} is gone"))
             else:
                 made.append(known[key].__get__(thing, key[0]))
         return made
@@ -444,7 +444,7 @@ class _Member(Kind):
         if isinstance(name, int) and issubclass(cls, Flag) and name.bit_length() <= 1024:
             with suppress(ValueError):
                 return cls(name)
-        return context.lose(f"member {name!s:.80} of {cls.__name__}")
+        return context.lose(f"member {name!s:.80} of {cls.__name__} is gone")
 
 
 CLASS, NAMED_FUNCTION, CODE, FUNCTION = _Class(), _NamedFunction(), _Code(), _Function()

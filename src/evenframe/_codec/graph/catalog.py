@@ -7,16 +7,17 @@ from functools import partial
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from evenframe._codec.graph import arrays, callables, containers, shapes, standard
+from evenframe._codec.graph import arrays, callables, containers, shapes, standard, waiting
 from evenframe._codec.graph.batch import GONE, Context, Kind, Refused, Unsavable, Use
 from evenframe._codec.graph.code import CachedFunction, class_dict, class_name, defined
 from evenframe._codec.graph.errors import SaveError
 from evenframe._codec.graph.instances import OBJECT, Instances, Reduced, own_method
-from evenframe._codec.graph.records import Record
+from evenframe._codec.graph.records import OWN, Record
 from evenframe._codec.graph.trust import find_class, is_listed, outside, require_class
 
 _BASES = {**containers.BASES, **standard.BASES}
 _CHANGING: dict[type, Kind] = {
+    **waiting.KINDS,
     **containers.WEAK,
     **standard.CHANGING,
     FunctionType: callables.FUNCTION,
@@ -40,10 +41,8 @@ _MACHINE = frozenset({
 class Catalog:
     """The kinds for one use. It remembers classes, so keep one only as long as they may live."""
 
-    def __init__(self, context: Context, own: dict[type, Kind], more: Iterable[Kind] = ()) -> None:
-        """`own` has the kinds of evenframe's classes, and `more` those that they hand rows to."""
+    def __init__(self, context: Context) -> None:
         self.context = context
-        self._own, self._more = own, more
         self._methods = callables.Methods(self._own_methods)
         self._kinds: dict[type, Kind | None] = {}
         self._by_name: dict[str, tuple[Kind, type | None]] = {}
@@ -73,26 +72,26 @@ class Catalog:
             return kind, GONE
         now = self.kind_of(cls)
         if now is None or now.name != name or not now.has_class:
-            return kind, self.context.lose(f"class {'.'.join(class_names)} as a kind of {name}")
+            return kind, self.context.lose(f"class {'.'.join(class_names)} is no longer a kind of {name}")
         return now, cls
 
     def _all(self) -> Iterator[tuple[Kind, type | None]]:
-        for table in (_BASES, _CHANGING, _CONSTANT, self._own):
+        for table in (_BASES, _CHANGING, _CONSTANT, OWN):
             yield from ((kind, cls) for cls, kind in table.items())
         others = (OBJECT, Reduced(object), callables.CLASS, callables.BOUND, callables.MEMBER)
-        for kind in (*others, self._methods, *arrays.KINDS, *shapes.KINDS, *self._more):
+        for kind in (*others, self._methods, *arrays.KINDS, *shapes.KINDS):
             yield kind, None
 
     def _own_methods(self, cls: type) -> dict[str, str] | None:
         for base in cls.__mro__:
-            if base in self._own:
-                return getattr(self._own[base], "methods", {})
+            if base in OWN:
+                return getattr(OWN[base], "methods", {})
         return None
 
     def _choose(self, cls: type) -> Kind | None:
         in_file = self.context.use is Use.FILE
         top = class_name(cls)[0].partition(".")[0]
-        kind = self._own.get(cls) or _CHANGING.get(cls)
+        kind = OWN.get(cls) or _CHANGING.get(cls)
         if kind is None and cls is not BaseException:
             kind = _BASES.get(cls)
         if kind is not None:
@@ -124,7 +123,7 @@ class Catalog:
     def _base_of(self, cls: type) -> Kind | None:
         """Return the kind of what a class's objects hold beside attributes, if that is known."""
         for base in cls.__mro__[:-1]:
-            kind = self._own.get(base)
+            kind = OWN.get(base)
             if isinstance(kind, Record):
                 return kind
             kind = _BASES.get(base) or shapes.kind_of(base)

@@ -186,7 +186,7 @@ class Instances(Kind):
     def __init__(self, cls: type, base: Kind) -> None:
         self._base = base
         hidden = [*base.attributes.values(), *base.unsaved] if isinstance(base, Record) else []
-        self._attributes = Attributes(cls, hidden)
+        self._attributes = Attributes(cls, [name.partition(".")[0] for name in hidden])
         self._sets_state = own_method(cls, "__setstate__") is not None
         self._gets_state = own_method(cls, "__getstate__") is not None
         self.name, self.fields, self.made_from = base.name, base.fields, base.made_from
@@ -200,12 +200,12 @@ class Instances(Kind):
         else:
             groups = self._attributes.read(objects)
         for some, columns in groups:
-            [batch] = self._base.read(cls, some, context)
-            batch.kind = self
-            batch.columns.update(columns)
-            if "state" in columns:
-                batch.note = self._attributes.names(some[0])
-            yield batch
+            for batch in self._base.read(cls, some, context):
+                if batch.kind is self._base and batch.objects is some:
+                    batch.kind = self
+                    batch.columns.update(columns)
+                    batch.note = self._attributes.names(some[0]) if "state" in columns else None
+                yield batch
 
     def _state(self, thing: Any) -> Any:
         try:

@@ -1,20 +1,35 @@
 """evenframe's own objects, which a file holds as records whose names never change."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import repeat
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
-from evenframe._codec.graph.batch import Batch, Context, Kind, exhaust
+from evenframe._codec.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use, exhaust, grouped
 
 Field = tuple[str, *tuple[type, ...]]
-"""The attribute that holds a field, and then the types that it may have, if not just any."""
+"""The attribute that holds a field, and then the types that it may have, if not just any.
+
+A dotted attribute is one of an inner object. With "" in its place, the kind works the field out.
+"""
+
+K = TypeVar("K", bound=Kind)
+
+OWN: dict[type, Kind] = {}
+"""The kinds of evenframe's classes. Each part adds its own as it is imported."""
+
+
+def register(kind: K, *classes: type) -> K:
+    """Make a kind known: for some classes, or for the one that a record has."""
+    for cls in classes or [kind.cls]:  # type: ignore[attr-defined]
+        OWN[cls] = kind
+    return kind
 
 
 class Record(Kind):
     """A class whose fields are attributes.
 
-    Every attribute is either a field or listed as unsaved, and a test holds each class to that.
+    A test holds each class to this: every attribute is a field, or is listed in `unsaved`.
     """
 
     def __init__(
@@ -23,29 +38,82 @@ class Record(Kind):
         cls: type,
         fields: Mapping[str, Field],
         *,
-        unsaved: Iterable[str] = (),
+        unsaved: str = "",
         methods: Mapping[str, str] | None = None,
+        constant: Collection[str] = (),
     ) -> None:
         """`methods` are the private ones that may be callbacks, by their names in a file."""
         self.name, self.cls = name, cls
-        self.attributes = {field: spec[0] for field, spec in fields.items()}
+        self.attributes = {field: spec[0] for field, spec in fields.items() if spec[0]}
         self.fields = {field: spec[1:] or None for field, spec in fields.items()}
-        self.unsaved = frozenset(unsaved)
+        self.unsaved = frozenset(unsaved.split())
         self.methods = dict(methods or {})
+        # Their types are known to be atoms, or are said to be constant.
+        plain = (field for field, types in self.fields.items() if types and ATOMS.issuperset(types))
+        self.constant = frozenset((*constant, *plain))
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         columns = {
             field: list(map(attrgetter(attribute), objects))
             for field, attribute in self.attributes.items()
         }
-        return [Batch(self, cls, objects, columns)]
+        batch = Batch(self, cls, objects, columns)
+        self.work_out(batch, context)
+        return [batch]
+
+    def work_out(self, batch: Batch, context: Context) -> None:
+        """Add the columns that are no attributes."""
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         return list(map(object.__new__, repeat(batch.cls, len(batch.objects))))
 
     def fill(self, batch: Batch, context: Context) -> None:
         for field, attribute in self.attributes.items():
-            set_all(batch.objects, attribute, batch.columns[field])
+            inner, _, last = attribute.rpartition(".")
+            holders = list(map(attrgetter(inner), batch.objects)) if inner else batch.objects
+            set_all(holders, last, batch.columns[field])
+
+
+class Part(Record):
+    """A class whose objects belong to a schedule or a budget, which may be a loop's."""
+
+    def __init__(
+        self, name: str, cls: type, fields: Mapping[str, Field], *, seams: str, **more: Any
+    ) -> None:
+        """`seams` is the attribute that tells whose an object is."""
+        super().__init__(name, cls, fields, **more)
+        self._seams_of = attrgetter(seams)
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        owners = list(map(self._seams_of, objects))
+        alike = owners.count(owners[0]) == len(owners)
+        for seams, some in ({owners[0]: objects} if alike else grouped(objects, owners)).items():
+            if seams is context.seams and context.world_alone:
+                yield Batch(THROUGH, None, some, self.games_own(some, context))
+            elif seams is context.seams or not seams.in_loop:
+                yield from super().read(cls, some, context)
+            elif context.use is Use.FILE:
+                raise Refused(
+                    f"is a {self.name} of another loop, or of frame_schedule or frame_jobs, which "
+                    "are not saved: keep it outside the world, or leave it out with __getstate__"
+                )
+
+    def games_own(self, objects: list[Any], context: Context) -> dict[str, list[Any]]:
+        """Return the columns that lead on to the game's objects: by default, the untyped ones."""
+        return {
+            field: list(map(attrgetter(attribute), objects))
+            for field, attribute in self.attributes.items()
+            if self.fields[field] is None
+        }
+
+
+class _Through(Kind):
+    """Objects that stay as they are, though what they hold is taken."""
+
+    fills = False
+
+
+THROUGH = _Through()
 
 
 def set_all(objects: list[Any], attribute: str, values: Iterable[Any]) -> None:
@@ -53,3 +121,9 @@ def set_all(objects: list[Any], attribute: str, values: Iterable[Any]) -> None:
     cls: Any = type(objects[0])
     plain = cls.__setattr__ is object.__setattr__
     exhaust(map(setattr if plain else object.__setattr__, objects, repeat(attribute), values))
+
+
+def set_each(objects: list[Any], **values: Any) -> None:
+    """Give many objects of one class the same attributes."""
+    for attribute, value in values.items():
+        set_all(objects, attribute, repeat(value))

@@ -43,12 +43,14 @@ def _iso(moment: Any) -> str:
     return str(moment.isoformat())
 
 
-def _read_random(source: random.Random) -> tuple[bytes, float | None]:
+def read_random(source: random.Random) -> tuple[bytes, float | None]:
+    """Return the state of a generator of random numbers, as a file holds it."""
     _, words, gauss = random.Random.getstate(source)
     return _WORDS.pack(*words), gauss
 
 
-def _fill_random(source: random.Random, words: bytes, gauss: float | None) -> None:
+def fill_random(source: random.Random, words: bytes, gauss: float | None) -> None:
+    """Give a generator that state."""
     random.Random.setstate(source, (3, _WORDS.unpack(words), gauss))
 
 
@@ -92,9 +94,9 @@ def _read_getter(getter: Any) -> list[Any]:
 RANDOM = ByRow(
     "random",
     {"words": (bytes,), "gauss": (float, NoneType)},
-    _read_random,
+    read_random,
     lambda cls: random.Random.__new__(cls, 0),  # type: ignore[call-arg]
-    _fill_random,
+    fill_random,
 )
 _EXCEPTION = ByRow(
     "exception",

@@ -108,4 +108,4 @@ def find_class(module: str, name: str, context: Context) -> Any:
             if is_listed(found) or foreign_base(found, game) is not None:
                 raise stranger(module, name)
             return found
-    return context.lose(f"class {module}.{name}")
+    return context.lose(f"class {module}.{name} is gone")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from evenframe._codec.graph.batch import ATOMS, Batch, Context, Kind, Refused
+from evenframe._codec.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use
 from evenframe._codec.graph.errors import SaveError
 from evenframe._codec.graph.paths import path_to
 
@@ -44,8 +44,9 @@ def walk(
                 continue
             seen.update(fresh)
             for batch in _read(kind, cls, list(fresh.values()), context, refused):
+                skipped = () if context.use is Use.FILE else batch.kind.constant
                 for name, column in batch.columns.items():
-                    if types := _queue(column, waiting):
+                    if name not in skipped and (types := _queue(column, waiting)):
                         batch.types[name] = types
                 key = (batch.kind, id(batch.cls), batch.note, *batch.columns)
                 if batches.setdefault(key, batch) is not batch:

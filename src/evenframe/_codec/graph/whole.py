@@ -62,6 +62,8 @@ class Stored:
             roots = _new_roots(self._roots, build.copy(self._batches, context, given))
             check(roots)
         except BaseException:
+            for undo in context.undo:
+                undo()
             for batch in before:
                 batch.kind.fill(batch, Context(Use.SNAPSHOT))
             raise

@@ -1,0 +1,137 @@
+"""Coroutines, generators and iterators. Each is frozen into plain data, and thawed from that."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import repeat
+from types import CoroutineType, FunctionType, GeneratorType, NoneType
+from typing import Any
+
+from evenframe._codec.graph.batch import Batch, Context, Kind, Refused, Turn, Use, joined
+from evenframe._resume import (
+    FREEZABLE,
+    CannotResume,
+    Frozen,
+    Kept,
+    NotResumable,
+    abandon,
+    freeze,
+    thaw,
+)
+
+_MOST_SKIPPED = 200_000_000  # entries of dicts and deques, to bring their iterators into place
+
+
+def frozen(running: Any, context: Context) -> Frozen | Kept:
+    """Freeze something once for a whole graph. Raises `NotResumable`."""
+    return freeze(running, context.notes.setdefault("frozen", {}))
+
+
+def drop(running: Any) -> None:
+    """Let go of a coroutine or a generator, with none of its clean-up if it is resumable."""
+    if type(running) in (CoroutineType, GeneratorType):
+        with suppress(Exception):  # what it cleans up belongs to a game that is over
+            abandon(running)
+
+
+class _Running(Kind):
+    name = "running"
+    fields = {"state": (Frozen, Kept)}  # noqa: RUF012
+    made_from = ("state",)
+    fills = False
+    make_turn = Turn.READ
+    renewed = needs_code = nests = True
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        try:
+            states = list(map(freeze, objects, repeat(context.notes.setdefault("frozen", {}))))
+        except NotResumable as error:
+            raise Refused(f"cannot be saved: {error}") from None
+        return [Batch(self, cls, objects, {"state": states})]
+
+    def clear(self, batch: Batch, context: Context) -> None:
+        context.notes.pop("thawed", None)
+        for running in batch.objects + context.notes.pop("renewed", []):
+            drop(running)
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        memo, states = context.notes.setdefault("thawed", {}), batch.columns["state"]
+        if context.use is Use.FILE:
+            if sum(map(len, context.notes.pop("counted", ()))) > _MOST_SKIPPED:
+                raise ValueError("its iterators would take too long to bring into place")
+            return [self._thaw(state, memo, context) for state in states]
+        made = list(map(thaw, states, repeat(memo)))
+        context.notes.setdefault("renewed", []).extend(made)
+        return made
+
+    @staticmethod
+    def _thaw(state: Any, memo: Any, context: Context) -> Any:
+        try:
+            running = thaw(state, memo)
+        except CannotResume as error:
+            if error.__cause__ is not None:
+                raise
+            return context.lose(str(error).partition(". To keep")[0])
+        context.undo.append(lambda: drop(running))
+        return running
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        return ""
+
+
+class _Frozen(Kind):
+    """A function at one of its waits. The keys and items are its local variables."""
+
+    name = "frame"
+    fields = {  # noqa: RUF012
+        "function": (FunctionType,), "shape": (str,), "wait": (int,), "cells": (dict, NoneType),
+        "awaited": None, "keys": (str,), "items": None,
+    }  # fmt: skip
+    made_from = tuple(fields)
+    constant = ("shape", "wait", "keys")
+    fills = False
+    needs_code = nests = True
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        columns = dict(zip(Frozen._fields, map(list, zip(*objects, strict=True)), strict=True))
+        variables = columns.pop("locals")
+        columns["keys"], columns["items"] = joined(variables), joined(map(dict.values, variables))
+        return [Batch(self, cls, objects, columns, list(map(len, variables)))]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        variables = list(map(dict, map(zip, batch.ragged("keys"), batch.ragged())))
+        columns = batch.columns | {"locals": variables}
+        return list(map(Frozen, *(columns[name] for name in Frozen._fields)))
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        if column != "items":
+            return "" if column == "awaited" else f".<{column}>"
+        what = "a loop or a call" if key.startswith("_ef_") else f"variable {key}"
+        return f".<{what} in {holder.function.__qualname__}>"
+
+
+class _Kept(Kind):
+    name = "position"
+    fields = {"sort": (str,), "items": None}  # noqa: RUF012
+    made_from = tuple(fields)
+    fills = False
+    needs_code = nests = True
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        sorts, parts = zip(*objects, strict=True)
+        columns = {"sort": list(sorts), "items": joined(parts)}
+        return [Batch(self, cls, objects, columns, list(map(len, parts)))]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        made = list(map(Kept, batch.columns["sort"], map(tuple, batch.ragged())))
+        for sort, parts in made if context.use is Use.FILE else ():
+            if sort == "counted":
+                context.notes.setdefault("counted", []).append(parts[0])
+            elif sort == "cycle" and type(parts[1]) is not tuple:  # a range may be endless
+                raise ValueError("a cycle has no items")
+        return made
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        return ""
+
+
+KINDS = {**dict.fromkeys(FREEZABLE, _Running()), Frozen: _Frozen(), Kept: _Kept()}

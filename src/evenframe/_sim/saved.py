@@ -1,0 +1,88 @@
+"""What a saved game holds of a simulation, and putting that into one."""
+
+from fractions import Fraction
+from random import Random
+from types import NoneType
+from typing import Any
+
+import evenframe.crowd._saved
+import evenframe.lod._saved
+import evenframe.motion._saved  # noqa: F401  # each makes its records known
+from evenframe._base.checks import LARGEST
+from evenframe._base.pressure import MAX_PRESSURE
+from evenframe._codec.graph.records import Record, register
+from evenframe._codec.graph.standard import fill_random, read_random
+from evenframe._schedule import saved as schedules
+from evenframe._schedule.saved import Tasks, require
+from evenframe._sim.simulation import Simulation
+from evenframe._sim.tick import Tick
+
+
+class State:
+    """A simulation between two ticks. It refers to the live tasks and jobs, and copies none."""
+
+    __slots__ = ("gauss", "inputs", "pressure", "rate", "seed", "tasks", "tick", "words")
+
+    def __init__(self, sim: Simulation) -> None:
+        self.tasks = Tasks(sim.schedule)
+        self.rate, self.seed, self.tick = sim.rate, sim.seed, sim.tick
+        self.words, self.gauss = read_random(sim.random)
+        self.pressure = sim.seams.pressure
+        self.inputs = sim.inputs._waiting()
+
+
+def held(sim: Simulation) -> list[Any]:
+    """Return what leads to all of the game's objects that a simulation refers to."""
+    return [*schedules.live_tasks(sim.schedule)]
+
+
+def put(state: State, sim: Simulation) -> None:
+    """Install a state that a snapshot has refilled, or that was copied for an empty simulation."""
+    state.tasks.install(sim.schedule)
+    _put_the_rest(state, sim)
+
+
+def put_loaded(state: Any, sim: Simulation) -> None:
+    """Install a state from a file, or raise and leave the simulation as it was."""
+    require(type(state) is State, "a file without a simulation")
+    require(Fraction(1, LARGEST) <= state.rate <= LARGEST, "the tick rate")
+    require(0 <= state.pressure <= MAX_PRESSURE, "the pressure")
+    fill_random(Random(0), state.words, state.gauss)
+    state.tasks.check(sim.schedule)
+    retire, undo = state.tasks.retire_others(sim.schedule), schedules.as_it_is(sim.schedule)
+    try:
+        state.tasks.install(sim.schedule)
+        state.tasks.end_lost()
+    except BaseException:
+        undo()
+        raise
+    retire()
+    _put_the_rest(state, sim)
+
+
+def _put_the_rest(state: State, sim: Simulation) -> None:
+    fill_random(sim.random, state.words, state.gauss)
+    sim.inputs._convert(lambda values: list(state.inputs))
+    sim.resume_at(state.tick, state.rate, state.seed, state.pressure)
+
+
+_STATE: dict[str, Any] = {
+    "tasks": ("tasks", Tasks),
+    "next tick rate": ("rate", Fraction),
+    "seed": ("seed", int),
+    "random words": ("words", bytes),
+    "random gauss": ("gauss", float, NoneType),
+    "pressure": ("pressure", int),
+    "inputs": ("inputs", list),
+    "latest tick": ("tick", Tick, NoneType),
+}
+_TICK: dict[str, Any] = {
+    "number": ("number", int),
+    "dt": ("dt", float),
+    "inputs": ("inputs", tuple),
+    "player inputs": ("player_inputs", tuple),
+    "resimulating": ("resimulating", bool),
+    "departed": ("departed", tuple),
+}
+register(Record("simulation", State, _STATE))
+register(Record("tick", Tick, _TICK))

@@ -1,0 +1,35 @@
+"""What a saved game holds of a `Smooth` and a `History`."""
+
+from types import NoneType
+
+from evenframe._codec.graph.records import Record, register
+from evenframe.motion._history import History
+from evenframe.motion._smooth import Smooth
+
+register(
+    Record(
+        "smooth",
+        Smooth,
+        {
+            "angle": ("_angle", str, NoneType),
+            "previous": ("_previous",),
+            "current": ("_current",),
+            "moves to ease": ("_easing", int),
+            "right": ("_right",),
+        },
+    )
+)
+register(
+    Record(
+        "history",
+        History,
+        {
+            "angle": ("_angle", str, NoneType),
+            "seconds": ("_seconds", float),
+            "times": ("_times", list),
+            "values": ("_values", list),
+            "last asked": ("_asked", float),
+            "held": ("_held", tuple, NoneType),
+        },
+    )
+)

@@ -1,0 +1,29 @@
+"""Save a running game, go back in it, or look ahead.
+
+The world and the loop's simulation are taken as one graph of objects, so a loaded timer calls the
+loaded guard. The game writes no code to save its timers, scripts or jobs.
+
+| Call | Does |
+|---|---|
+| `save`, `autosave` | Write a file |
+| `load` | Puts a file into a loop, and returns the world |
+| `snapshot` | Keeps the game in memory, to `restore()` it into the same objects |
+| `fork` | Returns a loop and a world that go their own way |
+| `@resumable` | Lets a script or a job go on from the very line where it stood |
+"""
+
+from evenframe._codec.graph.errors import SaveError
+from evenframe._resume import resumable
+from evenframe.saving._calls import Snapshot, allow, autosave, fork, load, save, snapshot
+
+__all__ = [
+    "SaveError",
+    "Snapshot",
+    "allow",
+    "autosave",
+    "fork",
+    "load",
+    "resumable",
+    "save",
+    "snapshot",
+]

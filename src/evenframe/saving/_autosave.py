@@ -1,0 +1,121 @@
+"""Packing and writing a captured game a step at a time, so that no frame waits for the disk."""
+
+import atexit
+import os
+import threading
+from collections.abc import Generator
+
+from evenframe._base.files import FileName, write_whole
+
+Steps = Generator[None, None, bytes]
+_GLANCE_SECONDS = 0.0002  # that one step waits for the disk
+
+
+class _Writer:
+    """The autosaves of one file: one under way, and the newest of those that came since."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._current: Generator[None, None, None] | None = None
+        self._next: Steps | None = None
+        self._thread: threading.Thread | None = None
+        self.asked = self.ended = 0
+        self.error: Exception | None = None
+
+    def ask(self, steps: Steps) -> None:
+        self._next = steps
+        self.asked += 1
+
+    def step(self) -> None:
+        if self._current is None:
+            assert self._next is not None
+            self._current, self._next = self._saving(self._next, self.asked), None
+        current, self._current = self._current, None  # Ctrl-C ends it
+        if next(current, self) is None:
+            self._current = current
+
+    def _saving(self, steps: Steps, number: int) -> Generator[None, None, None]:
+        try:
+            data = yield from steps
+            self.error = None
+            thread = threading.Thread(target=self._write, args=[data], name="evenframe autosave")
+            try:
+                thread.start()
+            except RuntimeError:  # a browser has no threads, and none starts while Python ends
+                self._write(data)
+                return
+            self._thread = thread
+            while thread.is_alive():
+                yield
+                thread.join(_GLANCE_SECONDS)
+        except Exception as error:
+            self.error = error
+        finally:
+            self.ended = max(self.ended, number)
+
+    def _write(self, data: bytes) -> None:
+        try:
+            write_whole(self._path, data)
+        except Exception as error:
+            self.error = error
+
+    def finish(self) -> None:
+        while self.ended < self.asked:
+            self.step()
+        self.join()
+
+    def join(self) -> None:
+        if self._thread is not None:
+            self._thread.join()
+
+    def give_up(self) -> None:
+        self.join()
+        self._current = self._next = self.error = None
+        self.ended = self.asked
+
+
+_writers: dict[str, _Writer] = {}
+
+
+def _key(path: FileName) -> str:
+    return os.path.normcase(os.path.realpath(path))
+
+
+def begin(path: FileName, steps: Steps) -> Generator[None, None, None]:
+    """Take on an autosave. Return the steps that end when it, or a newer one, is on the disk."""
+    for key in [key for key, writer in _writers.items() if writer.ended == writer.asked]:
+        del _writers[key]
+    writer = _writers.setdefault(_key(path), _Writer(os.path.abspath(path)))
+    writer.ask(steps)
+    return _autosave(writer, writer.asked)
+
+
+def _autosave(writer: _Writer, number: int) -> Generator[None, None, None]:
+    while writer.ended < number:
+        writer.step()
+        yield
+    error, writer.error = writer.error, None
+    if error is not None:
+        raise error
+
+
+def finish(path: FileName) -> None:
+    """Write a file's autosave now, if one is under way."""
+    if _writers and (writer := _writers.get(_key(path))):
+        writer.finish()
+
+
+def give_up(path: FileName) -> None:
+    """Make sure that no autosave will replace a file that is about to be written."""
+    if _writers and (writer := _writers.get(_key(path))):
+        writer.give_up()
+
+
+@atexit.register
+def _finish_all() -> None:
+    """A player who quits just after an autosave expects to find it."""
+    for writer in _writers.values():
+        writer.finish()
+    for writer in _writers.values():
+        if writer.error is not None:
+            raise writer.error
