@@ -18,12 +18,12 @@ PINNED = Path(__file__).with_name("public_api.txt")
 MODULES = [
     "evenframe", "evenframe.motion", "evenframe.crowd", "evenframe.lod", "evenframe.phases",
     "evenframe.replay", "evenframe.net", "evenframe.profiling", "evenframe.hosts.pygame",
-    "evenframe.script", "evenframe.testing", "evenframe.lab",
+    "evenframe.saving", "evenframe.script", "evenframe.testing", "evenframe.lab",
 ]  # fmt: skip
 HANDED_OUT = {
     "Frame", "Grant", "Group", "Inputs", "Job", "LoopBudget", "Share", "Spent", "Stats", "Task",
     "Tick", "TimeSource", "Plan", "Info", "Playback", "Recording", "Cost", "Hitch", "Report",
-    "SessionStats", "Script", "ServerStats",
+    "SessionStats", "Script", "Snapshot", "ServerStats",
 }  # fmt: skip
 """Classes that users get and do not make, so their constructors are no promise."""
 PROTOCOLS = ["__aiter__", "__await__", "__enter__", "__iter__", "__len__"]

@@ -68,6 +68,7 @@ _PARTS = (
     "phases",
     "profiling",
     "replay",
+    "saving",
     "script",
     "testing",
 )

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from random import Random
 from typing import Any, NamedTuple
 
-from evenframe._base import checks
+from evenframe._base import checks, preempted
 from evenframe._base.exact import GRAINS_PER_NS
 from evenframe._base.failures import Failures
 from evenframe._base.journal import Journal
+from evenframe._base.running import OUTSIDE, SET_UP
 from evenframe._base.seams import Decisions, Observer, TickSource
 from evenframe._budget.replayed import Unrepeatable
 from evenframe._loop.loop import Loop
@@ -221,6 +222,63 @@ class Port:
         if self._seams.decisions is not None:
             self._seams.decisions.write("seed", seed)
 
+    # Saved games. Their records are imported late, since most games that have a port never save.
+
+    @property
+    def is_simulating(self) -> bool:
+        """Whether the caller is a tick's body, or a task, script or job of the simulation."""
+        runner, who = self._runner, self._seams.running
+        on_frames = who in (OUTSIDE, SET_UP) and not preempted.is_running()
+        return runner.taking or type(who) is str or (runner.busy and not on_frames)
+
+    def named_parts(self) -> dict[str, object]:
+        """Return the loop and the parts of it that a world may hold, by their names in a file."""
+        loop = self.loop
+        return {
+            "loop": loop, "schedule": loop.schedule, "jobs": loop.jobs, "inputs": loop.inputs,
+            "random": self._sim.random, "frame_schedule": loop.frame_schedule,
+            "frame_jobs": loop.frame_jobs, "clock": loop.clock,
+        }  # fmt: skip
+
+    @property
+    def identity(self) -> object:
+        """What tells the simulation's tasks and jobs from all others."""
+        return self._seams
+
+    def refusing(self, reason: str) -> AbstractContextManager[None]:
+        """Refuse every change to the simulation for a while."""
+        return self._seams.refusing(reason)
+
+    def know_records(self) -> None:
+        """Make the records of tasks, jobs and the rest known, for a file to name."""
+        import evenframe._sim.saved  # noqa: F401
+
+    def saved_state(self) -> object:
+        """Return the root of all that the simulation holds, for an object graph to take."""
+        from evenframe._sim import saved
+
+        return saved.State(self._sim)
+
+    def held(self) -> object:
+        """Return no more than leads to the game's objects that the simulation refers to."""
+        from evenframe._sim import saved
+
+        return saved.held(self._sim)
+
+    def put_state(self, state: Any, *, loaded: bool = False) -> None:
+        """Make such a root the simulation's. If one that was `loaded` raises, nothing changes."""
+        from evenframe._sim import saved
+
+        before = self._sim.tasks.number
+        (saved.put_loaded if loaded else saved.put)(state, self._sim)
+        self._runner.follow_jump(before)
+
+    def blank_twin(self) -> Loop:
+        """Return a new, unpaced loop that deals with errors and jobs as this one does."""
+        twin = Loop(mode="unpaced", clock=self.loop.clock, on_error=self._sim.failures.handler)
+        twin.jobs.steps_per_tick = self.loop.jobs.steps_per_tick
+        return twin
+
     # Inputs
 
     def take_inputs(self) -> tuple[Any, ...]:
@@ -255,3 +313,13 @@ class Port:
     def drop_owed_time(self, *, keep: int = 0) -> None:
         """Forget the time that is owed beyond some ticks. It does not count as dropped."""
         self._runner.stepper.forget(keep)
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """Owe the game nothing for some long work, as in a pause."""
+        paused = self._runner.stepper.paused
+        try:
+            self._runner.pause(True)
+            yield
+        finally:
+            self._runner.pause(paused)

@@ -400,6 +400,13 @@ class Runner:
         if self.stepper.rate is not self.sim.rate:
             self.stepper.set_rate(self.sim.rate)
 
+    def follow_jump(self, before: int) -> None:
+        """A load has moved the simulation from a tick. A run of so many ticks keeps its length."""
+        self.follow_rate()
+        self._missed_slack_ns = None
+        if self._last_tick is not None:
+            self._last_tick += self.sim.tasks.number - before
+
     # Its jobs
 
     def _run_jobs(self, paced: bool) -> Iterator[None]:

@@ -22,10 +22,10 @@ from evenframe._schedule.links import Links
 from evenframe._schedule.owners import SERIAL
 from evenframe._schedule.periods import Options, Period
 from evenframe._schedule.placing import Loads
-from evenframe._schedule.records import FROZEN, Bucket, PeriodicRecord, ScopeRecord, TaskRecord
+from evenframe._schedule.records import FROZEN, PeriodicRecord, ScopeRecord, TaskRecord
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.scope import _DEEPEST, Group, Scope
-from evenframe._schedule.table import _LARGE, Table
+from evenframe._schedule.table import _LARGE
 from evenframe._schedule.task import Periodic, Task, Timer
 
 _NUMBER = (int, float)
@@ -67,7 +67,12 @@ class Tasks:
     def __init__(self, schedule: Schedule) -> None:
         table = schedule._table
         self.schedule = schedule
-        self.tick, self.time, self.skew, self.rate = table.number, table.time, table.skew, table.rate
+        self.tick, self.time, self.skew, self.rate = (
+            table.number,
+            table.time,
+            table.skew,
+            table.rate,
+        )
         self.last_serial, self.measuring = table.serial, table.dispatch.measuring
         self.groups = list(schedule._walk())[1:]
         self.tasks: list[Any] = live_tasks(schedule)
@@ -120,7 +125,10 @@ class Tasks:
                 if not task._flags & FROZEN:
                     task._bucket = table._bucket_for(task, self.offsets.get(task._serial))
             table._index(task, 1)
-        table.links.stale, table.links.astray = dict.fromkeys(self.stale), dict.fromkeys(self.astray)
+        table.links.stale, table.links.astray = (
+            dict.fromkeys(self.stale),
+            dict.fromkeys(self.astray),
+        )
         for group in self.groups:
             if len(group._members or ()) >= _LARGE or len(group._groups) >= _LARGE:
                 table._mark_large(group)
@@ -315,7 +323,7 @@ _TASK: dict[str, Any] = {
     "last time": ("_since", int),
 }
 _TIMER = _TASK | {"due": ("_due", int, NoneType)}
-_PERIODIC = _TASK | {
+_PERIODIC: dict[str, Any] = _TASK | {
     "last tick": ("_since_tick", int),
     "period": ("_period", Period),
     "phase": ("_phase", int),
@@ -361,7 +369,10 @@ _PERIOD: dict[str, Any] = {
     "label": ("label", str),
 }
 _FILING = "_table _seams _buckets _depth _groups _host _large _members _parallel _dependents"
-_IN_SCOPE: dict[str, Any] = {"seams": "_scope._seams", "constant": ("behind", "period", "longest period")}
+_IN_SCOPE: dict[str, Any] = {
+    "seams": "_scope._seams",
+    "constant": ("behind", "period", "longest period"),
+}
 
 register(_TaskLists("tasks", Tasks, _TASKS, unsaved="lost"))
 register(_Constant("options", Options, _OPTIONS))

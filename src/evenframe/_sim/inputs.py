@@ -56,6 +56,10 @@ class Inputs(Handle):
             values, self._values = self._values, []
         return tuple(values)
 
+    def _waiting(self) -> list[Any]:
+        """Return the values that a save holds. A session's belong to that session."""
+        return [] if self._encode else list(self._values)
+
     def _convert(self, convert: Callable[[list[Any]], list[Any]]) -> None:
         with self._lock:
             self._values = convert(self._values)

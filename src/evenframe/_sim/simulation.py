@@ -173,6 +173,12 @@ class Simulation:
         tasks.set_position(tick, time, skew)
         self.rate = tasks.rate
 
+    def resume_at(self, tick: Tick | None, rate: Fraction, seed: int, pressure: int) -> None:
+        """Stand where a saved game stood, whose tables are in place. An open tick is dropped."""
+        self.tick, self.seed, self.seams.pressure = tick, seed, pressure
+        self.rate = self.tasks.rate if rate == self.tasks.rate else rate
+        self.stage, self.newest, self.failures.first = CLOSED, self.tasks.number, None
+
     def forget_undone_ticks(self) -> None:
         """Take the ticks that were rolled back, and have not run again, as never having run."""
         self.newest = self.tasks.number

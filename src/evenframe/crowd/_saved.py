@@ -78,5 +78,7 @@ class _Crowds(Part):
 
 
 register(
-    _Crowds("crowd", Crowd, _FIELDS, seams="_seams", unsaved="_seams _lock", methods={"run": "_run"})
+    _Crowds(
+        "crowd", Crowd, _FIELDS, seams="_seams", unsaved="_seams _lock", methods={"run": "_run"}
+    )
 )

@@ -24,8 +24,8 @@ def _between_ticks(loop: Loop, call: str) -> Port:
     port = Port(loop, f"{call} takes the loop first")
     if port.is_simulating:
         raise RuntimeError(
-            f"{call} was called inside a tick, task, script or job, where the game is half updated: "
-            "set a flag here, and make the call after `for tick in frame.ticks()`, or when drawing"
+            f"{call} was called inside a tick, task, script or job, where the game is half "
+            "updated: set a flag here, and make the call after `for tick in frame.ticks()`"
         )
     return port
 
@@ -58,7 +58,9 @@ def _check_path(path: object, call: str) -> None:
         raise TypeError(checks.complaint("path", path, "the name of a file", f"write {call}"))
 
 
-def _capture(loop: Loop, world: Any, path: FileName, assets: Assets, limit: int, call: str) -> Capture:
+def _capture(
+    loop: Loop, world: Any, path: FileName, assets: Assets, limit: int, call: str
+) -> Capture:
     _check_path(path, f'{call}(loop, world, "quick.save")')
     named, limit = checked(assets), checks.whole("limit", limit, least=1)
     port = _to_take(loop, f"{call}()")

@@ -40,7 +40,7 @@ class Capture:
         self, port: Port, world: Any, assets: dict[str, Any], *, limit: int = LIMIT
     ) -> None:
         self._names, self._limit = Names(port.named_parts(), assets), limit
-        context = port.saving_context(Use.FILE, Game())
+        context = Context(Use.FILE, Game(), seams=port.identity)
         self._graph = _take(port, world, context, self._names)
 
     def packing(self) -> Generator[None, None, bytes]:
@@ -74,7 +74,8 @@ def load_bytes(
     A `SaveError` leaves both as they were. Its text goes on from "the file cannot be loaded: ".
     With a `missing` list, code that the game has lost is named there, and is no error.
     """
-    context = port.saving_context(Use.FILE, Game())
+    port.know_records()
+    context = Context(Use.FILE, Game(), seams=port.identity)
 
     def check_missing() -> None:
         if context.missing and missing is None:
@@ -109,7 +110,9 @@ def load_bytes(
 
 def take_snapshot(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[], None]:
     """Return a function that puts a world and its loop back as they are now."""
-    graph = _take(port, world, port.saving_context(Use.SNAPSHOT), Names(port.named_parts(), assets))
+    graph = _take(
+        port, world, Context(Use.SNAPSHOT, seams=port.identity), Names(port.named_parts(), assets)
+    )
 
     def restore() -> None:
         with port.refusing(_LOADING):
@@ -123,7 +126,7 @@ def snapshot_world(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[
 
     It covers what only tasks, scripts and jobs refer to, such as the gun in `once(gun.reload)`.
     """
-    context = port.saving_context(Use.SNAPSHOT)
+    context = Context(Use.SNAPSHOT, seams=port.identity)
     context.world_alone = True
     roots, names = {"world": world, "loop": port.held()}, Names(port.named_parts(), assets)
     return Graph(roots, Catalog(context), names.objects, names.excuse).refill
@@ -132,7 +135,7 @@ def snapshot_world(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[
 def copy_game(port: Port, world: Any, assets: dict[str, Any], other: Port) -> Any:
     """Put a copy of a loop's simulation into another, and return a copy of the world."""
     parts, new_parts = port.named_parts(), other.named_parts()
-    graph = _take(port, world, port.saving_context(Use.FORK), Names(parts, assets))
+    graph = _take(port, world, Context(Use.FORK, seams=port.identity), Names(parts, assets))
     with other.refusing(_LOADING):
         roots = graph.copy({id(part): new_parts[name] for name, part in parts.items()})
         other.put_state(roots["loop"])

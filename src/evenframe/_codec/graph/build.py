@@ -119,9 +119,8 @@ class _Builder:
         """Return the turn from which the order among single objects may matter."""
         calls = any(step.turn is Turn.CALL for step in self._steps)
         freezes = any(step.turn is Turn.HASH and step.makes and step.names for step in self._steps)
-        if calls or freezes:
-            if any(_has_own_hash(batch) for batch in self._batches):
-                return Turn.HASH
+        if (calls or freezes) and any(map(_has_own_hash, self._batches)):
+            return Turn.HASH
         return Turn.READ if calls else Turn.CALL
 
     def run(self) -> None:
@@ -184,7 +183,7 @@ class _Builder:
                     step.waits[row] = len(wanted)
                     for old in wanted:
                         self._waiting.setdefault(old, []).append((step, row))
-            if step.waits and not empty and self._may_be_hashed(step):
+            if step.waits and not empty and self._may_be_needed(step):
                 self._take(step, step.rows(list(step.waits)))
         if step.turn >= self._one_by_one:
             for row in rows:
@@ -196,11 +195,15 @@ class _Builder:
             self._take(step, step.rows([row for row in rows if row not in step.waits]))
 
     @staticmethod
-    def _may_be_hashed(step: _Step) -> bool:
-        """Whether objects should get the attributes that are ready now, and all of them later."""
+    def _may_be_needed(step: _Step) -> bool:
+        """Whether objects should get what is ready now, and the rest later.
+
+        Something that they wait for may be made by hashing them, or by counting their items.
+        """
         batch = step.batch
-        plain = batch.kind.name == "object" and step.turn is Turn.PLAIN and not step.makes
-        return plain and _has_own_hash(batch)
+        if step.turn is not Turn.PLAIN or step.makes:
+            return False
+        return batch.kind.name == "list" or (batch.kind.name == "object" and _has_own_hash(batch))
 
     def _release(self, step: _Step, row: int) -> None:
         if step.turn < self._one_by_one:

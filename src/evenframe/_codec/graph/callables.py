@@ -94,7 +94,9 @@ class _NamedFunction(_Name):
     def find(self, module: str, name: str, context: Context) -> Any:
         game = context.game
         if is_harmless(module, name) and module in sys.modules:
-            return look_up(vars(sys.modules[module]), name) or context.lose(f"function {name} is gone")
+            return look_up(vars(sys.modules[module]), name) or context.lose(
+                f"function {name} is gone"
+            )
         if game.is_foreign(module):
             raise stranger(module, name)
         for namespace in _namespaces(module, context):

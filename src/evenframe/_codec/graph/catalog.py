@@ -1,7 +1,7 @@
 """Which kind each class has, and which kind each name in a file stands for."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum
 from functools import partial
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
@@ -72,7 +72,9 @@ class Catalog:
             return kind, GONE
         now = self.kind_of(cls)
         if now is None or now.name != name or not now.has_class:
-            return kind, self.context.lose(f"class {'.'.join(class_names)} is no longer a kind of {name}")
+            return kind, self.context.lose(
+                f"class {'.'.join(class_names)} is no longer a kind of {name}"
+            )
         return now, cls
 
     def _all(self) -> Iterator[tuple[Kind, type | None]]:

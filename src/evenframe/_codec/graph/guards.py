@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from evenframe._codec.graph.batch import ATOMS, RAGGED, Batch
+from evenframe._codec.graph.errors import SaveError
 
 DEEPEST = 200
 """How deep a key may nest, and a chain of the few objects that Python frees by recursion."""
@@ -20,7 +21,7 @@ class Guard:
     def __init__(self, batches: list[Batch]) -> None:
         values = sum(len(column) for batch in batches for column in batch.columns.values())
         self._work = _WORK + _WORK_A_VALUE * values
-        _check_chains(batches)
+        check_chains(batches)
 
     def check(self, batch: Batch, names: Iterable[str]) -> None:
         """Look at the columns that a kind is about to be given."""
@@ -76,17 +77,25 @@ def _parts(key: Any) -> Any:
     return ()
 
 
-def _check_chains(batches: list[Batch]) -> None:
-    holds: dict[int, list[int]] = {}
+def check_chains(batches: list[Batch]) -> None:
+    """Refuse a long chain of the objects that Python frees by recursion."""
     nesting = [batch for batch in batches if batch.kind.nests]
-    ids = {id(thing) for batch in nesting for thing in batch.objects}
+    ids: set[int] = set()
     for batch in nesting:
-        names = [name for name in batch.types if not ids.isdisjoint(map(id, batch.columns[name]))]
-        starts = batch.starts()
-        for row, thing in enumerate(batch.objects if names else ()):
-            holds[id(thing)] = [*ids.intersection(map(id, batch.row(row, starts, names)))]
-    level = set(holds)
+        ids.update(map(id, batch.objects))
+    level: set[int] = set()
+    inner = {}
+    for batch in nesting:
+        found = {name: ids.intersection(map(id, batch.columns[name])) for name in batch.types}
+        level.update(*found.values())
+        inner[batch] = [name for name in found if found[name]]
+    holds: dict[int, set[int]] = {}
+    for batch, names in inner.items():
+        if names and not level.isdisjoint(map(id, batch.objects)):  # it is held, and holds
+            starts = batch.starts()
+            for row, thing in enumerate(batch.objects):
+                holds[id(thing)] = ids.intersection(map(id, batch.row(row, starts, names)))
     for _ in range(DEEPEST):
-        level = {held for holder in level for held in holds.get(holder, ())}
-    if level:
-        raise ValueError(f"partials, cells, slices or arrays hold each other over {DEEPEST} deep")
+        if not (level := {held for holder in level & holds.keys() for held in holds[holder]}):
+            return
+    raise SaveError(f"partials, iterators or the like hold each other over {DEEPEST} deep")
