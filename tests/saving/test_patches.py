@@ -1,0 +1,141 @@
+"""A save outlives a patch where it can. Where it cannot, the error names what has changed."""
+
+import sys
+import textwrap
+import types
+
+import pytest
+
+from evenframe import Loop, saving
+
+GAME = """
+import enum
+from dataclasses import dataclass, field
+from evenframe import saving, script
+from evenframe.crowd import Crowd
+
+class Mood(enum.Enum):
+    CALM = 1
+
+@dataclass(slots=True)
+class Chest:
+    gold: int
+
+class World:
+    def __init__(self, loop):
+        self.log, self.mood, self.chest = [], Mood.CALM, Chest(5)
+        self.bell = loop.schedule.once(self.ring, ticks=4)
+        self.set_traps(loop)
+        self.patrol = loop.schedule.start(self.walk)
+        self.job = loop.jobs.spawn(self.search, deliver_in=7, on_done=self.log.append)
+        self.crowd = Crowd(loop.schedule, self.move, size=1, ticks=100)
+
+    def ring(self, dt):
+        self.log.append("bell")
+
+    def move(self, indices, dt):
+        pass
+
+    def set_traps(self, loop):
+        loop.schedule.once(lambda dt: self.log.append("pit"), ticks=5)
+        loop.schedule.once(lambda dt: self.log.extend(["net"]), ticks=6)
+
+    @saving.resumable
+    async def walk(self):
+        await script.wait(ticks=2)
+        self.log.append("walked")
+
+    def search(self):
+        yield
+        return "found"
+"""
+ALL = ["walked", "bell", "pit", "net", "found"]
+
+
+@pytest.fixture
+def after_patch(tmp_path, path, monkeypatch):
+    """Save the game, replace some of its text, and return a function that loads and plays it."""
+
+    def module_of(text, name):
+        module = types.ModuleType("patched_game")
+        module.__file__ = str(tmp_path / name)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        monkeypatch.setitem(sys.modules, "patched_game", module)
+        exec(compile(text, module.__file__, "exec"), vars(module))
+        return module
+
+    def patch(old, new):
+        saving.allow("patched_game")
+        loop = Loop(mode="unpaced")
+        loop.jobs.steps_per_tick = 0
+        world = module_of(GAME, "before.py").World(loop)
+        loop.run(ticks=1)
+        saving.save(loop, world, path)
+        assert old in GAME
+        module_of(GAME.replace(old, new), "after.py")
+
+        def play(**options):
+            loop = Loop(mode="unpaced")
+            world = saving.load(loop, path, **options)
+            loop.run(ticks=10)
+            return world
+
+        return play
+
+    return patch
+
+
+HARMLESS = {
+    "moved lines": ("class Mood", "\n\n\ndef added():\n    pass\n\nclass Mood"),
+    "a lambda before": ("traps(self, loop):\n", "traps(self, loop):\n        lambda dt: self.a\n"),
+    "a method moved to a base": ("class World:", "class World:\n    pass\nclass World(World):"),
+    "a line in a script": ("        await", "        self.log.append('not again')\n        await"),
+}
+
+
+@pytest.mark.parametrize("change", HARMLESS.values(), ids=HARMLESS)
+def test_some_patches_do_no_harm(after_patch, change):
+    assert after_patch(*change)().log == ALL
+
+
+def test_an_edited_lambda_runs_as_edited(after_patch):
+    assert after_patch('"pit"', '"deep pit"')().log[2] == "deep pit"
+
+
+def test_a_dataclass_gets_the_defaults_of_its_new_fields(after_patch):
+    more = "gold: int\n    keys: list = field(default_factory=list)\n    open: bool = False"
+    chest = after_patch("gold: int", more)().chest
+    assert (chest.gold, chest.keys, chest.open) == (5, [], False)
+
+
+def test_a_new_setstate_gets_the_old_attributes(after_patch):
+    added = """
+        def __setstate__(self, state):
+            vars(self).update(state, version=2)
+
+        def ring"""
+    assert after_patch("\n    def ring", textwrap.indent(textwrap.dedent(added), "    "))().version == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words", "lost"),
+    [
+        ("def ring", "def chime", "method patched_game.World.ring is gone", "bell"),
+        ("self.log.extend", "self.log.remove", "World.set_traps.<locals>.<lambda> is gone", "net"),
+        ("def search", "def seek", "World.search is gone", "found"),
+        ("def walk", "def stroll", "World.walk is gone", "walked"),
+        ("def move", "def step", "World.move is gone", None),
+        ("        await", "        await script.wait(ticks=1)\n        await", "waits", "walked"),
+        ("CALM = 1", "QUIET = 1", "member CALM of Mood is gone", None),
+        ("class Chest", "class Box", "class patched_game.Chest is gone", None),
+    ],
+)
+def test_what_is_gone_is_named_and_the_game_can_go_on_without_it(after_patch, old, new, words, lost):
+    play, missing = after_patch(old, new), []
+    with pytest.raises(saving.SaveError, match=f"{words}.*pass on_missing="):
+        play()
+    world = play(on_missing=missing.append)
+    assert [words in what for what in missing] == [True]
+    assert world.log == [event for event in ALL if event != lost]
+    assert world.bell.done and world.patrol.done and world.job.done
+    assert (world.mood is None, world.chest is None) == ("CALM" in old, "Chest" in old)
