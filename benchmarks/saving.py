@@ -60,7 +60,10 @@ def _measure(count: int, rounds: int) -> list[Result]:
         "fork": lambda: _ms(lambda: saving.fork(loop, guards)),
     }
     ms = take_turns(trials, rounds)
-    capturing, restoring = ms["capture"] / ms["pickle.dumps"], ms["deepcopy"] / ms["snapshot and restore"]
+    capturing, restoring = (
+        ms["capture"] / ms["pickle.dumps"],
+        ms["deepcopy"] / ms["snapshot and restore"],
+    )
     method = (
         "An entity has six attributes, one of them a list. The peer gets the entities alone, since "
         "it can copy no script or timer."

@@ -195,7 +195,9 @@ def test_a_small_file_cannot_ask_for_much_memory(path):
     index = b'{"batches":[{"kind":"list","rows":1000000000,"columns":["items"]}],"names":[]}'
     body = len(index).to_bytes(4, "little") + index
     packed = zlib.compress(body)
-    front = file.MAGIC + b"\1\0" + len(packed).to_bytes(8, "little") + len(body).to_bytes(8, "little")
+    front = (
+        file.MAGIC + b"\1\0" + len(packed).to_bytes(8, "little") + len(body).to_bytes(8, "little")
+    )
     path.write_bytes(front + zlib.crc32(front + packed).to_bytes(4, "little") + packed)
     assert_refused(path, "would take over")
 

@@ -114,7 +114,10 @@ def test_a_new_setstate_gets_the_old_attributes(after_patch):
             vars(self).update(state, version=2)
 
         def ring"""
-    assert after_patch("\n    def ring", textwrap.indent(textwrap.dedent(added), "    "))().version == 2
+    assert (
+        after_patch("\n    def ring", textwrap.indent(textwrap.dedent(added), "    "))().version
+        == 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -130,7 +133,9 @@ def test_a_new_setstate_gets_the_old_attributes(after_patch):
         ("class Chest", "class Box", "class patched_game.Chest is gone", None),
     ],
 )
-def test_what_is_gone_is_named_and_the_game_can_go_on_without_it(after_patch, old, new, words, lost):
+def test_what_is_gone_is_named_and_the_game_can_go_on_without_it(
+    after_patch, old, new, words, lost
+):
     play, missing = after_patch(old, new), []
     with pytest.raises(saving.SaveError, match=f"{words}.*pass on_missing="):
         play()

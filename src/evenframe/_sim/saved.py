@@ -10,10 +10,9 @@ import evenframe.lod._saved
 import evenframe.motion._saved  # noqa: F401  # each makes its records known
 from evenframe._base.checks import LARGEST
 from evenframe._base.pressure import MAX_PRESSURE
-from evenframe._codec.graph.records import Record, register
+from evenframe._codec.graph.records import Record, register, require
 from evenframe._codec.graph.standard import fill_random, read_random
-from evenframe._schedule import saved as schedules
-from evenframe._schedule.saved import Tasks, require
+from evenframe._schedule.saved import contents as schedules
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
 
@@ -24,7 +23,7 @@ class State:
     __slots__ = ("gauss", "inputs", "pressure", "rate", "seed", "tasks", "tick", "words")
 
     def __init__(self, sim: Simulation) -> None:
-        self.tasks = Tasks(sim.schedule)
+        self.tasks = schedules.Contents(sim.schedule)
         self.rate, self.seed, self.tick = sim.rate, sim.seed, sim.tick
         self.words, self.gauss = read_random(sim.random)
         self.pressure = sim.seams.pressure
@@ -33,7 +32,7 @@ class State:
 
 def held(sim: Simulation) -> list[Any]:
     """Return what leads to all of the game's objects that a simulation refers to."""
-    return [*schedules.live_tasks(sim.schedule)]
+    return [*schedules.live_in(sim.schedule)[1:]]
 
 
 def put(state: State, sim: Simulation) -> None:
@@ -49,15 +48,16 @@ def put_loaded(state: Any, sim: Simulation) -> None:
     require(0 <= state.pressure <= MAX_PRESSURE, "the pressure")
     fill_random(Random(0), state.words, state.gauss)
     state.tasks.check(sim.schedule)
-    retire, undo = state.tasks.retire_others(sim.schedule), schedules.as_it_is(sim.schedule)
+    retire, undo = state.tasks.retiring(sim.schedule), schedules.as_it_is(sim.schedule)
     try:
         state.tasks.install(sim.schedule)
-        state.tasks.end_lost()
     except BaseException:
         undo()
         raise
     retire()
     _put_the_rest(state, sim)
+    with sim.working():
+        state.tasks.end_lost()
 
 
 def _put_the_rest(state: State, sim: Simulation) -> None:
@@ -67,7 +67,7 @@ def _put_the_rest(state: State, sim: Simulation) -> None:
 
 
 _STATE: dict[str, Any] = {
-    "tasks": ("tasks", Tasks),
+    "schedule": ("tasks", schedules.Contents),
     "next tick rate": ("rate", Fraction),
     "seed": ("seed", int),
     "random words": ("words", bytes),

@@ -32,6 +32,9 @@ class _Gone:
     def __repr__(self) -> str:
         return "<gone>"
 
+    def __call__(self, *args: object) -> None:
+        """Stands for a callback until its task has been cancelled."""
+
 
 GONE: Any = _Gone()
 """Stands for code that a file names and the game has lost, and for what cannot do without it."""
@@ -67,8 +70,10 @@ class Context:
         """Whether those parts stay as they are, since something else rolls them back."""
         self.last: list[Callable[[], None]] = []
         """What is to be done once every object is filled."""
+        self.tables: list[Callable[[], None]] = []
+        """And after that, to file the records of schedules and budgets that work alone."""
         self.undo: list[Callable[[], None]] = []
-        """And what is to be done if a file is refused after all."""
+        """What is to be done if a file is refused after all."""
         self.refilling: set[int] | None = None
         """The ids of the objects that hold something already, where not all or none do."""
         self.missing: dict[str, None] = {}

@@ -138,7 +138,8 @@ class _Builder:
                 "some objects are each made from the other, through __reduce__ or __getnewargs__: "
                 "give one of them __getstate__ and __setstate__"
             )
-        last, self._context.last = self._context.last, []
+        context = self._context
+        last, context.last, context.tables = context.last + context.tables, [], []
         for finish in last:
             finish()
 

@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from evenframe._codec.graph.batch import ATOMS, RAGGED, Batch
+from evenframe._codec.graph.batch import ATOMS, GONE, RAGGED, Batch
 from evenframe._codec.graph.errors import SaveError
+from evenframe._codec.graph.records import Record
 
 DEEPEST = 200
 """How deep a key may nest, and a chain of the few objects that Python frees by recursion."""
 
 _WORK = 2_000_000  # steps of hashing for any file
 _WORK_A_VALUE = 50  # and for each value in it
+_MOST_BITS = 512
 _FEW = 32  # keys, whose hashes may all be equal
 
 
@@ -30,8 +32,12 @@ class Guard:
             allowed = kind.fields.get(name)
             if allowed is not None:
                 for cls in set(map(type, batch.columns[name])):
-                    if not issubclass(cls, allowed):
+                    if not issubclass(cls, allowed) and not (cls is type(GONE) and kind.sees_gone):
                         raise ValueError(f"the {name} of a {kind.name} is a {cls.__name__}")
+                if int in allowed and isinstance(kind, Record):  # dividing long ones is slow
+                    numbers = (one for one in batch.columns[name] if type(one) is int)
+                    if max(map(int.bit_length, numbers), default=0) > _MOST_BITS:
+                        raise ValueError(f"the {name} of a {kind.name} is too large")
             if name == kind.hashed:
                 self._check_keys(batch, name)
 

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from evenframe._codec.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use, exhaust, grouped
+from evenframe._codec.graph.trust import foreign_base
 
 Field = tuple[str, *tuple[type, ...]]
 """The attribute that holds a field, and then the types that it may have, if not just any.
@@ -74,6 +75,32 @@ class Record(Kind):
             set_all(holders, last, batch.columns[field])
 
 
+class Fixed(Record):
+    """A class whose objects never change, and so are made whole."""
+
+    fills = False
+    needs_code = True
+
+    def __init__(self, name: str, cls: type, fields: Mapping[str, Field], **more: Any) -> None:
+        super().__init__(name, cls, fields, **more)
+        self.made_from = tuple(fields)
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        shared = context.use is not Use.FILE and self.constant.issuperset(self.fields)
+        return [] if shared else super().read(cls, objects, context)
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        made = super().make(batch, context)
+        if made:
+            Record.fill(self, Batch(self, batch.cls, made, batch.columns), context)
+        for one in made:
+            self.complete(one, context)
+        return made
+
+    def complete(self, made: Any, context: Context) -> None:
+        """Work out what is not saved, and refuse what is impossible."""
+
+
 class Part(Record):
     """A class whose objects belong to a schedule or a budget, which may be a loop's."""
 
@@ -114,6 +141,19 @@ class _Through(Kind):
 
 
 THROUGH = _Through()
+
+
+def require(holds: object, what: str) -> None:
+    """Refuse a file whose records no game can have written."""
+    if not holds:
+        raise ValueError(f"{what} is impossible")
+
+
+def storable(error: Exception | None, context: Context) -> Exception | None:
+    """Return the error of something that has failed, or its words if a file cannot name it."""
+    if error is None or context.use is not Use.FILE or not foreign_base(type(error), context.game):
+        return error
+    return RuntimeError(repr(error))
 
 
 def set_all(objects: list[Any], attribute: str, values: Iterable[Any]) -> None:

@@ -1,0 +1,205 @@
+"""`Contents`: a schedule's clock and all that is live in it, taken out of its table and put in."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+from evenframe._base.checks import LARGEST
+from evenframe._base.failures import name_of
+from evenframe._codec.graph.batch import Batch, Context, exhaust
+from evenframe._codec.graph.records import Record, register, require, set_each
+from evenframe._codec.graph.waiting import drop
+from evenframe._schedule.agenda import Agenda
+from evenframe._schedule.links import Links
+from evenframe._schedule.owners import SERIAL
+from evenframe._schedule.placing import Loads
+from evenframe._schedule.records import FROZEN, PeriodicRecord
+from evenframe._schedule.schedule import Schedule
+from evenframe._schedule.scope import Group
+from evenframe._schedule.script import Script
+from evenframe._schedule.script_table import ScriptTable
+from evenframe._schedule.table import _LARGE, Table
+from evenframe._schedule.task import Task
+from evenframe._schedule.waits import NEXT_TICK, First
+
+_MOST_WAITS = 100_000  # inside `first`, beyond ten for each script
+
+
+def live_in(schedule: Schedule) -> tuple[list[Any], list[Any], list[Any]]:
+    """Return a schedule's groups, the outer first, and its tasks and its scripts, in no order."""
+    table, groups = schedule._table, list(schedule._walk())[1:]
+    tasks = {*table.periodic, *table.paused, *(task for task in table.pending if not task._ended())}
+    tasks.update(table.agenda.tick_alarms.members(), table.agenda.time_alarms.members())
+    tasks.update(*(group._members or () for group in groups if not group._pace))
+    return groups, list(tasks), list(table.scripts.live)
+
+
+class Contents:
+    """It refers to the groups, tasks and scripts, and copies none."""
+
+    __slots__ = (
+        "astray", "groups", "last_serial", "lost", "measuring", "offsets", "rate", "schedule",
+        "scripts", "skew", "stale", "tasks", "tick", "time",
+    )  # fmt: skip
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule, table = schedule, schedule._table
+        while table.scripts._frozen:
+            table.scripts._thaw(next(iter(table.scripts._frozen)))
+        self.tick, self.time, self.skew = table.number, table.time, table.skew
+        self.rate, self.last_serial = table.rate, table.serial
+        self.measuring = table.dispatch.measuring
+        self.groups, self.tasks, self.scripts = live_in(schedule)
+        self.tasks.sort(key=SERIAL)
+        self.scripts.sort(key=SERIAL)
+        self.offsets = {
+            task._serial: task._bucket.offset_in(task._scope)
+            for task in table.periodic
+            if task._period.timed and task._bucket is not None
+        }
+        self.stale, self.astray = list(table.links.stale), list(table.links.astray)
+        self.lost: list[Task | Script[Any]] = []
+
+    def check(self, schedule: Schedule) -> None:
+        """Raise unless this, from a file, may be installed in a schedule."""
+        require(self.schedule is schedule, "a schedule's place")
+        require(self.tick >= 0 and Fraction(1, LARGEST) <= self.rate <= LARGEST, "the clock")
+        scopes: set[Any] = {schedule}
+        for group in self.groups:
+            require(type(group) is Group and group._parent in scopes, "a group's parent")
+            require(not group._cancelled and group not in scopes, "a live group")
+            scopes.add(group)
+        for cls, members in ((Task, self.tasks), (Script, self.scripts)):
+            require(all(isinstance(one, cls) and one._scope in scopes for one in members), "a task")
+            serials = list(map(SERIAL, members))
+            require(serials == sorted(set(serials)), "the order of the tasks")
+            require(max(serials, default=0) <= self.last_serial, "the order of the tasks")
+        require(all(callable(task._fn) for task in self.tasks), "a callback")
+        require(all(one._state == "waiting" and one._coroutine for one in self.scripts), "a script")
+        waits = [script._wait for script in self.scripts]
+        for wait in waits:  # parts can be shared, so a small file can hold very many
+            waits += wait.parts if type(wait) is First else ()
+            require(len(waits) <= _MOST_WAITS + 10 * len(self.scripts), "so many waits")
+        links = [link for link, _ in self.stale] + self.astray
+        require(all(isinstance(link, str | Task) for link in links), "a link")
+        require(set(map(type, self.offsets.values())) <= {int}, "a phase")
+
+    def retiring(self, schedule: Schedule) -> Callable[[], None]:
+        """Return a function that ends, in silence, what a schedule holds now and this does not."""
+        groups, tasks, scripts = map(set, live_in(schedule))
+        others = groups.difference(self.groups), tasks.difference(self.tasks)
+        return partial(_retire, schedule._table.scripts, *others, scripts.difference(self.scripts))
+
+    def install(self, schedule: Schedule) -> None:
+        """Make this all that a schedule holds."""
+        table = schedule._table
+        _empty(table, schedule)
+        table.number, table.time, table.serial = self.tick, self.time, self.last_serial
+        table._set_rate(self.rate, self.skew)
+        table.dispatch.measuring = self.measuring
+        for group in self.groups:
+            _file_group(group)
+        for task in self.tasks:
+            task._entry = None
+            if isinstance(task, PeriodicRecord):
+                task._listed_as = task._bucket = None
+                if not task._flags & FROZEN:
+                    task._bucket = table._bucket_for(task, self.offsets.get(task._serial))
+            table._index(task, 1)
+        table.links.stale = dict.fromkeys(self.stale)
+        table.links.astray = dict.fromkeys(self.astray)
+        for script in self.scripts:
+            table.scripts.index(script, 1)
+        for group in self.groups:
+            if len(group._members) >= _LARGE or len(group._groups) >= _LARGE:
+                table._mark_large(group)
+
+    def end_lost(self) -> None:
+        """End the tasks and scripts whose code a patch has removed or changed."""
+        for one in self.lost:
+            if one._scope._table is self.schedule._table:
+                one.cancel()
+
+
+def as_it_is(schedule: Schedule) -> Callable[[], None]:
+    """Return a function that undoes the `install` of records that are all new."""
+    table = schedule._table
+    before, measuring = vars(table).copy(), table.dispatch.measuring
+    held = (schedule._groups, schedule._buckets, schedule._scripts)
+
+    def undo() -> None:
+        vars(table).update(before)
+        table.dispatch.measuring = measuring
+        schedule._groups, schedule._buckets, schedule._scripts = held
+
+    return undo
+
+
+def _empty(table: Table, schedule: Schedule) -> None:
+    """Give a table new queues. The old ones stay whole, and an open tick goes with them."""
+    table.periodic, table.paused, table.pending, table.pending_groups = {}, {}, {}, {}
+    table.agenda, table.loads, table.links = Agenda(), Loads(), Links()
+    table.scripts = ScriptTable(table, table.dispatch.failures, table.scripts._now_ns)
+    table.ticking, table.lined_up, table._stages = False, [False, False], [deque(), deque()]
+    schedule._groups, schedule._buckets, schedule._scripts = {}, {}, None
+
+
+def _file_group(group: Any) -> None:
+    parent = group._parent
+    parent._groups[group] = None
+    group._groups, group._buckets, group._members, group._scripts = {}, {}, {}, None
+    group._depth, group._large = parent._depth + 1, False
+    group._parallel = parent._parallel if group._executor is None else group
+    apart = group._paused or group._scale != 1 or group._executor is not None
+    group._host = group if apart else parent._host
+
+
+def _retire(
+    old: ScriptTable, groups: Iterable[Any], tasks: Iterable[Any], scripts: Iterable[Any]
+) -> None:
+    for script in list(old._listening):
+        old._listen(script, False)
+    for script in filter(attrgetter("_parent"), old.live):
+        script._parent._detach(script)  # type: ignore[union-attr]
+    for task in tasks:
+        task._fn, task._entry = name_of(task._fn), None
+    for group in groups:
+        group._cancelled = True
+        group._groups, group._buckets, group._members, group._scripts = {}, {}, {}, None
+    for script in scripts:
+        coroutine, script._coroutine = script._coroutine, None
+        script._state, script._cancelled, script._wait = "cancelled", True, NEXT_TICK
+        drop(coroutine)
+    for ended in (*tasks, *scripts):  # what is left to wake runs on frames, or in asyncio
+        exhaust(wake() for wake in getattr(ended, "_waiters", ()))
+
+
+class _Kind(Record):
+    def clear(self, batch: Batch, context: Context) -> None:
+        for contents in batch.objects:
+            contents.retiring(contents.schedule)()
+
+    def fill(self, batch: Batch, context: Context) -> None:
+        super().fill(batch, context)
+        set_each(batch.objects, lost=context.notes.setdefault("lost", []))
+
+
+_FIELDS: dict[str, Any] = {
+    "schedule": ("schedule", Schedule),
+    "tick": ("tick", int),
+    "time": ("time", int),
+    "skew": ("skew", int),
+    "tick rate": ("rate", Fraction),
+    "last serial": ("last_serial", int),
+    "measuring": ("measuring", bool),
+    "groups": ("groups", list),
+    "tasks": ("tasks", list),
+    "scripts": ("scripts", list),
+    "offsets": ("offsets", dict),
+    "to reorder": ("stale", list),
+    "out of phase": ("astray", list),
+}
+register(_Kind("schedule contents", Contents, _FIELDS, unsaved="lost"))

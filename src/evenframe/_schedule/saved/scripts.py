@@ -1,0 +1,140 @@
+"""The records of scripts, and of what they wait for."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from types import CoroutineType, NoneType
+from typing import Any
+
+from evenframe._codec.graph.batch import GONE, Batch, Context, Use
+from evenframe._codec.graph.records import Fixed, Part, register, require, set_each, storable
+from evenframe._codec.graph.trust import is_listed
+from evenframe._codec.graph.waiting import drop, frozen
+from evenframe._resume import NotResumable
+from evenframe._schedule.coroutines import Checkpoint
+from evenframe._schedule.saved.scopes import schedules_of
+from evenframe._schedule.saved.tasks import end_if_gone
+from evenframe._schedule.schedule import Schedule
+from evenframe._schedule.scope import Scope
+from evenframe._schedule.script import Script
+from evenframe._schedule.waits import NEXT_TICK, Delay, Ending, First, Tween, Until, Wait
+
+_BLANKS = {
+    "_waiters": (), "_dependents": None, "_quick": False, "_running": False, "_tick_key": 0,
+    "_time_key": 0, "_tick_lag": 0, "_time_lag": 0,
+}  # fmt: skip
+
+
+async def _nothing() -> None:
+    """Stands in a script whose code is gone, until it is cancelled."""
+
+
+class _Scripts(Part):
+    made_from = ("schedule",)
+    sees_gone = True
+
+    def work_out(self, batch: Batch, context: Context) -> None:
+        batch.columns["schedule"] = schedules_of(batch.columns["group"])
+        if any(batch.columns["error"]):
+            batch.columns["error"] = [
+                one._error if one._waiters else storable(one._error, context)
+                for one in batch.objects
+            ]
+
+    def games_own(self, objects: list[Any], context: Context) -> dict[str, list[Any]]:
+        states = [_state_of(script._coroutine, context) for script in objects]
+        waits, results = [one._wait for one in objects], [one._result for one in objects]
+        return {"coroutine": states, "wait": waits, "result": results}
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        scripts = super().make(batch, context)
+        set_each(scripts, **_BLANKS)
+        for script, schedule in zip(scripts, batch.columns["schedule"], strict=True):
+            script._seams = schedule._seams
+        return scripts
+
+    def clear(self, batch: Batch, context: Context) -> None:
+        for script, taken in zip(batch.objects, batch.columns["coroutine"], strict=True):
+            if script._coroutine is not taken:  # another snapshot has put it there
+                drop(script._coroutine)
+
+    def fill(self, batch: Batch, context: Context) -> None:
+        super().fill(batch, context)
+        for script in batch.objects if context.use is Use.FILE else ():
+            if script._coroutine is GONE or script._wait is GONE:
+                end_if_gone(script, GONE, context)
+                drop(script._coroutine)
+                script._coroutine, script._wait, script._mark = _nothing(), NEXT_TICK, 0
+                context.undo.append(script._coroutine.close)
+            if script._result is GONE or script._error is GONE:
+                script._result, script._error = None, None
+            require(script._state in ("waiting", "done", "failed", "cancelled"), "a script's state")
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        return f".<script {holder.name}>" if column == "coroutine" else f".{column}"
+
+
+def _state_of(coroutine: Any, context: Context) -> Any:
+    if isinstance(coroutine, Checkpoint):
+        return coroutine._frozen
+    try:
+        return coroutine and frozen(coroutine, context)
+    except NotResumable:
+        return coroutine  # which is then refused, with its path
+
+
+class _Delays(Fixed):
+    def complete(self, made: Any, context: Context) -> None:
+        Delay.__init__(made, made.timed, made.length)
+
+
+class _Tweens(Fixed):
+    def complete(self, made: Any, context: Context) -> None:
+        shared = isinstance(made.obj, type) and is_listed(made.obj)
+        require(not shared and not made.name.startswith("__"), "the attribute of a tween")
+
+
+class _Firsts(Fixed):
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        parts = [part for first in objects for part in first.parts]
+        return [Batch(self, cls, objects, {"items": parts}, [len(one.parts) for one in objects])]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        return list(map(First, map(tuple, batch.ragged())))
+
+
+_SCRIPT: dict[str, Any] = {
+    "schedule": ("", Schedule),
+    "group": ("_scope", Scope),
+    "serial": ("_serial", int),
+    "name": ("_name", str),
+    "parent": ("_parent", Script, NoneType),
+    "is helper": ("_is_helper", bool),
+    "state": ("_state", str),
+    "closed": ("_cancelled", bool),
+    "result": ("_result",),
+    "error": ("_error", Exception, NoneType),
+    "coroutine": ("_coroutine", CoroutineType, NoneType),
+    "wait": ("_wait", Wait),
+    "mark": ("_mark",),
+    "woken": ("_woken", bool),
+    "paused": ("_paused", bool),
+    "paused ticks": ("_paused_ticks", int),
+    "paused time": ("_paused_time", int),
+}
+_DELAY: dict[str, Any] = {"in seconds": ("timed", bool), "length": ("length", int, Fraction)}
+_TWEEN: dict[str, Any] = {
+    "object": ("obj",),
+    "attribute": ("name", str),
+    "to": ("to",),
+    "grains": ("grains", int),
+    "ease": ("ease",),
+}
+
+register(
+    _Scripts("script", Script, _SCRIPT, seams="_seams", unsaved=" ".join(["_seams", *_BLANKS]))
+)
+register(_Delays("delay", Delay, _DELAY, unsaved="whole_ticks", constant=["length"]))
+register(Fixed("until", Until, {"condition": ("condition",)}))
+register(_Tweens("tween", Tween, _TWEEN))
+register(Fixed("ending", Ending, {"target": ("target",)}))
+register(_Firsts("first", First, {"items": ("", Wait)}, unsaved="parts"))
