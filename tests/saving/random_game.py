@@ -161,7 +161,8 @@ class Game:
         elif self.tasks:
             task = random.choice(self.tasks)
             random.choice([
-                task.wake, task.cancel, task.restart, partial(task.reschedule, **random.choice(DELAYS)),
+                task.wake, task.cancel, task.restart,
+                partial(task.reschedule, **random.choice(DELAYS)),
                 *[lambda: setattr(task, "paused", not task.paused)] * 2,
             ])()  # fmt: skip
 

@@ -10,6 +10,7 @@ import evenframe.lod._saved
 import evenframe.motion._saved  # noqa: F401  # each makes its records known
 from evenframe._base.checks import LARGEST
 from evenframe._base.pressure import MAX_PRESSURE
+from evenframe._budget import saved as budgets
 from evenframe._codec.graph.records import Record, register, require
 from evenframe._codec.graph.standard import fill_random, read_random
 from evenframe._schedule.saved import contents as schedules
@@ -20,10 +21,11 @@ from evenframe._sim.tick import Tick
 class State:
     """A simulation between two ticks. It refers to the live tasks and jobs, and copies none."""
 
-    __slots__ = ("gauss", "inputs", "pressure", "rate", "seed", "tasks", "tick", "words")
+    __slots__ = ("gauss", "inputs", "jobs", "pressure", "rate", "seed", "tasks", "tick", "words")
 
     def __init__(self, sim: Simulation) -> None:
         self.tasks = schedules.Contents(sim.schedule)
+        self.jobs = budgets.Contents(sim.budget)
         self.rate, self.seed, self.tick = sim.rate, sim.seed, sim.tick
         self.words, self.gauss = read_random(sim.random)
         self.pressure = sim.seams.pressure
@@ -32,12 +34,13 @@ class State:
 
 def held(sim: Simulation) -> list[Any]:
     """Return what leads to all of the game's objects that a simulation refers to."""
-    return [*schedules.live_in(sim.schedule)[1:]]
+    return [*schedules.live_in(sim.schedule)[1:], list(sim.jobs.live.values())]
 
 
 def put(state: State, sim: Simulation) -> None:
     """Install a state that a snapshot has refilled, or that was copied for an empty simulation."""
     state.tasks.install(sim.schedule)
+    state.jobs.install(sim.budget)
     _put_the_rest(state, sim)
 
 
@@ -48,16 +51,22 @@ def put_loaded(state: Any, sim: Simulation) -> None:
     require(0 <= state.pressure <= MAX_PRESSURE, "the pressure")
     fill_random(Random(0), state.words, state.gauss)
     state.tasks.check(sim.schedule)
-    retire, undo = state.tasks.retiring(sim.schedule), schedules.as_it_is(sim.schedule)
+    state.jobs.check(sim.budget)
+    retiring = [state.tasks.retiring(sim.schedule), state.jobs.retiring(sim.budget)]
+    undoing = [budgets.as_it_is(sim.budget), schedules.as_it_is(sim.schedule)]
     try:
         state.tasks.install(sim.schedule)
+        state.jobs.install(sim.budget)
     except BaseException:
-        undo()
+        for undo in undoing:
+            undo()
         raise
-    retire()
+    for retire in retiring:
+        retire()
     _put_the_rest(state, sim)
     with sim.working():
         state.tasks.end_lost()
+        state.jobs.end_lost()
 
 
 def _put_the_rest(state: State, sim: Simulation) -> None:
@@ -68,6 +77,7 @@ def _put_the_rest(state: State, sim: Simulation) -> None:
 
 _STATE: dict[str, Any] = {
     "schedule": ("tasks", schedules.Contents),
+    "jobs": ("jobs", budgets.Contents),
     "next tick rate": ("rate", Fraction),
     "seed": ("seed", int),
     "random words": ("words", bytes),

@@ -42,6 +42,8 @@ class Capture:
         self._names, self._limit = Names(port.named_parts(), assets), limit
         context = Context(Use.FILE, Game(), seams=port.identity)
         self._graph = _take(port, world, context, self._names)
+        self.restarted: list[str] = context.notes.get("restarted", [])
+        """The jobs that will start again, so that a replay would differ, each with the reason."""
 
     def packing(self) -> Generator[None, None, bytes]:
         """Return the bytes of the file, in steps of about a millisecond."""

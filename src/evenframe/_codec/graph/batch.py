@@ -70,8 +70,10 @@ class Context:
         """Whether those parts stay as they are, since something else rolls them back."""
         self.last: list[Callable[[], None]] = []
         """What is to be done once every object is filled."""
-        self.tables: list[Callable[[], None]] = []
-        """And after that, to file the records of schedules and budgets that work alone."""
+        self.schedules: list[Callable[[], None]] = []
+        """And after that, to fill the schedules that work alone,"""
+        self.budgets: list[Callable[[], None]] = []
+        """and then the budgets."""
         self.undo: list[Callable[[], None]] = []
         """What is to be done if a file is refused after all."""
         self.refilling: set[int] | None = None

@@ -139,7 +139,8 @@ class _Builder:
                 "give one of them __getstate__ and __setstate__"
             )
         context = self._context
-        last, context.last, context.tables = context.last + context.tables, [], []
+        last = context.last + context.schedules + context.budgets
+        context.last, context.schedules, context.budgets = [], [], []
         for finish in last:
             finish()
 

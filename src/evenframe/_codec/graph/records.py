@@ -86,7 +86,7 @@ class Fixed(Record):
         self.made_from = tuple(fields)
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        shared = context.use is not Use.FILE and self.constant.issuperset(self.fields)
+        shared = context.use is not Use.FILE and all(name in self.constant for name in self.fields)
         return [] if shared else super().read(cls, objects, context)
 
     def make(self, batch: Batch, context: Context) -> list[Any]:

@@ -40,7 +40,7 @@ class _Schedules(Part):
 
     def fill(self, batch: Batch, context: Context) -> None:
         rows = zip(batch.objects, batch.columns["contents"], batch.columns["on error"], strict=True)
-        context.tables += [partial(self._install, *row, context.use) for row in rows]
+        context.schedules += [partial(self._install, *row, context.use) for row in rows]
 
     @staticmethod
     def _install(schedule: Schedule, contents: Contents, on_error: Any, use: Use) -> None:
