@@ -57,13 +57,13 @@ class _Details(Part):
         context.last.append(lambda: self._fill(batch, context))  # it reads its levels and lists
 
     def _fill(self, batch: Batch, context: Context) -> None:
-        rows = (batch.columns[name] for name in ("levels", "hysteresis", "subjects", "free places"))
-        for detail, levels, margin, subjects, free in zip(batch.objects, *rows, strict=True):
+        rows = (batch.columns[name] for name in ("task", "levels", "hysteresis", "subjects", "free places"))
+        for detail, task, levels, margin, subjects, free in zip(batch.objects, *rows, strict=True):
             detail._ladder = Ladder(detail._seams, checked(levels), margin)
             if isinstance(subjects, Crowd):
                 detail._subjects = Members(subjects)
                 continue
-            detail._subjects = tasks = Tasks(detail._seams, detail._forget)
+            detail._subjects = tasks = Tasks(task, detail._forget)
             tasks._entries, tasks._free = subjects, free
             tasks._places = {entry[0]: at for at, entry in enumerate(subjects) if entry is not None}
         super().fill(batch, context)

@@ -5,6 +5,7 @@ from types import NoneType
 from evenframe._codec.graph.records import Record, register
 from evenframe.motion._history import History
 from evenframe.motion._smooth import Smooth
+from evenframe.motion._stride import Stride
 
 register(
     Record(
@@ -16,6 +17,23 @@ register(
             "current": ("_current",),
             "moves to ease": ("_easing", int),
             "right": ("_right",),
+            "stride": ("_stride", Stride, NoneType),
+        },
+    )
+)
+register(
+    Record(
+        "stride",
+        Stride,
+        {
+            "mover": ("_mover",),
+            "moved on": ("_moved", int),
+            "lag": ("_lag", int, float),
+            "reach": ("_reach", int),
+            "paused on": ("_paused_on", int, NoneType),
+            "trail": ("_trail", tuple),
+            "gaps": ("_gaps", tuple),
+            "straight": ("_straight", bool, NoneType),
         },
     )
 )

@@ -156,6 +156,7 @@ def _empty(table: JobTable, root: Budget) -> None:
     """Give a table new queues. The old ones stay whole."""
     blank = JobTable(table.seams, table.failures, table.now_ns, table.unit, table.is_paused)
     blank.driving_task, blank.worker_timeout = table.driving_task, table.worker_timeout
+    blank.threads = table.threads
     vars(table).update(vars(blank))
     BudgetRecord.__init__(root, None, root._weight, root._serial, root._name)
 

@@ -6,6 +6,7 @@ from types import GeneratorType, NoneType
 from typing import Any, get_args
 
 from evenframe._base import checks
+from evenframe._budget import preempted
 from evenframe._budget.budget import _DEEPEST, Budget
 from evenframe._budget.job import Job
 from evenframe._budget.records import NO_WORK, BudgetRecord, JobRecord, ShareRecord, State
@@ -142,6 +143,9 @@ class _Jobs(_Members):
             require(executor is not None, "a job's executor")
             checks.executor(executor)
             return Remote(job._fn, job._args, executor)
+        if runs == "preempted":
+            preempted.check(job._fn, None)
+            return preempted.Preempted(job._fn, job._args, job._table, sealed=job._deadline is not None)
         require(runs == "in steps", "a job's way of running")
         return work
 
@@ -160,12 +164,16 @@ class _Budgets(Part):
             raise Refused("is a budget in the middle of a pass")
         columns["root"] = [one._above and _root_of(one) for one in budgets]
         columns["contents"] = [None if one._above else Contents(one) for one in budgets]
-        columns["on error"] = [None if one._above else one._table.failures.handler for one in budgets]
+        columns["on error"] = [
+            None if one._above else one._table.failures.handler for one in budgets
+        ]
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         budgets = super().make(batch, context)
         for budget, root in zip(budgets, batch.columns["root"], strict=True):
-            Budget.__init__(budget) if root is None else BudgetRecord.__init__(budget, root, 1, 0, "")
+            Budget.__init__(budget) if root is None else BudgetRecord.__init__(
+                budget, root, 1, 0, ""
+            )
             budget._table, budget._busy = (root or budget)._table, False
         return budgets
 
@@ -178,7 +186,9 @@ class _Budgets(Part):
             if context.use is Use.FILE:
                 context.last.append(partial(self._check, budget))
             if budget._above is None:  # after any schedule, whose groups may own its jobs
-                context.budgets.append(partial(self._install, budget, contents, on_error, context.use))
+                context.budgets.append(
+                    partial(self._install, budget, contents, on_error, context.use)
+                )
 
     @staticmethod
     def _check(budget: Any) -> None:

@@ -61,6 +61,8 @@ class Catalog:
         if not self._by_name:
             self._by_name = {kind.name: (kind, cls) for kind, cls in self._all()}
         if name not in self._by_name:
+            if name == "pygame controls":
+                raise SaveError("it holds a Controls: import evenframe.hosts.pygame before loading")
             raise SaveError(f"it holds a {name!r:.60}, which only a newer evenframe knows")
         kind, cls = self._by_name[name]
         if class_names is None:

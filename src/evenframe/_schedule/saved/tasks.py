@@ -108,6 +108,7 @@ _PERIODIC: dict[str, Any] = _TASK | {
     "last tick": ("_since_tick", int),
     "period": ("_period", Period),
     "phase": ("_phase", int),
+    "detail": ("_detail", Periodic, NoneType),
     "shift": ("_shift", int),
     "longest period": ("_longest", Period, NoneType),
 }

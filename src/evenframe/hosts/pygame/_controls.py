@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from evenframe import Frame, Loop, Tick
 from evenframe._base import checks
 from evenframe._base.extras import needs_extra
+from evenframe._codec.graph.records import Record, register
 from evenframe._codec.pygame_input import Keys, event_fields, held_keys
 
 with needs_extra("pygame"):
@@ -124,3 +125,12 @@ class Controls:
     def mouse_buttons(self) -> tuple[bool, ...]:
         """As `pygame.mouse.get_pressed()`."""
         return tuple(self._held[4])
+
+
+_SAVED: dict[str, Any] = {
+    "loop": ("_loop", Loop),
+    "player": ("_player", int, type(None)),
+    "held": ("_held", tuple),
+    "events": ("_events", list),
+}
+register(Record("pygame controls", Controls, _SAVED))

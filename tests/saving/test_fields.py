@@ -1,0 +1,85 @@
+"""Whoever adds a field to a table or a record must say whether a saved game holds it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from evenframe import Loop, saving
+from evenframe._codec.graph.batch import Context, Use
+from evenframe._codec.graph.catalog import Catalog
+from evenframe._codec.graph.records import OWN, Record
+
+FORMAT = Path(__file__).parents[2] / "docs" / "save-format.md"
+
+# Each attribute is either saved, through a `Contents` or a `State`, or is not. One that is not is
+# worked out again on loading, is empty between ticks, or belongs to the machine.
+TABLES = {
+    "_sim": (
+        "tasks jobs schedule budget inputs rate seed random tick",
+        "seams failures stage newest",
+    ),
+    "_sim.seams": ("pressure", "in_loop observers decisions source journal running"),
+    "_sim.inputs": ("_values", "_copy _encode _lock _refused"),
+    "_sim.tasks": (
+        "number time serial rate skew",
+        "unit seams is_paused held_up ticking periodic paused pending pending_groups agenda loads "
+        "links dispatch scripts lined_up _stages _labels ratio step",
+    ),
+    "_sim.tasks.links": ("stale astray", "named followers _counts _known_leaders _known_last"),
+    "_sim.tasks.scripts": (
+        "live",
+        "_clock _seams _failures _now_ns by_tick by_time times next_time alert _listening _woken "
+        "_frozen _due _cursor",
+    ),
+    "_sim.jobs": (
+        "number next_serial live deal _timers _opened _finished _errors",
+        "seams failures now_ns unit is_paused empty fitting held woken driving_task threads "
+        "worker_timeout _timed_groups _deadlines _postponed",
+    ),
+    "_sim.jobs.fitting": ("max_wait passes", "overdue _calm_until _first_steps _parked _by_need"),
+}
+
+
+def attributes_of(thing):
+    slots = {name for cls in type(thing).__mro__ for name in vars(cls).get("__slots__", ())}
+    return (slots | set(getattr(thing, "__dict__", ()))) - {"__weakref__", "__orig_class__"}
+
+
+def reach(thing, path):
+    for name in path.split("."):
+        thing = getattr(thing, name)
+    return thing
+
+
+@pytest.mark.parametrize("path", TABLES)
+def test_each_field_of_a_table_is_saved_or_declared_unsaved(path):
+    assert attributes_of(reach(Loop(), path)) == set(" ".join(TABLES[path]).split())
+
+
+def records():
+    saving.snapshot(Loop(), None)  # which makes them all known
+    return [kind for kind in OWN.values() if isinstance(kind, Record)]
+
+
+def test_each_field_of_a_record_is_saved_or_declared_unsaved(random_game):
+    game = random_game.Game(random_game.new_loop())
+    examples = {type(one): one for one in (game.crowd, game.details[0], random_game.LEVELS[0])}
+    for kind in records():
+        example = examples.get(kind.cls) or object.__new__(kind.cls)
+        assert kind.cls in examples or not hasattr(example, "__dict__"), "it needs an example"
+        known = {*kind.attributes.values(), *kind.unsaved}
+        holders = {name.rsplit(".", up)[0] for name in known for up in range(1, name.count(".") + 1)}
+        found = attributes_of(example)
+        for path in holders:
+            found |= {f"{path}.{name}" for name in attributes_of(reach(example, path)) - {"_seams"}}
+        assert found - holders == known, kind.name
+
+
+def test_the_format_describes_each_kind_and_each_of_its_fields():
+    records()
+    rows = re.findall(r"^\| `([^`]+)` \|(.*)$", FORMAT.read_text(encoding="utf-8"), re.MULTILINE)
+    described = {name: set(re.findall(r"`([^`]+)`", rest)) for name, rest in rows}
+    for kind, _ in Catalog(Context(Use.FILE))._all():
+        assert set(kind.fields) <= described.get(kind.name, {"no row"}), kind.name
+        assert kind.name in described
