@@ -53,6 +53,7 @@ nav:
       - phases.md
       - pacing.md
       - resumable.md
+      - saving.md
       - replay.md
       - run.md
       - network.md
@@ -67,5 +68,6 @@ nav:
       - limits.md
       - benchmarks.md
       - recording-format.md
+      - save-format.md
       - run-format.md
       - architecture.md

@@ -5,7 +5,7 @@ from types import NoneType
 from evenframe._codec.graph.records import Record, register
 from evenframe.motion._history import History
 from evenframe.motion._smooth import Smooth
-from evenframe.motion._stride import Stride
+from evenframe.motion._stride import RowStrides, Stride
 
 register(
     Record(
@@ -18,6 +18,7 @@ register(
             "moves to ease": ("_easing", int),
             "right": ("_right",),
             "stride": ("_stride", Stride, NoneType),
+            "row strides": ("_row_strides", RowStrides, NoneType),
         },
     )
 )
@@ -48,6 +49,19 @@ register(
             "values": ("_values", list),
             "last asked": ("_asked", float),
             "held": ("_held", tuple, NoneType),
+        },
+    )
+)
+register(
+    Record(
+        "row strides",
+        RowStrides,
+        {
+            "crowd": ("_crowd",),
+            "goal": ("_goal",),
+            "moved on": ("_moved", int),
+            "lag": ("_lag",),
+            "ticks left": ("_left",),
         },
     )
 )

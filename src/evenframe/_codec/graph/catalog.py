@@ -106,7 +106,7 @@ class Catalog:
             return _CONSTANT.get(cls, callables.CLASS) if in_file else None
         if top == "numpy" and (kind := arrays.kind_of(cls)):
             return kind if in_file or kind not in (arrays.SCALAR, arrays.DTYPE) else None
-        if top == "pygame" and (kind := shapes.kind_of(cls)):
+        if top in ("pygame", "evenframe") and (kind := shapes.kind_of(cls)):
             return kind
         base = self._base_of(cls)
         if in_file:

@@ -3,10 +3,12 @@
 import sys
 from collections.abc import Iterable
 from itertools import repeat
+from operator import index
 from typing import Any
 
 from evenframe._codec.graph.batch import Batch, ByRow, Context, Kind, Turn, exhaust
 from evenframe._codec.graph.errors import SaveError
+from evenframe._codec.pygame_input import Keys, held_keys, is_event, is_keys
 
 
 def _loaded(name: str) -> Any:
@@ -59,7 +61,14 @@ _EVENT = ByRow(
 )
 _EVENT.fill_turn = Turn.READ
 
-KINDS = (*_NUMBERS, _EVENT)
+_KEYS = ByRow(
+    "pygame keys",
+    {"held": (tuple,)},
+    lambda keys: [held_keys(keys)],
+    lambda cls, held: Keys(map(index, held)),
+)
+
+KINDS = (*_NUMBERS, _EVENT, _KEYS)
 
 
 def kind_of(cls: type) -> Kind | None:
@@ -67,6 +76,8 @@ def kind_of(cls: type) -> Kind | None:
     pygame = sys.modules.get("pygame")
     if pygame is None:
         return None
-    if cls is getattr(getattr(pygame, "event", None), "EventType", None):
+    if is_keys(cls):
+        return _KEYS
+    if is_event(cls):
         return _EVENT
     return next((kind for kind in _NUMBERS if getattr(pygame, kind.title, None) is cls), None)

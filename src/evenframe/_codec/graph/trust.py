@@ -6,7 +6,7 @@ from typing import Any
 from evenframe._codec.graph.batch import Context, Refused
 from evenframe._codec.graph.code import all_classes, class_name, look_up
 from evenframe._codec.graph.errors import SaveError
-from evenframe._codec.graph.game import MAIN, Game
+from evenframe._codec.graph.game import MAIN, Game, stored_name
 
 _CLASSES = {
     "builtins": "object bool int float complex str bytes bytearray tuple list dict set frozenset",
@@ -99,13 +99,21 @@ def find_class(module: str, name: str, context: Context) -> Any:
     own = game.namespace(module)
     for namespace in filter(None, [own, *(game.other_mains() if module == MAIN else ())]):
         found = look_up(namespace, name)
-        if not issubclass(type(found), type):  # made inside a function, or under another name
-            if "classes" not in context.notes:
-                context.notes["classes"] = all_classes()
-            here = MAIN if module == MAIN and namespace is own else namespace["__name__"]
-            found = context.notes["classes"].get((here, name))
+        if not issubclass(type(found), type):
+            found = _unnamed_class(namespace, name, context)
         if found is not None:  # a patch may have moved it, if this module imports it
             if is_listed(found) or foreign_base(found, game) is not None:
                 raise stranger(module, name)
             return found
     return context.lose(f"class {module}.{name} is gone")
+
+
+def _unnamed_class(namespace: dict[str, Any], name: str, context: Context) -> type | None:
+    """Return a class that a function has made, or that its module keeps under another name."""
+    key = (stored_name(namespace.get("__name__")), name)
+    if "classes" not in context.notes:
+        context.notes["classes"] = all_classes()
+    found: type | None = context.notes["classes"].get(key)
+    if "<" in name or any(value is found for value in namespace.values()):
+        return found
+    return None
