@@ -35,6 +35,7 @@ SECTIONS = {
     "replay": "Recording",
     "run": "Recording a game that is not edited",
     "rollback": "Rollback",
+    "saving": "Saving",
     "profiler": "The profiler",
     "scaling": "Scaling",
 }

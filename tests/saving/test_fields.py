@@ -69,7 +69,9 @@ def test_each_field_of_a_record_is_saved_or_declared_unsaved(random_game):
         example = examples.get(kind.cls) or object.__new__(kind.cls)
         assert kind.cls in examples or not hasattr(example, "__dict__"), "it needs an example"
         known = {*kind.attributes.values(), *kind.unsaved}
-        holders = {name.rsplit(".", up)[0] for name in known for up in range(1, name.count(".") + 1)}
+        holders = {
+            name.rsplit(".", up)[0] for name in known for up in range(1, name.count(".") + 1)
+        }
         found = attributes_of(example)
         for path in holders:
             found |= {f"{path}.{name}" for name in attributes_of(reach(example, path)) - {"_seams"}}

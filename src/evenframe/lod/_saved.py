@@ -57,7 +57,10 @@ class _Details(Part):
         context.last.append(lambda: self._fill(batch, context))  # it reads its levels and lists
 
     def _fill(self, batch: Batch, context: Context) -> None:
-        rows = (batch.columns[name] for name in ("task", "levels", "hysteresis", "subjects", "free places"))
+        rows = (
+            batch.columns[name]
+            for name in ("task", "levels", "hysteresis", "subjects", "free places")
+        )
         for detail, task, levels, margin, subjects, free in zip(batch.objects, *rows, strict=True):
             detail._ladder = Ladder(detail._seams, checked(levels), margin)
             if isinstance(subjects, Crowd):

@@ -145,7 +145,9 @@ class _Jobs(_Members):
             return Remote(job._fn, job._args, executor)
         if runs == "preempted":
             preempted.check(job._fn, None)
-            return preempted.Preempted(job._fn, job._args, job._table, sealed=job._deadline is not None)
+            return preempted.Preempted(
+                job._fn, job._args, job._table, sealed=job._deadline is not None
+            )
         require(runs == "in steps", "a job's way of running")
         return work
 
