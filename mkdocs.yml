@@ -46,6 +46,7 @@ nav:
       - modes.md
       - motion.md
       - schedule.md
+      - scripts.md
       - jobs.md
       - preempt.md
       - crowds.md
