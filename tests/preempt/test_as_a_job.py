@@ -14,7 +14,7 @@ import pytest
 
 from evenframe import Budget, Loop, replay
 from evenframe.profiling import Profiler
-from evenframe.testing import FakeClock
+from evenframe.testing import FakeClock, check_determinism
 
 
 def work(clock, notes, seconds, name="done"):
@@ -323,3 +323,29 @@ def test_a_replay_delivers_on_the_same_ticks_however_fast_the_job_is(slowness, t
     recorded = play(replay.record, 1)
     assert recorded[-1] == ["done"] * 3
     assert play(replay.play, slowness) == recorded
+
+
+def test_after_a_long_call_into_c_it_is_stopped_that_much_earlier():
+    clock, notes = FakeClock(), []
+    budget = Budget(clock)
+    budget.spawn(work, clock, notes, 100, preempt=True)
+    budget._table.threads.learn("work", 1_400_000_000)  # as if a turn had run over by 1.4 s
+    assert budget.spend(seconds=10).seconds == 8
+    assert budget.spend(seconds=4).seconds == 3  # but it keeps half of the pass
+    budget.cancel()
+
+
+def test_a_deliver_in_job_survives_rollbacks():
+    def setup(loop):
+        world = {"sum": 0}
+
+        def ask(dt):
+            loop.jobs.spawn(
+                sum, range(loop.tick_count), preempt=True, deliver_in=3, key=loop.tick_count % 4,
+                on_done=lambda total: world.update(sum=world["sum"] + total),
+            )  # fmt: skip
+
+        loop.schedule.every(ask)
+        return world
+
+    check_determinism(setup, ticks=12)

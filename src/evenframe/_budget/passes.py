@@ -172,7 +172,8 @@ class Pass:
             turn_ns = _BREATH_NS
         elif self._root._pending > 1:
             turn_ns = max(_UNBROKEN_NS, self._length_ns // 4)
-        start_ns, stop_ns = self._time_ns, self._time_ns + min(turn_ns, self._left_ns)
+        left_ns = max(self._left_ns - job._work.keep_margin(self._length_ns), STEP_NS)
+        start_ns, stop_ns = self._time_ns, self._time_ns + min(turn_ns, left_ns)
         steps, _, end_ns = self._table.run(job, job._work.run, self._now_ns, start_ns, stop_ns, 1)
         return steps, end_ns
 

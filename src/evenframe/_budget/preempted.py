@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from time import perf_counter_ns
+from time import perf_counter_ns, process_time_ns
 from typing import TYPE_CHECKING, Any
 
 from evenframe._base.failures import name_of
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from evenframe._preempt import Call
 
 _LEAST_TURN_NS = 300_000  # waking a thread and parking it again takes most of this
+_LONG_CALL_NS = 1_000_000  # a turn that computes for this long past its end was in a call into C
+_FORGETTING = 512  # a margin loses this part of itself in each turn: half in 6 s at 60 fps
+_MOST_MARGINS = 1024
 
 
 def check(fn: Callable[..., Any], executor: object) -> None:
@@ -45,6 +48,7 @@ class _Threads:
         self.table, self.pool = table, Pool()
         self.begun: dict[Preempted, None] = {}
         self.waiting: deque[Preempted] = deque()  # other threads take from it too
+        self.margins: dict[str, int] = {}  # how long each function's calls into C may be
 
     def wake_next(self) -> None:
         """Offer a free thread to the job that has waited longest. Any thread may call this."""
@@ -52,6 +56,15 @@ class _Threads:
             while self.waiting and not self.pool.is_full:
                 if self.waiting.popleft().wake():
                     return
+
+    def learn(self, name: str, over_ns: int) -> None:
+        """A call into C cannot be stopped, so a function that makes long ones is stopped early."""
+        margin_ns = self.margins.pop(name, 0)
+        margin_ns -= margin_ns // _FORGETTING
+        if over_ns > _LONG_CALL_NS:  # and only the call's end was seen
+            margin_ns = max(margin_ns, 2 * over_ns)
+        if margin_ns > _LEAST_TURN_NS and len(self.margins) < _MOST_MARGINS:
+            self.margins[name] = margin_ns
 
     def unwind(self) -> None:
         """End every thread. Their jobs start again when they next get a turn."""
@@ -109,9 +122,19 @@ class Preempted(Work):
     def ready(self) -> bool:
         return not self._waits
 
+    def keep_margin(self, length_ns: int) -> int:
+        threads = self._threads
+        margin_ns = threads.margins.get(self.name, 0)
+        if margin_ns > 4 * length_ns:  # no pass could hold such a call, so do not slow the job down
+            del threads.margins[self.name]
+            margin_ns = 0
+        margin_ns = max(0, min(margin_ns, length_ns // 2 - _LEAST_TURN_NS))
+        self.needs_ns = margin_ns + _LEAST_TURN_NS
+        return margin_ns
+
     def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Turn:
         """A fake clock does not see the turn, so the end that is returned may lie ahead of it."""
-        began_ns = perf_counter_ns()
+        began_ns, cpu_ns = perf_counter_ns(), process_time_ns()
         call = self._turn(stop_ns - start_ns, lambda: now_ns() >= stop_ns)
         if call is None:
             self._wait_for_thread()
@@ -120,6 +143,9 @@ class Preempted(Work):
         real_ns, end_ns = perf_counter_ns() - began_ns, now_ns()
         if call is None or (call.moves_clock and (call.done or end_ns >= stop_ns)):
             return 1, start_ns, end_ns
+        # By CPU time as well, since a busy machine is no reason for a margin.
+        worked_ns = min(real_ns, process_time_ns() - cpu_ns)
+        self._threads.learn(self.name, worked_ns - (stop_ns - start_ns))
         return 1, start_ns, max(end_ns, min(stop_ns, start_ns + real_ns))
 
     def run_steps(self, most: int) -> int:

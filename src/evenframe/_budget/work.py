@@ -66,6 +66,10 @@ class Work:
         """Take a turn, until the clock passes `stop_ns` or `most` steps have been taken."""
         raise NotImplementedError
 
+    def keep_margin(self, length_ns: int) -> int:
+        """Before a turn with no steps, return how long before the end of the pass it should end."""
+        return 0
+
     def run_steps(self, most: int) -> int:
         """Take a turn without reading the clock, and return its steps."""
         return self.run(int, 0, 0, most)[0]
