@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from evenframe import Budget, Loop, replay
+from evenframe import Budget, Loop, replay, saving
 from evenframe.profiling import Profiler
 from evenframe.testing import FakeClock, check_determinism
 
@@ -136,6 +136,10 @@ CHANGES = {
     "a frame task": lambda loop, job: loop.frame_schedule.every(print),
     "a job": lambda loop, job: loop.jobs.spawn(abs, 1, preempt=True),
     "itself": lambda loop, job: job.cancel(),
+    "a pause": lambda loop, job: setattr(loop, "paused", True),
+    "a tick": lambda loop, job: loop.step(),
+    "clearing": lambda loop, job: loop.inputs.clear(),
+    "a weight": lambda loop, job: setattr(job, "weight", 2),
     "random": lambda loop, job: loop.random.random(),
     "inputs": lambda loop, job: loop.inputs.push(1),
     "speed": lambda loop, job: setattr(loop, "speed", 2),
@@ -146,6 +150,7 @@ CHANGES = {
 def test_it_may_not_change_the_simulation(change):
     loop = Loop(clock=FakeClock())
     job = loop.jobs.spawn(lambda: change(loop, job), preempt=True)
+    loop.schedule.every(lambda dt: job.state == "done" and loop.stop())
     with pytest.raises(RuntimeError, match=r"a preempt=True job .* may not change"):
         loop.run()
 
@@ -290,6 +295,19 @@ def test_counted_steps_go_to_the_others_alike_however_soon_a_deliver_in_job_ends
     assert steps_beside(1) == steps_beside(300_000)
 
 
+def test_a_script_awaits_it_and_takes_it_along_when_it_ends():
+    (loop, clock), notes = slow_loop(), []
+
+    async def think():
+        notes.append(await loop.jobs.spawn(work, clock, [], 15, preempt=True))
+        await loop.jobs.spawn(work, clock, [], 1000, preempt=True)
+
+    script = loop.schedule.start(think)
+    loop.schedule.once(lambda dt: script.cancel(), ticks=6)
+    loop.run(ticks=7)
+    assert (notes, loop.jobs.pending) == (["done"], 0)
+
+
 def test_it_can_be_awaited():
     async def game():
         loop = Loop(clock=FakeClock())
@@ -335,17 +353,56 @@ def test_after_a_long_call_into_c_it_is_stopped_that_much_earlier():
     budget.cancel()
 
 
-def test_a_deliver_in_job_survives_rollbacks():
-    def setup(loop):
-        world = {"sum": 0}
+class Sums:
+    """Asks for a sum on each tick, and replaces some before they are due."""
 
-        def ask(dt):
-            loop.jobs.spawn(
-                sum, range(loop.tick_count), preempt=True, deliver_in=3, key=loop.tick_count % 4,
-                on_done=lambda total: world.update(sum=world["sum"] + total),
-            )  # fmt: skip
+    def __init__(self, loop):
+        self.loop, self.total = loop, 0
 
-        loop.schedule.every(ask)
-        return world
+    def update(self, tick):
+        key = tick.number // 2
+        job = self.loop.jobs.spawn(
+            sum,
+            range(tick.number),
+            preempt=True,
+            deliver_in=3,
+            key=key,
+            on_done=self.load,
+        )
+        assert job.state == "waiting"
 
-    check_determinism(setup, ticks=12)
+    def state(self):
+        return {"total": self.total}
+
+    def save(self):
+        return self.total
+
+    def load(self, total):
+        self.total = total
+
+
+def test_a_deliver_in_job_survives_rollbacks_and_other_frame_rates():
+    runs = check_determinism(Sums, ticks=12, processes=0)
+    assert any("roll" in run for run in runs)
+
+
+@pytest.mark.parametrize("way", ["file", "fork", "snapshot"])
+def test_a_saved_job_starts_again_from_its_arguments(way, tmp_path):
+    loop = Loop(clock=FakeClock())
+    world = {}
+    world["job"] = loop.jobs.spawn(lambda: 6, preempt=True, deliver_in=5)
+    loop.run(ticks=2)
+    if way == "file":
+        saving.save(loop, world, tmp_path / "game.save")
+        loop = Loop(clock=FakeClock())
+        world = saving.load(loop, tmp_path / "game.save")
+    elif way == "fork":
+        loop, world = saving.fork(loop, world)
+    else:
+        snapshot = saving.snapshot(loop, world)
+        loop.run(ticks=9)
+        snapshot.restore()
+    loop.run(ticks=2)
+    assert world["job"].state == "waiting"
+    loop.run(ticks=1)
+    assert world["job"].result() == 6
