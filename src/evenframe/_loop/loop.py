@@ -172,6 +172,7 @@ class Loop(Handle, Strict):
 
     def step(self, ticks: int = 1) -> None:
         """Make ordinary ticks due while paused, to go through a bug one tick at a time."""
+        preempted.refuse()
         ticks = checks.whole("ticks", ticks, least=1)
         if not self.paused:
             raise RuntimeError("step() is for a paused loop: set loop.paused = True first")

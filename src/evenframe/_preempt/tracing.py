@@ -61,7 +61,10 @@ class Trap:
         self._frames: dict[FrameType, Any] = {}  # and the `f_trace` that each had
         self._is_set = False
         self._only: set[int] | None = None
-        # Python's own C function, which calls a tracer that is written in Python.
+        self._their_function: int | None = None
+        self._theirs: Any = None
+        # Find Python's own C function, which calls a tracer that is written in Python. This comes
+        # last, since a garbage collection may call `_trace` meanwhile.
         theirs, function = sys.gettrace(), self._state.c_tracefunc
         sys.settrace(self._tracer)
         self._trampoline, found = self._state.c_tracefunc, self._state.c_traceobj
@@ -69,8 +72,6 @@ class Trap:
             sys.settrace(theirs)
             raise RuntimeError("preempt=True does not know this build of Python 3.11: use 3.12")
         _set_trace(self._address, function, None if theirs is None else id(theirs))
-        self._their_function: int | None = None
-        self._theirs: Any = None
 
     def set(self, frames: Iterable[FrameType], *, only: bool = False) -> None:
         """Catch the thread in these frames' functions, and without `only` in all that it enters."""

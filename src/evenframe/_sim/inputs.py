@@ -49,6 +49,7 @@ class Inputs(Handle):
 
         In a network session, those that have been sent already still arrive.
         """
+        preempted.refuse()
         self._take()
 
     def _take(self) -> tuple[Any, ...]:
