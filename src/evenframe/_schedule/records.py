@@ -261,9 +261,9 @@ class ScriptRecord(Owner):
     """What `start` makes. Its `_cancelled` is set once no more of its code will run."""
 
     __slots__ = (
-        "_coroutine", "_error", "_is_helper", "_mark", "_name", "_parent", "_paused",
-        "_paused_ticks", "_paused_time", "_quick", "_result", "_scope", "_serial", "_state",
-        "_tick_key", "_tick_lag", "_time_key", "_time_lag", "_wait", "_waiters", "_woken",
+        "_coroutine", "_error", "_is_helper", "_last_frozen", "_mark", "_name", "_parent",
+        "_paused", "_paused_ticks", "_paused_time", "_quick", "_result", "_scope", "_serial",
+        "_state", "_tick_key", "_tick_lag", "_time_key", "_time_lag", "_wait", "_waiters", "_woken",
     )  # fmt: skip
     _UNDONE = (
         "_state", "_cancelled", "_result", "_error", "_parent", "_wait", "_mark", "_woken",
@@ -277,6 +277,7 @@ class ScriptRecord(Owner):
         self._coroutine: Any = None  # a Checkpoint just after a rollback, and None at the end
         self._seams, self._running, self._dependents = scope._seams, scope._running, None
         self._parent = parent  # the script that started it
+        self._last_frozen: Any = None  # by a snapshot: see saved/scripts.py
         self._is_helper = False  # it is a call that `first` runs for its parent
         self._state: Literal["waiting", "done", "failed", "cancelled"] = "waiting"
         self._result: Any = None

@@ -12,7 +12,7 @@ from evenframe._codec.graph.catalog import Catalog
 from evenframe._codec.graph.errors import SaveError
 from evenframe._codec.graph.file import LIMIT
 from evenframe._codec.graph.game import Game
-from evenframe._codec.graph.whole import Graph, Stored
+from evenframe._codec.graph.whole import Graph, Stored, uncollected
 from evenframe._loop.port import Port
 from evenframe.saving._assets import Names
 
@@ -23,6 +23,7 @@ _LOADING = "a game is being loaded, with its own tasks and jobs: add others afte
 _NAMED = 5  # missing things in one error
 
 
+@uncollected()
 def _take(port: Port, world: Any, context: Context, names: Names) -> Graph:
     if world is port.loop:
         raise TypeError("the world cannot be the loop itself: keep the game's state in an object")
@@ -62,6 +63,7 @@ class Capture:
                 return bytes(end.value)
 
 
+@uncollected()
 def load_bytes(
     port: Port,
     data: bytes,
@@ -117,12 +119,13 @@ def take_snapshot(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[]
     )
 
     def restore() -> None:
-        with port.refusing(_LOADING):
+        with uncollected(), port.refusing(_LOADING):
             port.put_state(graph.refill()["loop"])
 
     return restore
 
 
+@uncollected()
 def snapshot_world(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[], object]:
     """Return a function that puts the game's own objects back, and leaves the loop's as they are.
 
@@ -134,6 +137,7 @@ def snapshot_world(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[
     return Graph(roots, Catalog(context), names.objects, names.excuse).refill
 
 
+@uncollected()
 def copy_game(port: Port, world: Any, assets: dict[str, Any], other: Port) -> Any:
     """Put a copy of a loop's simulation into another, and return a copy of the world."""
     parts, new_parts = port.named_parts(), other.named_parts()

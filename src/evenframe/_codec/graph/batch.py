@@ -80,6 +80,9 @@ class Context:
         """The ids of the objects that hold something already, where not all or none do."""
         self.missing: dict[str, None] = {}
         """What is `GONE`, in words."""
+        self.frozen: dict[int, Any] = {}
+        self.thawed: dict[int, Any] = {}
+        """The memos by which a generator that several hold stays one."""
         self.notes: dict[str, Any] = {}
         """For the kinds' own use."""
 

@@ -58,6 +58,7 @@ def copy(batches: list[Batch], context: Context, given: dict[int, Any]) -> dict[
 
 def refill(batches: list[Batch], context: Context) -> dict[int, Any]:
     """Give the objects what they held. Return, as `copy` does, those that had to be replaced."""
+    context.thawed.clear()
     for batch in batches:
         batch.kind.clear(batch, context)
     builder = _Builder(batches, _renewed(batches), context, {})

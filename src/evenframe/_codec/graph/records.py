@@ -42,8 +42,13 @@ class Record(Kind):
         unsaved: str = "",
         methods: Mapping[str, str] | None = None,
         constant: Collection[str] = (),
+        lasting: Collection[str] = (),
     ) -> None:
-        """`methods` are the private ones that may be callbacks, by their names in a file."""
+        """`methods` are the private ones that may be callbacks, by their names in a file.
+
+        `lasting` fields are set once, so a snapshot need not put them back.
+        """
+        self._lasting = lasting
         self.name, self.cls = name, cls
         self.attributes = {field: spec[0] for field, spec in fields.items() if spec[0]}
         self.fields = {field: spec[1:] or None for field, spec in fields.items()}
@@ -54,9 +59,11 @@ class Record(Kind):
         self.constant = frozenset((*constant, *plain))
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        in_place = context.use is Use.SNAPSHOT
         columns = {
             field: list(map(attrgetter(attribute), objects))
             for field, attribute in self.attributes.items()
+            if not (in_place and field in self._lasting and field in self.constant)
         }
         batch = Batch(self, cls, objects, columns)
         self.work_out(batch, context)
@@ -70,6 +77,8 @@ class Record(Kind):
 
     def fill(self, batch: Batch, context: Context) -> None:
         for field, attribute in self.attributes.items():
+            if context.use is Use.SNAPSHOT and field in self._lasting:
+                continue
             inner, _, last = attribute.rpartition(".")
             holders = list(map(attrgetter(inner), batch.objects)) if inner else batch.objects
             set_all(holders, last, batch.columns[field])

@@ -23,7 +23,23 @@ _MOST_SKIPPED = 200_000_000  # entries of dicts and deques, to bring their itera
 
 def frozen(running: Any, context: Context) -> Frozen | Kept:
     """Freeze something once for a whole graph. Raises `NotResumable`."""
-    return freeze(running, context.notes.setdefault("frozen", {}))
+    return freeze(running, context.frozen)
+
+
+def thawed(state: Frozen | Kept, context: Context) -> Any:
+    """Thaw something once for a whole graph. It is `GONE` if a patch has changed its waits."""
+    if context.use is not Use.FILE:
+        return thaw(state, context.thawed)
+    if sum(map(len, context.notes.pop("counted", ()))) > _MOST_SKIPPED:
+        raise ValueError("its iterators would take too long to bring into place")
+    try:
+        running = thaw(state, context.thawed)
+    except CannotResume as error:
+        if error.__cause__ is not None:
+            raise
+        return context.lose(str(error).partition(". To keep")[0])
+    context.undo.append(lambda: drop(running))
+    return running
 
 
 def drop(running: Any) -> None:
@@ -43,36 +59,19 @@ class _Running(Kind):
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         try:
-            states = list(map(freeze, objects, repeat(context.notes.setdefault("frozen", {}))))
+            states = list(map(freeze, objects, repeat(context.frozen)))
         except NotResumable as error:
             raise Refused(f"cannot be saved: {error}") from None
         return [Batch(self, cls, objects, {"state": states})]
 
     def clear(self, batch: Batch, context: Context) -> None:
-        context.notes.pop("thawed", None)
         for running in batch.objects + context.notes.pop("renewed", []):
             drop(running)
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
-        memo, states = context.notes.setdefault("thawed", {}), batch.columns["state"]
-        if context.use is Use.FILE:
-            if sum(map(len, context.notes.pop("counted", ()))) > _MOST_SKIPPED:
-                raise ValueError("its iterators would take too long to bring into place")
-            return [self._thaw(state, memo, context) for state in states]
-        made = list(map(thaw, states, repeat(memo)))
+        made = [thawed(state, context) for state in batch.columns["state"]]
         context.notes.setdefault("renewed", []).extend(made)
         return made
-
-    @staticmethod
-    def _thaw(state: Any, memo: Any, context: Context) -> Any:
-        try:
-            running = thaw(state, memo)
-        except CannotResume as error:
-            if error.__cause__ is not None:
-                raise
-            return context.lose(str(error).partition(". To keep")[0])
-        context.undo.append(lambda: drop(running))
-        return running
 
     def label(self, holder: Any, column: str, place: int, key: Any) -> str:
         return ""
@@ -92,7 +91,8 @@ class _Frozen(Kind):
     needs_code = nests = True
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        columns = dict(zip(Frozen._fields, map(list, zip(*objects, strict=True)), strict=True))
+        parts, width = joined(objects), len(Frozen._fields)
+        columns = {name: parts[at::width] for at, name in enumerate(Frozen._fields)}
         variables = columns.pop("locals")
         columns["keys"], columns["items"] = joined(variables), joined(map(dict.values, variables))
         return [Batch(self, cls, objects, columns, list(map(len, variables)))]

@@ -1,6 +1,8 @@
 """Taking a graph of objects apart into batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import repeat
+from operator import is_
 from typing import Any
 
 from evenframe._codec.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use
@@ -26,7 +28,7 @@ def walk(
         fixed: More objects that stay as they are.
         excuse: Gets the ids of the objects that cannot be saved, and removes those that may stay.
     """
-    seen = {id(thing): thing for thing in fixed}  # which also keeps each id from being used again
+    seen = set(map(id, fixed))  # the columns keep every object alive, so no id is used again
     batches: dict[object, Batch] = {}
     refused: dict[int, str] = {}
     waiting: dict[type, list[Any]] = {}
@@ -35,15 +37,8 @@ def walk(
         wave, waiting = waiting, {}
         for cls, found in wave.items():
             kind = kind_of(cls)
-            if kind is None:
-                continue
-            fresh = dict(zip(map(id, found), found, strict=True))
-            for known in fresh.keys() & seen.keys():
-                del fresh[known]
-            if not fresh:
-                continue
-            seen.update(fresh)
-            for batch in _read(kind, cls, list(fresh.values()), context, refused):
+            fresh = [] if kind is None else _unseen(found, seen)
+            for batch in _read(kind, cls, fresh, context, refused) if kind and fresh else ():
                 skipped = () if context.use is Use.FILE else batch.kind.constant
                 for name, column in batch.columns.items():
                     if name not in skipped and (types := _queue(column, waiting)):
@@ -60,8 +55,27 @@ def walk(
     return list(batches.values())
 
 
+def _unseen(found: list[Any], seen: set[int]) -> list[Any]:
+    """Return the objects that are new, each once. Most often that is none of them, or all."""
+    if seen.issuperset(ids := list(map(id, found))):
+        return []
+    if seen.isdisjoint(ids):
+        count = len(seen)
+        seen.update(ids)
+        return (
+            found
+            if len(seen) - count == len(ids)
+            else [*dict(zip(ids, found, strict=True)).values()]
+        )
+    fresh = {key: thing for key, thing in zip(ids, found, strict=True) if key not in seen}
+    seen.update(fresh)
+    return list(fresh.values())
+
+
 def _queue(column: list[Any], waiting: dict[type, list[Any]]) -> set[type]:
     """Line up the objects in a column by their classes, and return those."""
+    if column and column[0] is column[-1] and all(map(is_, column, repeat(column[0]))):
+        column = column[:1]
     types = set(map(type, column))
     if len(types) == 1:
         if not types <= ATOMS:

@@ -1,6 +1,8 @@
 """The way in: `Graph` for what was taken from live objects, and `Stored` for what a file holds."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping
+import gc
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from evenframe._codec.graph import build, file
@@ -10,6 +12,19 @@ from evenframe._codec.graph.errors import SaveError
 from evenframe._codec.graph.file import Name
 from evenframe._codec.graph.guards import check_chains
 from evenframe._codec.graph.walk import walk
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Hold the garbage collector back, which would go through a large heap again and again."""
+    if not gc.isenabled():
+        yield
+        return
+    try:
+        gc.disable()
+        yield
+    finally:
+        gc.enable()
 
 
 class Graph:

@@ -1,7 +1,7 @@
 """`Contents`: a schedule's clock and all that is live in it, taken out of its table and put in."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
 from operator import attrgetter
@@ -16,14 +16,14 @@ from evenframe._schedule.agenda import Agenda
 from evenframe._schedule.links import Links
 from evenframe._schedule.owners import SERIAL
 from evenframe._schedule.placing import Loads
-from evenframe._schedule.records import FROZEN, PeriodicRecord
+from evenframe._schedule.records import FROZEN, ON_TIME_HEAP, TIMED, PeriodicRecord
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.scope import Group
 from evenframe._schedule.script import Script
 from evenframe._schedule.script_table import ScriptTable
 from evenframe._schedule.table import _LARGE, Table
-from evenframe._schedule.task import Task
-from evenframe._schedule.waits import NEXT_TICK, First
+from evenframe._schedule.task import Task, Timer
+from evenframe._schedule.waits import NEXT_TICK, Delay, First
 
 _MOST_WAITS = 100_000  # inside `first`, beyond ten for each script
 
@@ -102,7 +102,7 @@ class Contents:
         table.dispatch.measuring = self.measuring
         for group in self.groups:
             _file_group(group)
-        for task in self.tasks:
+        for task in _file_plain_timers(self.tasks, table):
             task._entry = None
             if isinstance(task, PeriodicRecord):
                 task._listed_as = task._bucket = None
@@ -111,7 +111,7 @@ class Contents:
             table._index(task, 1)
         table.links.stale = dict.fromkeys(self.stale)
         table.links.astray = dict.fromkeys(self.astray)
-        for script in self.scripts:
+        for script in _file_sleepers(self.scripts, table):
             table.scripts.index(script, 1)
         for group in self.groups:
             if len(group._members) >= _LARGE or len(group._groups) >= _LARGE:
@@ -155,6 +155,50 @@ def _file_group(group: Any) -> None:
     group._parallel = parent._parallel if group._executor is None else group
     apart = group._paused or group._scale != 1 or group._executor is not None
     group._host = group if apart else parent._host
+
+
+def _file_plain_timers(tasks: list[Any], table: Table) -> Iterator[Any]:
+    """Do what `Table._index` does for the usual timer, in a third of the time. Yield the rest."""
+    in_seconds, in_ticks = table.agenda.time_alarms, table.agenda.tick_alarms
+    for task in tasks:
+        scope, options, flags = task._scope, task._options, task._flags
+        usual = type(task) is Timer and scope._pace == 1 and type(task._due) is int
+        if not usual or flags not in (0, TIMED | ON_TIME_HEAP) or options.name or options.after:
+            yield task
+        elif scope._members is None:
+            (in_seconds if flags else in_ticks).push(task._due, task)
+        else:
+            scope._members[task] = task._entry = None
+            table.agenda.set_alarm(task)
+
+
+def _file_sleepers(scripts: list[Any], table: Table) -> Iterator[Any]:
+    """Do what `ScriptTable.index` does for a script that sleeps at full pace. Yield the rest."""
+    filing, number, time = table.scripts, table.number, table.time
+    scope: Any = None
+    for script in scripts:
+        wait, mark = script._wait, script._mark
+        if scope is not script._scope:
+            scope = script._scope
+            usual, tick_lag, time_lag = (
+                scope._pace == 1,
+                number - scope._ticks(),
+                time - scope._now(),
+            )
+            scope._scripts = scope._scripts or {}
+        unusual = script._paused or script._woken or script._parent or script._dependents
+        if not usual or unusual or type(wait) is not Delay or type(mark) is not int:
+            yield script
+            continue
+        script._tick_lag = tick_lag + script._paused_ticks
+        script._time_lag = time_lag + script._paused_time
+        key = mark + (script._time_lag if wait.timed else script._tick_lag)
+        if key <= (time if wait.timed else number):
+            yield script
+            continue
+        filing.live[script] = scope._scripts[script] = None
+        script._running = script._quick = True
+        (filing._file_at_time if wait.timed else filing._file_on_tick)(script, key)
 
 
 def _retire(

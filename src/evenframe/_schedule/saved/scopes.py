@@ -15,7 +15,7 @@ from evenframe._schedule.scope import _DEEPEST, Group, Scope
 def schedules_of(scopes: list[Any]) -> list[Any]:
     """Return the schedule that each scope is, or is in."""
     found = {}
-    for scope in set(scopes):
+    for scope in dict.fromkeys(scopes):
         top = scope
         while top._parent is not None:
             top = top._parent

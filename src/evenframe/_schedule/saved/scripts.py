@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import partial
 from types import CoroutineType, NoneType
 from typing import Any
 
 from evenframe._codec.graph.batch import GONE, Batch, Context, Use
 from evenframe._codec.graph.records import Fixed, Part, register, require, set_each, storable
 from evenframe._codec.graph.trust import is_listed
-from evenframe._codec.graph.waiting import drop, frozen
-from evenframe._resume import NotResumable
+from evenframe._codec.graph.waiting import drop, thawed
+from evenframe._resume import Frozen, Kept, NotResumable, freeze
 from evenframe._schedule.coroutines import Checkpoint
 from evenframe._schedule.saved.scopes import schedules_of
 from evenframe._schedule.saved.tasks import end_if_gone
@@ -20,8 +21,12 @@ from evenframe._schedule.waits import NEXT_TICK, Delay, Ending, First, Tween, Un
 
 _BLANKS = {
     "_waiters": (), "_dependents": None, "_quick": False, "_running": False, "_tick_key": 0,
-    "_time_key": 0, "_tick_lag": 0, "_time_lag": 0,
+    "_time_key": 0, "_tick_lag": 0, "_time_lag": 0, "_coroutine": None, "_last_frozen": None,
 }  # fmt: skip
+
+
+_NEVER = (object(), object(), object())
+_NESTED = frozenset({Frozen, Kept})
 
 
 async def _nothing() -> None:
@@ -34,6 +39,7 @@ class _Scripts(Part):
 
     def work_out(self, batch: Batch, context: Context) -> None:
         batch.columns["schedule"] = schedules_of(batch.columns["group"])
+        batch.columns["frame"] = _frames(batch.objects, context)
         if any(batch.columns["error"]):
             batch.columns["error"] = [
                 one._error if one._waiters else storable(one._error, context)
@@ -41,9 +47,8 @@ class _Scripts(Part):
             ]
 
     def games_own(self, objects: list[Any], context: Context) -> dict[str, list[Any]]:
-        states = [_state_of(script._coroutine, context) for script in objects]
         waits, results = [one._wait for one in objects], [one._result for one in objects]
-        return {"coroutine": states, "wait": waits, "result": results}
+        return {"frame": _frames(objects, context), "wait": waits, "result": results}
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         scripts = super().make(batch, context)
@@ -53,13 +58,26 @@ class _Scripts(Part):
         return scripts
 
     def clear(self, batch: Batch, context: Context) -> None:
-        for script, taken in zip(batch.objects, batch.columns["coroutine"], strict=True):
-            if script._coroutine is not taken:  # another snapshot has put it there
+        for script, frame in zip(batch.objects, batch.columns["frame"], strict=True):
+            coroutine, mark, its_frame = script._last_frozen or _NEVER
+            if (
+                its_frame is not frame
+                or mark is not script._mark
+                or coroutine is not script._coroutine
+            ):
                 drop(script._coroutine)
+                script._coroutine = None
 
     def fill(self, batch: Batch, context: Context) -> None:
         super().fill(batch, context)
-        for script in batch.objects if context.use is Use.FILE else ():
+        context.last.append(partial(self._thaw, batch.objects, batch.columns["frame"], context))
+
+    @staticmethod
+    def _thaw(scripts: list[Any], frames: list[Any], context: Context) -> None:
+        for script, frame in zip(scripts, frames, strict=True):
+            if script._coroutine is None and frame is not None:
+                script._coroutine = frame if frame is GONE else thawed(frame, context)
+        for script in scripts if context.use is Use.FILE else ():
             if script._coroutine is GONE or script._wait is GONE:
                 end_if_gone(script, GONE, context)
                 drop(script._coroutine)
@@ -67,19 +85,45 @@ class _Scripts(Part):
                 context.undo.append(script._coroutine.close)
             if script._result is GONE or script._error is GONE:
                 script._result, script._error = None, None
+            require(type(script._coroutine) in (CoroutineType, NoneType), "a script's coroutine")
             require(script._state in ("waiting", "done", "failed", "cancelled"), "a script's state")
 
     def label(self, holder: Any, column: str, place: int, key: Any) -> str:
-        return f".<script {holder.name}>" if column == "coroutine" else f".{column}"
+        return f".<script {holder.name}>" if column == "frame" else f".{column}"
 
 
-def _state_of(coroutine: Any, context: Context) -> Any:
-    if isinstance(coroutine, Checkpoint):
+def _frames(scripts: list[Any], context: Context) -> list[Any]:
+    """Freeze scripts. Most sleep from one snapshot to the next, and are frozen only once.
+
+    A script that waits for a delay has not run as long as its mark is the same.
+    """
+    frames, remember = [], context.use is Use.SNAPSHOT
+    for script in scripts:
+        coroutine, mark, frame = script._last_frozen or _NEVER
+        if mark is not script._mark or coroutine is not script._coroutine:
+            frame = _frame_of(script._coroutine, context)
+            keeps = remember and type(script._wait) is Delay and _is_all_its_own(frame)
+            script._last_frozen = (script._coroutine, script._mark, frame) if keeps else None
+        frames.append(frame)
+    return frames
+
+
+def _frame_of(coroutine: Any, context: Context) -> Any:
+    if type(coroutine) is Checkpoint:
         return coroutine._frozen
     try:
-        return coroutine and frozen(coroutine, context)
+        return coroutine and freeze(coroutine, context.frozen)
     except NotResumable:
         return coroutine  # which is then refused, with its path
+
+
+def _is_all_its_own(frame: Any) -> bool:
+    """Whether no other code can move it on: it has no iterators, and shares no variables."""
+    while type(frame) is Frozen and not frame.cells:
+        if not _NESTED.isdisjoint(map(type, frame.locals.values())):
+            return False
+        frame = frame.awaited
+    return frame is None or type(frame) is Delay
 
 
 class _Delays(Fixed):
@@ -113,7 +157,7 @@ _SCRIPT: dict[str, Any] = {
     "closed": ("_cancelled", bool),
     "result": ("_result",),
     "error": ("_error", Exception, NoneType),
-    "coroutine": ("_coroutine", CoroutineType, NoneType),
+    "frame": ("", Frozen, NoneType),
     "wait": ("_wait", Wait),
     "mark": ("_mark",),
     "woken": ("_woken", bool),
@@ -131,7 +175,14 @@ _TWEEN: dict[str, Any] = {
 }
 
 register(
-    _Scripts("script", Script, _SCRIPT, seams="_seams", unsaved=" ".join(["_seams", *_BLANKS]))
+    _Scripts(
+        "script",
+        Script,
+        _SCRIPT,
+        seams="_seams",
+        unsaved=" ".join(["_seams", *_BLANKS]),
+        lasting=("group", "serial", "name", "is helper"),
+    )
 )
 register(_Delays("delay", Delay, _DELAY, unsaved="whole_ticks", constant=["length"]))
 register(Fixed("until", Until, {"condition": ("condition",)}))

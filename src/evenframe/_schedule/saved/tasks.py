@@ -135,4 +135,5 @@ for kind, name, cls, fields in (
 ):
     constant = ("behind", "period", "longest period", "due", "delay")
     unsaved = " ".join(kind.blanks)
-    register(kind(name, cls, fields, seams="_scope._seams", unsaved=unsaved, constant=constant))
+    hints = {"constant": constant, "lasting": ("group", "serial")}
+    register(kind(name, cls, fields, seams="_scope._seams", unsaved=unsaved, **hints))
