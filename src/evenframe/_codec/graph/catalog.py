@@ -11,6 +11,7 @@ from evenframe._codec.graph import arrays, callables, containers, shapes, standa
 from evenframe._codec.graph.batch import GONE, Context, Kind, Refused, Unsavable, Use
 from evenframe._codec.graph.code import CachedFunction, class_dict, class_name, defined
 from evenframe._codec.graph.errors import SaveError
+from evenframe._codec.graph.game import is_evenframe
 from evenframe._codec.graph.instances import OBJECT, Instances, Reduced, own_method
 from evenframe._codec.graph.records import OWN, Record
 from evenframe._codec.graph.trust import find_class, is_listed, outside, require_class
@@ -34,7 +35,7 @@ _CONSTANT: dict[type, Kind] = {
 _MACHINE = frozenset({
     "_thread", "threading", "concurrent", "multiprocessing", "subprocess", "asyncio", "selectors",
     "socket", "_socket", "ssl", "io", "_io", "tempfile", "logging", "sqlite3", "ctypes", "_ctypes",
-    "tkinter", "re", "typing", "weakref", "pyglet", "evenframe",
+    "tkinter", "re", "typing", "weakref", "pyglet",
 })  # fmt: skip
 
 
@@ -133,7 +134,7 @@ class Catalog:
             kind = _BASES.get(base) or shapes.kind_of(base)
             if kind is not None:
                 return kind
-            ours = class_name(base)[0].startswith("evenframe.")
+            ours = is_evenframe(class_name(base)[0])
             if ours or (_is_written_in_c(base) and not is_listed(base)):
                 return None
         return OBJECT
@@ -142,7 +143,10 @@ class Catalog:
 def _is_machines(cls: type, base: Kind | None) -> bool:
     if isinstance(base, Record) or issubclass(cls, BaseException):
         return False
-    tops = (class_name(one)[0].partition(".")[0] for one in cls.__mro__)
+    modules = [class_name(one)[0] for one in cls.__mro__]
+    if any(map(is_evenframe, modules)):
+        return True
+    tops = (module.partition(".")[0] for module in modules)
     return any(top in _MACHINE and (top != "typing" or not at) for at, top in enumerate(tops))
 
 

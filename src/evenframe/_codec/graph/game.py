@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, lru_cache
 from types import FrameType, ModuleType
 from typing import Any
@@ -10,16 +12,40 @@ from typing import Any
 MAIN = "__main__"
 _MAINS = (MAIN, "__mp_main__")
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages", "__pypackages__")
-_NEVER = ("evenframe", "builtins")
 
 _allowed: set[str] = set()
+_chosen: ContextVar[tuple[dict[str, Any], ...]] = ContextVar("the game's scripts", default=())
+
+
+def is_evenframe(module: str) -> bool:
+    """Whether a module is the library's. The demo is a game, which only lies in its package."""
+    return f"{module}.".startswith("evenframe.") and not module.startswith("evenframe.demo.")
+
+
+def _is_never_a_game(module: str) -> bool:
+    return is_evenframe(module) or module.partition(".")[0] == "builtins"
 
 
 def allow(name: str) -> None:
     """Count a module, and those inside it, as the game's own from now on."""
-    if name.partition(".")[0] in _NEVER:
+    if _is_never_a_game(name):
         raise ValueError(f"{name} is no part of a game: name a module or a package of your own")
     _allowed.add(name)
+
+
+def allowed() -> list[str]:
+    """Return all that `allow` was given."""
+    return sorted(_allowed)
+
+
+@contextmanager
+def as_scripts(*namespaces: dict[str, Any]) -> Iterator[None]:
+    """Let some modules stand for the main script and the caller, when a tool runs the game."""
+    token = _chosen.set(namespaces)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
 
 
 def stored_name(module: object) -> str:
@@ -120,6 +146,10 @@ class Game:
         self._packages: set[str] = set()
         self._scripts: list[dict[str, Any]] = []
         self._known: dict[str, dict[str, Any] | None] = {}
+        for namespace in _chosen.get():
+            self._add(namespace)
+        if self._scripts:
+            return
         main = getattr(sys.modules.get(MAIN), "__dict__", {})
         if self._caller:
             self._add(self._caller)
@@ -156,7 +186,7 @@ class Game:
         return module in sys.modules or (known and self.namespace(top) is None)
 
     def _find(self, module: str) -> dict[str, Any] | None:
-        if module.partition(".")[0] in _NEVER:
+        if _is_never_a_game(module):
             return None
         for script in self._scripts:
             if stored_name(script.get("__name__")) == module:

@@ -6,7 +6,7 @@ from typing import Any
 from evenframe._codec.graph.batch import Context, Refused
 from evenframe._codec.graph.code import all_classes, class_name, look_up
 from evenframe._codec.graph.errors import SaveError
-from evenframe._codec.graph.game import MAIN, Game, stored_name
+from evenframe._codec.graph.game import MAIN, Game, is_evenframe, stored_name
 
 _CLASSES = {
     "builtins": "object bool int float complex str bytes bytearray tuple list dict set frozenset",
@@ -70,7 +70,7 @@ def foreign_base(cls: type, game: Game) -> type | None:
         return cls
     for base in cls.__mro__:
         module = class_name(base)[0]
-        ours = module.startswith("evenframe.")  # the catalog finds its record, or refuses it
+        ours = is_evenframe(module)  # the catalog finds its record, or refuses it
         if not (module in _MIXINS or ours or is_listed(base) or game.owns(module)):
             return base
     return None
