@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Hashable
+from collections.abc import Callable, Generator, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from evenframe._base import checks
 from evenframe._base.clock import TimeSource, check_clock
+from evenframe._base.exact import NS
 from evenframe._base.failures import ErrorHandler, Failures, name_of
 from evenframe._base.mistakes import check_callback, check_handler
 from evenframe._base.seams import Seams
@@ -119,6 +120,13 @@ class Budget(BudgetRecord, Weighted):
             table.seams.check_portable("a job without deliver_in=", "pass deliver_in=")
         else:
             deadline = table.number + checks.whole("deliver_in", deliver_in, least=1)
+        if table.seams.journal is not None:
+            for arg in args:
+                if isinstance(arg, Iterator):
+                    raise TypeError(
+                        f"a rollback starts a job again, but {name_of(fn)}() would have used up "
+                        f"its {type(arg).__name__}: pass a list or a tuple"
+                    )
         if owner is not None:
             self._check_owner(owner)
         self._check_open()
@@ -258,6 +266,21 @@ class Budget(BudgetRecord, Weighted):
     def refused(self) -> int:
         """How many jobs its `max_jobs` has turned away."""
         return self._refused
+
+    @property
+    def floor(self) -> float:
+        """Seconds a frame that a group gets first while it has work, even with no slack: 0.
+
+        For work that the player waits for. A frame that has no room for it is late.
+        """
+        return (self._floor_ns or 0) / NS
+
+    @floor.setter
+    def floor(self, seconds: float) -> None:
+        floor_ns = checks.duration_ns("floor", seconds)
+        if self._above is None:
+            raise RuntimeError("only a group has a floor here: pass the time to spend(seconds=)")
+        self._table.set_floor(self, floor_ns)
 
     @property
     def max_jobs(self) -> int:

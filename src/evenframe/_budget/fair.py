@@ -14,10 +14,10 @@ TURN_NS = 500_000
 """How long a job keeps running once chosen. Choosing costs about a hundredth of that."""
 
 MOST_DEBT_NS = NS
-"""A longer overrun is a breakpoint or a sleeping laptop, and no reason to silence its job."""
+"""The most that a share can owe."""
 
 WEIGHT_UNIT = 2**30
-_SCALE = 2**60
+SCALE = 2**60
 
 
 def weight_of(value: object) -> int:
@@ -28,28 +28,31 @@ def weight_of(value: object) -> int:
 class Member(Queued):
     """Something that wants time: a job, a share or a group."""
 
-    __slots__ = ("_above", "_virtual", "_weight")
+    __slots__ = ("_above", "_unpaid_ns", "_virtual", "_weight")
 
     def __init__(self, above: Node | None, weight: int, serial: int) -> None:
         self._above = above
         self._weight = weight
         self._serial = serial
         self._virtual = 0
+        self._unpaid_ns = 0  # had while keeping its place, and not in `_virtual` yet
         self._entry = None
 
-    def _reweigh(self, weight: int) -> None:
+    def _set_weight(self, weight: int) -> None:
         node, queued = self._above, self._entry is not None
         assert node is not None
-        self._dequeue()
         # A debt stays as many seconds, or one run up at a low weight would outlast the change.
         ahead = self._virtual - node._virtual_now
         self._virtual = node._virtual_now + ahead * self._weight // weight
-        self._weight = weight
+        before, self._weight = self._weight, weight
         if queued:
-            self._enqueue(idled=False)
+            node._queue.remove(self)
+            self._push(node)
+            node._busy_weight += weight - before
+            node._weight_changed()
 
     def _push(self, node: Node) -> None:
-        node._queue.push(self._virtual + TURN_NS * _SCALE // self._weight, self)
+        node._queue.push(self._virtual + TURN_NS * SCALE // self._weight, self)
 
     def _enqueue(self, *, idled: bool = True) -> None:
         """Start to compete, and make the groups above do so. Having idled earns no credit."""
@@ -59,6 +62,7 @@ class Member(Queued):
                 member._virtual = max(member._virtual, node._virtual_now)
             member._push(node)
             node._busy_weight += member._weight
+            node._weight_changed()
             if not node._open:
                 return
             member, node = node, node._above
@@ -69,34 +73,45 @@ class Member(Queued):
             node._queue.remove(member)
             node._busy_weight -= member._weight
             if node._queue.size:
+                node._weight_changed()
                 return
             member, node = node, node._above
 
-    def _charge(self, cost_ns: int, *, competed: bool) -> None:
-        """Count time against this member and the groups above it.
+    def _charge(
+        self, cost_ns: int, *, competed: bool, top: Node | None = None, hold_ns: int = 0
+    ) -> None:
+        """Count time against this member and the groups above it, within `top`.
 
         A job has `competed` even if its end has just emptied their queues. A share has not, and
-        counts only against those groups that have jobs as well.
+        counts only against those groups that have jobs as well. Each keeps its place until it has
+        had `hold_ns` for every rival but one.
         """
-        scaled = min(max(cost_ns, 1), MOST_DEBT_NS) * _SCALE
         member, node = self, self._above
-        while node is not None:
-            if member._entry is not None:
-                node._virtual_now += scaled // node._busy_weight
-                member._virtual += scaled // member._weight
-                node._queue.remove(member)
-                member._push(node)
-            elif competed:
-                node._virtual_now += scaled // (node._busy_weight + member._weight)
-                member._virtual += scaled // member._weight
+        while node is not None and member is not top:
+            if competed or member._entry is not None:
+                hold = member._unpaid_ns + cost_ns < hold_ns * (node._queue.size - 2)
+                member._pay(node, cost_ns, hold=hold)
             member, node = node, node._above
+
+    def _pay(self, node: Node, cost_ns: int, *, hold: bool) -> None:
+        queued = self._entry is not None
+        node._virtual_now += (
+            cost_ns * SCALE // (node._busy_weight + (0 if queued else self._weight))
+        )
+        self._unpaid_ns += cost_ns
+        if not hold:
+            self._virtual += self._unpaid_ns * SCALE // self._weight
+            self._unpaid_ns = 0
+            if queued:
+                node._queue.remove(self)
+                self._push(node)
 
     def _in_debt(self) -> bool:
         """Whether it, or a group above it, is more than a turn ahead of its fair time."""
         node = self._above
         if node is None:
             return False
-        ahead = (self._virtual - node._virtual_now) * self._weight > TURN_NS * _SCALE
+        ahead = (self._virtual - node._virtual_now) * self._weight > TURN_NS * SCALE
         return ahead or node._in_debt()
 
 
@@ -112,13 +127,18 @@ class Node(Member):
         self._virtual_now = 0  # where a newcomer starts
         self._open = True  # false while a group with a period is not due
 
+    def _weight_changed(self) -> None:
+        """`_busy_weight` has changed."""
+
+    def _first(self) -> Member | None:
+        member = self._queue.first()
+        if member is not None and member._virtual > self._virtual_now:
+            self._virtual_now = member._virtual
+        return member
+
     def _pick(self) -> Member | None:
         """Return the job whose turn it is."""
-        node = self
-        while (member := node._queue.first()) is not None:
-            if member._virtual > node._virtual_now:
-                node._virtual_now = member._virtual
-            if not isinstance(member, Node):
-                break
-            node = member
+        member = self._first()
+        while isinstance(member, Node):
+            member = member._first()
         return member

@@ -100,7 +100,7 @@ class Job(JobRecord, Weighted, Waitable, Generic[T]):
             return "paused with its owner"
         if not self._unfinished:
             return f"finished: not due until {table.unit} {self._deadline or table.number + 1}"
-        if self in self._budget._unstarted:
+        if self._ticket is not None:
             return f"waiting to start: max_started is {self._budget._max_started}"
         return self._work.why() or why_no_turn(table, self, table.fitting.need_ns(self))
 

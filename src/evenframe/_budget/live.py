@@ -10,9 +10,10 @@ from typing import Any, cast
 from evenframe._base.exact import NS
 from evenframe._budget.fair import MOST_DEBT_NS
 from evenframe._budget.job import Job
-from evenframe._budget.passes import STEP_NS, Pass
+from evenframe._budget.passes import MOST_STEPS, STEP_NS, Pass
 from evenframe._budget.records import BudgetRecord, JobRecord, ShareRecord
 from evenframe._budget.share import Grant, Share
+from evenframe._budget.work import Steps
 from evenframe._budget.worklog import WorkLog
 
 _PRIME, _ROOT = 2**31 - 1, 48_271  # the powers of the root go through every residue
@@ -64,13 +65,38 @@ class LivePass(Pass):
                 self._grant(starving, starving._needs_ns, 0)
                 if starving._needs_ns > self._length_ns:
                     self._fitting.forced(overran=self._left_ns < 0)
+        for group in () if self._counted else list(self._table.promised):
+            if group._closed_group() is None:
+                yield from self._keep_promise(group)
         if self._root._due:
             yield from self._serve(self._root, self._left_ns)
         yield from self._take_turns(self._root)
 
+    def _keep_promise(self, group: BudgetRecord) -> Iterator[None]:
+        """Give a group its floor. That comes on top of its part, so it runs up no debt."""
+        floor_ns, self._top = min(group._floor_ns or 0, self._left_ns), group
+        keep_ns = self._left_ns - floor_ns
+        if group._due:
+            yield from self._serve(group, floor_ns)
+        yield from self._take_turns(group, keep_ns)
+        self._top = None
+
     def _took(self, job: JobRecord, steps: int) -> None:
         if self._log:
             self._log.job(job, steps)
+
+    def _turn(self, job: JobRecord, *, most: int = MOST_STEPS) -> None:
+        work = job._work
+        if self._log is None or job._deadline is not None or not isinstance(work, Steps):
+            super()._turn(job, most=most)
+            return
+        work.cut_after = None
+        try:
+            super()._turn(job, most=most)
+        except BaseException as error:
+            if work.cut_after is not None:
+                self._log.cut_job(job, self._first_steps + work.cut_after, work, error)
+            raise
 
     def _end(self) -> None:
         super()._end()
@@ -115,6 +141,15 @@ class LivePass(Pass):
         return max(taken_ns, length_ns) if node._queue.size else taken_ns
 
     def _offer(self, share: ShareRecord, part_ns: int) -> int:
+        if share._called_on is not None:
+            # It has had its call, and the jobs go on in this tick's later frames. Its part of those
+            # is saved for its next call, unless one pass could not hold that much.
+            if share._called_on != self._table.number or not self._root._queue.size:
+                self._table.mark_served(share)
+                return 0
+            if 2 * part_ns - share._debt_ns <= self._length_ns * 9 // 8:
+                share._debt_ns -= part_ns
+                return 0
         if share._debt_ns >= part_ns:
             share._debt_ns -= part_ns
             share._usage = 0.0
@@ -135,11 +170,23 @@ class LivePass(Pass):
         clock = None if self._counted else self._now_ns
         grant = Grant(grant_ns, clock, self._time_ns, grant_ns // STEP_NS)
         self._start_span()
-        self._table.call(share, grant)
+        try:
+            self._table.call(share, grant)
+        except BaseException as error:
+            if self._log:
+                self._log.cut_share(share, grant, error)
+            raise
         if self._log:
             self._log.share(share, grant)
         # Where steps are counted, one that never polls is taken to have used all of its grant.
         used_ns = self._book(share, 1, grant._polls or grant_ns // STEP_NS, self._now_ns())
-        share._debt_ns = min(max(0, share._debt_ns + used_ns - part_ns), MOST_DEBT_NS)
+        blame_ns = share._history.blame_ns(used_ns, self._length_ns, self._fitting.passes)
+        share._charge(max(1, blame_ns), competed=False, top=self._top)
+        hungry = grant._wanted and 10 * used_ns >= 9 * grant_ns and share._fn is not None
+        hungry = hungry and self._table.seams.in_loop and not self._counted
+        saved_ns = self._length_ns if hungry and share._debt_ns < 0 else 0
+        share._debt_ns = min(max(-saved_ns, share._debt_ns + blame_ns - part_ns), MOST_DEBT_NS)
+        if hungry and self._root._queue.size and self._table.unit == "tick":
+            self._table.mark_due(share, self._table.number)
         share._usage = min(1.0, round(used_ns / max(1, grant_ns), 1))
         return used_ns

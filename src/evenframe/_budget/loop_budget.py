@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import NoReturn
 
 from evenframe._base import checks
@@ -14,6 +15,7 @@ from evenframe._budget.table import JobTable
 
 _FLOOR_NS = 500_000
 _FLOOR_PERCENT = 3  # of a frame, which is `_FLOOR_NS` at 60 fps
+_PATIENCE_NS = NS  # for a job that gets no more than twice the floor
 
 
 class LoopBudget(Budget):
@@ -22,12 +24,12 @@ class LoopBudget(Budget):
     Its settings act from the next pass.
     """
 
-    __slots__ = ("_allowance_ns", "_ceiling_ns", "_floor_ns", "_repeater", "_steps_per_tick")
+    __slots__ = ("_allowance_ns", "_ceiling_ns", "_repeater", "_starved", "_steps_per_tick")
 
     def __init__(self, table: JobTable) -> None:
         self._set_up(table)
         self._repeater = Repeater(table)
-        self._floor_ns: int | None = None
+        self._starved: tuple[object, int] | None = (None, 0)  # a job, since when; `None` once told
         self._ceiling_ns: int | None = None
         self._allowance_ns = 2_000_000
         self._steps_per_tick = 100
@@ -70,6 +72,12 @@ class LoopBudget(Budget):
     @steps_per_tick.setter
     def steps_per_tick(self, steps: int) -> None:
         self._steps_per_tick = checks.whole("steps_per_tick", steps)
+        if self._table.unit == "frame":
+            warnings.warn(
+                "loop.frame_jobs ignores steps_per_tick, for it always gets time: set its allowance",
+                RuntimeWarning,
+                stacklevel=2,
+            )
 
     def spend(self, *, seconds: float | None = None, steps: int | None = None) -> NoReturn:
         """Refused, since the loop spends it."""
@@ -92,8 +100,33 @@ class LoopBudget(Budget):
         floor_ns = self._floor_ns
         if floor_ns is None:
             floor_ns = min(_FLOOR_NS, -(-period_ns * _FLOOR_PERCENT // 100) if period_ns else NS)
+        if self._starved is not None:
+            self._watch(starved=slack_ns is not None and slack_ns < 2 * floor_ns)
+        for group in self._table.promised:
+            if group._entry is not None or group._due:
+                floor_ns += group._floor_ns or 0
         length_ns = max(self._allowance_ns if slack_ns is None else slack_ns, floor_ns)
         return length_ns if self._ceiling_ns is None else min(length_ns, self._ceiling_ns)
+
+    def _watch(self, *, starved: bool) -> None:
+        """Say once that a job creeps along on the floor, unless the game has thought of that."""
+        table = self._table
+        chosen = self._floor_ns is not None or self._ceiling_ns is not None or table.promised
+        job = self._oldest() if starved and not chosen and not table.seams.replaying else None
+        if job is None or job._deadline is not None or job._entry is None:
+            self._starved = None, 0
+        elif self._starved is None or self._starved[0] != job._serial:
+            self._starved = job._serial, table.now_ns()
+        elif table.now_ns() - self._starved[1] >= _PATIENCE_NS:
+            self._starved, jobs = None, "loop.jobs" if table.unit == "tick" else "loop.frame_jobs"
+            warnings.warn(
+                f"job {job._name!r} has had almost no time for a second, since the game's own work "
+                f"fills each frame: draw less, lower max_fps, or promise it time with "
+                f"`urgent = {jobs}.group('urgent')`, `urgent.floor = 0.008` and `urgent.spawn(...)`"
+                f". Setting {jobs}.floor does the same for all jobs",
+                RuntimeWarning,
+                stacklevel=1,
+            )
 
     def _timed_pass(self, length_ns: int, since_ns: int | None) -> Pass:
         if self._table.seams.replaying:

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator
 
 from evenframe._budget.fair import TURN_NS, Node
+from evenframe._budget.line import Line
 from evenframe._budget.records import BudgetRecord, JobRecord, ShareRecord
 from evenframe._budget.share import STILL_LIMIT
-from evenframe._budget.table import JobTable
+from evenframe._budget.table import JobTable, format_1_playbacks
 
 STEP_NS = 100_000
 """What a step counts as where steps are counted and the clock is not read."""
 
 _BREATH_NS = 900_000  # between chances for other asyncio tasks to run
 _UNBROKEN_NS = 4 * TURN_NS  # the turn of a preempted job, which costs more to stop
-_MOST_STEPS = 4096  # in a turn, in case the clock stands still
+MOST_STEPS = 4096  # in a turn, in case the clock stands still
 _CRUMB = 32  # a rest of less than this part of the pass is left unused
 _MOST_MISFITS = 16  # in a row, before the pass is taken to be full
 
@@ -32,13 +33,18 @@ class Pass:
         self._length_ns = self._left_ns = self._breathed_at_ns = length_ns
         self._time_ns = since_ns or 0
         self._observed_ns = 0
-        self._steps = self._still_steps = 0
+        self._steps = self._still_steps = self._first_steps = 0
         self._overran: JobRecord | ShareRecord | None = None
         self._aside: list[JobRecord] = []
+        self._top: Node | None = None  # the group whose promised time is being spent
+        self.pause_at_ns: int | None = None
+        """When another loop needs the thread. While it is set, a pause follows every turn."""
 
     def run(self) -> Generator[None, None, None]:
         """Make the pass."""
         try:
+            if self._table.lined is bool(format_1_playbacks):
+                self._table.follow_format()
             self._collect()
             if self._length_ns > 0:
                 self._fitting.passes += 1
@@ -74,7 +80,7 @@ class Pass:
         return elapsed_ns
 
     def _breathe(self) -> Iterator[None]:
-        if self._breathed_at_ns - self._left_ns >= _BREATH_NS:
+        if self._breathed_at_ns - self._left_ns >= _BREATH_NS or self.pause_at_ns is not None:
             yield
             self._elapse(self._now_ns())
             self._breathed_at_ns = self._left_ns
@@ -99,7 +105,6 @@ class Pass:
                 self._overran = member
                 member._overruns += 1
         self._steps += steps
-        member._charge(cost_ns, competed=isinstance(member, JobRecord))
         seams = self._table.seams
         if seams.observers:
             if self._counted:
@@ -111,15 +116,18 @@ class Pass:
 
     def _feed_starving(self, job: JobRecord) -> None:
         too_long = self._fitting.need_ns(job) > self._length_ns
-        job._enqueue()
+        self._table.queue(job)
         self._turn(job, most=1)
         job._step_ns = job._peak_ns  # the old estimate has had its say
         if too_long:
             self._fitting.forced(overran=self._left_ns < 0)
 
-    def _take_turns(self, node: Node) -> Iterator[None]:
+    def _take_turns(self, node: Node, keep_ns: int = 0) -> Iterator[None]:
+        """Give turns to the jobs under a node, until only `keep_ns` is left of the pass."""
         fitting, misfits = self._fitting, 0
-        while self._left_ns > 0 and self._still_steps < STILL_LIMIT and misfits < _MOST_MISFITS:
+        while (
+            self._left_ns > keep_ns and self._still_steps < STILL_LIMIT and misfits < _MOST_MISFITS
+        ):
             job = node._pick()
             if not isinstance(job, JobRecord):
                 return
@@ -139,14 +147,15 @@ class Pass:
                     fitting.park(job, need_ns)
                 else:
                     self._aside.append(job)
-                    misfits += 1
+                    if (misfits := misfits + 1) == _MOST_MISFITS:
+                        return
                 self._elapse(self._now_ns())
             yield from self._breathe()
 
-    def _turn(self, job: JobRecord, *, most: int = _MOST_STEPS) -> None:
+    def _turn(self, job: JobRecord, *, most: int = MOST_STEPS) -> None:
         if self._fitting.overdue:
             self._fitting.forget(job)
-        work = job._work
+        work, line, self._first_steps = job._work, job._above, 0
         if self._counted:
             self._start_span()
             turn_ns = self._length_ns // 32 if work.stepped else _UNBROKEN_NS
@@ -161,7 +170,13 @@ class Pass:
                 self._took(job, steps)
             elif job._live and not job._unfinished:
                 self._took(job, 0)
-        self._book(job, steps, steps, end_ns)
+        cost_ns = max(1, self._book(job, steps, steps, end_ns))
+        if isinstance(line, Line):
+            cost_ns = line.history.blame_ns(cost_ns, self._length_ns, self._fitting.passes)
+            finished = work.outcome is not None and work.outcome[1] is None
+            line.charge(job, cost_ns, finished=finished, top=self._top)
+        else:
+            job._charge(cost_ns, competed=True)
         if not (self._counted or work.stepped):  # its turn may have ended ahead of a fake clock
             self._elapse(self._now_ns())
 
@@ -181,6 +196,8 @@ class Pass:
         start_ns, fitting, work, first = self._time_ns, self._fitting, job._work, 0
         turn_end_ns = start_ns + min(TURN_NS, self._length_ns // 4) - 1
         pass_end_ns = start_ns + self._left_ns
+        if self.pause_at_ns is not None:
+            pass_end_ns = min(pass_end_ns, self.pause_at_ns)
         if job._step_ns is None:  # see what one step costs before counting on it
             first, _, end_ns = self._table.run(job, work.run, self._now_ns, start_ns, start_ns, 1)
             need_ns = max(0, end_ns - start_ns)
@@ -189,7 +206,7 @@ class Pass:
             late = end_ns > min(turn_end_ns, pass_end_ns - max(need_ns, 1))
             if late or most == 1 or job._entry is None or work.needs_ns:
                 return first, end_ns
-            start_ns = end_ns
+            start_ns, self._first_steps = end_ns, first
         announced = work.needs_ns > 0
         stop_ns = min(turn_end_ns, pass_end_ns - max(job._step_ns or 0, 1))
         steps, last_ns, end_ns = self._table.run(

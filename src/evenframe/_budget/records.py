@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
-from evenframe._base.heap import Queued
+from evenframe._base.heap import LazyHeap, Queued
 from evenframe._budget.fair import Member, Node
+from evenframe._budget.line import History, InLine, Line
 from evenframe._budget.work import Work
 from evenframe._schedule.owners import Owner
 from evenframe._schedule.task import Task
@@ -24,9 +25,9 @@ class BudgetRecord(Node):
     """A budget or one of its groups."""
 
     __slots__ = (
-        "__weakref__", "_cancelled", "_depth", "_due", "_groups", "_jobs", "_keys", "_max_jobs",
-        "_max_started", "_name", "_path", "_pending", "_refused", "_shares", "_shuffled",
-        "_started", "_timer", "_unstarted",
+        "__weakref__", "_cancelled", "_depth", "_due", "_floor_ns", "_groups", "_jobs", "_keys",
+        "_lines", "_max_jobs", "_max_started", "_name", "_path", "_pending", "_refused", "_shares",
+        "_shuffled", "_started", "_timer", "_unstarted",
     )  # fmt: skip
     _above: BudgetRecord | None
 
@@ -43,7 +44,9 @@ class BudgetRecord(Node):
         self._groups: dict[BudgetRecord, None] = {}
         self._keys: dict[Hashable, JobRecord] = {}
         self._due: dict[ShareRecord | BudgetRecord, None] = {}  # and the groups that hold such
-        self._unstarted: OrderedDict[JobRecord, None] = OrderedDict()  # held by `max_started`
+        self._unstarted: LazyHeap[Ticket] = LazyHeap()  # held by `max_started`
+        self._lines: dict[object, Line] = {}
+        self._floor_ns: int | None = None
         self._started: dict[JobRecord, None] = {}
         self._pending = self._refused = 0
         self._max_started = checks.LARGEST
@@ -69,13 +72,32 @@ class BudgetRecord(Node):
         return min(filter(None, firsts), key=lambda job: job._serial, default=None)
 
 
-class JobRecord(Member):
+class JobRecord(InLine):
     """A job. It keeps its function and arguments while it is live, so that it can start again."""
 
     __slots__ = (
-        "_args", "_best", "_born", "_budget", "_deadline", "_error", "_fn", "_key", "_live",
-        "_name", "_on_done", "_overruns", "_owner", "_paused", "_peak_ns", "_result", "_state",
-        "_step_ns", "_waiters", "_work",
+        "_args",
+        "_best",
+        "_born",
+        "_budget",
+        "_deadline",
+        "_error",
+        "_fn",
+        "_key",
+        "_live",
+        "_name",
+        "_on_done",
+        "_overruns",
+        "_owner",
+        "_paused",
+        "_peak_ns",
+        "_rank",
+        "_result",
+        "_state",
+        "_step_ns",
+        "_ticket",
+        "_waiters",
+        "_work",
     )  # fmt: skip
 
     def __init__(
@@ -92,7 +114,7 @@ class JobRecord(Member):
         deadline: int | None,
         owner: Owner | None,
     ) -> None:
-        super().__init__(budget, weight, 0)
+        super().__init__(budget, weight)
         self._budget = budget
         self._fn: Callable[..., Any] | None = fn
         self._args = args
@@ -102,6 +124,8 @@ class JobRecord(Member):
         self._on_done = on_done
         self._born = born
         self._deadline = deadline  # the tick that `deliver_in` names
+        self._rank = 0  # the serial of the first job that has had its place
+        self._ticket: Ticket | None = None  # while it waits to start
         self._owner = owner
         self._paused = False  # with its owner
         self._state: State = "waiting"
@@ -126,7 +150,8 @@ class ShareRecord(Member):
     """A share. Its function is `None` once it is cancelled."""
 
     __slots__ = (
-        "_budget", "_debt_ns", "_fn", "_name", "_needs_ns", "_overruns", "_timer", "_usage",
+        "_budget", "_called_on", "_debt_ns", "_fn", "_history", "_name", "_needs_ns", "_overruns",
+        "_timer", "_usage",
     )  # fmt: skip
     _timer: Task
 
@@ -138,7 +163,9 @@ class ShareRecord(Member):
         self._fn: Callable[..., object] | None = fn
         self._name = name or name_of(fn)
         self._needs_ns = needs_ns
-        self._debt_ns = self._overruns = 0
+        self._debt_ns = self._overruns = 0  # a debt below 0 is time that it has saved up
+        self._called_on: int | None = None  # the tick, if it has been called and wants more
+        self._history = History()
         self._usage = 0.0  # the part of its last grant that it used
 
     def _in_debt(self) -> bool:

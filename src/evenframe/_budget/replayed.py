@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 
 from evenframe._base.seams import Decisions
+from evenframe._budget.cut import run_until
 from evenframe._budget.fair import TURN_NS
 from evenframe._budget.passes import Pass
 from evenframe._budget.records import BudgetRecord, JobRecord, ShareRecord
@@ -40,7 +42,7 @@ class Repeater:
         """Do a turn's worth, if it is expected to fit. What is amiss is left for `finish`."""
         member = self._next() if self._load() else None
         if isinstance(member, ShareRecord):
-            need_ns = self._values[1]
+            need_ns = abs(self._values[1])
         elif member is None or not member._unfinished:
             return False
         elif not member._work.stepped:
@@ -72,7 +74,9 @@ class Repeater:
         table, values = self._table, self._values
         self._serial += values.popleft()
         count, start_ns = values.popleft(), table.now_ns()
-        if isinstance(member, ShareRecord):
+        if count < 0:
+            self._repeat_cut(member, -1 - count)
+        elif isinstance(member, ShareRecord):
             table.call(member, Grant(count, None, 0, values.popleft() if values else 0))
         elif not member._work.stepped:
             table.force(member)
@@ -88,6 +92,17 @@ class Repeater:
                 values.extendleft((count - steps, 0))
         if table.seams.observers:
             table.seams.span("job", member, start_ns, table.now_ns())
+
+    def _repeat_cut(self, member: JobRecord | ShareRecord, count: int) -> None:
+        table, lines = self._table, list(self._values)
+        self._values.clear()
+        if isinstance(member, ShareRecord):
+            grant = Grant(count, None, 0, lines[0] if lines else 0)
+            run_until(partial(table.call, member, grant), lines[1:])
+            return
+        run_until(partial(table.run, member, member._work.run_steps, 1), lines)
+        if member._live:
+            table.cancel(member)
 
 
 class ReplayedPass(Pass):

@@ -15,7 +15,7 @@ STILL_LIMIT = 10_000
 class Grant:
     """The time that a share may use in one call. Read `seconds`, or poll `expired()`."""
 
-    __slots__ = ("_end_ns", "_last_ns", "_now_ns", "_ns", "_polls", "_polls_allowed")
+    __slots__ = ("_end_ns", "_last_ns", "_now_ns", "_ns", "_polls", "_polls_allowed", "_wanted")
 
     def __init__(
         self, ns: int, now_ns: Callable[[], int] | None, start_ns: int, polls: int
@@ -25,12 +25,14 @@ class Grant:
         self._now_ns = now_ns
         self._last_ns = start_ns
         self._end_ns = start_ns + ns
+        self._wanted = False  # the share has read its length, or worked until it expired
         self._polls = 0  # those that were answered with False
         self._polls_allowed = polls if now_ns is None else STILL_LIMIT
 
     @property
     def seconds(self) -> float:
         """The length of the grant. It does not count down."""
+        self._wanted = True
         return self._ns / NS
 
     def expired(self) -> bool:
@@ -42,7 +44,7 @@ class Grant:
             elif now_ns > self._last_ns:
                 self._last_ns, self._polls_allowed = now_ns, self._polls + STILL_LIMIT
         if self._polls >= self._polls_allowed:
-            self._now_ns = None
+            self._now_ns, self._wanted = None, True
             return True
         self._polls += 1
         return False
@@ -75,7 +77,7 @@ class Share(ShareRecord, Weighted):
             return "ended: cancelled"
         if self._table.is_paused():
             return "paused with the game"
-        if self not in self._budget._due:
+        if self not in self._budget._due or self._called_on is not None:
             return self._timer.why()
         return why_no_turn(self._table, self, self._needs_ns)
 

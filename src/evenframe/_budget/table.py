@@ -13,8 +13,11 @@ from typing import Any, cast
 
 from evenframe._base.failures import Failures
 from evenframe._base.seams import Seams
+from evenframe._budget.fair import SCALE
 from evenframe._budget.fitting import Fitting
-from evenframe._budget.records import NO_WORK, BudgetRecord, JobRecord, ShareRecord
+from evenframe._budget.kept import Kept
+from evenframe._budget.line import History, Line
+from evenframe._budget.records import NO_WORK, BudgetRecord, JobRecord, ShareRecord, Ticket
 from evenframe._budget.work import Steps, Threads, Work
 from evenframe._schedule.owners import Dependent
 from evenframe._schedule.schedule import Schedule
@@ -23,6 +26,12 @@ _SEALED = (
     "a deliver_in job works at other moments on each machine, so it may not change the schedule "
     "or the jobs, or use loop.random: do that in its on_done"
 )
+
+_MOST_HISTORIES = 1024
+
+format_1_playbacks: set[object] = set()
+"""While there are any, jobs stand in no lines. No recording holds the order in which a `Budget`
+that works alone takes its steps, and those of format 1 depend on its being turn by turn."""
 
 
 class JobTable:
@@ -60,6 +69,11 @@ class JobTable:
         self._errors: deque[tuple[Exception, str]] = deque()
         self._deadlines: dict[int, dict[JobRecord, None]] = {}
         self._postponed: dict[JobRecord, None] = {}  # paused, so their deadlines move on
+        self._histories: dict[object, History] = {}  # by function
+        self.lined = True
+        self._replacing = 0
+        self._unfilled: list[BudgetRecord] = []
+        self.promised: dict[BudgetRecord, None] = {}  # the groups that have a floor
 
     # Ticks
 
@@ -122,7 +136,7 @@ class JobTable:
                 seams.span("deliver", job, start_ns, self.now_ns())
 
     def _deliver(self, job: JobRecord) -> None:
-        on_done, awaited = job._on_done, bool(job._waiters)
+        on_done, awaited = job._on_done, job._error is not None and self._is_caught(job)
         self._remove(job)
         where = f"job {job._name!r} on {self.unit} {self.number}"
         if job._error is not None:
@@ -133,6 +147,17 @@ class JobTable:
                 on_done(job._result)
             except Exception as error:
                 self.failures.add(error, f"the on_done of {where}")
+
+    def _is_caught(self, job: JobRecord) -> bool:
+        """Whether a waiter takes a job's error. Whether one has come yet depends on the frames."""
+        awaited, decisions = bool(job._waiters), self.seams.decisions
+        if decisions is None:
+            return awaited
+        if not decisions.replaying:
+            decisions.write("caught", awaited)
+            return awaited
+        recorded = decisions.read("caught")
+        return awaited if recorded is None else bool(recorded)
 
     def report(self, error: Exception, who: str) -> None:
         """Keep an exception from outside a tick until the next one."""
@@ -160,11 +185,36 @@ class JobTable:
     def add_job(self, job: JobRecord) -> None:
         """Take in a job that was checked, in place of the one with its key, or turn it away."""
         budget = job._budget
-        while (replaced := budget._keys.get(job._key)) is not None:
-            self.cancel(replaced)  # whose `finally` may spawn under the same key, or end the group
+        if self.lined is bool(format_1_playbacks):
+            self.follow_format()
+        old = budget._keys.get(job._key)
+        if old is None:
+            self._add_job(job)
+            return
+        line = old._above
+        follows = self.lined and old._unfinished and not old._paused
+        if follows and (old._ticket is not None or old._work.in_slack):
+            stands_in = isinstance(line, Line) and line.kind == self._kind(job)
+            if stands_in and isinstance(line, Line):
+                line.join(job, old)
+            if old._ticket is not None or (stands_in and not job._ahead_ns):
+                job._rank = old._rank
+        try:
+            self._replacing += follows  # so that the place is not given away meanwhile
+            while (replaced := budget._keys.get(job._key)) is not None:
+                self.cancel(replaced)  # whose `finally` may spawn under that key, or end the group
+        finally:
+            self._replacing -= follows
+        self._add_job(job)
+        while self._unfilled and not self._replacing:
+            self._fill(self._unfilled.pop())
+
+    def _add_job(self, job: JobRecord) -> None:
+        budget = job._budget
         ended = budget._cancelled or (job._owner is not None and job._owner._cancelled)
         if ended or self._refuses(budget):
             job._state = "cancelled" if ended else "refused"
+            self._leave_line(job)
             job._work, job._fn, job._args, job._on_done = NO_WORK, None, (), None
             return
         job._serial = self.take_serial()
@@ -180,7 +230,7 @@ class JobTable:
 
     def _admit(self, job: JobRecord) -> None:
         budget = job._budget
-        job._live, self.empty = True, False
+        job._live, self.empty, job._rank = True, False, job._rank or job._serial
         self.live[job._serial] = job
         budget._jobs[job] = None
         self._count(budget, 1)
@@ -201,11 +251,14 @@ class JobTable:
         budget = job._budget
         if job._deadline is not None:
             self._start(job)
-        elif job._state == "running":  # it gave its place away while it was paused
+        elif job._state == "running" or (  # it gave its place away while it was paused
+            not budget._unstarted.size and len(budget._started) < budget._max_started
+        ):
             budget._started[job] = None
             self._start(job)
         else:
-            budget._unstarted[job] = None
+            job._ticket = Ticket(job)
+            budget._unstarted.push(job._rank, job._ticket)
             self._fill(budget)
 
     def follow_owner(self, job: JobRecord) -> None:
@@ -244,23 +297,72 @@ class JobTable:
 
     def _fill(self, budget: BudgetRecord) -> None:
         """Start the jobs that have waited longest, as far as `max_started` allows."""
-        while budget._unstarted and len(budget._started) < budget._max_started:
-            job, _ = budget._unstarted.popitem(last=False)
+        if self._replacing:
+            self._unfilled.append(budget)
+            return
+        while len(budget._started) < budget._max_started and (ticket := budget._unstarted.first()):
+            job = ticket.job
+            self._withdraw(job)
             budget._started[job] = None
             self._start(job)
 
+    @staticmethod
+    def _withdraw(job: JobRecord) -> None:
+        if job._ticket is not None:
+            job._budget._unstarted.remove(job._ticket)
+            job._ticket = None
+
     def _start(self, job: JobRecord) -> None:
         work = job._work
-        if not work.stepped and job._state == "waiting":
+        if not work.stepped and job._state == "waiting" and work.outcome is None:
             job._state = "running"
             work.start(partial(self.woken.append, job))
-        self.queue(job)
+        self.queue(job, idled=job._above is job._budget)  # unless it has taken another's place
 
     def queue(self, job: JobRecord, *, idled: bool = True) -> None:
         """Let a job that has started compete for turns, if it has a use for them."""
         work = job._work
         if job._live and work.in_slack and work.outcome is None and not job._paused:
+            if self.lined and job._above is job._budget and job._entry is None:
+                self._line_for(job).join(job, None)
+                idled = True
             job._enqueue(idled=idled)
+
+    @staticmethod
+    def _kind(job: JobRecord) -> object:
+        return job._work.kind, job._weight.bit_length()  # weights within a factor of two
+
+    def _line_for(self, job: JobRecord) -> Line:
+        budget, kind = job._budget, self._kind(job)
+        if (line := budget._lines.get(kind)) is None:
+            if (history := self._histories.get(job._work.kind)) is None:
+                if len(self._histories) >= _MOST_HISTORIES:
+                    self._histories.clear()
+                history = self._histories[job._work.kind] = History()
+            line = budget._lines[kind] = Line(budget, job._serial, kind, history)
+        return line
+
+    @staticmethod
+    def _leave_line(job: JobRecord) -> None:
+        if isinstance(line := job._above, Line):
+            line.leave(job)
+            if not line.jobs:
+                del job._budget._lines[line.kind]
+
+    def follow_format(self) -> None:
+        """Put the jobs into lines or take them out, as `format_1_playbacks` has changed."""
+        self.lined = not format_1_playbacks
+        for job in self.live.values():
+            if isinstance(job, JobRecord):
+                self._requeue(job)
+
+    def _requeue(self, job: JobRecord) -> None:
+        queued = job._entry is not None
+        job._dequeue()
+        self._leave_line(job)
+        job._virtual = job._unpaid_ns = job._ahead_ns = 0
+        if queued:
+            self.queue(job)
 
     def run(self, job: JobRecord, turn: Callable[..., Any], *args: Any) -> Any:
         """Call a method of the job's work that takes it further, and see to what comes of it."""
@@ -358,13 +460,17 @@ class JobTable:
         self.fitting.forget(job)
         if not job._unfinished or job._work.stepped:
             self.held.pop(job, None)
-        budget._unstarted.pop(job, None)
+        self._withdraw(job)
+        self._leave_line(job)
         budget._started.pop(job, None)
-        self._fill(budget)
+        if budget._unstarted.size:
+            self._fill(budget)
 
     def _remove(self, job: JobRecord) -> None:
         budget = job._budget
-        self._undo_with(self._revive, job, job._fn, job._args, job._on_done, job._work)
+        if self.seams.journal is not None:
+            kept = Kept.of(job._work, job._args)
+            self._undo_with(self._revive, job, job._fn, job._args, job._on_done, job._work, kept)
         job._live, job._best = False, job._work.best
         del self.live[job._serial], budget._jobs[job]
         self._count(budget, -1)
@@ -380,10 +486,19 @@ class JobTable:
             wake()
 
     def _revive(
-        self, job: JobRecord, fn: Callable[..., Any], args: Any, on_done: Any, work: Work
+        self,
+        job: JobRecord,
+        fn: Callable[..., Any],
+        args: tuple[Any, ...],
+        on_done: Any,
+        work: Work,
+        kept: Kept | None = None,
     ) -> None:
-        """Undo a delivery or a cancellation. The game may have changed the result, so redo it."""
-        job._fn, job._args, job._on_done, job._work = fn, args, on_done, work.again(fn, args)
+        """Undo a delivery or a cancellation. Without its result as it was, it starts again."""
+        if kept is None or not kept.restore(work):
+            work = work.again(fn, args)
+        job._fn, job._args, job._on_done, job._work = fn, args, on_done, work
+        job._had_ns = job._limit_ns = job._unpaid_ns = 0
         job._state, job._best, job._result, job._error = "waiting", None, None, None
         job._budget._shuffled = True
         self._admit(job)
@@ -406,6 +521,11 @@ class JobTable:
         self.live[share._serial] = share
 
     def _share_falls_due(self, share: ShareRecord, dt: float) -> None:
+        self.mark_due(share, None)
+
+    def mark_due(self, share: ShareRecord, called_on: int | None) -> None:
+        """A share is due, or has been called on this tick and wants more."""
+        share._called_on = called_on
         member: ShareRecord | BudgetRecord = share
         for budget in share._budget._chain():
             budget._due[member], member = None, budget
@@ -413,13 +533,14 @@ class JobTable:
     def call(self, share: ShareRecord, grant: object) -> None:
         """Call a share, which is then not due."""
         assert share._fn is not None
-        self._served(share)
+        self.mark_served(share)
         try:
             share._fn(grant)
         except Exception as error:
             self.report(error, f"share {share._name!r}")
 
-    def _served(self, share: ShareRecord) -> None:
+    def mark_served(self, share: ShareRecord) -> None:
+        """A share is not due."""
         self.fitting.forget(share)
         member: ShareRecord | BudgetRecord = share
         for budget in share._budget._chain():
@@ -432,7 +553,7 @@ class JobTable:
         """End a share that has not ended."""
         share._fn = None
         share._timer.cancel()
-        self._served(share)
+        self.mark_served(share)
         del share._budget._shares[share], self.live[share._serial]
 
     # Groups
@@ -442,6 +563,7 @@ class JobTable:
         assert group._above is not None
         group._cancelled = False
         group._above._groups[group] = None
+        self.set_floor(group, group._floor_ns)
         if ticks != 1:
             group._open = False
             group._dequeue()  # a rollback has brought its jobs back first
@@ -456,6 +578,7 @@ class JobTable:
         self._undo_with(self.add_group, group, *period)
         group._cancelled = True
         del group._above._groups[group]
+        self.promised.pop(group, None)
         if timer is not None:
             timer.cancel()
             self._timed_groups -= 1
@@ -484,7 +607,8 @@ class JobTable:
         """End all that a budget holds, in the order of joining, and a group itself."""
         if budget._above is not None:
             self._remove_group(budget)
-        budget._unstarted.clear()  # so that none starts in a place that another frees
+        for job in budget._jobs:  # so that none starts in a place that another frees
+            self._withdraw(job)
         members = [*budget._groups, *budget._shares, *budget._jobs]
         for member in sorted(members, key=lambda member: member._serial):
             # A `finally` may have ended any of them already.
@@ -500,8 +624,30 @@ class JobTable:
     def set_weight(self, member: JobRecord | ShareRecord | BudgetRecord, weight: int) -> None:
         """Change a weight, at once."""
         self.seams.check_change()
-        self._undo_with(member._reweigh, member._weight)
-        member._reweigh(weight)
+        self._undo_with(self._reweigh, member, member._weight)
+        self._reweigh(member, weight)
+
+    def _reweigh(self, member: JobRecord | ShareRecord | BudgetRecord, weight: int) -> None:
+        line = member._above
+        member._set_weight(weight)
+        if not isinstance(member, JobRecord) or not isinstance(line, Line):
+            return
+        if line.kind != self._kind(member):  # it moves to another line, and takes its debt along
+            debt = max(0, member._virtual - line._virtual_now) * weight
+            if line._above is not None:
+                debt += max(0, line._virtual - line._above._virtual_now) * weight
+            self._requeue(member)
+            if isinstance(line := member._above, Line):
+                member._unpaid_ns += debt // SCALE if line.jobs > 1 else 0
+                line._unpaid_ns += debt // SCALE if line.jobs == 1 else 0
+
+    def set_floor(self, group: BudgetRecord, floor_ns: int | None) -> None:
+        """Promise a group time. No result depends on this, so a rollback leaves it alone."""
+        group._floor_ns = floor_ns
+        if floor_ns and not group._cancelled:
+            self.promised[group] = None
+        else:
+            self.promised.pop(group, None)
 
     def set_limit(self, budget: BudgetRecord, field: str, value: int) -> None:
         """Change one of a budget's limits or counts."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Coroutine, Generator
 from itertools import repeat
 from operator import length_hint
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, Protocol
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
+from evenframe._schedule.owners import Waitable
 
 Outcome = tuple[Any, Exception | None]
 """What a function returned, or else what it raised."""
@@ -93,7 +95,7 @@ class Work:
 class Steps(Work):
     """A generator, of which each `yield` ends a step."""
 
-    __slots__ = ("_stop_ns", "generator")
+    __slots__ = ("_plain", "_stop_ns", "cut_after", "generator")
     stepped = True
 
     def __init__(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> None:
@@ -109,6 +111,8 @@ class Steps(Work):
         super().__init__(getattr(generator, "gi_code", None))
         self.generator: Generator[Any, None, Any] = generator
         self._stop_ns: float = 0
+        self._plain: type | None = None  # of the latest value, which needed no second look
+        self.cut_after: int | None = None  # the steps begun in a turn that Ctrl-C has ended
 
     def again(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> Work:
         return Steps(fn, args)
@@ -119,7 +123,7 @@ class Steps(Work):
         return self.outcome is None and getattr(self.generator, "gi_frame", None) is None
 
     def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Turn:
-        generator = self.generator
+        generator, plain = self.generator, self._plain
         self._stop_ns, self.needs_ns = stop_ns, 0
         last_ns = end_ns = start_ns
         allowed = repeat(None, most)  # counts the steps without making an int for each
@@ -128,9 +132,13 @@ class Steps(Work):
                 last_ns = end_ns
                 value = next(generator)
                 if value is not None:
-                    if type(value) is Needs:
-                        self.needs_ns = value._ns
-                        break
+                    if type(value) is not plain:
+                        if type(value) is Needs:
+                            self.needs_ns = value._ns
+                            break
+                        plain = self._plain = type(value)
+                        if isinstance(value, Waitable):
+                            self._warn_of_wait(value)
                     self.best = value
                 if not last_ns <= (end_ns := now_ns()) <= self._stop_ns:
                     return most - length_hint(allowed), last_ns, end_ns
@@ -138,7 +146,23 @@ class Steps(Work):
             self.outcome = end.value, None
         except Exception as error:
             self.outcome = None, error
+        except BaseException:
+            self.cut_after = most - length_hint(allowed)
+            raise
         return most - length_hint(allowed), last_ns, now_ns()
+
+    def _warn_of_wait(self, value: object) -> None:
+        text = (
+            f"job {name_of(self.generator)!r} yielded a {type(value).__name__}, but a yield in a "
+            "job only ends a step, and waits for nothing: to wait, write a script (an `async def` "
+            "that uses `await`), and run it with loop.schedule.start(...)"
+        )
+        if (frame := getattr(self.generator, "gi_frame", None)) is None:
+            warnings.warn(text, RuntimeWarning, stacklevel=1)
+        else:
+            registry = frame.f_globals.setdefault("__warningregistry__", {})
+            place = frame.f_code.co_filename, frame.f_lineno
+            warnings.warn_explicit(text, RuntimeWarning, *place, registry=registry)
 
     def interrupt(self) -> None:
         self._stop_ns = -math.inf

@@ -1,11 +1,17 @@
 """What a pass did, as a recording holds it."""
 
+from evenframe._budget.cut import lines_of
 from evenframe._budget.records import JobRecord, ShareRecord
 from evenframe._budget.share import Grant
+from evenframe._budget.work import Steps
 
 
 class WorkLog:
-    """For each turn, a change of serial, and then a job's steps or a share's grant and polls."""
+    """For each turn, a change of serial, and then a job's steps or a share's grant and polls.
+
+    Ctrl-C ends a pass, so only the last turn can be cut short. Its count is -1 minus the usual one,
+    and the lines at which it stood come last.
+    """
 
     def __init__(self) -> None:
         self.values: list[int] = []
@@ -21,6 +27,17 @@ class WorkLog:
     def share(self, share: ShareRecord, grant: Grant) -> None:
         """Log a call of a share."""
         self._add(share._serial, grant._ns, grant._polls)
+
+    def cut_job(self, job: JobRecord, steps: int, work: Steps, error: BaseException) -> None:
+        """Log a turn that Ctrl-C has ended: between two steps, or in one, which kills the job."""
+        if steps > work.killed:
+            self.job(job, steps - work.killed)
+        if work.killed:
+            self._add(job._serial, -1, *lines_of(error))
+
+    def cut_share(self, share: ShareRecord, grant: Grant, error: BaseException) -> None:
+        """Log a call of a share that Ctrl-C has ended."""
+        self._add(share._serial, -1 - grant._ns, grant._polls, *lines_of(error))
 
     def _add(self, serial: int, *values: int) -> None:
         self.values += (serial - self._serial, *values)

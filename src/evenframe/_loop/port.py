@@ -15,6 +15,7 @@ from evenframe._base.journal import Journal
 from evenframe._base.running import OUTSIDE, SET_UP
 from evenframe._base.seams import Decisions, Observer, TickSource
 from evenframe._budget.replayed import Unrepeatable
+from evenframe._budget.table import format_1_playbacks
 from evenframe._loop.loop import Loop
 from evenframe._loop.runner import Listener
 from evenframe._sim.simulation import BEFORE, CLOSED
@@ -150,6 +151,13 @@ class Port:
         self._seams.journal.forget(through)
         for listener in self._runner.listeners:
             listener.ticks_final(through)
+
+    def keep_format_1(self, *, on: bool) -> None:
+        """Have every budget order its steps as a recording of format 1 expects."""
+        if on:
+            format_1_playbacks.add(self)
+        else:
+            format_1_playbacks.discard(self)
 
     def repeat_work(self) -> None:
         """Do what is left of the jobs' recorded work after this tick, or raise `Unrepeatable`."""

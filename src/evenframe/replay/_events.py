@@ -103,5 +103,11 @@ class Seed(Struct, tag=6, array_like=True):
     seed: Annotated[int, Meta(ge=0)]
 
 
-Event = Tick | Work | Costs | Check | End | RunEnd | Seed
+class Caught(Struct, tag=7, array_like=True):
+    """A job that had failed is delivered, and a waiter takes its error or does not."""
+
+    caught: bool
+
+
+Event = Tick | Work | Costs | Check | End | RunEnd | Seed | Caught
 Block = Annotated[list[Event], Meta(max_length=MOST_EVENTS)]

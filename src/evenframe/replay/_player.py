@@ -22,7 +22,7 @@ from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._errors import Desync, RecordingError, RecordingWarning
-from evenframe.replay._events import Check, Costs, Event, Header, RunEnd, Seed, Tick, Work
+from evenframe.replay._events import Caught, Check, Costs, Event, Header, RunEnd, Seed, Tick, Work
 from evenframe.replay._info import Info, survey
 from evenframe.replay._reading import Events
 from evenframe.replay._skipping import Skipper
@@ -82,6 +82,7 @@ def _playing(
         try:
             port.set_decisions(player)
             port.set_source(player)
+            port.keep_format_1(on=info.version == 1)
             port.listen(player, on=True)
             port.begin_set_up()
             player.take_seed()
@@ -93,6 +94,7 @@ def _playing(
         finally:
             port.set_decisions(None)
             port.set_source(None)
+            port.keep_format_1(on=False)
             port.listen(player, on=False)
             port.take_inputs()
 
@@ -165,6 +167,7 @@ class _Player(Listener):
         self._next: Event | None = next(self._events, None)
         self._decoder = values.Decoder()
         self._facts = TickFacts(None, None, 0, ((),), ())
+        self._caught: deque[bool] = deque(maxlen=2**20)
         self._costs: deque[list[int]] = deque(maxlen=_MOST_COSTS)
         self._number, self._last = info.start_tick, info.start_tick + info.ticks
         self._matched: int | None = None
@@ -267,6 +270,7 @@ class _Player(Listener):
         departed = tuple(tick.departed or ())
         self._facts = TickFacts(rate, tick.dt, tick.pressure or 0, players, departed)
         self._number = number
+        self._caught.clear()
         self._advance()
         self._gather_costs()
         if type(self._next) is RunEnd and self._next.in_tick:
@@ -277,6 +281,8 @@ class _Player(Listener):
 
     def read(self, kind: str) -> Any:
         self._gather_costs()
+        if kind == "caught":
+            return self._caught.popleft() if self._caught else None
         if kind == "costs":
             return self._costs.popleft() if self._costs else None
         event = self._next
@@ -287,8 +293,11 @@ class _Player(Listener):
 
     def _gather_costs(self) -> None:
         """Read on, since a pass is written after the rebalancings that its jobs made."""
-        while isinstance(self._next, Costs):
-            self._costs.append(self._next.costs)
+        while isinstance(event := self._next, Costs | Caught):
+            if isinstance(event, Costs):
+                self._costs.append(event.costs)
+            else:
+                self._caught.append(event.caught)
             self._advance()
 
     def close_tick(self, number: int) -> None:

@@ -21,6 +21,7 @@ from evenframe.replay._checksums import checksums
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import (
     MOST_METADATA_BYTES,
+    Caught,
     Check,
     Costs,
     End,
@@ -37,7 +38,7 @@ with needs_extra("replay"):
 
 # A block is also written once it is this full, since a clock may stand still.
 _FULL_EVENTS, _FULL_BYTES = 1024, 2**16
-_EVENTS: dict[str, Callable[[Any], Event]] = {"work": Work, "costs": Costs, "seed": Seed}
+_EVENTS: dict[str, Callable[[Any], Event]] = {"work": Work, "costs": Costs, "seed": Seed, "caught": Caught}
 
 
 def record(
