@@ -38,6 +38,9 @@ class Member(Queued):
         self._unpaid_ns = 0  # had while keeping its place, and not in `_virtual` yet
         self._entry = None
 
+    def __lt__(self, other: object) -> bool:  # a line's entry can tie with a stale one
+        return False
+
     def _set_weight(self, weight: int) -> None:
         node, queued = self._above, self._entry is not None
         assert node is not None

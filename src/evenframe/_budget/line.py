@@ -53,7 +53,12 @@ class History:
         if self.hurry:  # to go to the back would be to lose all that it has had
             return 2 * sizes[-1]
         middle = min((bisect_right(sizes, had_ns) + len(sizes)) // 2, len(sizes) - 1)
-        return min(_USUAL * sizes[middle], sizes[-1] * 5 // 4)
+        return sizes[bisect_right(sizes, _USUAL * sizes[middle]) - 1] * 5 // 4
+
+    def piece_ns(self, had_ns: int) -> int:
+        """Return how far a job that has lost its place gives way: by what it may need still."""
+        rest_ns = self.limit_ns(had_ns) - had_ns
+        return max(TURN_NS, rest_ns if rest_ns > 0 or not self.sizes else self.sizes[-1])
 
     def blame_ns(self, cost_ns: int, length_ns: int, passes: int) -> int:
         """Return the part of a cost that counts. One stall is a breakpoint or a sleeping laptop."""
@@ -66,15 +71,16 @@ class History:
 class InLine(Member):
     """A job, as its line sees it."""
 
-    __slots__ = ("_ahead_ns", "_first_place", "_had_ns", "_limit_ns", "_loan_ns")
+    __slots__ = ("_ahead_ns", "_first_place", "_had_ns", "_limit_ns", "_loan_ns", "_piece_ns")
 
     def __init__(self, above: Node, weight: int) -> None:
         super().__init__(above, weight, 0)
         self._had_ns = self._limit_ns = self._loan_ns = self._first_place = 0
-        self._ahead_ns = 0  # the time in one piece that it waits for, in place of a long job
+        self._ahead_ns = 0  # the time in one piece that it gets, in place of a long job
+        self._piece_ns = TURN_NS  # which the others may have before it is next
 
     def _push(self, node: Node) -> None:
-        node._queue.push(self._virtual + (self._ahead_ns or TURN_NS) * SCALE // self._weight, self)
+        node._queue.push(self._virtual + self._piece_ns * SCALE // self._weight, self)
 
 
 class Line(Node):
@@ -109,12 +115,13 @@ class Line(Node):
             # Hopeless, or only larger than the rest? It gets twice as long, and waits for that.
             paid = job._virtual + (replaced._unpaid_ns + replaced._loan_ns) * SCALE // job._weight
             job._virtual = job._first_place = max(paid, self._virtual_now)
-            job._ahead_ns = 2 * had_ns
+            job._ahead_ns = max(2 * had_ns, 0 if self.history.sizes else _LOAN_NS)
         elif not job._ahead_ns:
             self.history.hurry = _HURRY
             if replaced._had_ns > replaced._unpaid_ns:  # it had gone to the back too soon
                 job._virtual = job._first_place
             job._unpaid_ns = replaced._unpaid_ns
+        job._piece_ns = job._ahead_ns or TURN_NS
 
     def leave(self, job: InLine) -> None:
         """A job that is not queued has ended, or goes elsewhere."""
@@ -154,7 +161,7 @@ class Line(Node):
             job._unpaid_ns += repaid_ns
         hurried = keeps and bool(history.hurry or job._ahead_ns)
         if not keeps:
-            job._ahead_ns = 0
+            job._ahead_ns, job._piece_ns = 0, history.piece_ns(had_ns)
         if job._above is self:
             job._pay(self, cost_ns, hold=keeps)
         else:  # it has ended, or moved, in this very turn
@@ -184,5 +191,5 @@ class Line(Node):
                     del self._long[job]
                     self._queue.remove(job)
                     job._unpaid_ns += (job._virtual - job._first_place) * job._weight // SCALE
-                    job._virtual, job._limit_ns = job._first_place, 0
+                    job._virtual, job._limit_ns, job._piece_ns = job._first_place, 0, TURN_NS
                     job._push(self)

@@ -74,7 +74,7 @@ class LoopBudget(Budget):
         self._steps_per_tick = checks.whole("steps_per_tick", steps)
         if self._table.unit == "frame":
             warnings.warn(
-                "loop.frame_jobs ignores steps_per_tick, for it always gets time: set its allowance",
+                "loop.frame_jobs ignores steps_per_tick, for it gets time: set its allowance",
                 RuntimeWarning,
                 stacklevel=2,
             )

@@ -147,8 +147,7 @@ class Pass:
                     fitting.park(job, need_ns)
                 else:
                     self._aside.append(job)
-                    if (misfits := misfits + 1) == _MOST_MISFITS:
-                        return
+                    misfits += 1
                 self._elapse(self._now_ns())
             yield from self._breathe()
 

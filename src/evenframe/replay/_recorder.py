@@ -38,7 +38,12 @@ with needs_extra("replay"):
 
 # A block is also written once it is this full, since a clock may stand still.
 _FULL_EVENTS, _FULL_BYTES = 1024, 2**16
-_EVENTS: dict[str, Callable[[Any], Event]] = {"work": Work, "costs": Costs, "seed": Seed, "caught": Caught}
+_EVENTS: dict[str, Callable[[Any], Event]] = {
+    "work": Work,
+    "costs": Costs,
+    "seed": Seed,
+    "caught": Caught,
+}
 
 
 def record(
