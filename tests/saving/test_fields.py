@@ -33,9 +33,9 @@ TABLES = {
         "_frozen _due _cursor",
     ),
     "_sim.jobs": (
-        "number next_serial live deal _timers _opened _finished _errors",
+        "number next_serial live deal _timers _opened _finished _errors histories",
         "seams failures now_ns unit is_paused empty fitting held woken driving_task threads "
-        "worker_timeout _timed_groups _deadlines _postponed",
+        "worker_timeout _timed_groups _deadlines _postponed lined promised _replacing _unfilled",
     ),
     "_sim.jobs.fitting": ("max_wait passes", "overdue _calm_until _first_steps _parked _by_need"),
 }

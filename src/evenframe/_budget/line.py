@@ -29,19 +29,19 @@ _STALL_PASSES = 60  # stalls that come closer than this are a habit
 class History:
     """What the latest jobs of one function have cost."""
 
-    __slots__ = ("_latest", "_stalled_at", "hurry", "sizes")
+    __slots__ = ("_stalled_at", "hurry", "latest", "sizes")
 
     def __init__(self) -> None:
-        self._latest: deque[int] = deque()
+        self.latest: deque[int] = deque()
         self.sizes: list[int] = []  # the same, sorted
         self.hurry = 0  # above 0 while jobs are being replaced before they have ended
         self._stalled_at: int | None = None
 
     def add(self, size_ns: int) -> None:
         """A job has finished."""
-        if len(self._latest) == _REMEMBERED:
-            del self.sizes[bisect_left(self.sizes, self._latest.popleft())]
-        self._latest.append(size_ns)
+        if len(self.latest) == _REMEMBERED:
+            del self.sizes[bisect_left(self.sizes, self.latest.popleft())]
+        self.latest.append(size_ns)
         insort(self.sizes, size_ns)
         self.hurry -= self.hurry > 0
 

@@ -69,7 +69,7 @@ class JobTable:
         self._errors: deque[tuple[Exception, str]] = deque()
         self._deadlines: dict[int, dict[JobRecord, None]] = {}
         self._postponed: dict[JobRecord, None] = {}  # paused, so their deadlines move on
-        self._histories: dict[object, History] = {}  # by function
+        self.histories: dict[str, History] = {}  # by function
         self.lined = True
         self._replacing = 0
         self._unfilled: list[BudgetRecord] = []
@@ -324,7 +324,7 @@ class JobTable:
         work = job._work
         if job._live and work.in_slack and work.outcome is None and not job._paused:
             if self.lined and job._above is job._budget and job._entry is None:
-                self._line_for(job).join(job, None)
+                self.line_for(job).join(job, None)
                 idled = True
             job._enqueue(idled=idled)
 
@@ -332,13 +332,14 @@ class JobTable:
     def _kind(job: JobRecord) -> object:
         return job._work.kind, job._weight.bit_length()  # weights within a factor of two
 
-    def _line_for(self, job: JobRecord) -> Line:
+    def line_for(self, job: JobRecord) -> Line:
+        """Return the line that a job belongs in."""
         budget, kind = job._budget, self._kind(job)
         if (line := budget._lines.get(kind)) is None:
-            if (history := self._histories.get(job._work.kind)) is None:
-                if len(self._histories) >= _MOST_HISTORIES:
-                    self._histories.clear()
-                history = self._histories[job._work.kind] = History()
+            if (history := self.histories.get(job._work.kind)) is None:
+                if len(self.histories) >= _MOST_HISTORIES:
+                    self.histories.clear()
+                history = self.histories[job._work.kind] = History()
             line = budget._lines[kind] = Line(budget, job._serial, kind, history)
         return line
 

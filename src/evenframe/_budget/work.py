@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Coroutine, Generator
 from itertools import repeat
 from operator import length_hint
+from types import CodeType
 from typing import Any, ClassVar, Protocol
 
 from evenframe._base import checks
@@ -46,8 +47,9 @@ class Work:
     stepped: ClassVar[bool] = False
     """Whether its steps can be counted and repeated. If not, a recording holds only its end."""
 
-    def __init__(self, kind: object) -> None:
-        self.kind = kind  # what the jobs of one function have in common
+    def __init__(self, code: CodeType | None) -> None:
+        # What the jobs of one function have in common, also after a saved game is loaded.
+        self.kind = f"{code.co_qualname}:{code.co_firstlineno}" if code else ""
         self.best: Any = None
         self.needs_ns = 0  # announced for the next step
         self.outcome: Outcome | None = None

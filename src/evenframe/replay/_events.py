@@ -103,7 +103,7 @@ class Seed(Struct, tag=6, array_like=True):
     seed: Annotated[int, Meta(ge=0)]
 
 
-class Caught(Struct, tag=7, array_like=True):
+class Caught(Struct, tag=9, array_like=True):
     """A job that had failed is delivered, and a waiter takes its error or does not."""
 
     caught: bool

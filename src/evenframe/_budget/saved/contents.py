@@ -50,16 +50,17 @@ class Contents:
             for one in self.groups + self.shares
             if one._timer is not None
         }
-        self.due = [share for share in self.shares if share in share._budget._due]
+        self.due = [
+            share
+            for share in self.shares
+            if share in share._budget._due and share._called_on is None
+        ]
         self.opened = [pair for pair in table._opened if not pair[0]._cancelled]
-        self.unstarted = [job for budget in (root, *self.groups) for job in budget._unstarted]
+        self.unstarted = [job for job in self.jobs if job._ticket is not None]
         self.finished = [job for job in table._finished if job._live]
         self.errors = list(table._errors)
-        self.standings = standings.take(self._members())
+        self.standings = standings.take(table, [root, *self.groups], self.jobs)
         self.lost: list[Any] = []
-
-    def _members(self) -> list[Any]:
-        return [self.root, *self.groups, *self.jobs]
 
     def check(self, root: Budget) -> None:
         """Raise unless this, from a file, may be installed in a budget."""
@@ -96,7 +97,7 @@ class Contents:
         table.fitting.passes, table.fitting.max_wait = self.passes, self.max_wait
         root._max_jobs, root._max_started = self.max_jobs, self.max_started
         root._refused, table.deal = self.refused, self.deal
-        standings.before_queueing(self.standings, self._members())
+        standings.before_queueing(self.standings, table, self.jobs)
         for group in self.groups:
             is_open = group._open
             table.add_group(group, *self.periods.get(group._serial, (1, None)))
@@ -108,7 +109,7 @@ class Contents:
         for share in self.due:
             table._share_falls_due(share, 0)
         self._admit_jobs(table)
-        standings.after_queueing(self.standings, self._members())
+        standings.after_queueing(self.standings, table, [root, *self.groups], self.jobs)
         table.live = dict(sorted(table.live.items()))
         table._opened, table._finished = list(self.opened), deque(self.finished)
         for error, who in self.errors:
@@ -158,7 +159,9 @@ def _empty(table: JobTable, root: Budget) -> None:
     blank.driving_task, blank.worker_timeout = table.driving_task, table.worker_timeout
     blank.threads = table.threads
     vars(table).update(vars(blank))
+    floor_ns = root._floor_ns  # a loop's setting
     BudgetRecord.__init__(root, None, root._weight, root._serial, root._name)
+    root._floor_ns = floor_ns
 
 
 def _retire(members: list[Any], staying: set[Any]) -> None:

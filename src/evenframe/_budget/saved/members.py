@@ -252,15 +252,23 @@ _BUDGET: dict[str, Any] = {
     "max jobs": ("_max_jobs", int),
     "max started": ("_max_started", int),
     "refused": ("_refused", int),
+    "floor": ("_floor_ns", int, NoneType),
     "contents": ("", Contents, NoneType),
     "on error": ("",),
 }
-_QUEUED = "_table _above _entry _virtual"  # see standings.py
+_QUEUED = "_table _above _entry _virtual _unpaid_ns"  # see standings.py
 _SEAMS = "_table.seams"
 
-register(_Shares("share", Share, _SHARE, seams=_SEAMS, unsaved=f"{_QUEUED} _timer"))
+register(
+    _Shares("share", Share, _SHARE, seams=_SEAMS, unsaved=f"{_QUEUED} _timer _called_on _history")
+)
+_IN_LINE = "_had_ns _limit_ns _loan_ns _ahead_ns _piece_ns _first_place _rank _ticket"
 _jobs = _Jobs(
-    "job", Job, _JOB, seams=_SEAMS, unsaved=f"{_QUEUED} _work _paused _waiters _step_ns _peak_ns"
+    "job",
+    Job,
+    _JOB,
+    seams=_SEAMS,
+    unsaved=f"{_QUEUED} {_IN_LINE} _work _paused _waiters _step_ns _peak_ns",
 )
 _jobs.hashed = "key"
 register(_jobs)
@@ -271,7 +279,7 @@ register(
         _BUDGET,
         seams=_SEAMS,
         unsaved="_table _entry _virtual _virtual_now _busy _busy_weight _queue _timer _due _groups "
-        "_jobs _shares _keys _pending _shuffled _started _unstarted",
+        "_jobs _shares _keys _pending _shuffled _started _unstarted _unpaid_ns _lines",
     )
 )
 register(Record("needs", Needs, {"nanoseconds": ("_ns", int)}))
