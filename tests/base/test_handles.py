@@ -2,6 +2,8 @@
 
 import copy
 
+import pytest
+
 from evenframe import Loop, Schedule
 from evenframe.crowd import Crowd
 from evenframe.lod import Detail, Level
@@ -21,7 +23,9 @@ def test_a_deep_copy_shares_every_part_of_a_loop():
     for jobs in (loop.jobs, loop.frame_jobs):
         group = jobs.group("guards")
         parts += [jobs, group, group.spawn(search), jobs.share(print)]
-    assert [part for part in parts if copy.deepcopy(part) is not part] == []
+    with pytest.warns(RuntimeWarning, match=r"use evenframe\.saving\.fork") as caught:
+        assert [part for part in parts if copy.deepcopy(part) is not part] == []
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_a_deep_copy_of_a_schedule_that_works_alone_runs_by_itself():

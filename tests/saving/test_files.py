@@ -312,3 +312,13 @@ def test_wrong_arguments_are_explained(path):
     ]:
         with pytest.raises(TypeError, match=words):
             call()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
+def test_a_spoilt_file_loads_or_is_refused_within_caps_on_memory_and_time(long):
+    command = [sys.executable, Path(__file__).with_name("fuzz.py"), "0", "5000" if long else "120"]
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    ended = subprocess.run(command, capture_output=True, text=True, env=one_thread)
+    assert ended.returncode == 0, ended.stderr
+    assert min(map(int, ended.stdout.split())) > 10

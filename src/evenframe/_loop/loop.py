@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
+import warnings
 from collections.abc import AsyncIterator, Callable, Iterator
 from random import Random
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 from evenframe._base import checks, preempted
 from evenframe._base.clock import TimeSource, check_clock
@@ -32,6 +34,14 @@ _UNDONE = frozenset(
      "present", "draw_on_demand", "collect_garbage")
 )  # fmt: skip
 """The settings that a rollback undoes here. The simulation sees to `tick_rate` itself."""
+
+
+def _outside_copy() -> int:
+    """Return the stack level of the code that has called `deepcopy`."""
+    frame, level = sys._getframe(2), 2
+    while frame.f_back is not None and frame.f_globals.get("__name__") == "copy":
+        frame, level = frame.f_back, level + 1
+    return level
 
 
 class Loop(Handle, Strict):
@@ -113,6 +123,17 @@ class Loop(Handle, Strict):
         """Take back what a tick set on a wrong guess, unless the player has changed it since."""
         if getattr(self, name) == value:
             object.__setattr__(self, name, before)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        seams = self._sim.seams
+        if seams.journal is None and (seams.source is None or seams.replaying):
+            warnings.warn(
+                "deepcopy() does not copy a Loop, so the copy shares it with the original, and its "
+                "timers still call the original: use evenframe.saving.fork(loop, world)",
+                RuntimeWarning,
+                stacklevel=_outside_copy(),
+            )
+        return self
 
     # Drivers
 

@@ -79,10 +79,16 @@ class Contents:
         serials = list(map(SERIAL, self.groups + self.jobs + self.shares))
         require(len(set(serials)) == len(serials), "the order of the jobs")
         require(max(serials, default=0) < self.next_serial, "the order of the jobs")
+        listed = [*self.unstarted, *self.finished, *self.due, *(group for group, _ in self.opened)]
+        require(all(isinstance(one, Job | Share | Budget) for one in listed), "a job's place")
+        require(all(type(p) is tuple and len(p) == 2 for p in self.periods.values()), "a period")
         require({*self.unstarted, *self.finished} <= set(self.jobs), "a job's place")
         require(set(self.due) <= set(self.shares), "a share's place")
         require(all(group in budgets and type(n) is int for group, n in self.opened), "a group")
-        require(all(isinstance(error, Exception) for error, _ in self.errors), "an error")
+        require(
+            all(isinstance(error, Exception) and type(who) is str for error, who in self.errors),
+            "an error",
+        )
 
     def retiring(self, root: Budget) -> Callable[[], None]:
         """Return a function that stops a budget's work, and ends what is not in this too."""

@@ -11,6 +11,7 @@ from random import Random
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any
 
+from evenframe._base.handles import Handle
 from evenframe._codec.graph.batch import (
     GONE,
     Batch,
@@ -393,7 +394,7 @@ class Methods(Kind):
         if name.startswith("_") or not callable(fn) or isinstance(fn, type | staticmethod):
             return None
         module = class_name(base)[0]
-        ours = module.startswith("evenframe.") and own is not None
+        ours = module.startswith("evenframe.") and (own is not None or issubclass(owner, Handle))
         data = issubclass(owner, _DATA) and module in (
             "builtins",
             "collections",

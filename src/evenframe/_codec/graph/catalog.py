@@ -11,7 +11,7 @@ from evenframe._codec.graph import arrays, callables, containers, shapes, standa
 from evenframe._codec.graph.batch import GONE, Context, Kind, Refused, Unsavable, Use
 from evenframe._codec.graph.code import CachedFunction, class_dict, class_name, defined
 from evenframe._codec.graph.errors import SaveError
-from evenframe._codec.graph.game import is_evenframe
+from evenframe._codec.graph.game import Game, is_evenframe
 from evenframe._codec.graph.instances import OBJECT, Instances, Reduced, own_method
 from evenframe._codec.graph.records import OWN, Record
 from evenframe._codec.graph.trust import find_class, is_listed, outside, require_class
@@ -35,7 +35,7 @@ _CONSTANT: dict[type, Kind] = {
 _MACHINE = frozenset({
     "_thread", "threading", "concurrent", "multiprocessing", "subprocess", "asyncio", "selectors",
     "socket", "_socket", "ssl", "io", "_io", "tempfile", "logging", "sqlite3", "ctypes", "_ctypes",
-    "tkinter", "re", "typing", "weakref", "pyglet",
+    "tkinter", "re", "weakref", "pyglet",
 })  # fmt: skip
 
 
@@ -112,7 +112,13 @@ class Catalog:
         base = self._base_of(cls)
         if in_file:
             require_class(cls, self.context.game, "is a")
-        elif cls in (object, CodeType) or issubclass(cls, ModuleType) or _is_machines(cls, base):
+        elif cls in (object, CodeType) or issubclass(cls, ModuleType):
+            return None
+        elif (machines := _machine_base(cls, base)) is not None:
+            if Game().owns(
+                class_name(cls)[0]
+            ):  # to share it would lose the game's state in silence
+                raise Refused(outside(f"is a {cls.__name__}, a subclass of", *class_name(machines)))
             return None
         if issubclass(cls, Enum):
             return callables.MEMBER if in_file else None
@@ -140,14 +146,13 @@ class Catalog:
         return OBJECT
 
 
-def _is_machines(cls: type, base: Kind | None) -> bool:
+def _machine_base(cls: type, base: Kind | None) -> type | None:
     if isinstance(base, Record) or issubclass(cls, BaseException):
-        return False
-    modules = [class_name(one)[0] for one in cls.__mro__]
-    if any(map(is_evenframe, modules)):
-        return True
-    tops = (module.partition(".")[0] for module in modules)
-    return any(top in _MACHINE and (top != "typing" or not at) for at, top in enumerate(tops))
+        return None
+    tops = {one: class_name(one)[0].partition(".")[0] for one in cls.__mro__}
+    if tops[cls] == "typing":  # such as list[int]; a class that is only Generic is not
+        return cls
+    return next((one for one, top in tops.items() if top in _MACHINE), None)
 
 
 def _is_written_in_c(cls: type) -> bool:

@@ -4,11 +4,13 @@ import datetime
 import itertools
 import operator
 import pathlib
+import queue
 import random
 import struct
 import sys
 import uuid
 from array import array
+from collections import deque
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -87,6 +89,15 @@ def _built_in_base(cls: type) -> Any:
     return next(base for base in cls.__mro__ if base.__module__ == "builtins")
 
 
+def _queue(name: str, holder: type) -> Kind:
+    fields = {"queue": (holder,), "maxsize": (int,), "unfinished_tasks": (int,)}
+
+    def fill(line: Any, *row: Any) -> None:
+        vars(line).update(zip(fields, row, strict=True))
+
+    return ByRow(name, fields, operator.attrgetter(*fields), lambda cls: cls(), fill)
+
+
 def _read_getter(getter: Any) -> list[Any]:
     return [getter.__reduce__()[1]]
 
@@ -146,6 +157,9 @@ CHANGING: dict[type, Kind] = {
         made_from=("type",),
     ),
     itertools.count: _COUNT,
+    queue.Queue: _queue("queue", deque),
+    queue.LifoQueue: _queue("lifo queue", list),
+    queue.PriorityQueue: _queue("priority queue", list),
     slice: _SLICE,
     operator.itemgetter: _GETTER,
 }

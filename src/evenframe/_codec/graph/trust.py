@@ -27,7 +27,11 @@ _LISTED = {(module, name) for module, names in _CLASSES.items() for name in name
 # Their classes add methods to a game's class, and no state.
 _MIXINS = ("abc", "collections.abc", "enum", "numbers", "typing", "_random")
 
-_MATH = "sin cos tan asin acos atan atan2 sqrt cbrt exp log hypot dist floor ceil fabs"
+_FUNCTIONS = {
+    "math": "sin cos tan asin acos atan atan2 sqrt cbrt exp log hypot dist floor ceil fabs",
+    "builtins": "abs len min max",
+    "_heapq": "heappush heappop heapify heapreplace heappushpop",
+}
 
 
 def is_listed(cls: type) -> bool:
@@ -39,10 +43,10 @@ def is_listed(cls: type) -> bool:
 
 
 def is_harmless(module: str, name: str) -> bool:
-    """Whether a function outside the game only works out a number, as the curve of a tween does."""
+    """Whether a function outside the game touches nothing but its arguments, as a curve does."""
     if module == "pytweening":
         return name.isidentifier() and (name == "linear" or name.startswith("ease"))
-    return module == "math" and name in _MATH.split()
+    return name in _FUNCTIONS.get(module, "").split()
 
 
 def outside(words: str, module: str, name: str) -> str:

@@ -124,6 +124,9 @@ class _Kept(Kind):
     def make(self, batch: Batch, context: Context) -> list[Any]:
         made = list(map(Kept, batch.columns["sort"], map(tuple, batch.ragged())))
         for sort, parts in made if context.use is Use.FILE else ():
+            named = {"counted": 1, "choices": 0}.get(sort)
+            if named is not None and type(parts[named]) is not str:
+                raise ValueError("an iterator has no name")
             if sort == "counted":
                 context.notes.setdefault("counted", []).append(parts[0])
             elif sort == "cycle" and type(parts[1]) is not tuple:  # a range may be endless

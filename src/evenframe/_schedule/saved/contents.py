@@ -83,6 +83,7 @@ class Contents:
         for wait in waits:  # parts can be shared, so a small file can hold very many
             waits += wait.parts if type(wait) is First else ()
             require(len(waits) <= _MOST_WAITS + 10 * len(self.scripts), "so many waits")
+        require(all(type(pair) is tuple and type(pair[1]) is bool for pair in self.stale), "a link")
         links = [link for link, _ in self.stale] + self.astray
         require(all(isinstance(link, str | Task) for link in links), "a link")
         require(set(map(type, self.offsets.values())) <= {int}, "a phase")

@@ -12,6 +12,7 @@ from evenframe._codec.graph.trust import is_listed
 from evenframe._codec.graph.waiting import drop, thawed
 from evenframe._resume import Frozen, Kept, NotResumable, freeze
 from evenframe._schedule.coroutines import Checkpoint
+from evenframe._schedule.owners import Waitable
 from evenframe._schedule.saved.scopes import schedules_of
 from evenframe._schedule.saved.tasks import end_if_gone
 from evenframe._schedule.schedule import Schedule
@@ -137,6 +138,11 @@ class _Tweens(Fixed):
         require(not shared and not made.name.startswith("__"), "the attribute of a tween")
 
 
+class _Endings(Fixed):
+    def complete(self, made: Any, context: Context) -> None:
+        require(isinstance(made.target, Waitable), "what a script awaits")
+
+
 class _Firsts(Fixed):
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         parts = [part for first in objects for part in first.parts]
@@ -187,5 +193,5 @@ register(
 register(_Delays("delay", Delay, _DELAY, unsaved="whole_ticks", constant=["length"]))
 register(Fixed("until", Until, {"condition": ("condition",)}))
 register(_Tweens("tween", Tween, _TWEEN))
-register(Fixed("ending", Ending, {"target": ("target",)}))
+register(_Endings("ending", Ending, {"target": ("target",)}))
 register(_Firsts("first", First, {"items": ("", Wait)}, unsaved="parts"))

@@ -1,0 +1,116 @@
+"""Load spoilt saves under caps on memory and time: `python fuzz.py FIRST_SEED COUNT`.
+
+The checksum is made right again, so that the damage reaches the reader. Each file must load, or
+raise `SaveError` and leave the loop as it was.
+"""
+
+import faulthandler
+import random
+import resource
+import sys
+import types
+import warnings
+from collections import Counter, defaultdict, deque
+from fractions import Fraction
+
+import numpy as np
+import random_game
+
+from evenframe._codec.graph import file
+from evenframe._loop.port import Port
+from evenframe.saving import SaveError
+from evenframe.saving._games import Capture, load_bytes
+
+MOST_MEMORY, MOST_SECONDS = 2**31, 20
+ODD = [
+    None,
+    True,
+    -1,
+    0,
+    1,
+    2**31,
+    2**63,
+    -(10**40),
+    10**200,
+    0.0,
+    1e308,
+    float("nan"),
+    "",
+    "x",
+    b"",
+]
+
+
+def to_the_end(steps):
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
+def spoil_values(game, chance):
+    """Put an odd value, or another object of the game, into some fields."""
+    capture = Capture(Port(game.loop), game, {})
+    batches = capture._graph._batches
+    for _ in range(chance.choice([1, 1, 3])):
+        columns = [column for column in chance.choice(batches).columns.values() if column]
+        if columns:
+            column = chance.choice(columns)
+            other = chance.choice(chance.choice(batches).objects)
+            column[chance.randrange(len(column))] = chance.choice([chance.choice(ODD), other])
+    capture._graph.saving = lambda names, limit: file.encoding(
+        batches, capture._graph.roots, names, limit
+    )
+    return capture.to_bytes()
+
+
+def spoil_bytes(body, chance):
+    body = bytearray(body)
+    for _ in range(chance.choice([1, 1, 4])):
+        at = chance.randrange(len(body))
+        body[at : at + chance.choice([1, 1, 1, 0, 4])] = chance.choice(
+            [b"\0", b"\xff", b"9", b"\6"]
+        )
+    return bytes(body)
+
+
+def main(first, count):
+    warnings.simplefilter("ignore")
+    game = random_game.Game(random_game.new_loop(first))
+    game.play(40)
+    game.log.clear()
+    game.more = [
+        game.places[::2], np.array([None]), np.random.RandomState(1), Fraction(1, 3), range(9),
+        defaultdict(list), deque([1]), frozenset({(1, 2)}), iter({1: 2}),
+        types.SimpleNamespace(a=1),
+        zip("a", [1], strict=True), KeyError(1), np.float32(1), bytearray(2), random.Random(1),
+    ]  # fmt: skip
+    body = file.unpack(Capture(Port(game.loop), game, {}).to_bytes(), file.LIMIT)
+    used = random_game.Game(random_game.new_loop())
+    unbroken = random_game.Game(random_game.new_loop())
+    assert used.play(10) == unbroken.play(10)
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
+    outcomes = Counter()
+    for seed in range(first, first + count):
+        chance = random.Random(seed)
+        faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
+        spoilt = spoil_values(game, chance) if seed % 3 else spoil_bytes(body, chance)
+        data = to_the_end(file.packing(spoilt))
+        try:
+            load_bytes(Port(random_game.new_loop()), data, {}, missing=[] if seed % 2 else None)
+            outcomes["loaded"] += 1
+        except SaveError as error:
+            assert not isinstance(error.__cause__, MemoryError), seed
+            outcomes["refused"] += 1
+            try:
+                load_bytes(Port(used.loop), data, {})
+            except SaveError:
+                continue
+            raise AssertionError(seed) from error
+    assert used.play(20) == unbroken.play(20)
+    print(outcomes["loaded"], outcomes["refused"])
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]))
