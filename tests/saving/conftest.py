@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+collect_ignore = ["fuzz.py", "random_game.py"]  # scripts, which the tests run
+
 
 @pytest.fixture
 def path(tmp_path):
