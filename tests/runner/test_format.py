@@ -65,15 +65,25 @@ def test_the_checksum_sees_every_colour_and_no_format():
         surface = pygame.Surface((401, 333), flags, depth)
         surface.fill((1, 2, 3))
         surface.fill((128, 0, 0), (5, 5, 8, 8))
-        sums.add(checksum(surface))
+        sums.add(checksum(surface, 1))
     assert len(sums) == 1
     for place in ((0, 0), (400, 332), (200, 170)):
         for colour in ((129, 2, 3), (1, 3, 3), (1, 2, 4)):
             changed = surface.copy()
             changed.set_at(place, colour)
-            sums.add(checksum(changed))
+            sums.add(checksum(changed, 1))
     surface.scroll(1, 0)
-    assert len(sums | {checksum(surface)}) == 11
+    assert len(sums | {checksum(surface, 1)}) == 11
+
+
+def test_on_a_large_screen_four_rows_are_seen_at_once_and_one_pixel_within_four_frames():
+    pygame = pytest.importorskip("pygame")
+    surface = pygame.Surface((1280, 720), 0, 32)
+    black = checksum(surface, 1)
+    surface.set_at((1279, 719), "red")
+    assert [checksum(surface, frame) == black for frame in range(1, 5)].count(False) == 1
+    surface.fill("red", (1279, 716, 1, 4))
+    assert black not in [checksum(surface, frame) for frame in range(1, 5)]
 
 
 @pytest.mark.parametrize(

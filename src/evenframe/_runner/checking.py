@@ -8,31 +8,37 @@ from typing import Any
 import numpy as np
 
 from evenframe._runner.frames import Part
-from evenframe._runner.tape import Player, Tape
+from evenframe._runner.tape import Tape
 
-# A checksum of every byte would take 6% of a frame at 1280 by 720. So the pixels are first added
-# up in rows of this length: a prime, so that no likely movement lands on the same place.
-_FOLD = 65_521
-_PIXELS_A_FRAME = 1_100_000  # larger screens are checked less often
+# A CRC of every byte would take 6% of a frame at 1280 by 720. So bands of rows are first added
+# up, each moved along a little further: only a jump by these very amounts could cancel itself.
+_BAND_ROWS, _BAND_SHIFT = 19, 97
+# Up to 800 by 600 a screen is checked whole. Of a larger one, each frame checks some of the rows.
+_MOST_WHOLE, _PIXELS_A_FRAME = 500_000, 250_000
 _COLOURS = (0xFF0000, 0xFF00, 0xFF)
 
 
-def checksum(surface: Any) -> int:
+def checksum(surface: Any, frame: int) -> int:
     """Return a number for a surface's colours, whatever its format."""
     width, height = surface.get_size()
+    if not width * height:
+        return 0
     usual = surface.get_bytesize() == 4 and surface.get_masks()[:3] == _COLOURS
     if not usual or surface.get_pitch() != 4 * width:
         other = sys.modules["pygame"].Surface((width, height), 0, 32, (*_COLOURS, 0))
         other.blit(surface, (0, 0))
         surface = other
-    if not width * height:
-        return 0
-    pixels = np.frombuffer(surface.get_buffer(), np.uint32)
-    whole = len(pixels) // _FOLD * _FOLD
-    folded = pixels[:whole].reshape(-1, _FOLD).sum(axis=0, dtype=np.uint32)
-    folded[: len(pixels) - whole] += pixels[whole:]
-    folded &= 0xFFFFFF  # the fourth byte is unused, and differs between drivers
-    return zlib.crc32(folded[: len(pixels)].astype("<u4", copy=False).data)
+    step = 1 if width * height <= _MOST_WHOLE else width * height // _PIXELS_A_FRAME + 1
+    pixels = np.frombuffer(surface.get_buffer(), np.uint32).reshape(height, width)
+    rows = pixels[frame % step :: step]
+    starts = range(0, len(rows), _BAND_ROWS)
+    sums = np.zeros(_BAND_ROWS * width + _BAND_SHIFT * len(starts), "<u4")
+    for number, start in enumerate(starts):
+        band = rows[start : start + _BAND_ROWS]
+        place = sums[_BAND_SHIFT * number :][: band.size].reshape(band.shape)
+        place += band
+    sums &= 0xFFFFFF  # the fourth byte is unused, and differs between drivers
+    return zlib.crc32(sums.data)
 
 
 class Checker(Part):
@@ -56,19 +62,13 @@ class Checker(Part):
         self._pictures, self._surface = 0, None
 
     def _check_screen(self) -> None:
-        tape, surface = self._tape, self._surface
-        if surface is None:
+        if self._surface is None:
             return
         try:
-            width, height = surface.get_size()
+            found = checksum(self._surface, self._tape.frame)
         except RuntimeError:  # pygame.error: the display has been closed
             return
-        if isinstance(tape, Player):
-            due = tape.has("screen")
-        else:
-            due = (tape.frame - 1) % (width * height // _PIXELS_A_FRAME + 1) == 0
-        if due:
-            tape.check("screen", checksum(surface))
+        self._tape.check("screen", found)
 
 
 def _random_sum() -> int:

@@ -85,7 +85,7 @@ def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> N
     when_imported("evenframe.hosts.pygame", on_host)
 
 
-def install_waits(frames: Frames, tape: Tape | None) -> None:
+def install_waits(frames: Frames, tape: Tape | None, *, overlay: bool) -> None:
     """Follow the game's waits and flips. In a replay it does not really wait."""
 
     def sleep(real: Function) -> Function:
@@ -142,6 +142,8 @@ def install_waits(frames: Frames, tape: Tape | None) -> None:
         replace(pygame.display, "set_mode", opening)
         for name in ("wait", "delay"):
             replace(pygame.time, name, delay)
+        if overlay:  # which lies outside the game's own dirty rectangles
+            replace(pygame.display, "update", lambda real: lambda *args, **options: real())
         for name in ("flip", "update"):
             replace(pygame.display, name, shows(screen))
         if hasattr(pygame, "Window"):

@@ -23,6 +23,8 @@ Note = tuple[str, int, Any]
 
 _MARK = "evenframe run"
 _FLUSH_SECONDS = 0.5
+# After a wait the caches are cold, and eight ticks together cost as much as three apart.
+_BATCH, _BATCH_NS = 8, 130_000_000
 _PAIRS = 64  # in one input, which may be 64 KiB
 
 
@@ -166,7 +168,9 @@ class Writer:
             self._loop, path, metadata=metadata, overwrite=overwrite, flush_every=_FLUSH_SECONDS
         )
         self._recording = self._exits.enter_context(recording)
-        self._frames = 0
+        self._ended: deque[tuple[list[Note], float]] = deque()
+        self._frames = self._due_ns = 0
+        self._rate: float = 60
         self._open = True
         _thread.start_new_thread(self._watch, ())  # not among the game's `threading.enumerate()`
 
@@ -181,31 +185,39 @@ class Writer:
         return self._recording.error is not None
 
     def end_frame(self, rate: float) -> None:
-        """Write a frame. `rate` is what the game asked its clock for, or 0."""
+        """End a frame. `rate` is what the game asked its clock for, or 0."""
         with self._lock:
-            if 1 <= rate <= 10_000 and rate != self._loop.tick_rate:
-                self._loop.tick_rate = rate
             self._frames += 1
-            self._tick()
+            self._ended.append((self._take_notes(), rate))
+            if len(self._ended) >= _BATCH or perf_counter_ns() >= self._due_ns:
+                self._write_ended()
 
     def close(self) -> None:
         """Write the last frame, and close the file."""
         with self._lock, self._exits:
             self._open = False
-            self._tick()
+            self._ended.append((self._take_notes(), 0))
+            self._write_ended()
 
-    def _tick(self, *extra: Note) -> None:
+    def _take_notes(self) -> list[Note]:
+        return [self.notes.popleft() for _ in range(len(self.notes))]
+
+    def _write_ended(self) -> None:
+        while self._ended:
+            self._tick(*self._ended.popleft())
+        self._due_ns = perf_counter_ns() + _BATCH_NS
+
+    def _tick(self, notes: list[Note], rate: float) -> None:
+        if 1 <= rate <= 10_000 and rate != self._rate:
+            self._rate = self._loop.tick_rate = rate
         grouped: dict[str, list[Any]] = {}
-        for question, asked, answer in (
-            *(self.notes.popleft() for _ in range(len(self.notes))),
-            *extra,
-        ):
+        for question, asked, answer in notes:
             grouped.setdefault(question, []).extend((asked, answer))
         for question, items in grouped.items():
             self._push(question, items, 1 if question == "kept" else _PAIRS)
         loop, before = self._loop, self._loop.tick_count
         while loop.tick_count == before:  # twice, if a new rate has left it a hair short
-            frame = loop.advance(seconds=1 / loop.tick_rate)
+            frame = loop.advance(seconds=1 / self._rate)
             deque(frame.ticks(), maxlen=0)
             frame.finish(0)
 
@@ -228,7 +240,8 @@ class Writer:
                 stuck = self._open and 0 < self._frames == seen
                 if stuck and (self.notes or written != seen):
                     if self.notes:
-                        self._tick(("more", 0, None))
+                        self._ended.append(([*self._take_notes(), ("more", 0, None)], 0))
+                    self._write_ended()
                     self._time.ahead_ns += round(_FLUSH_SECONDS * 1e9)
                     self._loop.advance(seconds=0).finish(0)
                     written = seen

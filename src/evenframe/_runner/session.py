@@ -109,7 +109,7 @@ class Session:
         pace.install_clock(frames, tape, self._profile)
         if not frames.parts:
             return
-        pace.install_waits(frames, tape)
+        pace.install_waits(frames, tape, overlay=self._options.overlay)
         if taping is not None:
             taping.install(frames)
         replace(Loop, "__init__", self._making_loop)
