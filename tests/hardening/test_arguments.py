@@ -31,6 +31,7 @@ ALLOWED = {
     r"Inputs.push.*|Budget.spawn.key.|record.metadata.|Detail.add.subject.": ANY,
     r"Session.first_time.key.": ANY,
     r".*[.(](paused|measuring|measured|collect_garbage|draw_on_demand|power_saving)\)?": "bool",
+    r".*[.(]low_latency\)?": "bool",
     r".*\((overwrite|time_tasks|sheds|exempt)\)": "bool",
     r".*\((name|after|path|hitch_folder|version|title)\)": "text",
     r".*\((priority|deadline_ns)\)|Profiler.count.value.": "zero negative",

@@ -30,6 +30,7 @@ class Game:
             ),
             present=None if "own flip" in setting else self.present,
             clock=self.clock,
+            low_latency="low latency" in setting,
         )
         self.profiler = Profiler(self.loop, **options)
         self.extra, self.number, self.plant = {}, 0, lambda: None
@@ -97,8 +98,9 @@ def named(hitches):
     return [(hitch.kind, hitch.culprit) for hitch in hitches]
 
 
-PACED = ["capped", "30 Hz", "20 fps", "async", "locked", "frameskip", "variable"]
+PACED = ["capped", "30 Hz", "20 fps", "async", "locked", "frameskip", "variable", "low latency"]
 DISPLAYS = [
+    "vsync low latency",
     "vsync",
     "vsync 59.94",
     "vsync uncapped",

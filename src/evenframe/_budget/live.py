@@ -57,6 +57,9 @@ class LivePass(Pass):
         table.release_held()
 
     def _spend(self) -> Iterator[None]:
+        if self.extra:
+            yield from self._take_turns(self._root)
+            return
         if self._fitting.overdue and not self._counted:
             starving = self._fitting.starving(self._length_ns)
             if isinstance(starving, JobRecord):

@@ -23,6 +23,9 @@ _MOST_MISFITS = 16  # in a row, before the pass is taken to be full
 class Pass:
     """Iterate over `run()` to make the pass. It pauses about every millisecond."""
 
+    extra = False
+    """Set for a short pass beside a frame's own. It runs only steps that are known to fit."""
+
     def __init__(
         self, table: JobTable, root: BudgetRecord, length_ns: int, since_ns: int | None
     ) -> None:
@@ -47,7 +50,7 @@ class Pass:
                 self._table.follow_format()
             self._collect()
             if self._length_ns > 0:
-                self._fitting.passes += 1
+                self._fitting.passes += not self.extra
                 self._fitting.unpark(2**100 if self._counted else self._length_ns)
                 self._elapse(self._now_ns())
                 yield from self._spend()
@@ -135,6 +138,8 @@ class Pass:
                 self._table.hold(job)
                 continue
             need_ns = fitting.need_ns(job)
+            if self.extra and not 0 < need_ns <= self._left_ns:
+                return
             if self._fits(need_ns):
                 misfits = 0
                 self._turn(job)

@@ -123,7 +123,7 @@ class ReplayedPass(Pass):
 
     def _spend(self) -> Iterator[None]:
         if not self._counted:
-            starving = self._fitting.starving(self._length_ns)
+            starving = None if self.extra else self._fitting.starving(self._length_ns)
             if isinstance(starving, JobRecord) and self._may_run(starving):
                 self._feed_starving(starving)
             while self._left_ns > 0 and self._repeater.step(self._left_ns):

@@ -31,7 +31,7 @@ Mode = Literal["interpolated", "frameskip", "locked", "variable", "unpaced"]
 
 _UNDONE = frozenset(
     ("paused", "speed", "max_fps", "max_catch_up", "max_ticks_per_frame", "max_lag", "repay_speed",
-     "present", "draw_on_demand", "collect_garbage")
+     "present", "draw_on_demand", "collect_garbage", "low_latency")
 )  # fmt: skip
 """The settings that a rollback undoes here. The simulation sees to `tick_rate` itself."""
 
@@ -73,6 +73,7 @@ class Loop(Handle, Strict):
         seed: For `loop.random`. Chosen by chance if left out.
         on_error: Gets each exception from a task, a job or an `on_done`. Without it, the first
             one propagates from `frame.ticks()`.
+        low_latency: Start each frame as late as is safe, so that its picture shows newer input.
     """
 
     def __init__(
@@ -89,6 +90,7 @@ class Loop(Handle, Strict):
         repay_speed: float | None = None,
         seed: int | None = None,
         on_error: ErrorHandler | None = None,
+        low_latency: bool = False,
     ) -> None:
         rate = checks.positive("tick_rate", tick_rate)
         self._mode = checks.choice("mode", mode, MODES)
@@ -106,6 +108,7 @@ class Loop(Handle, Strict):
         self.max_lag = max_lag
         self.repay_speed = repay_speed
         self.present = present
+        self.low_latency = low_latency
 
     if not TYPE_CHECKING:  # or type checkers would allow any name
 
@@ -347,6 +350,20 @@ class Loop(Handle, Strict):
     @collect_garbage.setter
     def collect_garbage(self, value: bool) -> None:
         self._runner.collects = checks.flag("collect_garbage", value)
+
+    @property
+    def low_latency(self) -> bool:
+        """Whether a frame starts as late as is safe, so that its picture shows newer input.
+
+        Jobs then run after the picture, and keep their time. Off at first, since a frame with far
+        more work than those before it is late. A change acts when this frame finishes. With
+        `advance` it is the engine that starts frames, so this has no effect.
+        """
+        return self._runner.pacer.low_latency
+
+    @low_latency.setter
+    def low_latency(self, value: bool) -> None:
+        self._runner.pacer.low_latency = checks.flag("low_latency", value)
 
     # Parts
 

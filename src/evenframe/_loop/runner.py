@@ -99,6 +99,7 @@ class Runner:
         self._failing = False  # the frame before ended in an exception from a task of frames
         self._missed_slack_ns: int | None = None  # see `_make_up_pass`
         self._made_up_ns = 0
+        self._in_jobs_ns = 0  # since the last picture
 
     # One frame
 
@@ -167,25 +168,25 @@ class Runner:
             present = None if self._drawing is False else self.present
             if present is not pacer.present:
                 pacer.set_present(present)
-            finish_ns = jobs_start_ns = jobs_end_ns = now_ns()
-            if paced:
+            finish_ns = now_ns()
+            picture_first = pacer.low_latency and paced and present is not None
+            if picture_first:
+                pacer.aim_picture(start_ns, paused=stepper.paused)
+            elif paced:
                 self.aim(start_ns)
-            slack_ns = pacer.slack_ns() if paced and (self.collects or seams.observers) else None
+            slack_ns = pacer.slack_ns() if paced and seams.observers else None
 
             # 6. Spend the slack on garbage and on jobs.
-            if self.collects:
-                jobs_start_ns = jobs_end_ns = self._collect(slack_ns)
-            if not (sim.jobs.empty and self.jobs.empty):
-                yield from self._run_jobs(paced)
-                jobs_end_ns = now_ns()
+            if self.collects or not (sim.jobs.empty and self.jobs.empty):
+                yield from self._fill_gap() if picture_first else self._use_slack(paced)
 
             # 7. Wait for the deadline, and show the picture.
-            present_ns, blocked_ns = jobs_end_ns, 0
+            present_ns, blocked_ns = pacer.latest_ns, 0
             if paced:
                 yield from pacer.waits(may_spin=self.driver == "for")
-                present_ns = pacer.latest_ns
                 if seams.observers:
-                    self._span("wait", None, jobs_end_ns, present_ns)
+                    self._span("wait", None, present_ns, pacer.latest_ns)
+                present_ns = pacer.latest_ns
                 blocked_ns = pacer.flip()
             elif present is not None:
                 present()
@@ -210,11 +211,23 @@ class Runner:
                 report = FrameReport(
                     frame._number, start_ns - back_ns, finish_ns - back_ns, end_ns - back_ns,
                     None if deadline_ns is None else deadline_ns - back_ns,
-                    self.ticks_taken, self._tick_ns, jobs_end_ns - jobs_start_ns, blocked_ns,
+                    self.ticks_taken, self._tick_ns, self._in_jobs_ns, blocked_ns,
                     dt_ns, late_ns, slack_ns, hidden_ns, paced and pacer.game_flips,
                 )  # fmt: skip
                 for observer in seams.observers:
                     observer.frame(report)
+            self._in_jobs_ns = 0
+
+            # 9. For low latency the picture came early, and most of the slack is here instead.
+            if picture_first:
+                now_ns()
+                self.aim(start_ns)
+                yield from self._use_slack(paced)
+                idle_ns = pacer.latest_ns
+                yield from pacer.waits()
+                if seams.observers:
+                    self._span("wait", None, idle_ns, pacer.latest_ns)
+                pacer.end_late_start()
         except BaseException as error:
             self._note_escape(error)
             raise
@@ -290,14 +303,6 @@ class Runner:
             return 0
         blocked_ns = self.pacer.now_ns() - self.start_ns
         return blocked_ns * GRAINS_PER_NS if blocked_ns > BLOCKED_NS else 0
-
-    def _collect(self, slack_ns: int | None) -> int:
-        start_ns = self.pacer.latest_ns
-        generation = self.collector.collect(slack_ns)
-        end_ns = self.pacer.now_ns()
-        if generation is not None:
-            self._span("gc", generation, start_ns, end_ns)
-        return end_ns
 
     # Its ticks
 
@@ -407,7 +412,32 @@ class Runner:
         if self._last_tick is not None:
             self._last_tick += self.sim.tasks.number - before
 
-    # Its jobs
+    # Its slack
+
+    def _use_slack(self, paced: bool) -> Iterator[None]:
+        pacer = self.pacer
+        if self.collects:
+            slack_ns = pacer.slack_ns() if paced else None
+            start_ns, generation = pacer.latest_ns, self.collector.collect(slack_ns)
+            end_ns = pacer.now_ns()
+            if generation is not None:
+                self._span("gc", generation, start_ns, end_ns)
+        if not (self.sim.jobs.empty and self.jobs.empty):
+            start_ns = pacer.latest_ns
+            yield from self._run_jobs(paced)
+            self._in_jobs_ns += pacer.now_ns() - start_ns
+
+    def _fill_gap(self) -> Iterator[None]:
+        """Give jobs what is left of a frame's head start, when its work took less."""
+        sim, pacer, start_ns = self.sim, self.pacer, self.pacer.latest_ns
+        playing = sim.stage is CLOSED and not self.stepper.paused
+        budget = sim.budget if playing and sim.budget._has_work() else self.frame_budget
+        gap_ns = pacer.slack_ns()
+        if gap_ns and self._job_ns is None and budget.ceiling is None and budget._has_work():
+            spending = budget._timed_pass(gap_ns, self.clock.now_ns())
+            spending.extra = True
+            yield from self._spend(spending) if budget is sim.budget else spending.run()
+        self._in_jobs_ns += pacer.now_ns() - start_ns
 
     def _run_jobs(self, paced: bool) -> Iterator[None]:
         """Give `frame_jobs` up to half of the time if the game's jobs want it too."""

@@ -28,6 +28,8 @@ class Display:
         """The latest refresh that a frame was shown on."""
         self.target_ns: int | None = None
         """The refresh that the next picture is meant for."""
+        self.release_ns: int | None = None
+        """The time to wait for before presenting, if other refreshes come first."""
         self.frame_ns = round(self.period_ns)
         """The mean time between pictures."""
         self.late_ns = 0
@@ -45,6 +47,7 @@ class Display:
         # A sounding is a frame without jobs. It shows a display that is faster than believed,
         # which jobs that fill every frame would hide for ever.
         self._sound_in = 0
+        self._sounds = True
 
     @property
     def margin_ns(self) -> int:
@@ -53,14 +56,12 @@ class Display:
             return math.ceil(self._count * self.period_ns)
         return round(self._margin())
 
-    @property
-    def ahead_ns(self) -> int:
-        """How far pictures trail the stepper's time: a refresh, if the game's own code flips."""
-        return round(self.period_ns) if self.in_body else 0
-
-    def aim(self, cap_ns: int | None, not_before_ns: int | None) -> tuple[int, int | None]:
-        """Choose the next refresh. Return it, and the time to wait for if others come first."""
+    def aim(self, cap_ns: int | None, not_before_ns: int | None, *, low_latency: bool) -> int:
+        """Choose the next refresh, and return it."""
         period_ns = self.period_ns
+        # A sounding starts early, which is not worth its delay if the cap allows no more frames.
+        capped = 0.995 * period_ns < (cap_ns or 0) and period_ns < LONGEST_USUAL_REFRESH_NS
+        self._sounds = not (low_latency and capped)
         ratio = max(1.0, (cap_ns or 0) / period_ns)
         if abs(ratio / round(ratio) - 1) < 0.005:  # a cap of 60 means every refresh of 60.05 Hz
             ratio, self._credit = round(ratio), 0.0
@@ -73,9 +74,9 @@ class Display:
         self._count = count
         self.frame_ns = round(ratio * period_ns)
         self.target_ns = self.last_ns + round(count * period_ns)
-        if count == 1:
-            return self.target_ns, None
-        return self.target_ns, self.target_ns - round(max(0.85 * period_ns, self._margin()))
+        early_ns = round(max(0.85 * period_ns, self._margin()))
+        self.release_ns = None if count == 1 else self.target_ns - early_ns
+        return self.target_ns
 
     def see(self, start_ns: int, end_ns: int) -> bool:
         """Take the stretch that should have blocked. Return whether the display still holds."""
@@ -83,7 +84,7 @@ class Display:
         if target_ns is None:
             target_ns = self.last_ns + round(self.period_ns)
         cost_ns, sounded = end_ns - start_ns, self._sound_in <= 0
-        self._sound_in = _SOUND_EVERY if sounded else self._sound_in - 1
+        self._sound_in = _SOUND_EVERY if sounded else self._sound_in - self._sounds
         if sounded:
             self._subdivide(cost_ns, end_ns - self.last_ns)
         period_ns = self.period_ns

@@ -8,6 +8,7 @@ from evenframe._base.clock import SystemClock, TimeSource, waits_are_animation_f
 from evenframe._base.exact import NS, times_up
 from evenframe._pacing.cap import Cap
 from evenframe._pacing.display import Display
+from evenframe._pacing.head_start import HeadStart
 from evenframe._pacing.vsync import CHEAP_NS, LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
 
 _MOST_WAITS = 1000
@@ -22,7 +23,10 @@ BLOCKED_NS = 50_000_000
 class Pacer:
     """Paces frames. Each goes: `begin`, the game's work, `aim`, jobs, `waits`, `flip`.
 
-    It never waits by itself, so that one pacer serves both `for` and `async for`. The last three
+    For low latency the slack comes after the picture: `begin`, the game's work, `aim_picture`,
+    `waits`, `flip`, and then `aim`, jobs, `waits`, `end_late_start`.
+
+    It never waits by itself, so that one pacer serves both `for` and `async for`. Most methods
     take the time from `latest_ns`, so call `now_ns` after any work that comes before them.
     """
 
@@ -37,6 +41,13 @@ class Pacer:
         """After `flip`: how far past its deadline the frame was."""
         self.paused_ns = 0
         """The part of this frame for which the game blocked, in a pause that has ended."""
+        self.low_latency = False
+        """Whether frames start as late as is safe."""
+        self._head_start = HeadStart()
+        self._picture_first = False  # in this frame, so `aim` is for the next one's
+        self._planned_ns: int | None = None  # when such a frame meant the next one to start
+        self._picture_ns: int | None = None  # when it means to present, if there is no display
+        self._ahead_ns = 0  # how far the refresh that is aimed at trails the stepper's time
         self._paused_at_ns = 0
         self._clock = clock
         self._offset_ns = 0
@@ -90,7 +101,7 @@ class Pacer:
 
     def restart(self) -> None:
         """Do not count the time until the next `begin`."""
-        self._start_ns, self.paused_ns = None, 0
+        self._start_ns, self._planned_ns, self.paused_ns = None, None, 0
         self._cap.forget()
         self._forget_display()
 
@@ -116,6 +127,7 @@ class Pacer:
         self._start_ns = now_ns
         self.deadline_ns = self._due_ns = self._release_ns = self._slack_end_ns = None
         self.hidden_wait_ns = self.late_ns = 0
+        self._picture_first, self._picture_ns = False, None
         if before_ns is None:
             self._steady_ns = now_ns
             return now_ns, 0, 0
@@ -126,35 +138,81 @@ class Pacer:
         self._steady_ns += steady_ns
         return now_ns, now_ns - before_ns, steady_ns
 
+    def aim_picture(self, start_ns: int, *, paused: bool) -> None:
+        """Set the deadline of a picture that is shown before the slack."""
+        now_ns, period_ns = self.latest_ns, self.frame_period_ns
+        planned_ns, self._planned_ns = self._planned_ns, None
+        self._watch_body(start_ns, now_ns)
+        self._aimed_ns, self._picture_first, display = now_ns, True, self.display
+        self._nudge_ns = self._in_present.nudge_ns if display is None else 0
+        if planned_ns is None or period_ns is None:
+            return
+        head_start = self._head_start
+        if display is not None:
+            if display.target_ns is not None:  # or else the game's own code has shown it
+                self.deadline_ns, self._release_ns = display.target_ns, display.release_ns
+                self._slack_end_ns = display.target_ns - display.margin_ns
+        elif not self._in_browser:  # where a second wait would be a second animation frame
+            # Starts are even, so pictures that come a fixed time after them are even too.
+            most_ns = max(0, period_ns - self._present_ns)
+            due_ns = planned_ns + min(head_start.ns, most_ns) if head_start.ns else now_ns
+            self._picture_ns = self._release_ns = self._slack_end_ns = due_ns
+            self.deadline_ns = due_ns + self._present_ns + self._nudge_ns
+        head_start.learn(now_ns - min(planned_ns, start_ns), period_ns, paused=paused)
+
     def aim(self, period_ns: Fraction | None, not_before_ns: int | None = None) -> None:
         """Set the deadline, now that the game's work is done. `period_ns` is the cap, if any."""
         now_ns = self.latest_ns
         start_ns = now_ns if self._start_ns is None else self._start_ns
-        if now_ns - start_ns >= CHEAP_NS or self.display is not None or not self._in_body.idle:
+        if self._picture_first:
+            self._nudge_ns = self._body_nudge_ns if self.display is None else 0
+        elif now_ns - start_ns >= CHEAP_NS or self.display is not None or not self._in_body.idle:
             self._watch_body(start_ns, now_ns)
-        self._aimed_ns, self._overslept = now_ns, False
-        display = self.display
-        if display is not None:
-            self._cap.forget()
-            cap_ns = None if period_ns is None else times_up(1, period_ns)
-            self._needed_ns = 0 if not_before_ns is None else not_before_ns - start_ns
-            if not_before_ns is not None:
-                not_before_ns = self._steady_ns + self._needed_ns + display.ahead_ns
-            self.deadline_ns, self._release_ns = display.aim(cap_ns, not_before_ns)
-            self._slack_end_ns = self.deadline_ns - display.margin_ns
-            self.frame_period_ns = display.frame_ns
+        self._aimed_ns, self._overslept, self._planned_ns = now_ns, False, None
+        if self.display is not None:
+            self._aim_at_refresh(self.display, start_ns, period_ns, not_before_ns)
             return
         if period_ns is None:
             self._cap.forget()
             due_ns, self.frame_period_ns = not_before_ns, None
         else:
             due_ns = self._cap.next(period_ns, start_ns, not_before_ns)
-            self.frame_period_ns = self._cap.period_ns
+            self.frame_period_ns = frame_ns = self._cap.period_ns
+            if self._picture_first and now_ns - due_ns > frame_ns // 4:  # rush no picture
+                self._cap.forget()
+                due_ns = now_ns + max(0, frame_ns - self._head_start.ns - self._present_ns)
         self._due_ns = self._release_ns = self._slack_end_ns = due_ns
         self._had_slack = due_ns is not None and due_ns - now_ns > (now_ns - start_ns) // 50
         # Presenting follows the wait, so its cost shifts every frame alike and needs no margin.
         shift_ns = self._present_ns + self._nudge_ns
         self.deadline_ns = None if due_ns is None else due_ns + shift_ns
+
+    def _aim_at_refresh(
+        self, display: Display, start_ns: int, cap: Fraction | None, not_before_ns: int | None
+    ) -> None:
+        self._cap.forget()
+        for_next_frame = display.in_body or self._picture_first
+        self._ahead_ns = round(display.period_ns) if for_next_frame else 0
+        self._needed_ns = 0 if not_before_ns is None else not_before_ns - start_ns
+        if not_before_ns is not None:
+            not_before_ns = self._steady_ns + self._needed_ns + self._ahead_ns
+        cap_ns = None if cap is None else times_up(1, cap)
+        self.deadline_ns = display.aim(cap_ns, not_before_ns, low_latency=self.low_latency)
+        self.frame_period_ns = display.frame_ns
+        self._release_ns = display.release_ns
+        self._slack_end_ns = self.deadline_ns - display.margin_ns
+        if self._picture_first and not display.in_body:
+            self._slack_end_ns -= self._head_start.wary_ns
+        if self.low_latency and for_next_frame:
+            self._release_ns = self._slack_end_ns
+
+    def end_late_start(self) -> None:
+        """End a frame whose picture came before its slack."""
+        self._nudge_ns, nudge_ns = 0, self._nudge_ns
+        if self._slack_end_ns is not None:
+            self._planned_ns = max(self._slack_end_ns, self._aimed_ns) + nudge_ns
+        if self._due_ns is not None:
+            self._cap.absorb(self._due_ns, self.latest_ns - nudge_ns, overslept=self._overslept)
 
     def slack_ns(self) -> int | None:
         """Return how long jobs may run from now, or `None` if there is no deadline."""
@@ -206,8 +264,9 @@ class Pacer:
                 self._watch_present(start_ns, end_ns)
             elif not display.in_body:
                 return self._follow(display, start_ns, end_ns)
-        if self._due_ns is not None:
-            self._judge_lateness(self._due_ns, start_ns - nudge_ns, end_ns - nudge_ns)
+        due_ns = self._picture_ns if self._picture_first else self._due_ns
+        if due_ns is not None:
+            self._judge_lateness(due_ns, start_ns - nudge_ns, end_ns - nudge_ns)
             self.deadline_ns = max(self.deadline_ns or end_ns, end_ns - self.late_ns)
         self._flipped_ns = end_ns
         return 0
@@ -219,13 +278,14 @@ class Pacer:
         if self._present_ns > period_ns // 4:
             # This may be a display that is not yet plain, and frames that keep pace are on time.
             self.late_ns = min(self.late_ns, max(0, end_ns - self._flipped_ns - period_ns))
-        overslept = self._overslept and extra_ns <= period_ns // 4
-        self._cap.absorb(due_ns, start_ns + extra_ns, overslept=overslept)
+        if not self._picture_first:
+            overslept = self._overslept and extra_ns <= period_ns // 4
+            self._cap.absorb(due_ns, start_ns + extra_ns, overslept=overslept)
 
     def _forget_display(self) -> None:
         self.display: Display | None = None
         self._in_present, self._in_body = Detector(), Detector()
-        self._nudge_ns = 0
+        self._nudge_ns = self._body_nudge_ns = 0
         self._costs: deque[int] = deque(maxlen=3)
         self._present_ns = 0
 
@@ -245,7 +305,7 @@ class Pacer:
 
     def _watch_body(self, start_ns: int, end_ns: int) -> None:
         """The game may flip by itself, or its driver may block in the next drawing call."""
-        display = self.display
+        display, self._body_nudge_ns = self.display, 0
         if display is not None:
             if display.in_body:
                 self.hidden_wait_ns = self._follow(display, start_ns, end_ns)
@@ -260,13 +320,14 @@ class Pacer:
         if sighting is not None and sighting.period_ns < LONGEST_USUAL_REFRESH_NS:
             self.display, self._nudge_ns = Display(sighting, in_body=True), 0
         elif self._in_body.nudge_ns and getattr(self._clock, "refresh_rate", True) is not None:
-            self._nudge_ns = self._in_body.nudge_ns  # a fake clock with no display stays exact
+            # A fake clock with no display stays exact.
+            self._nudge_ns = self._body_nudge_ns = self._in_body.nudge_ns
 
     def _snap(self, display: Display, now_ns: int) -> int:
         """Return the time since the last frame as whole refreshes, and bleed off what is left."""
         period_ns = display.period_ns
-        if display.in_body and display.target_ns is not None:
-            now_ns = display.target_ns - display.ahead_ns  # jobs move the start, not the picture
+        if self._ahead_ns and display.target_ns is not None:
+            now_ns = display.target_ns - self._ahead_ns  # jobs move the start, not the picture
         owed_ns = now_ns - self._steady_ns
         whole_ns = round(round(owed_ns / period_ns) * period_ns)
         left_ns = owed_ns - whole_ns
