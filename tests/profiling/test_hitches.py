@@ -108,6 +108,7 @@ DISPLAYS = [
     "vsync async",
     "vsync own flip",
 ]
+LATE = ["low latency", "vsync low latency"]
 FREE = ["hosted", "hosted vsync", "hosted vsync own flip", "uncapped", "uncapped 30 Hz"]
 
 
@@ -187,7 +188,7 @@ FAULTS = {
     ("setting", "culprit"),
     [
         (setting, culprit)
-        for setting in ["capped", "20 fps", "async", "vsync", "vsync own flip", *FREE[:4]]
+        for setting in ["capped", "20 fps", "async", "vsync", "vsync own flip", *FREE[:4], *LATE]
         for culprit in FAULTS
         if not ("own flip" in setting and culprit[0] == "presenting")
     ],

@@ -145,10 +145,12 @@ class Pacer:
         self._watch_body(start_ns, now_ns)
         self._aimed_ns, self._picture_first, display = now_ns, True, self.display
         self._nudge_ns = self._in_present.nudge_ns if display is None else 0
-        if planned_ns is None or period_ns is None:
+        if period_ns is None:
             return
         head_start = self._head_start
-        if display is not None:
+        if planned_ns is None:  # this frame has not started late
+            planned_ns = start_ns
+        elif display is not None:
             if display.target_ns is not None:  # or else the game's own code has shown it
                 self.deadline_ns, self._release_ns = display.target_ns, display.release_ns
                 self._slack_end_ns = display.target_ns - display.margin_ns
