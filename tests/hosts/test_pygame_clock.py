@@ -103,6 +103,12 @@ def test_a_late_wait_is_made_up_for_over_several_frames():
     assert (times[:7], time.now_ns()) == ([6, 7, 15, 4, 4, 5, 7], 1_000_000_000)
 
 
+@pytest.mark.parametrize("kind", [Clock, pygame.time.Clock])
+def test_like_pygames_it_takes_no_setting(kind):
+    with pytest.raises(AttributeError, match="fps"):
+        kind().fps = 60
+
+
 def test_a_new_rate_acts_at_once():
     clock = Clock(clock=FakeClock())
     assert [clock.tick(rate) for rate in (20, 20, 100, 0, 100, 20)] == [50, 50, 10, 0, 10, 50]

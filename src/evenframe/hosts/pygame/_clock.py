@@ -6,13 +6,14 @@ from fractions import Fraction
 from evenframe._base import checks
 from evenframe._base.clock import TimeSource, check_clock
 from evenframe._base.exact import NS
+from evenframe._base.mistakes import Strict
 from evenframe._pacing.cap import Cap
 
 _NS_PER_MS = 1_000_000
 _FPS_FRAMES = 10  # as in pygame
 
 
-class Clock:
+class Clock(Strict):
     """`pygame.time.Clock` with the same methods, arguments and types, at the rate asked for.
 
     pygame cuts a frame to whole milliseconds, so that 60 means 62.5 fps and 144 means 166. This
