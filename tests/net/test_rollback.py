@@ -209,7 +209,7 @@ def test_an_input_changed_after_its_push_or_by_a_tick_is_the_same_on_every_run(m
 @pytest.mark.parametrize("where", ["body", "task", "save", "load"])
 def test_a_resimulation_goes_on_after_an_exception(match, where):
     game, armed = match(input_delay=1), []
-    peer, world = game[0], game[0].session._timeline.world
+    peer, world = game[0], game[0].session._shared.world
 
     def trip(place):
         if place == where and armed and (where == "load" or peer.loop.tick_count == 4):

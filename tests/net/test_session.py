@@ -28,7 +28,7 @@ ODD = [-1, math.nan, math.inf, True, "2"]
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *(("players", value) for value in [0, 1, 9, *ODD]),
+        *(("players", value) for value in [0, 9, *ODD]),
         *(("local", value) for value in [2, *ODD]),
         *((name, value) for name in ("input_delay", "window") for value in [121, 1.5, *ODD]),
         *((name, value) for name in ("check_every", "timeout") for value in [0, *ODD]),

@@ -7,19 +7,21 @@ from dataclasses import astuple
 
 import msgspec
 import pytest
-from msgspec.structs import replace
 
 from evenframe.net import Desync, SessionError, _wire
 from evenframe.net._stream import Stream
 
+replace = _wire.Datagram._replace
 
-def sealed(body, version=1):
+
+def sealed(body, version=2):
     body = b"EVF" + bytes([version]) + body
     return body + zlib.crc32(body).to_bytes(4)
 
 
 def record(kind, payload=b""):
-    return bytes([kind]) + len(payload).to_bytes(3) + payload
+    length = _wire.pack_numbers([len(payload)]) if len(payload) >= 15 else b""
+    return bytes([kind << 4 | min(len(payload), 15)]) + length + payload
 
 
 def inputs(*values):
@@ -29,20 +31,18 @@ def inputs(*values):
 def next_datagram(game):
     """Return an empty datagram from player 1 that goes on where player 0 has got to."""
     datagram = _wire.unpack(game.in_flight[game.frames + 1][-1][2])
-    return replace(datagram, offset=game[0].session._mesh.streams[1].end, data=b"")
+    return replace(datagram, offset=game[0].session._source.line.mesh.streams[1].end, data=b"")
 
 
-def test_version_1_is_what_the_manual_says():
-    datagram = _wire.Datagram(1, 5, 6, 7, 100, -3, 0, (9, 4), 1, 0, record(1))
-    body = bytes.fromhex("9b 01 05 06 07 64 fd 00 92 09 04 01 00 c404 01000000")
+def test_version_2_is_what_the_manual_says():
+    datagram = _wire.Datagram(1, 1, 0, 5, 6, 7, 3, 300, -3, 0, 2, (9, 4), record(1))
+    body = bytes.fromhex("09 00 05 06 07 03 ac02 06 00 02 02 09 04 10")
     assert (_wire.pack(datagram), _wire.unpack(sealed(body))) == (sealed(body), datagram)
 
 
 def test_the_largest_datagram_fits():
-    most = 2**62
-    datagram = _wire.Datagram(
-        7, most, most, most, most, most, 255, (most,) * 8, 7, most, bytes(1024)
-    )
+    most = 2**48
+    datagram = _wire.Datagram(7, 7, *[most] * 7, 255, most, (most,) * 8, bytes(1024))
     assert len(_wire.pack(datagram)) <= 1200
 
 
@@ -52,8 +52,8 @@ def test_the_largest_datagram_fits():
         (b"", "not from an evenframe session"),
         (b"EVF\x01" + bytes(20), "damaged"),
         (bytes(1201), "over 1200 bytes"),
-        (sealed(b"", version=2), "version 2"),
-        (sealed(b"\x91" * 1100 + b"\x00"), "malformed"),
+        (sealed(b"", version=1), "version 1"),
+        (sealed(b"\x91" * 1100), "malformed"),
         (sealed(b"\xdd\xff\xff\xff\xff"), "malformed"),
         ({"sender": 0}, "from player 0"),
         ({"token": 1}, "another session"),
@@ -64,8 +64,10 @@ def test_the_largest_datagram_fits():
         ({"origin": 0}, "speaks for player 0"),
         ({"origin": 5}, "speaks for player 5"),
         ({"offset": 10**9, "data": b"x"}, "too far ahead"),
-        ({"data": record(9)}, "kind 9"),
-        ({"data": b"\x01\xff\xff\xff"}, "16777215 bytes"),
+        ({"data": record(12)}, "kind 12"),
+        ({"data": b"\x1f\xff\xff\xff\x07" + bytes(20)}, "16777215 bytes"),
+        ({"data": record(8)}, "out of order"),
+        ({"data": record(5, b"\x92\x07\x01")}, "does not exist"),
         ({"data": record(0)}, "out of order"),
         ({"data": record(3) + record(1)}, "out of order"),
         ({"data": inputs(b"\x01") + inputs(b"\x92\x01" * 40 + b"\x00")}, "nested over 32 deep"),
@@ -90,7 +92,7 @@ def test_inputs_cannot_pile_up_without_end(match):
     game.run(10)
     for _ in range(10):
         game[0].session.receive(1, _wire.pack(replace(next_datagram(game), data=record(1) * 256)))
-    assert astuple(game[0].session.stats())[3:] == (
+    assert astuple(game[0].session.stats())[3:5] == (
         7,
         "from player 1: its inputs are too far ahead",
     )
@@ -98,8 +100,8 @@ def test_inputs_cannot_pile_up_without_end(match):
 
 def test_another_version_of_the_format_is_refused_in_the_handshake(match):
     game = match()
-    game[0].session.receive(1, sealed(b"anything", version=2))
-    with pytest.raises(SessionError, match="version 2 of the wire format, not 1"):
+    game[0].session.receive(1, sealed(b"anything", version=1))
+    with pytest.raises(SessionError, match="version 1 of the wire format, not 2"):
         game.run(30)
 
 

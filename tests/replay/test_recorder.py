@@ -160,7 +160,7 @@ class Disk:
 
 
 def fill_disk(recording, room, error):
-    writer = recording._recorder.writer
+    writer = recording._recorder.log.writer
     writer._file = Disk(writer._file, room, error)
 
 

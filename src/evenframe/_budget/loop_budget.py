@@ -136,6 +136,9 @@ class LoopBudget(Budget):
     def _counted_pass(self, ticks: int) -> Pass:
         return self._timed_pass(self._steps_per_tick * ticks * STEP_NS, None)
 
+    def _forget_recorded_work(self) -> None:
+        self._repeater.forget()
+
     def _finish_recorded_work(self) -> None:
         """Do what is left of the work after the latest tick, or raise `Unrepeatable`."""
         self._repeater.finish()

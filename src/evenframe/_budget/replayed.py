@@ -28,6 +28,10 @@ class Repeater:
         self._values: deque[int] = deque()  # what is left of a pass, from the start of a turn
         self._serial = 0
 
+    def forget(self) -> None:
+        """Drop what is left, since a keyframe has been loaded."""
+        self._values.clear()
+
     def finish(self) -> None:
         """Do all that is left."""
         while self._load():

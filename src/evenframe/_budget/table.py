@@ -171,6 +171,17 @@ class JobTable:
                 return f"{'job' if isinstance(member, JobRecord) else 'share'} {member._name!r}"
         return None
 
+    def unresumable(self) -> str | None:
+        """Name a job that has begun, and that a saved game would have to start again."""
+        from evenframe._resume import is_resumable  # here, since most games never save
+
+        for job in self.live.values():
+            if isinstance(job, JobRecord) and job._deadline is None:
+                generator = getattr(job._work, "generator", None)
+                if getattr(generator, "gi_suspended", False) and not is_resumable(generator):
+                    return job._name
+        return None
+
     def take_serial(self) -> int:
         """Number a job, a share or a budget. Recordings depend on the order of these calls."""
         self.next_serial += 1

@@ -79,6 +79,10 @@ class Port:
         """Why the tick source cannot be recorded, if it says so."""
         return getattr(self._seams.source, "unrecordable", None)
 
+    def is_plugged(self, decisions: Decisions) -> bool:
+        """Whether these are the loop's decisions."""
+        return self._seams.decisions is decisions
+
     def set_decisions(self, decisions: Decisions | None, *, copy: _Filter | None = None) -> None:
         """Have each decision logged or read back, and each pushed input go through `copy`."""
         self._seams.decisions, self._sim.inputs._copy = decisions, copy
@@ -145,6 +149,10 @@ class Port:
         """The highest tick so far, which is above `loop.tick_count` while ticks run again."""
         return self._sim.newest
 
+    def forget_undone_ticks(self) -> None:
+        """Take the ticks that were rolled back as never having run, so that they need not again."""
+        self._sim.forget_undone_ticks()
+
     def confirm(self, through: int) -> None:
         """Declare that the ticks up to one will never be rolled back."""
         assert self._seams.journal is not None
@@ -196,8 +204,9 @@ class Port:
 
     def restore(self, position: Position) -> None:
         """Move a simulation that is empty, or is there already."""
+        before = self._sim.tasks.number
         self._sim.move_to(*position)
-        self._runner.follow_rate()
+        self._runner.follow_jump(before)
 
     @property
     def is_empty(self) -> bool:
@@ -242,7 +251,8 @@ class Port:
     def named_parts(self) -> dict[str, object]:
         """Return the loop and the parts of it that a world may hold, by their names in a file."""
         loop = self.loop
-        return {
+        session = getattr(self._seams.source, "owner", None)
+        return ({} if session is None else {"session": session}) | {
             "loop": loop, "schedule": loop.schedule, "jobs": loop.jobs, "inputs": loop.inputs,
             "random": self._sim.random, "frame_schedule": loop.frame_schedule,
             "frame_jobs": loop.frame_jobs, "clock": loop.clock,
@@ -279,7 +289,12 @@ class Port:
 
         before = self._sim.tasks.number
         (saved.put_loaded if loaded else saved.put)(state, self._sim)
+        self._sim.budget._forget_recorded_work()
         self._runner.follow_jump(before)
+
+    def inexact_job(self) -> str | None:
+        """Name a running job that a saved game would start again. It is quick, and may miss one."""
+        return self._sim.jobs.unresumable()
 
     def blank_twin(self) -> Loop:
         """Return a new, unpaced loop that deals with errors and jobs as this one does."""
@@ -297,16 +312,26 @@ class Port:
         """Replace the list of waiting values, unless `convert` raises."""
         self._sim.inputs._convert(convert)
 
+    @contextmanager
+    def inputs_set_aside(self) -> Iterator[None]:
+        """Keep the waiting values out of a game that is captured or loaded meanwhile."""
+        waiting = self.take_inputs()
+        try:
+            yield
+        finally:
+            self.convert_inputs(lambda later: [*waiting, *later])
+
     # Real time
+
+    def may_hurry(self, within_ns: int) -> bool:
+        """Whether this frame has time for a tick that is not due. Its first always has."""
+        runner = self._runner
+        return not runner.ticks_taken or runner.pacer.now_ns() - runner.start_ns < within_ns
 
     def frame_time(self) -> tuple[int, int]:
         """Return the frames so far and their real nanoseconds, right under every driver."""
         tasks = self._runner.tasks
         return tasks.number, tasks.time // GRAINS_PER_NS
-
-    def frame_so_far(self) -> tuple[int, int]:
-        """Return the new ticks that this frame has taken, and the nanoseconds since it began."""
-        return self._runner.ticks_taken, self._runner.pacer.now_ns() - self._runner.start_ns
 
     @property
     def alpha(self) -> float:

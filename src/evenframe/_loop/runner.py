@@ -47,6 +47,9 @@ class Listener:
     def run_ended(self, *, interrupted: bool) -> None:
         """A run is over, perhaps by Ctrl-C, and set-up comes next."""
 
+    def game_replaced(self) -> None:
+        """The simulation has been loaded, or moved to another tick."""
+
     def ticks_final(self, through: int) -> None:
         """In a network session, the ticks up to this one will not run again."""
 
@@ -411,6 +414,8 @@ class Runner:
         self._missed_slack_ns = None
         if self._last_tick is not None:
             self._last_tick += self.sim.tasks.number - before
+        for listener in self.listeners:
+            listener.game_replaced()
 
     # Its slack
 

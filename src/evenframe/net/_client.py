@@ -19,7 +19,7 @@ from evenframe.net import _star
 from evenframe.net._arguments import check_datagram, check_free, check_version
 from evenframe.net._following import Following
 from evenframe.net._handshake import SessionError
-from evenframe.net._wire import BadDatagram, OtherVersion
+from evenframe.net._wire import BadDatagram, OtherVersion, new_token
 
 _FRAMING = 14  # the most bytes that an input's tick and its brackets take
 _MOST_KEPT = 1024  # ticks of inputs, times of sending, and snapshots that nobody has taken
@@ -55,7 +55,7 @@ class Client(Handle, Strict):
         check_free(port, "a client")
         if port.recording:
             raise RuntimeError(_Source.unrecordable)
-        self._decoder, self._token = Decoder(), _star.new_token()
+        self._decoder, self._token = Decoder(), new_token()
         self._server_token = self._serial = self._heard = self._heard_ns = self._acknowledged = 0
         self._following: Following | None = None
         self._failure: SessionError | None = None
@@ -221,12 +221,12 @@ class _Source:
     )
 
     def __init__(self, client: Client) -> None:
-        self._client = client
+        self.owner = client  # which a saved world may refer to
 
     @property
     def pace(self) -> Fraction:
-        following = self._client._following
+        following = self.owner._following
         return Fraction(1) if following is None else following.pace
 
     def ask(self, number: int, due: bool) -> Go | Hold:
-        return self._client._ask(number, due)
+        return self.owner._ask(number, due)

@@ -1,4 +1,4 @@
-"""What each player's stream has said: terms, inputs by tick, checksums, and its end."""
+"""What each player's stream has said: terms, inputs by tick, checksums, who joins, and its end."""
 
 import math
 from collections import deque
@@ -6,7 +6,7 @@ from typing import Any
 
 from evenframe._codec.values import Decoder
 from evenframe.net._stream import Kind, Records
-from evenframe.net._wire import BadDatagram, Terms, read
+from evenframe.net._wire import BadDatagram, Count, Terms, read
 
 MOST_AHEAD = 1024
 """Ticks or checksums of one player that are kept. No window and delay allow so many."""
@@ -15,44 +15,69 @@ MOST_AHEAD = 1024
 class Player:
     """One player's part in the game."""
 
-    def __init__(self, start: int) -> None:
+    def __init__(self) -> None:
         self.terms: Terms | None = None
-        self.last = start  # the latest tick whose inputs are known
+        self.save: bytes | None = None  # of the game that all begin from
+        self.greeted = False
+        self.first = 0  # the tick from which it takes part
+        self.last = 0  # the latest tick whose inputs are known
         self.ended = False  # nothing comes after `last`
         self.inputs: dict[int, list[bytes]] = {}  # of the unconfirmed ticks that have any
         self.sums: deque[bytes] = deque()  # not yet compared
         self.compared = 0
+        self.parts: tuple[int, bytes] | None = None  # a check that differed, and its parts' sums
 
     @property
     def known(self) -> float:
         """The latest tick for which nothing has to be guessed."""
         return math.inf if self.ended else self.last
 
-    def add(self, values: list[bytes]) -> None:
-        """Take its values for the next tick."""
+    def add(self, values: list[bytes]) -> bool:
+        """Take its values for the next tick, and return whether they differ from the guess."""
         self.last += 1
+        guess = self.inputs.pop(self.last, [])
         if values:
             self.inputs[self.last] = values
+        return values != guess
 
 
 class Roster:
-    """All players, the local one too."""
+    """All players, the local one too. Until `begin`, their ticks count from the match's start."""
 
-    def __init__(self, players: int, start: int) -> None:
-        self.players = [Player(start) for _ in range(players)]
-        self.decoder = Decoder()
+    def __init__(self, players: int, decoder: Decoder) -> None:
+        self.players = [Player() for _ in range(players)]
+        self._decoder = decoder
         self.wrong = math.inf  # the first tick that news has come for, which no guess foresaw
-        self.confirmed = start
+        self.confirmed = 0
         self.stopped = False  # no new tick will run here, though others may play on
+        self.joins: dict[int, dict[int, tuple[int, int]]] = {}
+        """By tick and by the player who says so: who joins after it, and with which token."""
+
+    def begin(self, start: int) -> None:
+        """The match begins after a tick."""
+        for player in self.players:
+            player.last += start
+            player.inputs = {start + tick: values for tick, values in player.inputs.items()}
+        self.joins = {start + tick: joins for tick, joins in self.joins.items()}
+        self.confirmed, self.wrong = start, math.inf
 
     def known(self) -> float:
         """Return the latest tick for which nobody's inputs have to be guessed."""
-        return min([player.known for player in self.players])
+        return min([*(player.known for player in self.players), *self.joins])
+
+    def raw_inputs(self, tick: int) -> list[list[bytes]]:
+        """Return each player's values as they were sent."""
+        return [player.inputs.get(tick, []) for player in self.players]
 
     def inputs(self, tick: int) -> tuple[tuple[Any, ...], ...]:
         """Return new copies for each run of a tick, since the game may change them."""
-        decode = self.decoder.decode
-        return tuple([tuple(map(decode, player.inputs.get(tick, ()))) for player in self.players])
+        decode = self._decoder.decode
+        return tuple([tuple(map(decode, values)) for values in self.raw_inputs(tick)])
+
+    def departed(self, tick: int) -> tuple[int, ...]:
+        """Return the players who take no part in a tick."""
+        players = enumerate(self.players)
+        return tuple([n for n, p in players if tick < p.first or (p.ended and p.last < tick)])
 
     def confirm(self, through: int) -> None:
         """Let go of the inputs of ticks that will not run again."""
@@ -65,44 +90,77 @@ class Roster:
         """A player takes no part after its last inputs, which the game may act on."""
         if not player.ended:
             player.ended = True
+            player.inputs = {tick: v for tick, v in player.inputs.items() if tick <= player.last}
             self.wrong = min(self.wrong, player.last + 1)
+
+    def take_joins(self, tick: int) -> dict[int, int]:
+        """Return the token of each player who joins after a confirmed tick. All agree on this."""
+        joiners: dict[int, int] = {}
+        for sponsor, (joiner, token) in sorted(self.joins.pop(tick, {}).items()):
+            if self.players[sponsor].last >= tick > self.players[joiner].last:
+                joiners.setdefault(joiner, token)
+        return joiners
+
+    def begin_anew(self, tokens: list[int], firsts: list[int], local: int) -> None:
+        """Expect new streams from the confirmed tick on. What was known beyond it is the guess."""
+        for index, player in enumerate(self.players):
+            player.greeted, player.first = True, firsts[index]
+            player.sums, player.compared = deque(), 0
+            if index != local or player.last < player.first:
+                player.ended = not tokens[index]
+                start = max(self.confirmed, player.first - 1)
+                player.last = min(player.last, self.confirmed - 1) if player.ended else start
+        self.joins, self.wrong = {}, self.confirmed + 1
 
     def accept(self, index: int, records: Records) -> None:
         """Take all of some records, or raise `BadDatagram` and take none."""
         player = self.players[index]
         for (kind, payload), value in zip(records, self._read(player, records), strict=True):
-            if kind is Kind.INPUTS:
+            if kind is Kind.INPUTS or kind is Kind.INPUT:
                 # Only a machine that has stopped is left so far behind, and it needs no more.
-                player.add(value if player.last - self.confirmed < MOST_AHEAD else [])
-                if value:
+                if player.add(value if player.last - self.confirmed < MOST_AHEAD else []):
                     self.wrong = min(self.wrong, player.last)
             elif kind is Kind.TERMS:
-                player.terms = value
+                player.terms, player.greeted = value, True
+            elif kind is Kind.SAVE:
+                player.save = payload
+            elif kind is Kind.JOIN and player.last - self.confirmed < MOST_AHEAD:
+                self.joins.setdefault(player.last + 1, {})[index] = value
+            elif kind is Kind.PARTS:
+                player.parts = int.from_bytes(payload[:8]), payload[8:]
             elif kind is Kind.END:
                 self.end(player)
-            elif len(player.sums) < MOST_AHEAD:
+            elif kind is Kind.CHECK and len(player.sums) < MOST_AHEAD:
                 player.sums.append(payload)
 
     def _read(self, player: Player, records: Records) -> list[Any]:
-        greeted, ended, last = player.terms is not None, player.ended, player.last
+        greeted, ended, last = player.greeted, player.ended, player.last
         values: list[Any] = []
         for kind, payload in records:
-            if greeted == (kind is Kind.TERMS) or (ended and kind is not Kind.CHECK):
+            late = ended and kind not in (Kind.CHECK, Kind.PARTS)
+            if greeted == (kind is Kind.TERMS) or late or kind > Kind.SAVE:
                 raise BadDatagram("its records are out of order")
-            greeted, ended, last = True, ended or kind is Kind.END, last + (kind is Kind.INPUTS)
+            greeted, ended = True, ended or kind is Kind.END
+            last += kind is Kind.INPUTS or kind is Kind.INPUT
             if last - self.confirmed > MOST_AHEAD and not self.stopped:
                 raise BadDatagram("its inputs are too far ahead")
-            if kind is Kind.INPUTS:
-                values.append(self._read_inputs(payload) if payload else [])
-            else:
-                values.append(read(payload, Terms) if kind is Kind.TERMS else None)
+            values.append(self._read_one(kind, payload))
         return values
 
-    def _read_inputs(self, payload: bytes) -> list[bytes]:
-        values = read(payload, list[bytes])
+    def _read_one(self, kind: Kind, payload: bytes) -> Any:
+        if kind is Kind.TERMS:
+            return read(payload, Terms)
+        if kind is Kind.JOIN:
+            joiner, token = read(payload, tuple[Count, Count])
+            if joiner >= len(self.players) or not token:
+                raise BadDatagram("it lets in a player who does not exist")
+            return joiner, token
+        if kind is not Kind.INPUT and not (kind is Kind.INPUTS and payload):
+            return []
+        values = [payload] if kind is Kind.INPUT else read(payload, list[bytes])
         try:
             for value in values:  # now, so that no tick can fail on it
-                self.decoder.decode(value)
+                self._decoder.decode(value)
         except ValueError as error:
             raise BadDatagram(f"it holds an input that cannot be read: {error}") from None
         return values

@@ -17,7 +17,7 @@ from evenframe._loop.loop import Loop
 from evenframe._loop.port import Port
 from evenframe.net import _star
 from evenframe.net._arguments import check_datagram, check_free, check_version
-from evenframe.net._wire import BadDatagram
+from evenframe.net._wire import BadDatagram, new_token
 
 _MOST_CLIENTS = 63
 _MOST_AHEAD = 240  # ticks for which an input may wait
@@ -40,7 +40,7 @@ class _Connection:
     """What is known of one client since it greeted the server."""
 
     def __init__(self, token: int) -> None:
-        self.token, self.own_token = token, _star.new_token()
+        self.token, self.own_token = token, new_token()
         self.met = False  # it has echoed our token, so its address is real
         self.heard = self.sent = self.received = self.late_ticks = self.margin = 0
         self.newest_tick: int | None = None
@@ -212,7 +212,7 @@ class _Source:
     pace = Fraction(1)
 
     def __init__(self, server: Server) -> None:
-        self._server = server
+        self.owner = server  # which a saved world may refer to
 
     def ask(self, number: int, due: bool) -> Go | Hold:
-        return self._server._go(number) if due else Hold.WAIT
+        return self.owner._go(number) if due else Hold.WAIT

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from typing import Any, Self
 
@@ -11,13 +12,20 @@ from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
 from evenframe._base.handles import Handle
 from evenframe._base.mistakes import Strict
+from evenframe._base.seams import Go, Hold, Rewind
+from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop
 from evenframe._loop.port import Port
 from evenframe.net._arguments import check_datagram, check_free, check_version
-from evenframe.net._timeline import MOST_TICKS, State, Timeline
+from evenframe.net._effects import Effects
+from evenframe.net._follower import Follower, is_invitation
+from evenframe.net._outbox import Outbox
+from evenframe.net._shared import MOST_TICKS, Shared, State
+from evenframe.net._timeline import Timeline
 from evenframe.net._wire import MOST_PLAYERS, BadDatagram
 from evenframe.net._world import World
 
+_MOST_SPECTATORS = 32
 _REPEAT_NS = 15_000_000  # a little under a frame at 60 fps
 
 
@@ -32,6 +40,41 @@ class SessionStats:
     bad_datagrams: int
     last_bad_datagram: str | None
     """Why the latest one was dropped."""
+    ping: tuple[float | None, ...] = ()
+    """Seconds there and back for each player, with the frames at both ends. 0 for the local one,
+    and `None` for one that has not answered or has gone."""
+
+
+class _Source:
+    """The loop's tick source. One who joins a match follows it at first, and then plays."""
+
+    def __init__(self, owner: Session, shared: Shared) -> None:
+        self.owner = owner  # which a saved world may refer to
+        self._shared, local = shared, shared.local
+        self.line: Timeline | Follower = (
+            Follower(shared) if local is None else Timeline(shared, local)
+        )
+
+    @property
+    def pace(self) -> Fraction:
+        return self.line.pace
+
+    def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
+        line, local = self.line, self._shared.local
+        answer = line.ask(number, due)
+        if isinstance(line, Follower) and line.lineup is not None and local is not None:
+            self.line = timeline = Timeline(self._shared, local)
+            timeline.enter(line.lineup)
+            return answer if answer is Hold.END else timeline.ask(number, due)
+        return answer
+
+    def receive(self, sender: int, raw: bytes) -> None:
+        shared = self._shared
+        may_join = shared.state == "connecting" and isinstance(self.line, Timeline)
+        if may_join and shared.world.savable and is_invitation(raw, shared.token):
+            self.line = Follower(shared)
+        else:
+            self.line.receive(sender, raw)
 
 
 class Session(Handle, Strict):
@@ -57,17 +100,22 @@ class Session(Handle, Strict):
 
     Args:
         loop: In any mode but `"variable"`, and with no job that lacks `deliver_in=`.
-        players: How many machines play, from 2 to 8.
-        local: Which of them this is, from 0.
-        save: Returns a copy of the world. Lockstep needs none.
+        players: How many machines play, from 1 to 8.
+        local: Which of them this is, from 0, or `None` for a spectator.
+        world: The game's state, as ordinary objects. The session rolls it back as
+            `saving.snapshot` does, and sends it to those who join late or again.
+        assets: What the world refers to and every machine has, as for `saving.save`.
+        spectators: How many may watch through this player, up to 32. In `receive` and `outgoing`
+            they have the numbers after the players'.
+        save: In place of `world`: returns a copy of the world. Lockstep needs neither.
         load: Restores the world in place from such a copy. Tasks, timers, `deliver_in` jobs,
             crowds and `loop.random` go back by themselves.
         input_delay: Ticks by which local input is put off, up to 120. The default is too short to
             feel, and hides most of a nearby peer's delay.
         window: The most ticks that run on guesses, up to 120, and so the most that one frame
             repeats. The default covers an ocean at 60 Hz. 0 is lockstep.
-        state: Returns what peers compare, as plain data or arrays. By default they compare what
-            `save` returns, so pass it if that is a pickle, or holds anything local.
+        state: Returns what peers compare, as plain data or arrays. By default they compare the
+            `world`, or what `save` returns, so pass it if that holds anything local.
         check_every: Ticks between comparisons, or `None` for none. 1 names the very tick.
         version: The game's own. A peer with another is refused.
         timeout: Real seconds after which a peer is `silent`. The default outlasts a hitch.
@@ -78,7 +126,7 @@ class Session(Handle, Strict):
         loop: Loop,
         *,
         players: int,
-        local: int,
+        local: int | None,
         save: Callable[[], Any] | None = None,
         load: Callable[[Any], object] | None = None,
         input_delay: int = 2,
@@ -87,16 +135,25 @@ class Session(Handle, Strict):
         check_every: int | None = 1,
         version: str | None = None,
         timeout: float = 3.0,
+        world: object = None,
+        assets: Mapping[str, Any] | None = None,
+        spectators: int = 0,
     ) -> None:
         self._port = port = Port(loop)
-        players = checks.whole("players", players, least=2, most=MOST_PLAYERS)
-        local = checks.whole("local", local, most=players - 1, hint="players count from 0")
+        players = checks.whole("players", players, least=1, most=MOST_PLAYERS)
+        if local is not None:
+            local = checks.whole("local", local, most=players - 1, hint="players count from 0")
+        spectators = checks.whole("spectators", spectators, most=_MOST_SPECTATORS)
         delay = checks.whole("input_delay", input_delay, most=MOST_TICKS)
         window = checks.whole("window", window, most=MOST_TICKS)
         for name, fn in (("save", save), ("load", load), ("state", state)):
             checks.function(name, fn, optional=True)
-        if window and (save is None or load is None):
-            raise TypeError("rollback needs save= and load=: pass both, or window=0 for lockstep")
+        if world is not None and (save is not None or load is not None):
+            raise TypeError("world= takes the place of save= and load=: pass only one of the two")
+        if window and local is not None and world is None and (save is None or load is None):
+            raise TypeError(
+                "rollback needs save= and load=, or world=: pass those, or window=0 for lockstep"
+            )
         hint = "use None for no checks"
         every = 0
         if check_every is not None:
@@ -104,20 +161,36 @@ class Session(Handle, Strict):
         version = check_version(version)
         timeout_ns = times_up(NS, checks.positive("timeout", timeout))
         _check_portable(port)
-        world = World(save, load, state, every, port, loop.tick_count)
-        self._loop = loop
-        self._timeline = Timeline(port, players, local, world, version, delay, window, timeout_ns)
-        self._mesh = self._timeline.mesh
+        kept = World(port, save, load, state, every)
+        if world is not None:
+            kept.keep_whole(world, assets)
+        decoder = Decoder()
+        self._loop, self._shared = loop, Shared(
+            port, players, local, spectators, version, delay, window, timeout_ns, kept, decoder,
+            Outbox(port, decoder), Effects(window),
+        )  # fmt: skip
+        self._source = _Source(self, self._shared)
         self._bad = 0
         self._last_bad: str | None = None
-        self._first_frame = self._port.frame_time()[0]
-        self._sent = ((0, 0), 0, 0, 0)  # what there was to say, and the frame, its time, the clock
-        port.set_source(self._timeline, undoable=True, encode=self._timeline.outbox.encode)
+        self._first_frame = port.frame_time()[0]
+        # What there was to say, and the frame, its time, the clock
+        self._sent: tuple[object, int, int, int] = (None, 0, 0, 0)
+        port.set_source(self._source, undoable=True, encode=self._shared.outbox.encode)
+        port.begin_set_up()
+
+    @property
+    def input_delay(self) -> int:
+        """Ticks by which local input is put off. Each machine has its own, and may change it."""
+        return self._shared.delay
+
+    @input_delay.setter
+    def input_delay(self, ticks: int) -> None:
+        self._shared.delay = checks.whole("input_delay", ticks, most=MOST_TICKS)
 
     # Datagrams
 
     def receive(self, player: int, datagram: bytes | bytearray | memoryview) -> None:
-        """Take a datagram that came from a player. It acts before the next tick.
+        """Take a datagram that came from a player or a spectator. It acts before the next tick.
 
         One that is damaged, foreign or senseless is counted in `stats()` and dropped.
         """
@@ -125,7 +198,7 @@ class Session(Handle, Strict):
         raw = check_datagram(datagram)
         if self.state != "closed":
             try:
-                self._mesh.receive(player, raw)
+                self._source.receive(player, raw)
             except BadDatagram as error:
                 self._bad, self._last_bad = self._bad + 1, f"from player {player}: {error}"
 
@@ -137,8 +210,7 @@ class Session(Handle, Strict):
         """
         if self.state == "closed":
             return []
-        self._timeline.greet()
-        news = (self._mesh.own.end, self._mesh.gone)
+        news = self._source.line.news
         frame, frame_ns = self._port.frame_time()
         clock_ns = self._loop.clock.now_ns()
         sent_news, sent_frame, sent_frame_ns, sent_clock_ns = self._sent
@@ -147,21 +219,21 @@ class Session(Handle, Strict):
         if news == sent_news and not timeless and waited_ns < _REPEAT_NS:
             return []
         self._sent = (news, frame, frame_ns, clock_ns)
-        return self._mesh.outgoing()
+        return self._source.line.outgoing()
 
     # Effects
 
     def on_confirm(self, fn: Callable[..., object], *args: Any) -> None:
         """Call `fn(*args)` once the running tick is confirmed, and never if it is rolled back.
 
-        For what must be true: a score, the end of the match. It is late by the link's delay, and
+        For what must be true: a score, a medal. It is late by the link's delay, and
         runs between ticks, so it may not change the simulation. After `close` it runs at once.
         """
         checks.function("fn", fn)
         if self.state == "closed":
             fn(*args)
         else:
-            self._timeline.effects.hold(self._running_tick("on_confirm"), partial(fn, *args))
+            self._shared.effects.hold(self._running_tick("on_confirm"), partial(fn, *args))
 
     def first_time(self, key: Hashable) -> bool:
         """Whether the running tick's event is new: `if session.first_time("shot"): bang.play()`.
@@ -175,13 +247,25 @@ class Session(Handle, Strict):
             raise TypeError(checks.complaint("key", key, "hashable", "use a tuple")) from None
         if self.state == "closed":
             return True
-        return self._timeline.effects.first_time(self._running_tick("first_time"), key)
+        return self._shared.effects.first_time(self._running_tick("first_time"), key)
 
     # Ending
 
     def drop(self, player: int) -> None:
-        """Play on without a player, for good. Every other peer follows, and agrees on the tick."""
-        self._mesh.cut(1 << self._peer(player))
+        """Play on without a player. Every other peer follows, and agrees on the tick."""
+        if (index := self._peer(player)) < self._shared.players:
+            self._source.line.drop(index)
+
+    def end(self) -> None:
+        """End the match with the running tick. Call it in a tick, as every machine then does.
+
+        No later tick runs. If this one was a wrong guess, the match goes on. Once it is confirmed
+        and everybody has what they need, the run ends, and `state` is `"ended"`.
+        """
+        if self.state == "closed":
+            self._loop.stop()
+        else:
+            self._shared.last_tick = self._running_tick("end")
 
     def leave(self) -> None:
         """Begin no further tick, and end the run once those so far are confirmed everywhere.
@@ -189,12 +273,21 @@ class Session(Handle, Strict):
         Keep the frames and datagrams going until then. The others play on. If they stop
         answering, the run ends after `timeout`, and `confirmed_tick` may be short of the last.
         """
-        self._timeline.leave()
+        self._source.line.leave()
 
     def close(self) -> None:
         """Give the loop back at once, to run alone. Peers are not told: `leave` first."""
         if self.state != "closed":
-            self._timeline.close()
+            shared, line = self._shared, self._source.line
+            shared.state = "closed"
+            self._port.set_source(None)
+            shared.effects.rewind(line.confirmed)
+            unused: list[bytes] = []
+            try:
+                unused = line.close()
+            finally:
+                shared.outbox.close(unused)
+                self._port.begin_set_up()
 
     def __enter__(self) -> Self:
         return self
@@ -206,48 +299,50 @@ class Session(Handle, Strict):
 
     @property
     def state(self) -> State:
-        """`"connecting"`, `"playing"`, `"leaving"`, `"left"`, `"failed"` or `"closed"`."""
-        return self._timeline.state
+        """`"connecting"`, `"playing"`, `"leaving"`, then `"left"` or `"ended"`.
+
+        Or else `"failed"` or `"closed"`.
+        """
+        return self._shared.state
 
     @property
     def confirmed_tick(self) -> int:
         """The latest tick that has run with everybody's true inputs, and so will not run again."""
-        return self._timeline.roster.confirmed
+        return self._source.line.confirmed
 
     @property
     def waiting_for(self) -> tuple[int, ...]:
         """The players without whom the next tick cannot run."""
-        needed = self._port.newest_tick + 1 - self._timeline.window
-        return tuple(
-            index
-            for index, player in self._timeline.others
-            if not player.ended and (player.terms is None or player.last < needed)
-        )
+        return self._source.line.waiting_for()
 
     @property
     def silent(self) -> tuple[int, ...]:
         """The players not heard for `timeout` seconds. They may come back until dropped."""
-        return self._timeline.silent()
+        return self._source.line.silent()
 
     @property
     def departed(self) -> tuple[int, ...]:
         """The players who have left or were dropped before this tick. Ticks may act on it."""
-        number, players = self._loop.tick_count, self._timeline.roster.players
-        return tuple(n for n, player in enumerate(players) if player.ended and player.last < number)
+        return self._source.line.departed
 
     def stats(self) -> SessionStats:
         """Return how the session has gone."""
-        line = self._timeline
+        shared, line = self._shared, self._source.line
+        ping = tuple(map(line.pings().get, range(shared.players)))
         return SessionStats(
-            line.rollbacks, line.resimulated, float(line.pace), self._bad, self._last_bad
+            shared.rollbacks, shared.resimulated, float(line.pace), self._bad, self._last_bad, ping
         )
 
     def __repr__(self) -> str:
-        return f"<Session of player {self._mesh.local}: {self.state}>"
+        local = self._shared.local
+        return f"<Session of {'a spectator' if local is None else f'player {local}'}: {self.state}>"
 
     def _peer(self, player: object) -> int:
-        index = checks.whole("player", player, most=len(self._mesh.peers))
-        if index == self._mesh.local:
+        shared = self._shared
+        watchers = 0 if shared.local is None else shared.spectators
+        hint = "to let others watch, pass spectators=" if shared.local is not None else ""
+        index = checks.whole("player", player, most=shared.players + watchers - 1, hint=hint)
+        if index == shared.local:
             raise ValueError(checks.complaint("player", player, "a peer", "that is the local one"))
         return index
 

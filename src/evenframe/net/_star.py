@@ -1,6 +1,5 @@
 """The datagrams between a server and its clients. docs/server.md describes them."""
 
-import os
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -45,11 +44,6 @@ class Down(Struct, array_like=True, forbid_unknown_fields=True, tag=1):
     late_ticks: Count  # so far, that the server ran before it had heard of them
     inputs: Count  # that it has
     snapshot: tuple[Count, _Value] | None  # with its tick
-
-
-def new_token() -> int:
-    """Return a mark that tells this connection from earlier ones. It is never 0."""
-    return 2**24 + int.from_bytes(os.urandom(3))
 
 
 def terms(port: Port, version: str) -> str:

@@ -1,146 +1,187 @@
-"""The tick source of a session: when a tick may run, must run again, or is final."""
+"""The tick source of a player: when a tick may run, must run again, or is final."""
 
 import math
+from collections import deque
 from fractions import Fraction
-from typing import Literal
 
 from evenframe._base.exact import NS
 from evenframe._base.seams import Go, Hold, Rewind
-from evenframe._loop.port import Port
-from evenframe.net import _sync
-from evenframe.net._effects import Effects
-from evenframe.net._handshake import SessionError, agree, terms_of
+from evenframe.net import _feed_wire, _sync, _wire
+from evenframe.net._feed_wire import FinalTick, Lineup
+from evenframe.net._feeds import Feeds
+from evenframe.net._handshake import SessionError, agree, check_terms, needs_save, terms_of
 from evenframe.net._mesh import Mesh
-from evenframe.net._outbox import Outbox
 from evenframe.net._players import Roster
+from evenframe.net._shared import CATCH_UP_NS, KEPT_TICKS, MOST_TICKS, Shared
 from evenframe.net._stream import Kind
-from evenframe.net._wire import write
-from evenframe.net._world import World
+from evenframe.net._wire import BadDatagram, OtherVersion, write
+from evenframe.net._world import Difference
 
-State = Literal["connecting", "playing", "leaving", "left", "failed", "closed"]
-
-MOST_TICKS = 120
-"""The longest window or input delay."""
-_KEPT_TICKS = 2  # of the time spent waiting, so that jitter costs no speed and a stall no rush
 _LINGER_NS = NS // 4  # for which a last word is repeated, since nobody can acknowledge it
 _LINGER_FRAMES = (4, 600)  # the least, and the most on a clock that stands still
+_PARTS_LINGERS = 6  # times as long, while a peer has yet to say which part of the state differs
+_RESTARTED_NS = NS // 4  # of silence from a player, while another process asks in its name
+_FEED_CHECK_EVERY = 32  # ticks at least, from one checksum for followers to the next
 
 
 class Timeline:
     """Everything happens in `ask`, between ticks, and may be tried again after an exception."""
 
-    def __init__(
-        self, port: Port, players: int, local: int, world: World, version: str,
-        delay: int, window: int, timeout_ns: int,
-    ) -> None:  # fmt: skip
-        self._port, self._loop = port, port.loop
-        self._version, self._delay, self._timeout_ns = version, delay, timeout_ns
-        self.window, self.world = window, world
-        self.roster = Roster(players, self._loop.tick_count)
-        self.mesh = Mesh(players, local, self.roster.accept)
-        self.outbox = Outbox(port, self.roster.decoder)
-        self.effects = Effects(window)
+    def __init__(self, shared: Shared, local: int) -> None:
+        self._shared, self._port, self._loop = shared, shared.port, shared.port.loop
+        self.world, self._local = shared.world, local
+        self.roster = Roster(shared.players, shared.decoder)
         self.own = self.roster.players[local]
-        self.others = [(index, self.roster.players[index]) for index in self.mesh.peers]
-        self.state: State = "connecting"
+        self.others = [pair for pair in enumerate(self.roster.players) if pair[0] != local]
+        large = (Kind.SAVE,) if self.world.savable else ()
+        self.mesh = Mesh(shared.players, local, shared.token, self.roster.accept, large)
+        self.feeds = Feeds(shared)
         self.pace = Fraction(1)
-        self.rollbacks = self.resimulated = 0
         self._started = self._must_load = False
-        self._failure: Exception | None = None
+        self._catching_up_to = 0  # the tick until which one who has joined may hurry
+        self._failure: Exception | Difference | None = None
         self._frame, self._now_ns = self._port.frame_time()
         self._paced_ns = self._now_ns
         self._progress = (0, 0)  # of leaving, and how long there has been none
         self._stuck_ns = 0
         self._lingering: tuple[int, int] | None = None
+        # A follower is told only those ticks that the others would keep if this machine crashed.
+        self._safe = self._feed_checked = 0
+        self._unacknowledged: deque[tuple[int, int]] = deque()  # ticks, and their ends in `own`
 
     def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
-        """Answer for tick `number`."""
-        if self.state == "left":
+        """Answer for the next tick."""
+        if self._shared.state in ("left", "ended"):
             return Hold.END
         if self._port.frame_time()[0] != self._frame:
             self._begin_frame()
         if self._failure is None:
             self._hear_of_trouble()
-        if self._failure is None and self.state == "connecting":
+        if self._failure is None and self._shared.state == "connecting":
             self._start()
         if self._failure is None and self._started:
-            answer = self._play(number, due)
+            answer = self._play(due)
             if answer is not None:
                 return answer
         return self._hold(due)
 
     # Playing
 
-    def _play(self, number: int, due: bool) -> Go | Rewind | None:
-        roster, last = self.roster, number - 1
-        wrong, roster.wrong = roster.wrong, math.inf
-        if wrong <= last:
-            self.effects.rewind(int(wrong) - 1)
-            self._must_load, self.rollbacks = True, self.rollbacks + 1
-            return Rewind(int(wrong) - 1)
+    def _play(self, due: bool) -> Go | Rewind | None:
+        shared, roster, last = self._shared, self.roster, self._loop.tick_count
+        if roster.wrong <= last:
+            return self._rewind(int(roster.wrong) - 1)
+        roster.wrong = math.inf
         if self._must_load:
             self.world.load(last)
             self._must_load = False
         self.world.mark(last)
-        again = number <= self._port.newest_tick
+        at_end = shared.last_tick is not None
+        again = last < self._port.newest_tick and not at_end
+        if self.feeds.feeds and (last <= roster.known() or not again):
+            self.feeds.save_if_wanted(last)
         if not again:  # so that effects never see the world in the middle of a repair
             self._confirm(int(min(roster.known(), last)))
+            if roster.wrong <= last and shared.state != "closed":  # somebody has joined
+                return self._rewind(int(roster.wrong) - 1)
+        if at_end and roster.confirmed == last and shared.state != "closed":
+            self._port.forget_undone_ticks()
+            self.leave()
         # An effect may just have closed the session, or stopped or paused the loop.
-        if not due or self._failure is not None or self.state == "closed" or self._loop.stopped:
+        if at_end or self._failure is not None or shared.state == "closed" or self._loop.stopped:
+            return None
+        number = last + 1
+        due = due and (again or self._port.tick_is_due)
+        hurries = number < self._catching_up_to and self._is_behind(number)
+        if not due and not hurries:
             return None
         if not again:
-            if self.state != "playing" or self.mesh.own.full or not self._port.tick_is_due:
+            if shared.state != "playing" or self.mesh.own.full:
                 return None
-            if self.own.last < number + self._delay:
-                self._commit(self.outbox.take())
+            while self.own.last < number + shared.delay:
+                self._commit(shared.outbox.take())
         guessed = number - roster.known()
-        if guessed > self.window:
+        if guessed > shared.window:
             return None
         if guessed > 0:
             self.world.save(last)
-        self.resimulated += again
-        players = enumerate(roster.players)
-        departed = tuple([index for index, each in players if each.ended and each.last < number])
-        return Go(roster.inputs(number), departed)
+        shared.resimulated += again
+        return Go(roster.inputs(number), roster.departed(number), free=not due)
+
+    def _rewind(self, to: int) -> Rewind:
+        shared = self._shared
+        shared.effects.rewind(to)
+        self.feeds.rewind(to)
+        shared.last_tick, shared.rollbacks = None, shared.rollbacks + 1
+        self._must_load, self.roster.wrong = True, math.inf
+        return Rewind(to)
 
     def _commit(self, values: list[bytes]) -> None:
-        self.mesh.own.append(Kind.INPUTS, write(values) if values else b"")
         self.own.add(values)
+        self._send_inputs(self.own.last)
+
+    def _send_inputs(self, tick: int) -> None:
+        values, stream = self.own.inputs.get(tick, []), self.mesh.own
+        if len(values) == 1:
+            stream.append(Kind.INPUT, values[0])
+        else:
+            stream.append(Kind.INPUTS, write(values) if values else b"")
+        if self.feeds.wanted:
+            self._unacknowledged.append((tick, stream.end))
 
     def _confirm(self, through: int) -> None:
-        for sums in self.world.confirm(through):
-            self.mesh.own.append(Kind.CHECK, sums)
-        if through > self.roster.confirmed:
-            self.roster.confirm(through)
+        roster, sums = self.roster, {}
+        for check in self.world.confirm(through):
+            self.mesh.own.append(Kind.CHECK, check.short)
+            sums[check.tick] = check.sums
+        lineup = self._lineup_after(through) if through in roster.joins else None
+        for tick in range(roster.confirmed + 1, through + 1) if self.feeds.wanted else ():
+            final = FinalTick(roster.raw_inputs(tick), list(roster.departed(tick)))
+            if tick in sums and tick >= self._feed_checked + _FEED_CHECK_EVERY:
+                final.sums, self._feed_checked = sums[tick], tick
+            final.lineup = lineup if tick == through else None
+            self.feeds.confirm(final)
+        if through > roster.confirmed:
+            roster.confirm(through)
             self._port.confirm(through)
         # A dropped player may have confirmed ticks with inputs that no survivor ever got.
-        live = [pair for pair in self.others if pair[0] in self.mesh.live]
-        self._fail(self.world.compare(live))
-        self.effects.confirm(through, self._port.failures)
+        difference = self.world.compare([pair for pair in self.others if pair[0] in self.mesh.live])
+        if difference is not None:
+            self.mesh.own.append(Kind.PARTS, difference.number.to_bytes(8) + difference.ours.sums)
+            self._fail(difference)
+        elif lineup is not None:
+            self._begin_anew(lineup)
+        self._shared.effects.confirm(through, self._port.failures)
 
     def _hold(self, due: bool) -> Hold:
-        if self.state == "closed":  # by an effect
+        shared, failure = self._shared, self._failure
+        if shared.state == "closed":  # by an effect
             return Hold.WAIT
         if due:  # waiting for a peer is not lag, so it is neither repaid nor counted as dropped
-            self._port.drop_owed_time(keep=_KEPT_TICKS if self._started else 0)
-        if self._failure is not None:
-            if self.state == "failed" or self._has_lingered():
-                self.state = "failed"
-                raise self._failure.with_traceback(None)
-        elif self.state == "leaving" and self._has_left():
-            self.state = "left"
+            self._port.drop_owed_time(keep=KEPT_TICKS if self._started else 0)
+        if isinstance(failure, Difference):
+            theirs = failure.parts_among(self.others)
+            if self._has_lingered(1 if theirs is not None else _PARTS_LINGERS):
+                shared.state, self._failure = "failed", failure.desync(theirs)
+                raise self._failure
+        elif failure is not None:
+            if shared.state == "failed" or self._has_lingered():
+                shared.state = "failed"
+                raise failure.with_traceback(None)
+        elif shared.state == "leaving" and self._has_left():
+            shared.state = "ended" if self._has_ended else "left"
             return Hold.END
-        elif self.state == "playing":
+        elif shared.state == "playing":
             self._keep_step()
         return Hold.WAIT
 
     def _keep_step(self) -> None:
-        mesh = self.mesh
+        mesh, players = self.mesh, self.roster.players
         mesh.position = int((self._port.newest_tick + self._port.alpha) * _sync.PARTS)
         passed_ns, self._paced_ns = self._now_ns - self._paced_ns, self._now_ns
         passed = passed_ns * self._loop.tick_rate / NS
-        players = self.roster.players
-        leads = [peer.lead for index, peer in mesh.live.items() if not players[index].ended]
+        present = [n for n in mesh.live if players[n].first <= self._loop.tick_count]
+        leads = [mesh.live[n].lead for n in present if not players[n].ended]
         for lead in leads:
             lead.update(mesh.position, passed)
         self.pace = _sync.pace(leads)
@@ -149,8 +190,8 @@ class Timeline:
 
     def greet(self) -> None:
         """Begin the local stream. Not sooner than needed, since the game may still be set up."""
-        if self.own.terms is None:
-            self.own.terms = terms_of(self._port, self._version, self.world.check_every)
+        if not self.own.greeted:
+            self.own.terms, self.own.greeted = terms_of(self._shared), True
             self.mesh.own.append(Kind.TERMS, write(self.own.terms))
 
     def _start(self) -> None:
@@ -159,105 +200,260 @@ class Timeline:
         if any(player.terms is None and not player.ended for player in players):
             return
         everyone = {index: player.terms for index, player in enumerate(players) if player.terms}
-        now = terms_of(self._port, self._version, self.world.check_every)
+        now, first = terms_of(self._shared), min(everyone)
         try:
-            agree(self._port, now, everyone, self.mesh.local)
+            check_terms(now, everyone, self._local)
+            if not needs_save(everyone):
+                agree(self._port, now, everyone, self._local)
+            elif first == self._local:
+                self.mesh.own.append(Kind.SAVE, self.world.to_bytes())
+            elif (save := players[first].save) is not None:
+                self.world.load_bytes(save, everyone[first].tick_count)
+                players[first].save = None
+            elif players[first].ended:
+                raise SessionError(f"player {first} has gone before it had sent the game")
+            else:
+                return
         except SessionError as error:
             self._fail(error)
-            return
-        for _ in range(self._delay):
-            self._commit([])
-        self.state, self._started, self._paced_ns = "playing", True, self._now_ns
+        except ValueError as error:
+            self._fail(SessionError(f"the game of player {first} cannot be shared: {error}"))
+        else:
+            self._begin(check=True)
+            for _ in range(self._shared.delay):
+                self._commit([])
+
+    def _begin(self, *, check: bool) -> None:
+        start = self._loop.tick_count
+        self.roster.begin(start)
+        self.world.begin(start, check=check)
+        self.feeds.begin(terms_of(self._shared))
+        self._shared.state, self._started, self._paced_ns = "playing", True, self._now_ns
+        self._safe = start
+
+    # Players who join
+
+    def enter(self, lineup: Lineup) -> None:
+        """Begin as one who has followed the match up to the tick after which it was let in."""
+        self._begin(check=False)
+        self._begin_anew(lineup)
+        self._safe, self._catching_up_to = self.own.last, self.own.first + MOST_TICKS
+
+    def _is_behind(self, number: int) -> bool:
+        """Whether a peer has run this tick by now, and the frame has time to run it early."""
+        rate, peers = self._loop.tick_rate, self.mesh.live.values()
+        ticks = (peer.position / _sync.PARTS + (peer.ping.seconds or 0) * rate / 2 for peer in peers)
+        behind = number + 1 < max(ticks, default=0)
+        return behind and not self._loop.paused and self._port.may_hurry(CATCH_UP_NS)
+
+    def _answer_joiners(self) -> None:
+        """Drop what has crashed in a joiner's place, and let it in once it has caught up."""
+        mesh, roster = self.mesh, self.roster
+        for joiner, feed in self.feeds.listening().items():
+            peer, token = mesh.peers.get(joiner), feed.ask.token
+            if peer is None or (peer.met and peer.token == token):
+                continue
+            if joiner in mesh.live and peer.quiet_ns >= _RESTARTED_NS:
+                mesh.cut(1 << joiner)
+            player, unsaid = roster.players[joiner], not roster.joins
+            if feed.ask.wants_in and unsaid and player.ended and player.last <= self.own.last:
+                mesh.own.append(Kind.JOIN, write((joiner, token)))
+                roster.joins[self.own.last + 1] = {self._local: (joiner, token)}
+
+    def _lineup_after(self, tick: int) -> Lineup | None:
+        joiners, players = self.roster.take_joins(tick), self.roster.players
+        if not joiners:
+            return None
+        # A second for the newcomer to hear of it and catch up, so that nobody has to wait.
+        first = tick + 1 + min(math.ceil(self._loop.tick_rate), MOST_TICKS)
+        tokens = [self.mesh.token_of(n) * (p.last >= tick) for n, p in enumerate(players)]
+        return Lineup(
+            self.mesh.lineup + 1,
+            [joiners.get(n, token) for n, token in enumerate(tokens)],
+            [first if n in joiners else player.first for n, player in enumerate(players)],
+        )
+
+    def _begin_anew(self, lineup: Lineup) -> None:
+        """A newcomer has none of the old streams, so all begin again after the confirmed tick."""
+        confirmed = self.roster.confirmed
+        self.mesh = self.mesh.successor(lineup.number, lineup.tokens)
+        self.roster.begin_anew(lineup.tokens, lineup.firsts, self._local)
+        self.world.begin_checks_anew()
+        self._unacknowledged = deque([(confirmed, 0)])
+        for tick in range(max(confirmed + 1, self.own.first), self.own.last + 1):
+            self._send_inputs(tick)
+        if self.own.ended:
+            self.mesh.own.append(Kind.END)
+
+    # Datagrams
+
+    def receive(self, sender: int, raw: bytes) -> None:
+        """Take in a datagram, or raise `BadDatagram`."""
+        shared, mesh = self._shared, self.mesh
+        try:
+            if raw.startswith(_feed_wire.MAGIC) or sender >= shared.players:
+                ask = _feed_wire.unpack(raw)
+                if isinstance(ask, _feed_wire.Ask) and shared.state != "failed":
+                    self.feeds.hear(sender, ask)
+                return
+            datagram = _wire.unpack(raw)
+        except OtherVersion as error:
+            if sender in mesh.live and not mesh.peers[sender].met:
+                mesh.refusal = f"player {sender} has another version of evenframe: {error}"
+            elif not raw.startswith(_wire.MAGIC):
+                self.feeds.invite(sender, 0)  # so that it learns of the other version too
+            raise
+        peer = mesh.peers[sender]
+        stranger = datagram.token != peer.token if peer.met else sender not in mesh.live
+        if stranger and self.world.savable and shared.state == "playing":
+            if datagram.sender != sender:
+                raise BadDatagram(f"it says that it is from player {datagram.sender}")
+            self.feeds.invite(sender, datagram.token)
+        else:
+            mesh.receive(sender, datagram)
+
+    @property
+    def news(self) -> object:
+        """What changes when there is something new to say."""
+        self.greet()
+        return self.mesh.own.end, self.mesh.gone
+
+    def outgoing(self) -> list[tuple[int, bytes]]:
+        """Return the datagrams for the peers and the followers."""
+        while self._unacknowledged and self.mesh.all_have(self._unacknowledged[0][1]):
+            self._safe = max(self._safe, self._unacknowledged.popleft()[0])
+        over = self._shared.state == "leaving" and self.roster.confirmed >= self._port.newest_tick
+        fed = self.feeds.outgoing(self._safe, over=over) if self.feeds.wanted else []
+        return self.mesh.outgoing(self._port.frame_time()[1]) + fed
 
     # Peers that fall silent
 
     def _begin_frame(self) -> None:
-        before_ns = self._now_ns
+        before_ns, timeout_ns = self._now_ns, self._shared.timeout_ns
         self._frame, self._now_ns = self._port.frame_time()
         # One long frame here, as at a breakpoint, is no evidence against a peer.
-        passed_ns = min(self._now_ns - before_ns, self._timeout_ns // 2)
+        passed_ns = min(self._now_ns - before_ns, timeout_ns // 2)
         self._stuck_ns += passed_ns
         for index, peer in list(self.mesh.live.items()):
             peer.quiet_ns, peer.heard = 0 if peer.heard else peer.quiet_ns + passed_ns, False
-            if peer.quiet_ns >= self._timeout_ns and self.roster.players[index].ended:
-                self.mesh.cut(1 << index)  # it has left, and its goodbye was lost
-
-    def silent(self) -> tuple[int, ...]:
-        """Return the players who are still in the game, and have not been heard for too long."""
-        live = self.mesh.live.items()
-        return tuple(n for n, peer in live if peer.quiet_ns >= self._timeout_ns and not peer.heard)
+            peer.ping.update(self._now_ns)
+            # Its goodbye was lost, or the others need what it told us of the match's last ticks.
+            if peer.quiet_ns >= timeout_ns and (
+                self.roster.players[index].ended or self._has_ended
+            ):
+                self.mesh.cut(1 << index)
+        if self.feeds.feeds:
+            self.feeds.pass_time(passed_ns)
+            if self._shared.state == "playing" and self.world.savable:
+                self._answer_joiners()
 
     def _hear_of_trouble(self) -> None:
         mesh = self.mesh
         if mesh.refusal is not None:
             self._fail(SessionError(mesh.refusal))
         elif mesh.dropped_by is not None:
-            if self.state != "leaving":
-                self.state = "failed"
+            if self._shared.state != "leaving":
+                self._shared.state = "failed"
                 self._failure = SessionError(
                     f"player {mesh.dropped_by} says that this player has been dropped, and the "
-                    "others play on: there is no way back into a session, so close it"
+                    "others play on: close this session. With world=, a new one joins them again"
                 )
         elif mesh.gone:
             for index, player in self.others:
                 if not player.ended and mesh.sealed(index):
                     self.roster.end(player)
 
-    def _fail(self, error: Exception | None) -> None:
+    def _fail(self, error: Exception | Difference) -> None:
         """Stop ticking. The error is raised a moment later, so that peers can find it too."""
-        if error is not None:
-            self._failure, self._lingering = error, None
+        self._failure, self._lingering = error, None
+
+    # What the session asks
+
+    @property
+    def confirmed(self) -> int:
+        """The latest tick that will not run again."""
+        return self.roster.confirmed if self._started else self._loop.tick_count
+
+    @property
+    def departed(self) -> tuple[int, ...]:
+        """The players who take no part in the latest tick."""
+        return self.roster.departed(self._loop.tick_count if self._started else 0)
+
+    def pings(self) -> dict[int, float | None]:
+        """Return the seconds there and back to each peer."""
+        return {self._local: 0.0} | {n: peer.ping.seconds for n, peer in self.mesh.live.items()}
+
+    def waiting_for(self) -> tuple[int, ...]:
+        """Return the players without whom the next tick cannot run."""
+        needed = (self._port.newest_tick if self._started else 0) + 1 - self._shared.window
+        others = ((n, player) for n, player in self.others if not player.ended)
+        return tuple(n for n, player in others if not player.greeted or player.last < needed)
+
+    def silent(self) -> tuple[int, ...]:
+        """Return the players who are still in the game, and have not been heard for too long."""
+        live, timeout_ns = self.mesh.live.items(), self._shared.timeout_ns
+        return tuple(n for n, peer in live if peer.quiet_ns >= timeout_ns and not peer.heard)
+
+    def drop(self, player: int) -> None:
+        """Stop listening to a player."""
+        self.mesh.cut(1 << player)
 
     # Ending
 
+    @property
+    def _has_ended(self) -> bool:
+        return self._shared.last_tick == self.roster.confirmed
+
     def leave(self) -> None:
         """Begin no further tick, and end the local stream."""
-        if self.state not in ("connecting", "playing"):
+        shared = self._shared
+        if shared.state not in ("connecting", "playing"):
             return
         if self._started:
             for _ in range(MOST_TICKS):
-                if not (values := self.outbox.take()):
+                if not (values := shared.outbox.take()):
                     break
                 self._commit(values)
             self.mesh.own.append(Kind.END)
             self.roster.end(self.own)
-        self.state, self.roster.stopped, self._stuck_ns = "leaving", True, 0
+        shared.state, self.roster.stopped, self._stuck_ns = "leaving", True, 0
         self.pace = Fraction(1)
 
     def _has_left(self) -> bool:
-        mesh, bit = self.mesh, 1 << self.mesh.local
+        mesh, bit = self.mesh, 1 << self._local
         if not mesh.gone & bit:
-            acknowledged = sum(peer.have[mesh.local] for peer in mesh.peers.values())
+            acknowledged = sum(peer.have[self._local] for peer in mesh.peers.values())
             if (progress := (self.roster.confirmed, acknowledged)) != self._progress:
                 self._progress, self._stuck_ns = progress, 0
-            hopeless = self._stuck_ns >= self._timeout_ns or mesh.dropped_by is not None
-            if self._started and not hopeless and not self._is_settled():
+            patience_ns = self._shared.timeout_ns * (1 + self._has_ended)
+            hopeless = self._stuck_ns >= patience_ns or mesh.dropped_by is not None
+            if self._started and not hopeless and not self._is_done():
                 return False
             mesh.cut(bit)
         return self._has_lingered()
 
-    def _is_settled(self) -> bool:
-        """Whether every tick here is final and checked, and no peer needs anything more of us."""
+    def _is_done(self) -> bool:
+        """Whether every tick here is final and checked, and nobody needs anything more of us."""
         checked = (self.roster.players[index].compared for index in self.mesh.live)
         return (
             self.roster.confirmed == self._port.newest_tick
             and self.mesh.delivered()
             and all(count == self.world.count for count in checked)
+            and self.feeds.delivered()
         )
 
-    def _has_lingered(self) -> bool:
+    def _has_lingered(self, times: int = 1) -> bool:
         if self._lingering is None:
             self._lingering = (self._frame, self._now_ns)
         frames, passed_ns = self._frame - self._lingering[0], self._now_ns - self._lingering[1]
         least, most = _LINGER_FRAMES
-        return frames >= most or (frames >= least and passed_ns >= _LINGER_NS)
+        return frames >= most or (frames >= least and passed_ns >= times * _LINGER_NS)
 
-    def close(self) -> None:
-        """Unplug, and leave the loop at the tick where its world is."""
-        self.state, number = "closed", self._loop.tick_count
-        self._port.set_source(None)
-        unused = (values for tick, values in self.own.inputs.items() if tick > number)
-        self.outbox.close([value for values in unused for value in values])
-        self.effects.rewind(self.roster.confirmed)
+    def close(self) -> list[bytes]:
+        """Leave the world at the loop's tick, and return the inputs of ticks that have not run."""
+        number = self._loop.tick_count
         if self._must_load:  # an exception has kept the world from following the tasks back
+            self._must_load = False
             self.world.load(number)
+        unused = (values for tick, values in sorted(self.own.inputs.items()) if tick > number)
+        return [value for values in unused for value in values]

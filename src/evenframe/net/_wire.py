@@ -1,7 +1,9 @@
 """The bytes of a datagram. docs/network.md describes them, and must change with `VERSION`."""
 
+import os
 import zlib
-from typing import Annotated, TypeVar
+from collections.abc import Iterable
+from typing import Annotated, NamedTuple, TypeVar
 
 from evenframe._base.extras import needs_extra
 
@@ -10,7 +12,7 @@ with needs_extra("net"):
 
     from evenframe._codec import values
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"EVF"
 MOST_PLAYERS = 8
 MOST_BYTES = 1200
@@ -20,7 +22,7 @@ CHUNK = 1024
 
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
-_Player = Annotated[int, msgspec.Meta(ge=0, lt=MOST_PLAYERS)]
+_Grains = Annotated[str, msgspec.Meta(pattern=r"\A-?[0-9]{1,60}\Z")]
 
 
 class BadDatagram(Exception):
@@ -31,42 +33,93 @@ class OtherVersion(BadDatagram):
     """The datagram is whole, but in another version of the format."""
 
 
-class Datagram(msgspec.Struct, array_like=True, forbid_unknown_fields=True, frozen=True):
+class Datagram(NamedTuple):
     """What the sender knows, and a piece of one player's stream."""
 
-    sender: _Player
-    token: Count  # the sender's mark for this session
-    echo: Count  # the receiver's, or 0 if the sender has not heard it
-    serial: Count
-    position: Count  # the sender's game time, in hundredths of a tick
-    lead: Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)] | None  # over the receiver
-    gone: Annotated[int, msgspec.Meta(ge=0, lt=2**MOST_PLAYERS)]  # a bit for each player
-    have: Annotated[tuple[Count, ...], msgspec.Meta(max_length=MOST_PLAYERS)]  # of each stream
-    origin: _Player
-    offset: Count
-    data: Annotated[bytes, msgspec.Meta(max_length=CHUNK)]
+    sender: int
+    origin: int  # whose stream the piece is of
+    lineup: int  # how often somebody has joined
+    token: int  # the sender's mark for this session
+    echo: int  # the receiver's, or 0 if the sender has not heard it
+    serial: int
+    heard: int  # the newest serial that it has had from the receiver
+    position: int  # the sender's game time, in hundredths of a tick
+    lead: int | None  # over the receiver
+    gone: int  # a bit for each player
+    offset: int
+    have: tuple[int, ...]  # of each stream, or 0 where it does not say
+    data: bytes
 
 
 class Terms(msgspec.Struct, array_like=True, forbid_unknown_fields=True, frozen=True):
-    """The first record of each stream: what must be the same on all machines."""
+    """The first record of each stream: the game, and where its loop stands."""
 
     version: str  # the game's own
     planner: int
+    players: int
     tick_rate: str  # an exact fraction, such as "125/4"
-    tick_count: Count
     check_every: Count  # 0 for never
+    tick_count: Annotated[int, msgspec.Meta(ge=0, le=10**15)]
+    time: _Grains
+    skew: _Grains
+    empty: bool  # of tasks and jobs
     seed: Annotated[bytes, msgspec.Meta(min_length=8, max_length=8)]
     drawn: bool  # whether `loop.random` has been used
+    random: Count  # a checksum of its state
+    savable: bool  # whether it has `world=`
+
+
+def new_token() -> int:
+    """Return a mark that tells this session from earlier ones, in three bytes. It is never 0."""
+    return 2**14 + int.from_bytes(os.urandom(4)) % (2**21 - 2**14)
 
 
 def pack(datagram: Datagram) -> bytes:
     """Return the bytes to send."""
-    return seal(MAGIC, VERSION, write(datagram))
+    sender, origin, *counts, lead, gone, offset, have, data = datagram
+    folded = 0 if lead is None else 2 * abs(lead) + (lead >= 0)
+    numbers = sender << 3 | origin, *counts, folded, gone, offset, len(have), *have
+    return seal(MAGIC, VERSION, pack_numbers(numbers) + data)
 
 
 def unpack(raw: bytes) -> Datagram:
     """Read a datagram, or raise `BadDatagram`."""
-    return read(unseal(MAGIC, VERSION, raw), Datagram)
+    content = unseal(MAGIC, VERSION, raw)
+    (players, *counts, folded, gone, offset, size), at = unpack_numbers(content, 0, 11)
+    if players >= MOST_PLAYERS**2 or size > MOST_PLAYERS:
+        raise BadDatagram("it names a player who cannot exist")
+    have, at = unpack_numbers(content, at, size)
+    if len(content) - at > CHUNK:
+        raise BadDatagram(f"it holds over {CHUNK} bytes of a stream")
+    lead = None if not folded else folded // 2 * (1 if folded % 2 else -1)
+    fields = players >> 3, players & 7, *counts, lead, gone, offset, tuple(have), content[at:]
+    return Datagram._make(fields)
+
+
+def pack_numbers(numbers: Iterable[int]) -> bytes:
+    """Return numbers in 7 bits a byte, the lowest first. The top bit says that more follow."""
+    packed = bytearray()
+    for number in numbers:
+        while number > 127:
+            packed.append(number & 127 | 128)
+            number >>= 7
+        packed.append(number)
+    return bytes(packed)
+
+
+def unpack_numbers(data: bytes | bytearray, at: int, count: int) -> tuple[list[int], int]:
+    """Return some such numbers and where they end, or raise `BadDatagram`."""
+    numbers: list[int] = []
+    number = shift = 0
+    while len(numbers) < count:
+        if at >= len(data) or shift > 49:
+            raise BadDatagram("it holds a malformed number")
+        byte, at = data[at], at + 1
+        number, shift = number | (byte & 127) << shift, shift + 7
+        if byte < 128:
+            numbers.append(number)
+            number = shift = 0
+    return numbers, at
 
 
 def seal(magic: bytes, version: int, content: bytes) -> bytes:

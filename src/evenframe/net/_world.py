@@ -5,22 +5,61 @@ import struct
 import warnings
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from evenframe._base.desync import Desync
 from evenframe._codec.digest import digest
 from evenframe._loop.port import Port
+from evenframe.net._outline import outline
 from evenframe.net._players import MOST_AHEAD, Player
+from evenframe.net._stream import LONGEST_SAVE
 
-_MOST_PARTS = 16  # each costs 4 bytes in every datagram that repeats it; the rest share the last
+_MOST_PARTS = 16  # that a difference can name; the rest share the last
 _PICKLE = re.compile(rb"\x80[\x02-\x05].+\.", re.DOTALL)
 
 
-class _Check(NamedTuple):
+class Check(NamedTuple):
+    """The checksums of the world after a tick."""
+
     tick: int
     parts: list[str]
     sums: bytes
+
+    @property
+    def short(self) -> bytes:
+        """What peers send of it, unless they differ."""
+        return zlib.crc32(self.sums).to_bytes(4)[1:]
+
+
+class Difference(NamedTuple):
+    """A check on which a peer differs, before it has said in which part."""
+
+    number: int
+    ours: Check
+    player: int | None
+
+    def parts_among(self, players: list[tuple[int, Player]]) -> bytes | None:
+        """Return the peer's sums for this check, once they have come."""
+        told = dict(players)[self.player].parts if self.player is not None else None
+        return told[1] if told is not None and told[0] == self.number else None
+
+    def desync(self, theirs: bytes | None) -> Desync:
+        """Return the error."""
+        ours, part = (
+            self.ours,
+            "state" if theirs in (None, self.ours.sums) else "the number of parts",
+        )
+        if theirs is not None and theirs != ours.sums and len(theirs) == len(ours.sums):
+            byte = next(at for at, value in enumerate(theirs) if value != ours.sums[at])
+            part = ours.parts[byte // 4]
+        return Desync(
+            ours.tick,
+            part,
+            f"player {self.player} has another state. All must start from the same world, and let "
+            "it depend only on ticks and loop.random; save must copy all that a tick changes, and "
+            "load restore it. If the world holds something local, such as a camera, pass state=",
+        )
 
 
 class World:
@@ -28,23 +67,65 @@ class World:
 
     def __init__(
         self,
+        port: Port,
         save: Callable[[], Any] | None,
         load: Callable[[Any], object] | None,
         state: Callable[[], object] | None,
         check_every: int,
-        port: Port,
-        start: int,
     ) -> None:
         self._save, self._load, self._state, self._port = save, load, state, port
         self.check_every = check_every
-        self._start = start
         self._readable = save is not None  # whether snapshots can stand in for `state()`
         self._snapshots: dict[int, Any] = {}
         self._marks: dict[int, tuple[dict[str, int] | None, int]] = {}  # to be checked once final
-        self._checked = start - 1
-        self._checks: deque[_Check] = deque(maxlen=MOST_AHEAD)
+        self._start = self._checked = 0
+        self._checks: deque[Check] = deque(maxlen=MOST_AHEAD)
         self.count = 0
         """Checks so far. All peers make the same ones, so their order names them."""
+        self.savable = False
+        """Whether it can be sent to another machine."""
+        self._whole: tuple[object, dict[str, Any]] = (None, {})
+
+    def keep_whole(self, world: object, named: Mapping[str, Any] | None) -> None:
+        """Save and restore a world of ordinary objects, as `world=` asks."""
+        from evenframe.saving._assets import checked  # here, since save= and load= need neither
+        from evenframe.saving._games import snapshot_world
+
+        assets = checked(named)
+        self.savable, self._whole = True, (world, assets)
+        self._save = lambda: snapshot_world(self._port, world, assets)
+        self._load = lambda restore: restore()
+        self._state = self._state or (lambda: outline(world, assets.values()))
+
+    def to_bytes(self) -> bytes:
+        """Return the world and the simulation for another machine, or raise `ValueError`."""
+        from evenframe.saving._games import Capture
+
+        with self._port.timed("sending the game"), self._port.inputs_set_aside():
+            data = Capture(self._port, *self._whole).to_bytes()
+        if len(data) > LONGEST_SAVE:
+            raise ValueError(f"it takes {len(data)} bytes, and the limit is {LONGEST_SAVE}")
+        return data
+
+    def load_bytes(self, data: bytes, tick: int) -> None:
+        """Take a stranger's game of a certain tick in place of this one, or raise `ValueError`."""
+        from evenframe.saving._games import load_bytes
+
+        world, assets = self._whole
+        with self._port.timed("loading the game"), self._port.inputs_set_aside():
+            load_bytes(self._port, data, assets, into=world)
+        self._port.drop_owed_time()
+        if self._port.loop.tick_count != tick:
+            raise ValueError("it is not of the tick that it was said to be")
+
+    def begin(self, start: int, *, check: bool) -> None:
+        """Ticks begin after one, whose state is the first to `check`."""
+        self._start, self._checked = start, start - check
+
+    def begin_checks_anew(self) -> None:
+        """Count the checks from here, as a player does who has just joined."""
+        self._checks.clear()
+        self.count = 0
 
     def save(self, tick: int) -> None:
         """Keep the world as a tick has left it."""
@@ -65,26 +146,40 @@ class World:
         due = every and (tick % every == 0 or tick == self._start)
         if not due or tick <= self._checked or tick in self._marks:
             return
+        self._marks[tick] = self._measure(tick)
+
+    def _measure(self, tick: int) -> tuple[dict[str, int] | None, int]:
         # A snapshot keeps, so it is summed only if it turns out to be final.
         with self._port.timed("state="):
             sums = None if self._state is None else digest(self._state())
         if sums is None and self._readable:
             self.save(tick)
         words = self._port.random_state()[1]  # any draw changes the last, or else all the others
-        self._marks[tick] = (sums, zlib.crc32(struct.pack(">4I", *words[1:4], words[-1])))
+        return sums, zlib.crc32(struct.pack(">4I", *words[1:4], words[-1]))
 
-    def confirm(self, through: int) -> Iterator[bytes]:
-        """Yield the checksums of the ticks that have become final, and let go of those ticks."""
+    def _check(self, tick: int, sums: dict[str, int] | None, random: int) -> Check:
+        parts = _folded(self._sum_snapshot(tick) if sums is None else sums)
+        packed = struct.pack(f">{len(parts) + 1}I", *parts.values(), random)
+        return Check(tick, [*parts, "loop.random"], packed)
+
+    def confirm(self, through: int) -> Iterator[Check]:
+        """Yield the checks of the ticks that have become final, and let go of those ticks."""
         for tick in [tick for tick in self._marks if tick <= through]:
-            sums, random = self._marks[tick]
-            parts = _folded(self._sum_snapshot(tick) if sums is None else sums)
-            packed = struct.pack(f">{len(parts) + 1}I", *parts.values(), random)
+            check = self._check(tick, *self._marks[tick])
             del self._marks[tick]
-            self._checks.append(_Check(tick, [*parts, "loop.random"], packed))
+            self._checks.append(check)
             self._checked, self.count = tick, self.count + 1
-            yield packed
+            yield check
         for tick in [tick for tick in self._snapshots if tick < through]:
             del self._snapshots[tick]
+
+    def compare_now(self, tick: int, theirs: bytes, player: int | None) -> Desync | None:
+        """Compare the world as it is with a player's sums, if this machine has a state to sum."""
+        if not self.check_every or (self._state is None and not self._readable):
+            return None
+        ours = self._check(tick, *self._measure(tick))
+        self._snapshots.clear()
+        return None if ours.sums == theirs else Difference(0, ours, player).desync(theirs)
 
     def _sum_snapshot(self, tick: int) -> dict[str, int]:
         if self._readable:
@@ -103,16 +198,17 @@ class World:
                 )
         return {}
 
-    def compare(self, players: list[tuple[int, Player]]) -> Desync | None:
+    def compare(self, players: list[tuple[int, Player]]) -> Difference | None:
         """Return the first difference among the checks that both we and a peer have made."""
-        first, found = self.count - len(self._checks), None
+        first = self.count - len(self._checks)
+        found: Difference | None = None
         for index, player in players:
             while player.sums and player.compared < self.count:
                 theirs, at = player.sums.popleft(), player.compared - first
                 player.compared += 1
-                if at >= 0 and theirs != (ours := self._checks[at]).sums:
-                    if found is None or ours.tick < found.tick:
-                        found = _desync(ours, theirs, index)
+                if at >= 0 and theirs != (ours := self._checks[at]).short:
+                    if found is None or ours.tick < found.ours.tick:
+                        found = Difference(first + at, ours, index)
                     break
         for _ in range(first, min((player.compared for _, player in players), default=self.count)):
             self._checks.popleft()
@@ -134,17 +230,3 @@ def _folded(sums: dict[str, int]) -> dict[str, int]:
     own, rest = names[: _MOST_PARTS - 1], names[_MOST_PARTS - 1 :]
     shared = zlib.crc32(b"".join(name.encode() + sums[name].to_bytes(4) for name in rest))
     return _folded({name: sums[name] for name in own}) | {f"{rest[0]} to {rest[-1]}": shared}
-
-
-def _desync(ours: _Check, theirs: bytes, player: int) -> Desync:
-    part = "the number of parts"
-    if len(theirs) == len(ours.sums):
-        byte = next(at for at, value in enumerate(theirs) if value != ours.sums[at])
-        part = ours.parts[byte // 4]
-    return Desync(
-        ours.tick,
-        part,
-        f"player {player} has another state. All must start from the same world, and let it "
-        "depend only on ticks and loop.random; save must copy all that a tick changes, and load "
-        "restore it",
-    )

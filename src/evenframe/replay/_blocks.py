@@ -1,9 +1,12 @@
 """The file: a signature, a version, and compressed blocks whose checksums form a chain."""
 
+import errno
+import io
+import os
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from evenframe._base import files
 from evenframe.replay._errors import RecordingError
@@ -18,6 +21,13 @@ _HEAD = struct.Struct("<III")  # length, checksum of the data, checksum of those
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh", b"\x28\xb5\x2f\xfd")
 
 
+class Place(NamedTuple):
+    """The start of a block."""
+
+    offset: int
+    chain: int  # the checksum that it goes on from
+
+
 def _most_unpacked(packed_size: int) -> int:
     return min(_MOST_RATIO * packed_size + _FREE_BYTES, MOST_BLOCK_BYTES)
 
@@ -29,10 +39,10 @@ def frame(packed: bytes, chain: int) -> tuple[bytes, int]:
     return _HEAD.pack(len(packed), chain, guard) + packed, chain
 
 
-def _compress(data: bytes) -> bytes:
+def _compress(data: bytes, level: int = 1) -> bytes:
     if len(data) > MOST_BLOCK_BYTES:
         raise ValueError(f"one tick holds over {MOST_BLOCK_BYTES >> 20} MiB")
-    packed = zlib.compress(data, 1)
+    packed = zlib.compress(data, level)
     if len(data) > _most_unpacked(len(packed)):
         weaker = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # at best 8 to 1
         packed = weaker.compress(data) + weaker.flush()
@@ -43,13 +53,14 @@ class Writer:
     """Writes a new file. A block is handed to the system at once, so a crash cannot lose it."""
 
     def __init__(self, path: str, first: bytes, *, overwrite: bool) -> None:
+        self._path = os.path.abspath(path)  # the game may change its working folder
         block, self._chain = frame(_compress(first), 0)
         self._file = files.open_stream(path, _OPENING + block, overwrite=overwrite)
         self.size, self._torn = len(_OPENING + block), False
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes, *, packed: bool = False) -> None:
         """Add a block. One that an exception cut short is replaced by the next."""
-        block, chain = frame(_compress(data), self._chain)
+        block, chain = frame(_compress(data, 0 if packed else 1), self._chain)
         rest = whole = memoryview(block)
         if self._torn:
             self._file.truncate(self._file.seek(self.size))
@@ -57,6 +68,21 @@ class Writer:
         while rest:
             rest = rest[self._file.write(rest) :]
         self.size, self._chain, self._torn = self.size + len(whole), chain, False
+
+    def begin_again(self, first: bytes, offset: int) -> int:
+        """Replace the blocks before an offset by one, and return how far the others have moved."""
+        if not self._file.seekable():
+            raise OSError(errno.ESPIPE, "a pipe cannot be cut or begun again")
+        block, chain = frame(_compress(first), 0)
+        self._file.close()  # Windows replaces no file that is open
+        with files.whole_file(self._path) as new, open(self._path, "rb") as old:
+            moved = new.write(_OPENING + block) - old.seek(offset)
+            while old.tell() < self.size:
+                block, chain = frame(old.read(_HEAD.unpack(old.read(_HEAD.size))[0]), chain)
+                new.write(block)
+        self._file = io.FileIO(self._path, "r+")
+        self.size, self._chain, self._torn = self._file.seek(0, os.SEEK_END), chain, False
+        return moved
 
     def close(self) -> None:
         """Close the file."""
@@ -73,7 +99,9 @@ class Reader:
         if len(opening) < len(_OPENING) or not opening.startswith(SIGNATURE):
             raise RecordingError(f"{path} {_what_else(opening)}")
         self.version = int.from_bytes(opening[len(SIGNATURE) :], "little")
-        self._offset = len(SIGNATURE)
+        self.place = Place(len(SIGNATURE), 0)
+        """Of the block that was read last."""
+        self._next = Place(len(_OPENING), 0)
         if self.version == 0:
             raise self.damaged("its version is 0")
         if self.version > VERSION:
@@ -82,15 +110,20 @@ class Reader:
                 f"evenframe can read ({VERSION}): upgrade evenframe"
             )
 
+    def go_to(self, place: Place) -> None:
+        """Read on from a block that has been seen before."""
+        self._next = place
+
     def damaged(self, cause: str) -> RecordingError:
         """Return the error for the block that was read last."""
-        return RecordingError(f"{self.path} is damaged at byte {self._offset}: {cause}")
+        return RecordingError(f"{self.path} is damaged at byte {self.place.offset}: {cause}")
 
     def __iter__(self) -> Iterator[bytes]:
         """Yield each whole block. A file that is cut short just ends."""
-        file, chain = self._file, 0
+        file = self._file
         while True:
-            self._offset = file.tell()
+            self.place = offset, chain = self._next
+            file.seek(offset)  # another reader may have moved it
             last = head = file.read(_HEAD.size)
             if len(head) < _HEAD.size:
                 return
@@ -104,6 +137,7 @@ class Reader:
                 return
             if (chain := zlib.crc32(packed, chain)) != checksum:
                 break
+            self._next = Place(offset + _HEAD.size + length, chain)
             yield self._decompress(packed)
         # After a power cut, a file may be longer than what reached the disk, and end in zeros.
         if not last.endswith(b"\0") or not self.rest_is(b"\0"):

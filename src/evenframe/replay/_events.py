@@ -51,6 +51,7 @@ class Header(Struct, omit_defaults=True):
     check_every: _Count = 0
     random: RandomState | None = None
     start: Start | None = None
+    from_keyframe: bool = False  # the game that it begins with is its first keyframe
 
 
 class Tick(Struct, tag=0, array_like=True, omit_defaults=True):
@@ -103,11 +104,24 @@ class Seed(Struct, tag=6, array_like=True):
     seed: Annotated[int, Meta(ge=0)]
 
 
+class Mark(Struct, tag=7, array_like=True):
+    """The game was captured here, at a block's start. Its keyframe follows once it is packed."""
+
+    entry: bool  # before the set-up in the `with` block, and not after it
+
+
+class Keyframe(Struct, tag=8, array_like=True):
+    """A saved game, or a part of one, alone in its block. It belongs to the latest mark."""
+
+    data: bytes
+    more: bool
+
+
 class Caught(Struct, tag=9, array_like=True):
     """A job that had failed is delivered, and a waiter takes its error or does not."""
 
     caught: bool
 
 
-Event = Tick | Work | Costs | Check | End | RunEnd | Seed | Caught
+Event = Tick | Work | Costs | Check | End | RunEnd | Seed | Mark | Keyframe | Caught
 Block = Annotated[list[Event], Meta(max_length=MOST_EVENTS)]

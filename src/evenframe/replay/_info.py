@@ -10,8 +10,9 @@ from evenframe._base.exact import NS, plain
 from evenframe._codec import values
 from evenframe.replay._arguments import FilePath, check_path
 from evenframe.replay._errors import RecordingError
-from evenframe.replay._events import MOST_METADATA_BYTES, Check, Tick
+from evenframe.replay._events import MOST_METADATA_BYTES, Check, Keyframe, Mark, RunEnd, Tick
 from evenframe.replay._reading import Events
+from evenframe.replay._seeking import Stop
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Info:
     """`False` if a crash or a full disk cut it short, or it is still being written."""
     size: int
     """In bytes."""
+    keyframes: int
+    """How many saved games it holds, from which `Playback.seek` can start."""
     _path: str = field(repr=False, compare=False)
     _metadata: bytes = field(repr=False)
 
@@ -61,16 +64,18 @@ def info(path: FilePath) -> Info:
     """
     name = check_path(path)
     with open(name, "rb") as file:
-        return survey(file, name)
+        return survey(file, name)[0]
 
 
-def survey(file: BinaryIO, path: str) -> Info:
-    """Check every block of an open file, and count what it holds."""
+def survey(file: BinaryIO, path: str) -> tuple[Info, list[Stop]]:
+    """Check every block of an open file, count what it holds, and note where its keyframes are."""
     events = Events(file, path)
     header = events.header
     step = float(1 / Fraction(header.rate))
     ticks = inputs = checks = fixed = variable_ns = 0
     seconds = 0.0  # of the fixed ticks at earlier rates
+    start, scene, stops = 0 if header.start is None else header.start.tick, 0, []
+    marked: Stop | None = None
     for event in events:
         if type(event) is Tick:
             if event.rate is not None:
@@ -81,19 +86,32 @@ def survey(file: BinaryIO, path: str) -> Info:
             inputs += len(event.inputs or ())
         elif type(event) is Check:
             checks += 1
-    return Info(
+        elif type(event) is RunEnd:
+            scene += 1
+        elif type(event) is Mark:
+            place = events.reader.place
+            marked = Stop(start + ticks, scene, place, place, event.entry)
+        elif type(event) is Keyframe and marked is not None:
+            if marked.data is marked.events:
+                marked = marked._replace(data=events.reader.place)
+            if not event.more:
+                stops.append(marked)
+                marked = None
+    facts = Info(
         version=events.reader.version,
         written_by=header.written_by,
         mode=header.mode,
         tick_rate=plain(Fraction(header.rate)),
         seed=header.seed,
-        start_tick=0 if header.start is None else header.start.tick,
+        start_tick=start,
         ticks=ticks,
         seconds=round(seconds + fixed * step + variable_ns / NS, 9),
         inputs=inputs,
         checks=checks,
         complete=events.complete,
         size=file.seek(0, os.SEEK_END),
+        keyframes=len(stops),
         _path=path,
         _metadata=header.metadata,
     )
+    return facts, stops

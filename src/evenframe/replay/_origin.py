@@ -1,5 +1,6 @@
 """Where a loop stands when a recording begins, and bringing another loop to the same place."""
 
+import functools
 import platform
 import sys
 from fractions import Fraction
@@ -46,7 +47,8 @@ def _wrong_tick(port: Port, start: Start | None) -> str | None:
         fix = (
             "use a new Loop, and add its tasks and jobs inside the `with` block"
             if start.empty
-            else "it had tasks or jobs by then, so run this one there in the same way first"
+            else "it had tasks or jobs by then, so pass world= if it has keyframes, or run this "
+            "one there in the same way first"
         )
         where = f"has run {now}" if now != start.tick else "has run ticks of other lengths"
         return f"it begins after tick {start.tick}, and this loop {where}: {fix}"
@@ -84,6 +86,7 @@ def _used_random(port: Port) -> RandomState | None:
     return RandomState(list(words[:-1]), words[-1], gauss) if port.random_is_used else None
 
 
+@functools.cache
 def _written_by() -> str:
     from importlib import metadata  # slow to import, and playing never needs it
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from fractions import Fraction
 from itertools import islice
@@ -22,9 +22,22 @@ from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._errors import Desync, RecordingError, RecordingWarning
-from evenframe.replay._events import Caught, Check, Costs, Event, Header, RunEnd, Seed, Tick, Work
+from evenframe.replay._events import (
+    Caught,
+    Check,
+    Costs,
+    Event,
+    Header,
+    Keyframe,
+    Mark,
+    RunEnd,
+    Seed,
+    Tick,
+    Work,
+)
 from evenframe.replay._info import Info, survey
 from evenframe.replay._reading import Events
+from evenframe.replay._seeking import Seeker, Stop
 from evenframe.replay._skipping import Skipper
 from evenframe.replay._unentered import MustEnter
 
@@ -42,6 +55,8 @@ def play(
     *,
     state: Callable[[], object] | None = None,
     skip_to: int | None = None,
+    world: object = None,
+    assets: Mapping[str, Any] | None = None,
 ) -> AbstractContextManager[Playback]:
     """Play a recording for the length of a `with` block. The loop stops where the recording does.
 
@@ -57,28 +72,40 @@ def play(
         path: The recording.
         state: The function that `record` was given. With it, a difference raises `Desync`.
         skip_to: A tick to fast-forward to, as `Playback.skip_to` does.
+        world: This game's counterpart of what `record` was given. Keyframes are put into it: by
+            `Playback.seek`, and at once if the recording begins in the middle of a game.
+        assets: The same names as `record` was given.
     """
     check_loop(loop, "play")
     checks.function("state", state, optional=True)
     target = None if skip_to is None else checks.whole("skip_to", skip_to, least=1)
-    return MustEnter("play", _playing(loop, check_path(path), state, target))
+    if world is None and assets is not None:
+        raise TypeError("assets= is for keyframes: pass world=")
+    return MustEnter("play", _playing(loop, check_path(path), state, target, world, assets))
 
 
 @contextmanager
 def _playing(
-    loop: Loop, path: str, state: Callable[[], object] | None, target: int | None
-) -> Iterator[Playback]:
+    loop: Loop, path: str, state: Callable[[], object] | None, target: int | None,
+    world: object, assets: Mapping[str, Any] | None,
+) -> Iterator[Playback]:  # fmt: skip
     port = check_loop(loop, "play")
     with open(path, "rb") as file:
-        info = survey(file, path)
+        info, stops = survey(file, path)
         events = Events(file, path)
-        player = _Player(port, events, info, state)
+        seeker = Seeker(port, file, path, stops, world, assets)
+        player = _Player(port, events, info, state, seeker)
         if target is not None:
             player.skip_to("skip_to", target)
         for doubt in _doubts(events.header, info, checked=state is not None):
             warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=4)
         port.finish_tick()
-        _origin.align(port, events.header, path)
+        if not events.header.from_keyframe or (first := seeker.first()) is None:
+            _origin.align(port, events.header, path)
+        else:
+            player.begin_from(first)
+        if target is not None:
+            player.skipper.aim(target)
         try:
             port.set_decisions(player)
             port.set_source(player)
@@ -150,6 +177,15 @@ class Playback(Strict):
         """
         self._player.skip_to("tick", tick)
 
+    def seek(self, tick: int) -> None:
+        """Go to a tick, back or forward. `record` and `play` must have been given `world=`.
+
+        The nearest keyframe before it is put into that world and into the loop, at once, or when
+        the running tick has ended. The ticks from there on come as with `skip_to`, so the time
+        that it takes does not depend on the length of the recording.
+        """
+        self._player.seek(tick)
+
 
 class _Player(Listener):
     """The loop's `Decisions` and its `TickSource`. It looks one event ahead."""
@@ -158,13 +194,23 @@ class _Player(Listener):
     pace = Fraction(1)
 
     def __init__(
-        self, port: Port, events: Events, info: Info, state: Callable[[], object] | None
+        self,
+        port: Port,
+        events: Events,
+        info: Info,
+        state: Callable[[], object] | None,
+        seeker: Seeker,
     ) -> None:
         self.info, self.skipper = info, Skipper(port)
         self._port, self._loop = port, port.loop
         self._state, self._path = state, events.reader.path
-        self._events = iter(events)
-        self._next: Event | None = next(self._events, None)
+        self._seeker, self._events = seeker, iter(events)
+        self._next: Event | None = None
+        self._advance()
+        self._scene = 0  # how many of the recorded runs have ended
+        self._in_run = False  # of the game's own, which a seek cannot leave
+        self._goal: int | None = None  # of a seek that has not arrived
+        self._owed: Stop | None = None  # a keyframe to load before the next tick
         self._decoder = values.Decoder()
         self._facts = TickFacts(None, None, 0, ((),), ())
         self._caught: deque[bool] = deque(maxlen=2**20)
@@ -180,16 +226,50 @@ class _Player(Listener):
         return self._number >= self._last
 
     def skip_to(self, name: str, tick: object) -> None:
-        hint = f"it is at tick {self._number} of {self._last}; to go back, play it on a new Loop"
+        hint = f"it is at tick {self._number} of {self._last}; to go back, use seek()"
         self.skipper.aim(checks.whole(name, tick, least=self._number, most=self._last, hint=hint))
+        self._goal = None
 
     def _advance(self) -> None:
         self._next = next(self._events, None)
+        while type(self._next) is Mark or type(self._next) is Keyframe:
+            self._next = next(self._events, None)
+
+    # Keyframes
+
+    def seek(self, tick: object) -> None:
+        if not self._port.is_plugged(self):
+            raise RuntimeError("this recording is no longer playing: seek inside its `with` block")
+        goal = checks.whole("tick", tick, least=self.info.start_tick, most=self._last)
+        stop = self._seeker.choose(goal, self._number, self._scene, leaves=not self._in_run)
+        self._goal, self._owed = goal, stop
+        if not self._port.is_simulating and not self._port.in_tick:
+            self._load_owed()
+
+    def begin_from(self, stop: Stop) -> None:
+        self._load(stop)
+        self._owed = None if stop.entry else stop  # again, since it has the set-up in it already
+
+    def _load_owed(self) -> None:
+        stop, self._owed = self._owed, None
+        if stop is not None:
+            self._load(stop)
+        if self._goal is not None:
+            self.skipper.aim(self._goal)
+            self._goal = self._goal if self.skipper.active else None
+
+    def _load(self, stop: Stop) -> None:
+        self._events = self._seeker.load(stop)
+        self._number, self._scene, self._matched, self._lost = stop.tick, stop.scene, None, False
+        self._costs.clear()
+        self._advance()
 
     # The tick source
 
     def ask(self, number: int, due: bool) -> Go | Hold:
         self.raise_held()
+        if self._owed is not None or self._goal not in (None, self.skipper.target):
+            self._load_owed()
         if self._run_is_over():
             return Hold.END
         # A paused loop may look at the last tick.
@@ -224,6 +304,11 @@ class _Player(Listener):
     # Scenes
 
     def run_began(self, *, hosted: bool) -> None:
+        self._in_run = not hosted
+        if self._goal is not None and self._owed is None:  # it goes through each scene's set-up
+            self._owed = self._seeker.choose(self._goal, self._number, self._scene, leaves=False)
+        if not self._port.in_tick:
+            self._load_owed()
         if not hosted:
             place = _place()
             if self._next is None and place in self._places:
@@ -240,6 +325,7 @@ class _Player(Listener):
         return type(end) is RunEnd and (end.paused or not self._loop.paused or self.skipper.active)
 
     def run_ended(self, *, interrupted: bool) -> None:
+        self._in_run = False
         if interrupted:
             return
         if not self._port.in_tick and not self._lost:
@@ -249,6 +335,7 @@ class _Player(Listener):
                 self._held = desync
         self._gather_costs()
         if type(self._next) is RunEnd:
+            self._scene += 1
             self._advance()
             self.take_seed()
 
@@ -302,6 +389,8 @@ class _Player(Listener):
 
     def close_tick(self, number: int) -> None:
         self.skipper.closed(number)
+        if number == self._goal and self._owed is None:
+            self._goal = None
         self._gather_costs()
         check = self._next
         if isinstance(check, Check):

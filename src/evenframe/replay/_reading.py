@@ -6,9 +6,9 @@ from typing import Any, BinaryIO
 
 from evenframe._base import checks
 from evenframe._codec import values
-from evenframe.replay._blocks import Reader
+from evenframe.replay._blocks import Place, Reader
 from evenframe.replay._errors import RecordingError
-from evenframe.replay._events import Block, Check, End, Event, Header, Tick
+from evenframe.replay._events import Block, Check, End, Event, Header, Keyframe, Mark, Tick
 
 
 class Events:
@@ -35,6 +35,11 @@ class Events:
         if not Fraction(1, checks.LARGEST) <= Fraction(rate) <= checks.LARGEST:
             raise self.reader.damaged("a tick rate is out of range")
 
+    def starting_at(self, place: Place) -> Iterator[Event]:
+        """Return the events from a block on."""
+        self.reader.go_to(place)
+        return iter(self)
+
     def __iter__(self) -> Iterator[Event]:
         parts: list[str] = []
         may_check = False
@@ -52,6 +57,9 @@ class Events:
                     if not may_check or len(parts) != len(event.sums):
                         raise self.reader.damaged("a check of the state is out of place")
                     may_check = False
+                elif type(event) is Mark or type(event) is Keyframe:
+                    if event is not block[0]:
+                        raise self.reader.damaged("a keyframe is out of place")
                 elif type(event) is End:
                     if event is not block[-1] or not self.reader.rest_is(b"\0\r\n\x1a "):
                         raise self.reader.damaged("there is more after the recording's end")

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from evenframe._base import checks
-from evenframe._base.extras import needs_extra
 from evenframe._base.mistakes import Strict
 from evenframe._base.seams import TickFacts
 from evenframe._codec import values
@@ -16,7 +15,6 @@ from evenframe._loop.loop import Loop
 from evenframe._loop.port import Listener, Port
 from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
-from evenframe.replay._blocks import Writer
 from evenframe.replay._checksums import checksums
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import (
@@ -24,26 +22,18 @@ from evenframe.replay._events import (
     Caught,
     Check,
     Costs,
-    End,
     Event,
+    Header,
     RunEnd,
     Seed,
     Tick,
     Work,
 )
+from evenframe.replay._keyframes import Keyframer, Taken
+from evenframe.replay._log import Log
 from evenframe.replay._unentered import MustEnter
 
-with needs_extra("replay"):
-    from msgspec.msgpack import encode
-
-# A block is also written once it is this full, since a clock may stand still.
-_FULL_EVENTS, _FULL_BYTES = 1024, 2**16
-_EVENTS: dict[str, Callable[[Any], Event]] = {
-    "work": Work,
-    "costs": Costs,
-    "seed": Seed,
-    "caught": Caught,
-}
+_EVENTS: dict[str, Callable[[Any], Event]] = {"work": Work, "costs": Costs, "seed": Seed, "caught": Caught}
 
 
 def record(
@@ -55,6 +45,10 @@ def record(
     metadata: object = None,
     overwrite: bool = False,
     flush_every: float = 0.5,
+    world: object = None,
+    assets: Mapping[str, Any] | None = None,
+    keyframe_every: int | None = None,
+    keep_seconds: float | None = None,
 ) -> AbstractContextManager[Recording]:
     """Record a loop for the length of a `with` block, however that ends.
 
@@ -72,14 +66,27 @@ def record(
         overwrite: Whether to replace a file that exists, and not raise `FileExistsError`.
         flush_every: Real seconds from one write to the next, which is what a killed process can
             lose. With 0 each tick is written before it runs, to catch one that never returns.
+        world: What `saving.save` would be given. With it, the recording holds saved games, called
+            keyframes. Then a replay can `seek`, and can begin in the middle of a game.
+        assets: As for `saving.save`.
+        keyframe_every: Ticks from one keyframe to the next, which is the most that a seek has to
+            run. 600 by default, which is ten seconds at 60 Hz.
+        keep_seconds: Keep only about this much of the end, in game time. It needs `world`.
     """
     port = check_loop(loop, "record")
     checks.function("state", state, optional=True)
     every = checks.whole("check_every", check_every, least=1)
     flush_ns = checks.duration_ns("flush_every", flush_every)
-    recorder = _Recorder(port, check_path(path), state, every, flush_ns)
+    keep = None if keep_seconds is None else float(checks.positive("keep_seconds", keep_seconds))
+    keyframer = None
+    if world is not None:
+        ticks = 600 if keyframe_every is None else keyframe_every
+        keyframer = Keyframer(port, world, assets, checks.whole("keyframe_every", ticks, least=1))
+    elif (keyframe_every, keep_seconds, assets) != (None, None, None):
+        raise TypeError("keyframe_every=, keep_seconds= and assets= are for keyframes: pass world=")
     packed = values.encode(metadata, name="metadata", most_bytes=MOST_METADATA_BYTES)
-    running = recorder.running(packed, overwrite=checks.flag("overwrite", overwrite))
+    recorder = _Recorder(port, check_path(path), state, every, flush_ns, packed, keyframer)
+    running = recorder.running(overwrite=checks.flag("overwrite", overwrite), keep=keep)
     return MustEnter("record", running)
 
 
@@ -92,52 +99,41 @@ class Recording(Strict):
     @property
     def size(self) -> int:
         """Bytes written so far."""
-        return self._recorder.writer.size
+        return self._recorder.log.writer.size
 
     @property
     def error(self) -> Exception | None:
         """What stopped the recording early, such as a full disk. The game has gone on."""
-        return self._recorder.error
+        return self._recorder.log.error
 
 
 class _Recorder(Listener):
     """The loop's `Decisions` while it is recorded."""
 
     replaying = False
-    writer: Writer
+    log: Log
 
     def __init__(
-        self, port: Port, path: str, state: Callable[[], object] | None, every: int, flush_ns: int
-    ) -> None:
+        self, port: Port, path: str, state: Callable[[], object] | None, every: int, flush_ns: int,
+        metadata: bytes, keyframer: Keyframer | None,
+    ) -> None:  # fmt: skip
         self._port, self._loop, self._path = port, port.loop, path
         self._state, self._check_every, self._flush_ns = state, every, flush_ns
+        self._metadata, self._keyframer = metadata, keyframer
         self._codec = values.Decoder()
-        self._events: list[Event] = []
-        self._bytes = 0  # roughly what they will take
-        self._offered = (0, 0)  # the file's size before the latest write, and the events in it
-        self._guessed: dict[int, list[Event]] = {}  # by tick, until peers have confirmed it
-        self._tick = Tick()
-        self._parts: list[str] = []
+        self._guessed: dict[int, list[Event | Taken]] = {}  # by tick, until peers confirm it
+        self._tick: Tick | None = None
         self._number = self._flushed_ns = 0
-        self.error: Exception | None = None
+        self._after_set_up = True
 
     @contextmanager
-    def running(self, metadata: bytes, *, overwrite: bool) -> Iterator[Recording]:
+    def running(self, *, overwrite: bool, keep: float | None) -> Iterator[Recording]:
         port = check_loop(self._loop, "record")
         port.finish_tick()
         if not port.networked:
             port.convert_inputs(lambda waiting: [self._copy(value) for value in waiting])
-        header = _origin.describe(port, metadata, self._check_every if self._state else 0)
-        if header.start is not None and not header.start.empty:
-            warnings.warn(
-                f"{self._path} begins after tick {header.start.tick} among tasks or jobs, so it "
-                "will play only on a loop that has come there in the same way: record from the "
-                "start, or cancel them and add the new ones inside the `with` block",
-                RecordingWarning,
-                stacklevel=4,
-            )
-        self.writer = Writer(self._path, encode(header), overwrite=overwrite)
-        self._flushed_ns = self._loop.clock.now_ns()
+        self._keep = keep
+        self._begin_file(overwrite=overwrite)
         try:
             try:
                 port.set_decisions(self, copy=self._copy)
@@ -146,12 +142,38 @@ class _Recorder(Listener):
                 yield Recording(self)
             finally:
                 port.set_decisions(None)
-                self._events.append(End())
-                self._flush()
+                self.log.end(self._loop.time)
         finally:  # twice over, so that one Ctrl-C cannot keep the loop attached or the file short
             port.set_decisions(None)
             port.listen(self, on=False)
-            self._close()
+            self.log.close()
+
+    def _begin_file(self, *, overwrite: bool, entry: bool = True) -> None:
+        header = self._header()
+        taken = self._take_keyframe(entry=entry) if header.start or not entry else None
+        if taken is None and header.start is not None and not header.start.empty:
+            warnings.warn(
+                f"{self._path} begins after tick {header.start.tick} among tasks or jobs, so it "
+                "will play only on a loop that has come there in the same way: pass world=, or "
+                "record from the start, or cancel them and add new ones inside the `with` block",
+                RecordingWarning,
+                stacklevel=5,
+            )
+        header.from_keyframe = taken is not None
+        self.log = Log(self._path, header, overwrite=overwrite, keep=self._keep)
+        self._flushed_ns = self._loop.clock.now_ns()
+        if taken is not None:
+            self.log.add(taken)
+            self.log.pack(whole=True)
+
+    def _header(self) -> Header:
+        return _origin.describe(self._port, self._metadata, self._check_every if self._state else 0)
+
+    def _take_keyframe(self, *, entry: bool = False) -> Taken | None:
+        taken = None if self._keyframer is None else self._keyframer.take(entry=entry)
+        if taken is None:
+            return None
+        return Taken(*taken, None if self._keep is None else self._header(), self._loop.time)
 
     def _copy(self, value: Any) -> Any:
         """Give the live tick just what a replay will, whatever happens to the original."""
@@ -164,25 +186,29 @@ class _Recorder(Listener):
             self._drop_undone(number - 1)
             if not self._port.networked:  # the game goes on alone from its last guess
                 self.ticks_final(number - 1)
+        if self._after_set_up:  # which a seek cannot run again
+            self._after_set_up = False
+            self._add(self._take_keyframe())
         if self._port.networked:
             self._guessed[number] = []
-        elif len(self._events) >= _FULL_EVENTS or self._bytes >= _FULL_BYTES:
+        elif self.log.full:
             self._flush()
 
     def decide_tick(self, live: TickFacts) -> TickFacts:
         rate, dt_ns, pressure, players, departed = live
-        number, tick = self._loop.tick_count + 1, Tick(None, pressure or None, dt_ns)
-        tick.rate, tick.departed = str(rate) if rate else None, list(departed) or None
+        number = self._loop.tick_count + 1
+        again = number == self._number and not self._guessed  # Ctrl-C struck as it began
+        tick = self._tick if again and self._tick is not None else Tick()
+        tick.pressure, tick.dt, tick.rate = pressure or None, dt_ns, str(rate) if rate else None
         tick.players = list(map(len, players)) if len(players) > 1 else None
+        tick.departed = list(departed) or None
         try:
             tick.inputs = [self._codec.encode(each) for own in players for each in own] or None
         except (TypeError, ValueError) as error:  # pushed by a thread just as the recording began
-            self._give_up(error)
-        if self._guessed or number != self._number:
+            self.log.give_up(error)
+        if not again:
             self._number, self._tick = number, tick
             self._add(tick)
-        elif self._events and self._events[-1] is self._tick:  # Ctrl-C struck as it began
-            self._events[-1] = self._tick = tick
         if not self._flush_ns:
             self._flush()
         return live
@@ -192,10 +218,13 @@ class _Recorder(Listener):
             self._add(_EVENTS[kind](value))
 
     def close_tick(self, number: int) -> None:
-        if self._state is None or number % self._check_every or self.error is not None:
+        if self.log.error is not None:
             return
-        sums = checksums(self._state, self._port)
-        self._add(Check(list(sums.values()), list(sums)))
+        if self._state is not None and not number % self._check_every:
+            sums = checksums(self._state, self._port)
+            self._add(Check(list(sums.values()), list(sums)))
+        if self._keyframer is not None and self._keyframer.is_due(number):
+            self._add(self._take_keyframe())
 
     def read(self, kind: str) -> None:
         """Nothing is read back while recording."""
@@ -206,77 +235,43 @@ class _Recorder(Listener):
         if not interrupted:  # a replay has no Ctrl-C, so it runs on
             self._drop_undone(self._loop.tick_count)
             self._add(RunEnd(self._port.in_tick, self._loop.paused))
+            self._after_set_up = True
 
     def ticks_final(self, through: int) -> None:
         for number in [number for number in self._guessed if number <= through]:
             for event in self._guessed.pop(number):
-                self._add_final(event)
+                self.log.add(event)
+
+    def game_replaced(self) -> None:
+        """A session has taken its peers' game in place of this one."""
+        if self._tick is not None:
+            self.log.give_up(RuntimeError("the session has taken another player's game"))
+        elif self.log.error is None:
+            self.log.close()
+            try:
+                self._begin_file(overwrite=True, entry=False)
+            except OSError as error:
+                self.log.give_up(error)
+
+    def frame_began(self) -> None:
+        """Frames keep coming while the game is paused, which ticks do not."""
+        if self.log.packing:
+            with self._port.timed("keyframe"):
+                self.log.pack(whole=False)
+        if abs(self._loop.clock.now_ns() - self._flushed_ns) >= self._flush_ns or self.log.full:
+            with self._port.timed("replay.record"):
+                self._flush()
 
     def _drop_undone(self, after: int) -> None:
         while self._guessed and next(reversed(self._guessed)) > after:
             self._guessed.popitem()
 
-    def _add(self, event: Event) -> None:
-        if self._guessed:
+    def _add(self, event: Event | Taken | None) -> None:
+        if event is not None and self._guessed:
             next(reversed(self._guessed.values())).append(event)
-        else:
-            self._add_final(event)
-
-    def _add_final(self, event: Event) -> None:
-        if type(event) is Tick and event.inputs:
-            self._bytes += sum(map(len, event.inputs))
-        elif type(event) is Work:
-            self._bytes += 2 * len(event.log)
-        elif type(event) is Check:
-            parts = event.parts
-            event.parts = None if parts == self._parts else parts
-            self._events.append(event)
-            self._parts = parts or []
-            return
-        self._events.append(event)
-
-    # The file
-
-    def frame_began(self) -> None:
-        """Frames keep coming while the game is paused, which ticks do not."""
-        due = abs(self._loop.clock.now_ns() - self._flushed_ns) >= self._flush_ns
-        if due or len(self._events) >= _FULL_EVENTS or self._bytes >= _FULL_BYTES:
-            with self._port.timed("replay.record"):
-                self._flush()
+        elif event is not None:
+            self.log.add(event)
 
     def _flush(self) -> None:
-        self._drop_written()  # wherever Ctrl-C struck the last time, each event is written once
-        self._offered = (self.writer.size, len(self._events))
-        try:
-            if self._events and self.error is None:
-                self.writer.write(encode(self._events))
-        except (OSError, ValueError, OverflowError) as error:
-            self._give_up(error)
-        self._drop_written()
+        self.log.flush()
         self._flushed_ns = self._loop.clock.now_ns()
-
-    def _drop_written(self) -> None:
-        size, count = self._offered
-        if self.writer.size != size or self.error is not None:
-            self._events, self._bytes, self._offered = self._events[count:], 0, (size, 0)
-
-    def _give_up(self, error: Exception) -> None:
-        if self.error is None:
-            self.error = error
-            with suppress(OSError):
-                self.writer.close()
-            warnings.warn(
-                f"recording to {self._path} has stopped at tick {self._number}: {error}. The game "
-                "goes on, and what was written before still plays",
-                RecordingWarning,
-                stacklevel=2,
-            )
-
-    def _close(self) -> None:
-        try:
-            self._flush()
-        finally:
-            try:
-                self.writer.close()
-            except OSError as error:  # a network drive may report a full disk only now
-                self._give_up(error)

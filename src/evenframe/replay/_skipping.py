@@ -10,7 +10,7 @@ class Skipper:
 
     def __init__(self, port: Port) -> None:
         self._port = port
-        self.target = 0
+        self.target = -1
         self.active = False
         self._arrived_in: int | None = None  # the frame, which is to show the target and no more
 
@@ -22,8 +22,7 @@ class Skipper:
         """Whether a tick is to run now."""
         if not self.active:
             return due and self._port.frame_time()[0] != self._arrived_in
-        ticks, spent_ns = self._port.frame_so_far()
-        return not ticks or spent_ns < _FRAME_NS
+        return self._port.may_hurry(_FRAME_NS)
 
     def closed(self, number: int) -> None:
         """A tick has ended."""

@@ -49,6 +49,8 @@ class Names:
     def find(self, name: Name) -> Any:
         """Return the object that a file names."""
         sort, first, *keys = name
+        if name == ["loop", "session"]:  # a match may be loaded or played on a plain loop
+            return self._parts.get("session")
         if sort == "loop" and not keys:
             return self._parts[str(first)]
         if sort != "asset" or len(keys) > _DEEPEST:

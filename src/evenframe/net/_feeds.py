@@ -1,0 +1,165 @@
+"""A player's side of spectators and of players who join: a saved game, then each confirmed tick."""
+
+from collections import deque
+
+from evenframe._base.exact import NS
+from evenframe.net._feed_wire import Ask, FinalTick, Offer, pack
+from evenframe.net._shared import Shared
+from evenframe.net._stream import REACH, Kind, Stream
+from evenframe.net._wire import BadDatagram, Terms, write
+
+# How far back a follower can begin without a save: ten minutes at 60 Hz.
+_MOST_TICKS, _MOST_BYTES = 36_000, 2**23
+_TICKS_A_FRAME = 500  # that are written to one feed
+_LISTENING_NS = NS // 2  # after its last word, for which a follower is written to and waited for
+
+
+class _Feed:
+    """What one follower is told."""
+
+    def __init__(self, ask: Ask) -> None:
+        self.ask, self.stream = ask, Stream()
+        self.tick = ask.tick  # the last that is in the stream
+        self.begun = self.over = self.wants_save = False
+        self.cursor = self.quiet_ns = 0
+
+
+class Feeds:
+    """Keeps the latest confirmed ticks, and never waits for a follower."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self.feeds: dict[int, _Feed] = {}
+        self._invited: dict[int, int] = {}
+        self._terms: Terms | None = None
+        self._log: deque[FinalTick] = deque()
+        self._bytes = self._confirmed = 0
+        self._save: tuple[int, bytes] | None = None
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anybody can ever follow."""
+        return self._shared.world.savable or self._shared.spectators > 0
+
+    def begin(self, terms: Terms) -> None:
+        """Ticks begin here, from a game that the terms describe."""
+        self._terms, self._confirmed = terms, terms.tick_count
+
+    def confirm(self, tick: FinalTick) -> None:
+        """Keep the next confirmed tick."""
+        self._log.append(tick)
+        self._confirmed += 1
+        self._bytes += _size(tick)
+        while len(self._log) > _MOST_TICKS or self._bytes > _MOST_BYTES:
+            self._bytes -= _size(self._log.popleft())
+
+    def invite(self, player: int, token: int) -> None:
+        """Tell a player who greets too late that the match has begun."""
+        self._invited[player] = token
+
+    def hear(self, follower: int, ask: Ask) -> None:
+        """Take a follower's datagram, or raise `BadDatagram`."""
+        feed = self.feeds.get(follower)
+        if feed is None or ask.token != feed.ask.token or ask.feed > feed.ask.feed:
+            if ask.have:  # a late one, or for a feed that has been forgotten
+                return
+            feed = self.feeds[follower] = _Feed(ask)
+        if ask.feed == feed.ask.feed and ask.serial >= feed.ask.serial:
+            if not feed.ask.have <= ask.have <= feed.stream.end:
+                raise BadDatagram("it acknowledges what was never sent")
+            feed.ask, feed.quiet_ns = ask, 0
+
+    def listening(self) -> dict[int, _Feed]:
+        """Return the feeds whose followers have chosen this player, and are there."""
+        token, feeds = self._shared.token, self.feeds.items()
+        return {n: f for n, f in feeds if f.ask.echo == token and f.quiet_ns < _LISTENING_NS}
+
+    def pass_time(self, passed_ns: int) -> None:
+        """A frame has begun."""
+        for follower, feed in list(self.feeds.items()):
+            feed.quiet_ns += passed_ns
+            if feed.quiet_ns > self._shared.timeout_ns + _LISTENING_NS:
+                del self.feeds[follower]
+
+    # Saves
+
+    def save_if_wanted(self, tick: int) -> None:
+        """The world stands at the end of a tick, which may yet be undone."""
+        wanting = [feed for feed in self.listening().values() if feed.wants_save]
+        if not wanting:
+            self._save = None
+        elif self._save is None:
+            try:
+                self._save = tick, self._shared.world.to_bytes()
+            except ValueError as error:
+                for feed in wanting:
+                    _refuse(feed, f"cannot send the game: {error}")
+
+    def rewind(self, to: int) -> None:
+        """The ticks after one did not happen."""
+        if self._save is not None and self._save[0] > to:
+            self._save = None
+
+    # Sending
+
+    def delivered(self) -> bool:
+        """Whether the followers that are there have all the confirmed ticks."""
+        return all(
+            (feed.over or feed.tick == self._confirmed) and feed.ask.have == feed.stream.end
+            for feed in self.listening().values()
+        )
+
+    def outgoing(self, safe: int, *, over: bool) -> list[tuple[int, bytes]]:
+        """Return datagrams with the ticks up to `safe`. `over` says that no more will follow."""
+        token, listening = self._shared.token, self.listening()
+        sent = [(n, pack(Offer(token, to, 0, 0, 0, b""))) for n, to in self._invited.items()]
+        self._invited = {}
+        for follower, feed in self.feeds.items():
+            ask, pieces = feed.ask, []
+            if follower in listening:
+                feed.stream.trim(ask.have)
+                self._fill(feed, min(safe, self._confirmed), over)
+                pieces = feed.stream.pieces(ask.have, feed.cursor)
+            if feed.quiet_ns < _LISTENING_NS:
+                for offset, data in pieces or [(0, b"")]:
+                    feed.cursor = offset
+                    offer = Offer(token, ask.token, ask.feed, ask.serial, offset, data)
+                    sent.append((follower, pack(offer)))
+        return sent
+
+    def _fill(self, feed: _Feed, through: int, over: bool) -> None:
+        stream, terms = feed.stream, self._terms
+        if terms is None or feed.over or stream.end - feed.ask.have > REACH:
+            return
+        can_save = feed.ask.can_load and self._shared.world.savable
+        if not feed.begun:
+            feed.begun = True
+            stream.append(Kind.TERMS, write(terms))
+            if feed.tick is None and not can_save:
+                feed.tick = terms.tick_count
+        oldest = self._confirmed - len(self._log)
+        feed.wants_save = feed.tick is None or feed.tick < oldest
+        if feed.wants_save and not can_save:
+            _refuse(feed, "has played too long to tell it all: pass world= on every machine")
+        elif feed.wants_save and self._save is not None and oldest <= self._save[0] <= through:
+            feed.tick, feed.wants_save = self._save[0], False
+            stream.append(Kind.SAVE, feed.tick.to_bytes(8) + self._save[1])
+        elif feed.wants_save and self._save is not None and self._save[0] < oldest:
+            self._save = None
+        if feed.tick is None or feed.wants_save or feed.over:
+            return
+        for _ in range(min(through - feed.tick, _TICKS_A_FRAME)):
+            stream.append(Kind.TICK, write(self._log[feed.tick - oldest]))
+            feed.tick += 1
+        if over and feed.tick >= self._confirmed:
+            feed.over = True
+            stream.append(Kind.END)
+
+
+def _refuse(feed: _Feed, cause: str) -> None:
+    feed.over, feed.wants_save = True, False
+    feed.stream.append(Kind.REFUSAL, write(cause[:1000]))
+
+
+def _size(tick: FinalTick) -> int:
+    return sum([len(value) for values in tick.inputs for value in values])

@@ -1,0 +1,251 @@
+"""The tick source of a spectator, and of a player who joins until it is let in.
+
+It runs only confirmed ticks, which one of the players tells it, so it never rolls back.
+"""
+
+from collections import deque
+from fractions import Fraction
+from typing import Any
+
+from evenframe._base.exact import NS
+from evenframe._base.seams import Go, Hold
+from evenframe.net._feed_wire import MAGIC, Ask, FinalTick, Lineup, Offer, pack, unpack
+from evenframe.net._handshake import SessionError, check_terms, follow, terms_of
+from evenframe.net._shared import CATCH_UP_NS, KEPT_TICKS, Shared
+from evenframe.net._stream import Kind, Records, Stream
+from evenframe.net._sync import Ping
+from evenframe.net._wire import BadDatagram, OtherVersion, Terms, read
+
+_PATIENCE_NS = NS // 2  # of silence, after which any other player will do
+_FEW, _SOME, _MANY = 2, 6, 20  # waiting ticks at which it slows, speeds up, and runs at once
+_MOST_WAITING = 4096  # ticks, beyond which the feed has to wait
+
+
+class Follower:
+    """Follows one player at a time, and another if that one falls silent or leaves."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared, self._port, self._loop = shared, shared.port, shared.port.loop
+        self._candidates = {n for n in range(shared.players) if n != shared.local}
+        self._host: int | None = None
+        self._host_token = self._feed = self._serial = self._quiet_ns = self._patience_ns = 0
+        self._stream, self._ping = Stream(), Ping()
+        self._through: int | None = None  # the last tick that has arrived
+        self._asked_from: int | None = None
+        self._waiting: deque[FinalTick | Terms | tuple[int, bytes]] = deque()
+        self._running: tuple[int, FinalTick] | None = None
+        self._failure: Exception | None = None
+        self._frame, self._now_ns = self._port.frame_time()
+        self.pace = Fraction(1)
+        self.confirmed = self._loop.tick_count
+        self.departed: tuple[int, ...] = ()
+        self.lineup: Lineup | None = None
+        """Set once the players have let this one in."""
+        self._look_for_a_host()
+
+    # Ticks
+
+    def ask(self, number: int, due: bool) -> Go | Hold:
+        """Answer for the next tick."""
+        shared = self._shared
+        self._pass_time()
+        self._finish_tick()
+        if shared.state in ("left", "ended"):
+            return Hold.END
+        if self.lineup is not None or shared.state == "closed" or self._loop.stopped:
+            return Hold.WAIT
+        while self._failure is None and self._waiting and type(self._waiting[0]) is not FinalTick:
+            self._begin(self._waiting.popleft())
+        if self._failure is not None:
+            shared.state = "failed"
+            raise self._failure.with_traceback(None)
+        if not self._waiting:
+            if not self._candidates:
+                shared.state = "left"
+                return Hold.END
+            self._port.drop_owed_time(keep=KEPT_TICKS if shared.state == "playing" else 0)
+            return Hold.WAIT
+        behind = len(self._waiting)
+        self.pace = Fraction(100 + 4 * ((behind > _SOME) - (behind < _FEW)), 100)
+        hurries = behind > _MANY and not self._loop.paused
+        if not due and not (hurries and self._port.may_hurry(CATCH_UP_NS)):
+            return Hold.WAIT
+        tick = self._waiting.popleft()
+        assert type(tick) is FinalTick
+        self._running, self.departed = (self._loop.tick_count + 1, tick), tuple(tick.departed)
+        inputs = [tuple(map(shared.decoder.decode, values)) for values in tick.inputs]
+        return Go(tuple(inputs), self.departed, free=not due)
+
+    def _finish_tick(self) -> None:
+        shared = self._shared
+        if self._running is not None:
+            (self.confirmed, tick), self._running = self._running, None
+            self._port.confirm(self.confirmed)
+            if tick.sums is not None and self._failure is None:
+                self._failure = shared.world.compare_now(self.confirmed, tick.sums, self._host)
+            if shared.last_tick is not None:
+                shared.state = "ended"
+            elif tick.lineup and shared.local is not None:
+                self.lineup = (
+                    tick.lineup if tick.lineup.tokens[shared.local] == shared.token else None
+                )
+        shared.effects.confirm(self.confirmed, self._port.failures)
+        if shared.local is None:
+            self._port.take_inputs()  # a spectator's reach nobody
+
+    def _begin(self, start: Any) -> None:
+        """Take the players' game as it was when the match began, or as a save has it."""
+        shared = self._shared
+        try:
+            if isinstance(start, Terms):
+                follow(self._port, terms_of(shared), start)
+            else:
+                shared.world.load_bytes(start[1], start[0])
+        except SessionError as error:
+            self._failure = error
+        except ValueError as error:
+            self._failure = SessionError(f"the game that a player sent cannot be loaded: {error}")
+        else:
+            shared.state, self.confirmed = "playing", self._loop.tick_count
+
+    def _pass_time(self) -> None:
+        frame, now_ns = self._port.frame_time()
+        if frame != self._frame:
+            # One long frame here, as at a breakpoint, is no evidence against a player.
+            passed_ns = min(now_ns - self._now_ns, _PATIENCE_NS // 2)
+            self._frame, self._now_ns = frame, now_ns
+            self._quiet_ns += passed_ns
+            self._patience_ns -= passed_ns
+            self._ping.update(now_ns)
+            if self._host is not None and self._patience_ns < 0:
+                self._look_for_a_host()
+
+    # Datagrams
+
+    def _look_for_a_host(self) -> None:
+        self._host, self._host_token, self._feed = None, 0, self._feed + 1
+        self._stream, self._asked_from = Stream(large=(Kind.SAVE, Kind.TICK)), self._through
+
+    def receive(self, player: int, raw: bytes) -> None:
+        """Take in a datagram, or raise `BadDatagram`."""
+        if raw.startswith(b"EVF") and self._shared.local is not None:
+            return  # the players write to one who joins a little before it is ready
+        try:
+            offer = unpack(raw)
+        except OtherVersion as error:
+            if self._through is None:
+                self._failure = SessionError(f"player {player} has another evenframe: {error}")
+            raise
+        if not isinstance(offer, Offer) or offer.echo != self._shared.token:
+            raise BadDatagram("it belongs to another session")
+        if offer.feed != self._feed or player not in self._candidates:
+            return
+        if self._host is None:
+            self._host, self._host_token = player, offer.token
+        if (player, offer.token) == (self._host, self._host_token):
+            self._quiet_ns, self._patience_ns = 0, _PATIENCE_NS
+            self._ping.hear(offer.heard)
+            if len(self._waiting) < _MOST_WAITING:
+                stream = self._stream
+                stream.add(offer.offset, offer.data, lambda records: self._accept(player, records))
+                stream.trim(stream.end)
+
+    def _accept(self, host: int, records: Records) -> None:
+        values = [self._read(kind, payload) for kind, payload in records]
+        for (kind, _), value in zip(records, values, strict=True):
+            if kind is Kind.TERMS:
+                self._accept_terms(host, value)
+            elif kind is Kind.SAVE:
+                self._waiting, self._through = deque([value]), value[0]
+            elif kind is Kind.TICK and self._through is not None:
+                self._waiting.append(value)
+                self._through += 1
+            elif kind is Kind.REFUSAL:
+                self._failure = SessionError(f"player {host} {value}")
+            elif kind is Kind.END:
+                self.drop(host)
+
+    def _accept_terms(self, host: int, terms: Terms) -> None:
+        shared = self._shared
+        try:
+            check_terms(terms_of(shared), {host: terms}, shared.local, following=True)
+        except SessionError as error:
+            self._failure = error
+        if self._through is None and not (terms.savable and shared.world.savable):
+            self._waiting.append(terms)
+            self._through = terms.tick_count
+
+    def _read(self, kind: Kind, payload: bytes) -> Any:
+        if kind is Kind.SAVE and self._shared.world.savable:
+            return int.from_bytes(payload[:8]), payload[8:]
+        if kind is Kind.TERMS or kind is Kind.REFUSAL:
+            return read(payload, Terms) if kind is Kind.TERMS else read(payload, str)[:1000]
+        if kind is Kind.END:
+            return None
+        if kind is not Kind.TICK:
+            raise BadDatagram("its records are out of order")
+        tick = read(payload, FinalTick)
+        lists = [tick.inputs, *((tick.lineup.tokens, tick.lineup.firsts) if tick.lineup else ())]
+        players = self._shared.players
+        if any(len(each) != players for each in lists) or max(tick.departed, default=0) >= players:
+            raise BadDatagram("it has a tick of other players")
+        try:
+            for value in (value for values in tick.inputs for value in values):
+                self._shared.decoder.decode(value)  # now, so that no tick can fail on it
+        except ValueError as error:
+            raise BadDatagram(f"it holds an input that cannot be read: {error}") from None
+        return tick
+
+    @property
+    def news(self) -> object:
+        """What changes when there is something new to say."""
+        return self._feed, self._host
+
+    def outgoing(self) -> list[tuple[int, bytes]]:
+        """Return a datagram for the player that is followed, or for each while there is none."""
+        shared = self._shared
+        self._serial += 1
+        self._ping.note(self._serial, self._port.frame_time()[1])
+        caught_up = shared.state == "playing" and len(self._waiting) <= _MANY
+        ask = Ask(
+            shared.token, self._host_token, self._feed, self._serial, self._stream.end,
+            self._asked_from, shared.world.savable, caught_up and shared.local is not None,
+        )  # fmt: skip
+        hosts = sorted(self._candidates) if self._host is None else [self._host]
+        return [(host, pack(ask)) for host in hosts]
+
+    # What the session asks
+
+    def pings(self) -> dict[int, float | None]:
+        """Return the seconds there and back to the player that is followed."""
+        return {} if self._host is None else {self._host: self._ping.seconds}
+
+    def waiting_for(self) -> tuple[int, ...]:
+        """Return the players that the next tick is expected from, if it has not come."""
+        hosts = sorted(self._candidates) if self._host is None else [self._host]
+        return () if self._waiting else tuple(hosts)
+
+    def silent(self) -> tuple[int, ...]:
+        """Return all the players, if none has answered for too long."""
+        return tuple(sorted(self._candidates)) if self._quiet_ns >= self._shared.timeout_ns else ()
+
+    def drop(self, player: int) -> None:
+        """Expect nothing more of a player."""
+        self._candidates.discard(player)
+        if player == self._host:
+            self._look_for_a_host()
+
+    def leave(self) -> None:
+        """Begin no further tick. Nobody waits for a follower, so there is nobody to tell."""
+        if self._shared.state in ("connecting", "playing"):
+            self._shared.state = "left"
+
+    def close(self) -> list[bytes]:
+        """Return the local inputs that were given to a tick which has not run: none."""
+        return []
+
+
+def is_invitation(raw: bytes, token: int) -> bool:
+    """Whether a datagram says that the match has begun without this player."""
+    offer = unpack(raw) if raw.startswith(MAGIC) else None
+    return isinstance(offer, Offer) and offer.echo == token

@@ -1,0 +1,81 @@
+"""Taking the saved games that let a replay go to any tick."""
+
+import warnings
+from collections import deque
+from collections.abc import Generator, Mapping
+from typing import Any, NamedTuple
+
+from evenframe._loop.port import Port
+from evenframe.replay._errors import RecordingWarning
+from evenframe.replay._events import Header, Mark
+
+_LONG_SECONDS = 3  # of game time for which a job may put off a keyframe without a warning
+_REST_TICKS = 15  # after a capture that was in vain
+
+
+class Taken(NamedTuple):
+    """A keyframe that has yet to be packed and written."""
+
+    mark: Mark
+    packing: Generator[None, None, bytes]
+    header: Header | None  # of a file that begins here, if the old is ever cut off
+    time: float
+
+
+class Keyframer:
+    """Knows when one is due, and takes it as soon as it would be exact."""
+
+    def __init__(
+        self, port: Port, world: object, assets: Mapping[str, Any] | None, every: int
+    ) -> None:
+        from evenframe.saving._assets import checked  # here, since most recordings have no world
+
+        self._port, self._world, self._assets, self._every = port, world, checked(assets), every
+        self._resting = range(0)
+        self._taken: deque[int] = deque(maxlen=256)  # their ticks, which a rollback may undo
+        self._put_off_at: float | None = None
+        self._warned: set[str] = set()
+
+    def is_due(self, tick: int) -> bool:
+        """Whether none has been taken since the last multiple of `every`."""
+        while self._taken and self._taken[-1] >= tick:
+            self._taken.pop()
+        return not self._taken or self._taken[-1] < tick - tick % self._every
+
+    def take(self, *, entry: bool = False) -> tuple[Mark, Generator[None, None, bytes]] | None:
+        """Capture the game, unless that cannot be done now."""
+        from evenframe.saving._games import Capture
+
+        port, loop = self._port, self._port.loop
+        if (job := port.inexact_job()) is not None:
+            self._put_off(f"job {job!r} is running, and is not marked @saving.resumable")
+            return None
+        if loop.tick_count in self._resting:
+            return None
+        try:
+            with port.timed("keyframe"), port.inputs_set_aside():
+                capture = Capture(port, self._world, self._assets)
+        except ValueError as error:
+            self.warn(f"a keyframe is left out: {error}")
+            self._taken.append(loop.tick_count)
+            return None
+        if capture.restarted:
+            self._resting = range(loop.tick_count, loop.tick_count + _REST_TICKS)
+            self._put_off(capture.restarted[0])
+            return None
+        self._put_off_at = None
+        self._taken.append(loop.tick_count)
+        return Mark(entry), capture.packing()
+
+    def _put_off(self, cause: str) -> None:
+        now = self._port.loop.time
+        if self._put_off_at is None:
+            self._put_off_at = now
+        elif now - self._put_off_at >= _LONG_SECONDS:
+            self.warn(f"keyframes have been put off for over {_LONG_SECONDS} s: {cause}")
+
+    def warn(self, message: str) -> None:
+        """Say something once. The game goes on, and its recording plays from the start."""
+        if message not in self._warned and len(self._warned) < 10:
+            self._warned.add(message)
+            warnings.warn(message, RecordingWarning, stacklevel=2)

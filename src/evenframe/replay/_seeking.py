@@ -1,0 +1,89 @@
+"""Where a recording's keyframes are, and which one to take for a tick."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO, NamedTuple
+
+from evenframe._loop.port import Port
+from evenframe.replay._blocks import Place
+from evenframe.replay._errors import RecordingError
+from evenframe.replay._events import Event, Keyframe
+from evenframe.replay._reading import Events
+
+
+class Stop(NamedTuple):
+    """A keyframe, and the place from which the recording goes on after it."""
+
+    tick: int
+    scene: int  # how many runs had ended
+    events: Place
+    data: Place
+    entry: bool  # it was taken before the set-up in the `with` block
+
+
+class Seeker:
+    """Puts keyframes into one world and its loop."""
+
+    def __init__(
+        self, port: Port, file: BinaryIO, path: str, stops: list[Stop], world: object,
+        assets: Mapping[str, Any] | None,
+    ) -> None:  # fmt: skip
+        self._port, self._file, self._path, self._stops = port, file, path, stops
+        self._world, self._assets = world, {}
+        if world is not None:
+            from evenframe.saving._assets import checked  # here, since most replays have no world
+
+            self._assets = checked(assets)
+
+    def first(self) -> Stop | None:
+        """Return the first keyframe, if there is one and a world to put it into."""
+        return self._stops[0] if self._stops and self._world is not None else None
+
+    def choose(self, goal: int, now: int, scene: int, *, leaves: bool) -> Stop | None:
+        """Return the keyframe to go on from, or `None` if that is where the replay stands.
+
+        Forward it stays in the scene, and so it does backward unless it `leaves`.
+        """
+        if self._world is None or not self._stops:
+            lack = "play() was given no world=" if self._stops else f"{self._path} has none"
+            raise RuntimeError(
+                f"seek() needs keyframes, and {lack}: pass world= to both record() and play(), "
+                "or go forward with skip_to()"
+            )
+        earlier = self._stops[: bisect_right(self._stops, goal, key=lambda stop: stop.tick)]
+        if goal < now and leaves and earlier:  # where one scene ends and another begins, the first
+            scene = next((stop for stop in earlier if stop.tick == goal), earlier[-1]).scene
+        stop = next((stop for stop in reversed(earlier) if stop.scene == scene), None)
+        if goal >= now:
+            return stop if stop is not None and stop.tick > now else None
+        if stop is None and earlier:
+            raise ValueError(
+                f"tick {goal} is in an earlier scene, and a keyframe cannot change which run the "
+                "game is in: end this run, seek, and then begin the run of that scene"
+            )
+        if stop is None:
+            raise ValueError(f"tick {goal} is before the first keyframe, of {self._stops[0].tick}")
+        return stop
+
+    def load(self, stop: Stop) -> Iterator[Event]:
+        """Load a keyframe, and return the events that follow it."""
+        from evenframe.saving._games import load_bytes
+
+        port, pieces = self._port, []
+        for event in Events(self._file, self._path).starting_at(stop.data):
+            if type(event) is Keyframe:
+                pieces.append(event.data)
+                if not event.more:
+                    break
+        try:
+            with port.timed("keyframe"), port.off_the_clock():
+                load_bytes(port, b"".join(pieces), self._assets, into=self._world)
+            if port.loop.tick_count != stop.tick:
+                raise ValueError("it is of another tick")
+        except ValueError as error:
+            message = (
+                f"{self._path} has a keyframe on tick {stop.tick} that cannot be loaded: {error}"
+            )
+            raise RecordingError(message) from error
+        port.drop_owed_time()
+        return Events(self._file, self._path).starting_at(stop.events)
