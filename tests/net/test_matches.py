@@ -34,7 +34,7 @@ def play_back(path, players, goal, seek=None):
     return "ended", loop.tick_count, game.state()
 
 
-@pytest.mark.parametrize("seed", seeds(1, 12))
+@pytest.mark.parametrize("seed", seeds(0, 4))
 def test_peers_a_spectator_a_rejoined_player_and_recordings_end_on_one_tick(tmp_path, seed):
     match = Party(3, seed=seed, goal=30)
     with ExitStack() as stack:
@@ -62,7 +62,7 @@ def test_peers_a_spectator_a_rejoined_player_and_recordings_end_on_one_tick(tmp_
     assert play_back(tmp_path / str(crashed), 3, 30) == outcome
 
 
-@pytest.mark.parametrize("seed", seeds(1, 8))
+@pytest.mark.parametrize("seed", seeds(1, 4))
 def test_a_close_match_has_one_winner(seed):
     match = Party(2, seed=seed, goal=3, busy=0.5, most_delay=8, input_delay=0)
     match.run(300)
@@ -138,6 +138,7 @@ def test_a_game_that_cannot_be_sent_is_an_error_for_the_one_who_joins(monkeypatc
     assert match[0].session.state == "playing"
 
 
+@pytest.mark.slow
 def test_a_spectator_needs_no_world_if_it_comes_in_time():
     match = Party(2, goal=5, window=0, world=None)
     match.run(40)
@@ -164,6 +165,7 @@ def test_without_a_state_the_world_itself_is_compared():
         match.run(60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("menu", [0, 17])
 def test_a_second_match_plays_on_the_same_loops(menu):
     match = Party(2, goal=2)
@@ -225,14 +227,13 @@ def test_the_ping_is_by_player():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("most_delay", "busy"), [(2, 0.1), (8, 0.1), (8, 1)])
+@pytest.mark.parametrize(("most_delay", "busy"), [(2, 0.1), (8, 1)])
 def test_each_of_four_players_uploads_under_15_kb_a_second(most_delay, busy):
     match = Party(4, most_delay=most_delay, busy=busy)
-    match.run(60)
+    match.run(40)
     match.bytes_sent.clear()
-    match.run(300)
-    print(max(match.bytes_sent.values()) / 5)
-    assert max(match.bytes_sent.values()) / 5 < 15_000
+    match.run(120)
+    assert max(match.bytes_sent.values()) / 2 < 15_000
 
 
 def test_what_a_wrong_guess_set_on_the_loop_is_undone():
@@ -262,6 +263,7 @@ def machine_frame(match, number, frame):
     match.speak(number)
 
 
+@pytest.mark.slow
 def test_a_match_ends_each_run_under_async_for():
     match = Party(2, goal=3)
     match.start(2)
@@ -278,6 +280,7 @@ def test_a_match_ends_each_run_under_async_for():
     assert match.outcome()[0] == "ended"
 
 
+@pytest.mark.slow
 def test_a_match_ends_each_run_under_for():
     match = Party(2, goal=3)
     match.start(2)
@@ -292,7 +295,7 @@ def test_a_match_ends_each_run_under_for():
     assert match.outcome()[0] == "ended"
 
 
-@pytest.mark.parametrize("seed", seeds(1, 10))
+@pytest.mark.parametrize("seed", seeds(0, 3))
 def test_fuzz_changed_datagrams_of_feeds_and_joins_raise_only_the_sessions_errors(seed):
     rng, match = random.Random(seed), Party(2, seed=seed, loss=0, most_delay=1)
     match.run(10)

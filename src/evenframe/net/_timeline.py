@@ -242,7 +242,9 @@ class Timeline:
     def _is_behind(self, number: int) -> bool:
         """Whether a peer has run this tick by now, and the frame has time to run it early."""
         rate, peers = self._loop.tick_rate, self.mesh.live.values()
-        ticks = (peer.position / _sync.PARTS + (peer.ping.seconds or 0) * rate / 2 for peer in peers)
+        ticks = (
+            peer.position / _sync.PARTS + (peer.ping.seconds or 0) * rate / 2 for peer in peers
+        )
         behind = number + 1 < max(ticks, default=0)
         return behind and not self._loop.paused and self._port.may_hurry(CATCH_UP_NS)
 

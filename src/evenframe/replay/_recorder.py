@@ -33,7 +33,12 @@ from evenframe.replay._keyframes import Keyframer, Taken
 from evenframe.replay._log import Log
 from evenframe.replay._unentered import MustEnter
 
-_EVENTS: dict[str, Callable[[Any], Event]] = {"work": Work, "costs": Costs, "seed": Seed, "caught": Caught}
+_EVENTS: dict[str, Callable[[Any], Event]] = {
+    "work": Work,
+    "costs": Costs,
+    "seed": Seed,
+    "caught": Caught,
+}
 
 
 def record(
