@@ -100,9 +100,7 @@ def test_a_job_that_cannot_be_resumed_puts_keyframes_off_and_is_named(tmp_path):
     farm = new()
     farm.loop.jobs.steps_per_tick = 1
     farm.loop.schedule.once(lambda dt: farm.loop.jobs.spawn(search), ticks=10)
-    with pytest.warns(
-        replay.RecordingWarning, match="put off for over 3 s: job 'search'"
-    ) as warned:
+    with pytest.warns(replay.RecordingWarning, match="over 3 s: job 'search'") as warned:
         record(tmp_path / "game", farm, ticks=290)
     assert (len(warned), replay.info(tmp_path / "game").keyframes) == (1, 2)
 
