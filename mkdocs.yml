@@ -9,27 +9,6 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [src]
-          options:
-            # dataclasses comes first, since _signatures.py edits the constructors that it makes.
-            extensions: [dataclasses, docs/_doctests.py, docs/_signatures.py]
-            heading_level: 3
-            inherited_members: true
-            line_length: 88
-            members_order: source
-            merge_init_into_class: true
-            separate_signature: true
-            show_bases: false
-            show_root_full_path: false
-            show_root_heading: true
-            show_signature_annotations: true
-            show_source: false
-            filters: ["!^_"]
 exclude_docs: |
   *.py
   __pycache__

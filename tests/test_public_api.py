@@ -2,12 +2,15 @@
 
 After adding a name, write the list again with `python tests/test_public_api.py`. A line that goes
 from `public_api.txt` is a broken promise, unless the new one only has more optional arguments.
+After that, or after changing a public docstring, `python docs/write_api.py` writes the reference.
 """
 
 import dataclasses
 import importlib
 import inspect
 import pkgutil
+import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -15,6 +18,7 @@ import pytest
 import evenframe
 
 PINNED = Path(__file__).with_name("public_api.txt")
+DOCS = Path(__file__).parents[1] / "docs"
 MODULES = [
     "evenframe", "evenframe.motion", "evenframe.crowd", "evenframe.lod", "evenframe.phases",
     "evenframe.replay", "evenframe.net", "evenframe.profiling", "evenframe.hosts.pygame",
@@ -64,11 +68,26 @@ def test_the_public_names_and_signatures_are_those_that_were_pinned():
     assert list(public_lines()) == PINNED.read_text(encoding="utf-8").splitlines()
 
 
+def test_the_reference_is_what_the_source_says():
+    current = runpy.run_path(str(DOCS / "write_api.py"))["page"]()
+    if (DOCS / "api.md").read_text(encoding="utf-8") != current:
+        pytest.fail("docs/api.md is out of date: run `python docs/write_api.py`")
+
+
 def test_every_public_name_is_in_the_reference():
-    pytest.importorskip("pygame")
-    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
-    listed = {line[4:] for line in page.splitlines() if line.startswith("::: ")}
-    assert listed == {f"{m}.{name}" for m in MODULES for name in importlib.import_module(m).__all__}
+    text = (DOCS / "api.md").read_text(encoding="utf-8")
+    sections = dict(part.split("\n", 1) for part in re.split(r"\n### (?:class )?", text)[1:])
+    same = {
+        "evenframe.script.Script": "evenframe.Script",
+        "evenframe.net.Desync": "evenframe.replay.Desync",
+    }
+    for path in re.findall(r"(?m)^[\w.]+", PINNED.read_text(encoding="utf-8")):
+        owner, _, name = path.rpartition(".")
+        if path not in sections and name not in PROTOCOLS:
+            section = sections[same.get(owner, owner)]
+            for base in re.findall(r"also has all that \[`(\w+)`", section):
+                section += sections[f"evenframe.{base}"]
+            assert re.search(rf"(?m)^(- \W+{name}`|#### \w+\.{name}$)", section), path
 
 
 def test_no_other_module_is_public():
