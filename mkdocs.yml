@@ -48,6 +48,7 @@ nav:
       - limits.md
       - benchmarks.md
       - recording-format.md
+      - wire-format.md
       - save-format.md
       - run-format.md
       - architecture.md

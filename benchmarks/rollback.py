@@ -1,7 +1,9 @@
 """The library's own time for a frame that rolls back 8 ticks, however many tasks are idle."""
 
+import random
 import statistics
 import time
+from collections import defaultdict
 from functools import partial
 
 from benchmarks._harness import Result, main, take_turns
@@ -69,6 +71,30 @@ def _median_ms(pair: _Pair, count: int) -> float:
     return statistics.median(pair.rollback_ms() for _ in range(count))
 
 
+def _upload(busy: bool) -> float:
+    """Return the most kB a second that one of four players sends, on a link that loses 5%."""
+    loops = [Loop(clock=FakeClock()) for _ in range(4)]
+    parts = {f"part {n}": n for n in range(8)}
+    sessions = [
+        Session(loop, players=4, local=n, save=parts.copy, load=_nothing)
+        for n, loop in enumerate(loops)
+    ]
+    rng, sent = random.Random(1), [0] * 4
+    flying: dict[int, list[tuple[int, int, bytes]]] = defaultdict(list)
+    for frame in range(360):
+        for sender, receiver, datagram in flying.pop(frame, ()):
+            sessions[receiver].receive(sender, datagram)
+        for me, loop in enumerate(loops):
+            if busy or rng.random() < 0.1:
+                loop.inputs.push(("aim", rng.randrange(640), rng.randrange(480)))
+            list(loop.advance(seconds=1 / 60).ticks())
+            for to, datagram in sessions[me].outgoing():
+                sent[me] += len(datagram) * (frame >= 60)
+                if rng.random() > 0.05:
+                    flying[frame + rng.randint(3, 4)].append((me, to, datagram))
+    return max(sent) / 5000
+
+
 def run(quick: bool = False) -> list[Result]:
     sizes = (10_000, 0) if quick else (10_000, 0, 100_000)
     trials = {
@@ -76,6 +102,7 @@ def run(quick: bool = False) -> list[Result]:
     }
     figures = take_turns(trials, 3)
     cost_ms, bare_ms = figures["10,000 idle tasks"], figures["0 idle tasks"]
+    uploads = {"6 inputs a second": _upload(False), "an input on every tick": _upload(True)}
     return [
         Result(
             f"Rolling back {DEPTH} ticks",
@@ -89,7 +116,20 @@ def run(quick: bool = False) -> list[Result]:
                 "them again, and checksumming and confirming them. The world is empty. Half of "
                 "the tasks are timers and half are periodic, and none is due."
             ),
-        )
+        ),
+        Result(
+            "What each of four players uploads",
+            "kB a second",
+            uploads,
+            target="under 15 kB a second",
+            met=max(uploads.values()) < 15,
+            outcome=f"{max(uploads.values()):.1f} kB a second at most",
+            method=(
+                "Default settings at 60 Hz on the fake clock, with 100 to 130 ms there and back, "
+                "5% loss, and a state of 8 parts. An input is a word and two numbers. These are "
+                "the bytes of `outgoing()`: the headers of UDP and IPv4 add 5 kB a second."
+            ),
+        ),
     ]
 
 

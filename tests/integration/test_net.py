@@ -3,8 +3,10 @@
 import os
 import re
 import runpy
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 
@@ -43,6 +45,45 @@ def test_two_processes_end_a_game_over_udp_with_one_score_and_a_chime_for_each_c
     assert first[:3] == second[:3]
     assert first[0] + first[1] == first[2] > 0
     assert first[3] + second[3] > 0
+
+
+def test_a_process_that_is_killed_and_started_again_joins_and_ends_with_the_same_scores():
+    with socket.socket(type=socket.SOCK_DGRAM) as one, socket.socket(type=socket.SOCK_DGRAM) as two:
+        one.bind(("127.0.0.1", 0))
+        two.bind(("127.0.0.1", 0))
+        ports = [str(one.getsockname()[1]), str(two.getsockname()[1])]
+
+    def start(me):
+        command = [
+            sys.executable,
+            ROOT / "examples/netplay_udp.py",
+            str(me),
+            ports[me],
+            ports[1 - me],
+            "8",
+        ]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        stack.enter_context(process)
+        stack.callback(process.kill)
+        return process
+
+    with ExitStack() as stack:
+        first, second = start(0), start(1)
+        assert "plays from" in second.stdout.readline()
+        second.kill()
+        second.wait()
+        outputs = [process.communicate(timeout=90)[0] for process in (start(1), first)]
+    assert 60 < int(re.search(r"plays from tick (\d+)", outputs[0])[1]) < 480
+    endings = [re.search(r"scores (.*) and .* tick (\d+)", output).groups() for output in outputs]
+    assert endings[0] == endings[1] == (endings[0][0], "480")
+
+
+@pytest.mark.parametrize("seed", range(4, 24))
+def test_more_matches_with_a_spectator_a_crash_and_recordings(tmp_path, seed):
+    matches = runpy.run_path(str(ROOT / "tests" / "net" / "test_matches.py"))
+    matches["test_peers_a_spectator_a_rejoined_player_and_recordings_end_on_one_tick"](
+        tmp_path, seed
+    )
 
 
 def test_the_shooter_runs_as_three_processes_over_udp():

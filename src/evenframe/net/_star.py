@@ -1,4 +1,4 @@
-"""The datagrams between a server and its clients. docs/server.md describes them."""
+"""The datagrams between a server and its clients. docs/wire-format.md describes them."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The bytes of a datagram. docs/network.md describes them, and must change with `VERSION`."""
+"""The bytes of a datagram. docs/wire-format.md describes them, and must change with `VERSION`."""
 
 import os
 import zlib
