@@ -16,7 +16,7 @@ def named(name: str, run: Callable[[], None]) -> None:
     try:
         run()
     except replay.Desync as desync:
-        raise replay.Desync(desync.tick, desync.part, desync._detail, name) from None
+        raise replay.Desync(desync.tick, desync.part, desync.args[2], name) from None
     except Exception as error:
         error.add_note(f"the first run did not raise this; check_determinism's run did: {name}")
         raise
