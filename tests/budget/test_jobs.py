@@ -268,3 +268,14 @@ def test_a_job_on_a_thread_that_never_ends_times_out_and_is_stopped():
         budget.spawn(count, 10**15, executor=executor, deliver_in=1)
         with pytest.raises(TimeoutError, match="worker_timeout"):
             budget.spend(steps=1)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="needs InterpreterPoolExecutor")
+def test_a_pool_of_interpreters_runs_jobs():
+    from concurrent.futures import InterpreterPoolExecutor
+
+    budget = Budget()
+    with InterpreterPoolExecutor(1) as executor:
+        job = budget.spawn(pow, 2, 10, executor=executor, deliver_in=1)
+        budget.spend(steps=1)
+    assert job.result() == 1024

@@ -34,7 +34,7 @@ class Kept:
     only watched. The bytes never leave this object.
     """
 
-    def __init__(self, value: object, args: tuple[Any, ...]) -> None:
+    def __init__(self, value: tuple[Any, Any], args: tuple[Any, ...]) -> None:
         self._value = value
         self._args = {id(arg) for arg in args if type(arg) not in (int, float, str, bool)}
         self._objects: list[object] = []
@@ -77,10 +77,11 @@ class Kept:
 
         try:
             if self._look(self._value) == self._whole:
-                return True
-            if self._look(objects) != self._watched:
+                result, work.best = self._value
+            elif self._look(objects) == self._watched:
+                result, work.best = Unpickler(io.BytesIO(self._data)).load()
+            else:
                 return False
-            result, work.best = Unpickler(io.BytesIO(self._data)).load()
         except Exception:
             return False
         work.outcome = result, None

@@ -21,7 +21,7 @@ _HURRY = 32  # jobs that finish after a replacement, before the overload is take
 _LOAN_NS, _MOST_LOAN_NS = 10_000_000, 100_000_000  # for each rival, and in all
 _REPAY = 3  # a borrower's turns cost this many more, so that it slows down and does not stop
 _HOLD_NS = 4_000_000  # for each rival, which is how long eight of their turns take
-_MOST_RECALLED = 256
+_MOST_RECALLED, _MOST_ALIKE = 256, 32  # bounds on what one turn may look through
 _STALL_NS = 50_000_000  # no step is meant to take three frames
 _STALL_PASSES = 60  # stalls that come closer than this are a habit
 
@@ -86,11 +86,13 @@ class InLine(Member):
 class Line(Node):
     """Its weight is that of its jobs that are queued."""
 
-    __slots__ = ("_leader", "_long", "_misses", "history", "jobs", "kind")
+    __slots__ = ("_leader", "_long", "_misses", "_siblings", "history", "jobs", "kind")
 
-    def __init__(self, above: Node, serial: int, kind: object, history: History) -> None:
+    def __init__(
+        self, above: Node, serial: int, kind: object, history: History, siblings: dict[object, Line]
+    ) -> None:
         super().__init__(above, 1, serial)
-        self.kind, self.history = kind, history
+        self.kind, self.history, self._siblings = kind, history, siblings
         self._virtual = above._virtual_now
         self.jobs = 0  # queued or not
         self._long: dict[InLine, bool] = {}  # oldest first, and whether each has yet to lead
@@ -166,9 +168,20 @@ class Line(Node):
             job._pay(self, cost_ns, hold=keeps)
         else:  # it has ended, or moved, in this very turn
             self._virtual_now += cost_ns * SCALE // (self._busy_weight + job._weight)
-        self._charge(cost_ns, competed=True, top=top, hold_ns=_HOLD_NS if hurried else 0)
+        hold_ns, above = _HOLD_NS if hurried else 0, self._above
+        if keeps and history.hurry and not job._ahead_ns and above and self._only_rivals_alike():
+            self._pay(above, cost_ns, hold=True)
+            above._charge(cost_ns, competed=True, top=top, hold_ns=hold_ns)
+        else:
+            self._charge(cost_ns, competed=True, top=top, hold_ns=hold_ns)
         if not keeps and job._above is self and had_ns >= history.limit_ns(had_ns):
             self._miss(job)
+
+    def _only_rivals_alike(self) -> bool:
+        """Whether it competes only with the same function at other weights, which can wait."""
+        lines = islice(self._siblings.values(), _MOST_ALIKE)
+        alike = sum(line.history is self.history and line._entry is not None for line in lines)
+        return self._above is not None and alike == self._above._queue.size
 
     def _miss(self, job: InLine) -> None:
         may_lead = self._long.setdefault(job, True)

@@ -163,6 +163,8 @@ class LivePass(Pass):
             self._shuffle()
             return 0
         grant_ns = min(part_ns - share._debt_ns, self._left_ns)
+        if self.pause_at_ns is not None:
+            grant_ns = min(grant_ns, max(STEP_NS, self.pause_at_ns - self._time_ns))
         if self._counted:
             grant_ns = min(-(-grant_ns // STEP_NS) * STEP_NS, self._left_ns)
         else:

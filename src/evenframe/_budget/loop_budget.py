@@ -139,6 +139,6 @@ class LoopBudget(Budget):
     def _forget_recorded_work(self) -> None:
         self._repeater.forget()
 
-    def _finish_recorded_work(self) -> None:
-        """Do what is left of the work after the latest tick, or raise `Unrepeatable`."""
-        self._repeater.finish()
+    def _finish_recorded_work(self) -> int:
+        """Do what is left of the work after the latest tick, and return how long that took."""
+        return self._repeater.finish()

@@ -52,10 +52,17 @@ class Pass:
             if self._length_ns > 0:
                 self._fitting.passes += not self.extra
                 self._fitting.unpark(2**100 if self._counted else self._length_ns)
+                if self.pause_at_ns is not None:
+                    yield
                 self._elapse(self._now_ns())
                 yield from self._spend()
         finally:
             self._end()
+
+    def extend(self, length_ns: int) -> None:
+        """Leave a paused pass at least this much, from now."""
+        self._elapse(self._now_ns())
+        self._left_ns = max(self._left_ns, length_ns)
 
     def _collect(self) -> None:
         """Look at the jobs that other threads have woken."""
@@ -89,6 +96,8 @@ class Pass:
             self._breathed_at_ns = self._left_ns
 
     def _fits(self, need_ns: int) -> bool:
+        if self.pause_at_ns is not None and need_ns > self.pause_at_ns - self._time_ns + TURN_NS:
+            return False
         # The pass's own overhead must not shut out work that needs exactly all of it.
         return self._counted or need_ns <= (self._left_ns if self._steps else self._length_ns)
 
@@ -187,7 +196,9 @@ class Pass:
     def _unbroken_turn(self, job: JobRecord) -> tuple[int, int]:
         """Give a turn to work that can stop at any moment, though at a price."""
         turn_ns = self._left_ns
-        if self._table.driving_task is not None:  # other asyncio tasks wait for their chance
+        if self.pause_at_ns is not None:
+            turn_ns = min(_BREATH_NS, max(1, self.pause_at_ns - self._time_ns))
+        elif self._table.driving_task is not None:  # other asyncio tasks wait for their chance
             turn_ns = _BREATH_NS
         elif self._root._pending > 1:
             turn_ns = max(_UNBROKEN_NS, self._length_ns // 4)

@@ -32,8 +32,11 @@ class Repeater:
         """Drop what is left, since a keyframe has been loaded."""
         self._values.clear()
 
-    def finish(self) -> None:
-        """Do all that is left."""
+    def finish(self) -> int:
+        """Do all that is left, and return how long it took. Raises `Unrepeatable`."""
+        if not self._load():
+            return 0
+        start_ns = self._table.now_ns()
         while self._load():
             member = self._next()
             if member is None:
@@ -41,6 +44,7 @@ class Repeater:
             if isinstance(member, JobRecord) and not member._unfinished:
                 raise Unrepeatable(f"job {member._name!r} ended in fewer steps than were recorded")
             self._repeat(member, None)
+        return max(0, self._table.now_ns() - start_ns)
 
     def step(self, left_ns: int) -> bool:
         """Do a turn's worth, if it is expected to fit. What is amiss is left for `finish`."""

@@ -351,7 +351,7 @@ class JobTable:
                 if len(self.histories) >= _MOST_HISTORIES:
                     self.histories.clear()
                 history = self.histories[job._work.kind] = History()
-            line = budget._lines[kind] = Line(budget, job._serial, kind, history)
+            line = budget._lines[kind] = Line(budget, job._serial, kind, history, budget._lines)
         return line
 
     @staticmethod

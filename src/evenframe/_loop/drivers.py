@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from evenframe._base.turns import current_task, give_turn
 from evenframe._loop.frame import Frame
+from evenframe._loop.neighbours import Neighbour
 from evenframe._loop.runner import Runner
 
 _FRAME_OVER = "frame over"
@@ -129,6 +130,8 @@ class AsyncFrames:
                 _note_task(runner, current_task())
                 return step
             if isinstance(step, int):
+                if runner.neighbour is not None and not runner.neighbour.alone:
+                    await runner.neighbour.fill_gap(step)
                 await runner.clock.wait_until_async(step)
             elif self._in_browser:
                 if yielded or step is not _FRAME_OVER:
@@ -148,13 +151,20 @@ class AsyncFrames:
 
 
 def _async_steps(runner: Runner) -> Generator[Frame | int | str | None, None, None]:
-    run = _run(runner, "async for")
+    run, neighbour = _run(runner, "async for"), Neighbour(runner.clock)
     try:
         for steps in run:
+            runner.neighbour = neighbour
             yield from steps
+            neighbour.end_frame()
             yield _FRAME_OVER
     finally:
-        run.close()
+        if runner.neighbour is neighbour:
+            runner.neighbour = None
+        try:
+            neighbour.leave()
+        finally:
+            run.close()
         if runner.driver is None:
             _note_task(runner, None)
 

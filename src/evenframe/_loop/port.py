@@ -170,7 +170,7 @@ class Port:
     def repeat_work(self) -> None:
         """Do what is left of the jobs' recorded work after this tick, or raise `Unrepeatable`."""
         with self._sim.working():
-            self._sim.budget._finish_recorded_work()
+            self._runner.forced_ns += self._sim.budget._finish_recorded_work()
 
     @property
     def failures(self) -> Failures:

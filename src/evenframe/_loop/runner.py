@@ -17,6 +17,7 @@ from evenframe._budget.loop_budget import LoopBudget
 from evenframe._budget.passes import Pass
 from evenframe._budget.table import JobTable
 from evenframe._loop.frame import Frame
+from evenframe._loop.neighbours import Neighbour
 from evenframe._loop.stats import Meter
 from evenframe._pacing.collector import Collector
 from evenframe._pacing.governor import Governor
@@ -84,6 +85,7 @@ class Runner:
         self.redraw = True  # asked for, and no frame has taken it up yet
         # The run
         self.driver: str | None = None  # "for", "async for" or "advance"
+        self.neighbour: Neighbour | None = None  # under `async for`
         self.stopped = False
         self.busy = False  # in a callback, which must not drive the loop
         self.taking = False  # between the ticks that `Frame.ticks` yields
@@ -103,6 +105,8 @@ class Runner:
         self._missed_slack_ns: int | None = None  # see `_make_up_pass`
         self._made_up_ns = 0
         self._in_jobs_ns = 0  # since the last picture
+        self._stretch_ns = 0  # what a replay adds to each pass, so that less is forced at once
+        self.forced_ns = 0  # this frame's time for recorded work that the slack had no room for
 
     # One frame
 
@@ -116,6 +120,8 @@ class Runner:
             self._fix_pace()
         elif pacer.paused_ns:
             steady_ns = pacer.take_out_pause(steady_ns, stepper.wait_ns() or 0)
+        if self.forced_ns or self._stretch_ns:
+            steady_ns = self._forgive_forced_work(steady_ns)
         stepper.scripted = seams.decisions is not None and seams.decisions.replaying
         stepper.add(steady_ns, self._waited_cap_ns)
         if seams.running is not OUTSIDE:
@@ -463,9 +469,16 @@ class Runner:
             slack_ns = pacer.slack_ns() if paced else None
             return budget._length_ns(None if slack_ns is None else slack_ns // parts, period_ns)
 
+        neighbour = self.neighbour
+        if neighbour is not None and (neighbour.alone or period_ns is None or given_ns is not None):
+            neighbour = None
         if frame_jobs._has_work():
             since_ns, parts = self.clock.now_ns(), 1 + ((playing or stuck) and jobs._has_work())
-            yield from frame_jobs._timed_pass(length_ns(frame_jobs, parts), since_ns).run()
+            if neighbour is None:
+                yield from frame_jobs._timed_pass(length_ns(frame_jobs, parts), since_ns).run()
+            else:
+                spending = frame_jobs._timed_pass(length_ns(frame_jobs), since_ns)
+                neighbour.leave_pass(spending, spending.run())
         else:
             frame_jobs._skip_pass()
         if stuck:
@@ -477,11 +490,23 @@ class Runner:
             jobs._skip_pass()
         elif stepper.waits or given_ns is not None:
             since_ns = self.clock.now_ns()
-            yield from self._spend(jobs._timed_pass(length_ns(jobs), since_ns))
+            spending = jobs._timed_pass(length_ns(jobs) + self._stretch_ns, since_ns)
+            if neighbour is None:
+                yield from self._spend(spending)
+            else:
+                neighbour.leave_pass(spending, self._spend(spending))
         else:
             yield from self._spend(jobs._counted_pass(self.ticks_taken))
 
-    def _spend(self, spending: Pass) -> Iterator[None]:
+    def _forgive_forced_work(self, steady_ns: int) -> int:
+        """Let a replay slow down where this machine lacks the slack. To catch up would add more."""
+        forced_ns, self.forced_ns = self.forced_ns, 0
+        stretch_ns, cap_ns = self._stretch_ns, self._waited_cap_ns
+        wanted_ns = stretch_ns * 63 // 64 + forced_ns // 4
+        self._stretch_ns = min(wanted_ns, cap_ns) if self.sim.seams.replaying else 0
+        return max(steady_ns - forced_ns - stretch_ns, min(steady_ns, cap_ns))
+
+    def _spend(self, spending: Pass) -> Generator[None, None, None]:
         steps, stepping = spending.run(), self.stepper.paused
         try:
             while True:

@@ -1,0 +1,119 @@
+"""Loops that run under `async for` on one thread, and so have one slack between them.
+
+The time until a loop's own deadline is not free, since the others need some of it. So each loop
+leaves its passes here. Whichever is about to sleep makes them, by turns, until any loop is due.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import threading
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+
+from evenframe._base.clock import TimeSource
+from evenframe._base.turns import give_turn
+from evenframe._budget.fair import TURN_NS
+from evenframe._budget.passes import Pass
+
+_LEAST_GAP_NS = 50_000  # a turn that is shorter costs more than it does
+_BREATH_NS = 900_000  # between chances for other tasks to run
+_SLICE_NS = 2_000_000  # the most for one loop's share, while others want time too
+_PATIENCE_NS = 500_000_000  # on a thread with no gaps, after which a loop takes a turn anyway
+_OVER = object()
+
+
+@dataclass
+class _Shared:
+    members: int = 0
+    filling: bool = False  # a loop is making the passes
+    wakes: dict[Neighbour, int] = field(default_factory=dict)  # of those that sleep
+    busy: dict[Neighbour, None] = field(default_factory=dict)  # those that have left a pass
+
+
+class _Threads(threading.local):
+    def __init__(self) -> None:
+        self.by_clock: dict[Callable[[], int], _Shared] = {}
+
+
+_this_thread = _Threads()
+
+
+class Neighbour:
+    """One run's part in the slack of its thread. Only loops that read one clock share it."""
+
+    def __init__(self, clock: TimeSource) -> None:
+        self._now_ns, self._by_clock = clock.now_ns, _this_thread.by_clock
+        # On a clock that is moved by hand, to let sleeping loops run is to skip the slack.
+        self._breathes = not hasattr(clock, "advance")
+        self._shared = self._by_clock.setdefault(self._now_ns, _Shared())
+        self._shared.members += 1
+        self._passes: list[tuple[Pass, Generator[None, None, None], contextvars.Context]] = []
+        self._served_ns = self._now_ns()
+        self._is_new = True  # in its first frame, when others may be about to begin
+
+    @property
+    def alone(self) -> bool:
+        """Whether the loop has the thread to itself."""
+        return self._shared.members == 1
+
+    def leave_pass(self, spending: Pass, steps: Generator[None, None, None]) -> None:
+        """Have a pass made while the loop waits for its deadline. `steps` makes it."""
+        self._passes.append((spending, steps, contextvars.copy_context()))
+        self._shared.busy[self] = None
+        self._step(self._now_ns())  # which only takes in what other threads have finished
+
+    def _step(self, until_ns: int) -> None:
+        entry = self._passes.pop()
+        spending, steps, context = entry
+        spending.pause_at_ns = until_ns
+        try:
+            if context.run(next, steps, _OVER) is not _OVER:
+                self._passes.insert(0, entry)
+        finally:
+            if not self._passes:
+                self._shared.busy.pop(self, None)
+
+    async def fill_gap(self, wake_ns: int) -> None:
+        """Spend the time until some loop is due. This one means to sleep until `wake_ns`."""
+        shared, now_ns = self._shared, self._now_ns
+        shared.wakes[self] = wake_ns
+        if shared.filling or self._is_new or not shared.busy:
+            return
+        shared.filling, breathed_ns = True, None  # tasks that are ready go first
+        try:
+            while (gap_ns := min(shared.wakes.values()) - now_ns()) > _LEAST_GAP_NS and shared.busy:
+                if self._breathes and (breathed_ns is None or now_ns() - breathed_ns >= _BREATH_NS):
+                    await give_turn()
+                    breathed_ns = now_ns()
+                    continue
+                loop = min(shared.busy, key=lambda loop: loop._served_ns)
+                loop._step(now_ns() + (min(gap_ns, _SLICE_NS) if len(shared.busy) > 1 else gap_ns))
+                loop._served_ns = now_ns()
+        finally:
+            shared.filling = False
+
+    def end_frame(self) -> None:
+        """Take back what is left of the passes."""
+        self._shared.wakes.pop(self, None)
+        self._is_new = False
+        try:
+            if self._passes and self._now_ns() - self._served_ns >= _PATIENCE_NS:
+                self._served_ns = self._now_ns()
+                self._passes[-1][0].extend(TURN_NS)
+                self._step(self._served_ns + TURN_NS)
+        finally:
+            self._drop_passes()
+
+    def _drop_passes(self) -> None:
+        self._shared.busy.pop(self, None)
+        while self._passes:
+            self._passes.pop()[1].close()
+
+    def leave(self) -> None:
+        """The run is over."""
+        self._shared.wakes.pop(self, None)
+        self._shared.members -= 1
+        if not self._shared.members:
+            del self._by_clock[self._now_ns]
+        self._drop_passes()

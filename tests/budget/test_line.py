@@ -1,0 +1,170 @@
+"""A queue that finishes work, under any overload."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from evenframe import Budget
+
+
+class Town:
+    """A clock that counts steps of 0.1 ms, and searches that move it."""
+
+    def __init__(self):
+        self.ns, self.done, self.used = 0, [], Counter()
+        self.budget = Budget(self)
+
+    def now_ns(self):
+        return self.ns
+
+    def wait_until(self, deadline_ns):
+        raise AssertionError("a budget never waits")
+
+    def search(self, name, steps, step_ns=100_000):
+        for left in reversed(range(steps)):
+            self.ns += step_ns
+            self.used[name] += 1
+            if left:
+                yield
+        self.done.append(name)
+
+    def spend(self, passes=1):
+        for _ in range(passes):
+            self.budget.spend(seconds=0.008)
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize("counted", [False, True])
+@pytest.mark.parametrize(("count", "steps"), [(100, 30), (20, 300), (6, 200)])
+def test_equal_jobs_end_in_the_order_asked_and_the_first_one_early(count, steps, counted):
+    town = Town()
+    for index in range(count):
+        town.budget.spawn(town.search, index, steps)
+    while not town.done:
+        town.budget.spend(steps=10) if counted else town.budget.spend(seconds=0.001)
+    assert town.used.total() <= 3 * steps
+    town.spend(count * steps // 80 + 1)
+    assert town.done == list(range(count))
+
+
+@pytest.mark.parametrize("way", ["plain", "own groups", "weights", "max_started", "steps"])
+@pytest.mark.parametrize(("chasers", "steps"), [(42, 30), slow(400, 30), slow(12, 200)])
+def test_chasers_who_ask_too_often_get_what_the_slack_pays_for(chasers, steps, way):
+    town = Town()
+    town.budget.max_started = 4 if way == "max_started" else None
+    budgets = [town.budget.group("own") if way == "own groups" else None for _ in range(chasers)]
+    frames = 120 if chasers == 42 else 600
+    for frame in range(frames):
+        for who in range(frame % 15, chasers, 15):
+            weight = 1 + who % 5 / 2 if way == "weights" else 1
+            (budgets[who] or town.budget).spawn(town.search, who, steps, key=who, weight=weight)
+        town.budget.spend(steps=80) if way == "steps" else town.spend()
+    assert len(town.done) >= (0.85 if way == "own groups" else 0.9) * frames * 80 / steps
+    assert len(set(town.done)) == chasers
+
+
+def test_a_chaser_whose_paths_are_far_longer_than_the_rest_is_served_too():
+    town = Town()
+    for frame in range(300):
+        for who in range(frame % 15, 60, 15):
+            town.budget.spawn(town.search, who, 30 if who else 200, key=who)
+        town.spend()
+    assert len(set(town.done)) == 60
+
+
+@pytest.mark.parametrize("max_started", [None, 1])
+def test_a_replacement_keeps_its_place(max_started):
+    town = Town()
+    town.budget.max_started = max_started
+    for who in (0, 1, 2, 3, 1, 0):
+        town.budget.spawn(town.search, who, 4, key=who)
+    town.spend()
+    assert town.done == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+def test_hopeless_searches_let_paths_pass(keyed):
+    town, waiting = Town(), []
+    for frame in range(120):
+        if not frame or (keyed and frame % 15 == 0):
+            for who in "abc":
+                town.budget.spawn(town.search, who, 10**9, key=who)
+        if frame % 2:
+            town.budget.spawn(town.search, frame, 20)
+        town.spend()
+        waiting.append(town.budget.pending - 3)
+    assert max(waiting[20:]) <= 2 * keyed + 1
+
+
+def test_another_function_a_heavy_weight_and_a_group_pass_a_long_line():
+    town = Town()
+    for index in range(500):
+        town.budget.spawn(town.search, index, 30)
+    town.spend(40)
+    heavy = town.budget.spawn(town.search, "heavy", 30, weight=1000)
+    grouped = town.budget.group("player", weight=1000).spawn(town.search, "grouped", 30)
+    other = town.budget.spawn(lambda: (yield from town.search("other", 1)))
+    town.spend()
+    assert (heavy.done, grouped.done) == (True, True)
+    town.spend(30)  # one turn in 400
+    assert other.done
+
+
+def test_endless_jobs_in_one_line_get_time_by_weight_in_the_end():
+    town, weights = Town(), [1, 1.2, 1.5, 1.9, 1]
+    for index, weight in enumerate(weights):
+        town.budget.spawn(town.search, index, 10**9, 500_000, weight=weight)
+    town.spend(250)
+    parts = [town.used[index] / town.used.total() for index in range(5)]
+    assert parts == pytest.approx([weight / sum(weights) for weight in weights], rel=0.02)
+
+
+@pytest.mark.parametrize("kind", ["job", "share"])
+def test_one_stall_is_forgiven(kind):
+    town = Town()
+
+    def debugged():
+        yield from town.search("before", 20)
+        yield from town.search("stall", 1, 30 * 10**9)
+        yield from town.search("after", 10**9)
+
+    steps = debugged()
+    if kind == "job":
+        town.budget.spawn(lambda: steps)
+    else:
+        town.budget.share(lambda grant: [next(steps) for _ in iter(grant.expired, True)])
+    town.budget.spawn(town.search, "other", 10**9)
+    town.spend(12)
+    assert town.used["after"] >= 300
+
+
+@pytest.mark.parametrize("seed", [*range(4), *map(slow, range(4, 60))])
+def test_no_slack_is_idle_while_work_fits_and_every_job_ends(seed):
+    town, chance, jobs, latest = Town(), random.Random(seed), [], {}
+    budgets = [town.budget, town.budget.group("a", weight=3)]
+    budgets.append(budgets[1].group("b", weight=0.5))
+    budgets[2].max_started = chance.choice([None, 1, 3])
+    functions = [town.search, lambda *args: (yield from town.search(*args))]
+    for frame in range(10**4):
+        for _ in range(chance.choice([0, 0, 1, 2, 9]) if frame < 60 else 0):
+            budget, key = chance.choice(budgets), chance.choice([None, *range(8)])
+            steps = chance.choice([1, 30, 30, chance.randint(1, 300)])
+            weight = chance.choice([1, 1, chance.uniform(0.1, 10)])
+            job = budget.spawn(chance.choice(functions), len(jobs), steps, key=key, weight=weight)
+            latest[budget, job if key is None else key] = len(jobs)
+            jobs.append(job)
+            if chance.random() < 0.2:
+                chance.choice(jobs).weight = chance.uniform(0.1, 10)
+        spent = town.budget.spend(seconds=0.008)
+        if town.budget.pending:
+            assert spent.seconds == 0.008
+        elif frame >= 60:
+            break
+    assert all(job.done for job in jobs)
+    assert set(latest.values()) <= set(town.done)
+    assert len(town.done) == len(set(town.done))
+    assert not any(budget._lines or budget._busy_weight for budget in budgets)
