@@ -97,7 +97,7 @@ def test_hopeless_searches_let_paths_pass(keyed):
             town.budget.spawn(town.search, frame, 20)
         town.spend()
         waiting.append(town.budget.pending - 3)
-    assert max(waiting[20:]) <= 2 * keyed + 1
+    assert sum(waiting[20:]) <= 100  # one on average
 
 
 def test_another_function_a_heavy_weight_and_a_group_pass_a_long_line():

@@ -118,7 +118,7 @@ def test_a_slower_machine_plays_busy_jobs_slower_and_with_even_frames(slower, ra
     with replay.play(loop, tmp_path / "run"):
         frames = play(loop, slower)
     assert sum(frames) == pytest.approx(2 * slower, rel=0.04)
-    assert frames[-60:] == pytest.approx([slower / 60] * 60, rel=0.05)
+    assert frames[-60:] == pytest.approx([slower / 60] * 60, abs=0.0015)
 
 
 @dataclass

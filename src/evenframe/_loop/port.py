@@ -170,7 +170,9 @@ class Port:
     def repeat_work(self) -> None:
         """Do what is left of the jobs' recorded work after this tick, or raise `Unrepeatable`."""
         with self._sim.working():
-            self._runner.forced_ns += self._sim.budget._finish_recorded_work()
+            took_ns = self._sim.budget._finish_recorded_work()
+        if self._runner.driver in ("for", "async for") and self._runner.cap_ns is not None:
+            self._runner.stretch.forced(took_ns)
 
     @property
     def failures(self) -> Failures:

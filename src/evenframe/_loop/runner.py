@@ -19,6 +19,7 @@ from evenframe._budget.table import JobTable
 from evenframe._loop.frame import Frame
 from evenframe._loop.neighbours import Neighbour
 from evenframe._loop.stats import Meter
+from evenframe._loop.stretch import Stretch
 from evenframe._pacing.collector import Collector
 from evenframe._pacing.governor import Governor
 from evenframe._pacing.half_rate import HalfRate
@@ -105,8 +106,7 @@ class Runner:
         self._missed_slack_ns: int | None = None  # see `_make_up_pass`
         self._made_up_ns = 0
         self._in_jobs_ns = 0  # since the last picture
-        self._stretch_ns = 0  # what a replay adds to each pass, so that less is forced at once
-        self.forced_ns = 0  # this frame's time for recorded work that the slack had no room for
+        self.stretch = Stretch()
 
     # One frame
 
@@ -120,8 +120,8 @@ class Runner:
             self._fix_pace()
         elif pacer.paused_ns:
             steady_ns = pacer.take_out_pause(steady_ns, stepper.wait_ns() or 0)
-        if self.forced_ns or self._stretch_ns:
-            steady_ns = self._forgive_forced_work(steady_ns)
+        if self.stretch.active:
+            steady_ns = self.stretch.owed_ns(steady_ns, self._waited_cap_ns)
         stepper.scripted = seams.decisions is not None and seams.decisions.replaying
         stepper.add(steady_ns, self._waited_cap_ns)
         if seams.running is not OUTSIDE:
@@ -380,6 +380,8 @@ class Runner:
                     self.stopped = True
                 return False
             go = answer
+            if go.free and self.stretch.active:  # a fast-forward is not a slow machine
+                self.stretch = Stretch()
         is_new = sim.tasks.number >= sim.newest
         dt_ns = stepper.next_dt_ns() if stepper.varies else None
         dt_ns = sim.open_tick(go, dt_ns, self._governor.level)
@@ -490,21 +492,16 @@ class Runner:
             jobs._skip_pass()
         elif stepper.waits or given_ns is not None:
             since_ns = self.clock.now_ns()
-            spending = jobs._timed_pass(length_ns(jobs) + self._stretch_ns, since_ns)
+            pass_ns = length_ns(jobs)
+            if period_ns is not None and sim.seams.replaying:
+                pass_ns = self.stretch.pass_ns(pass_ns)
+            spending = jobs._timed_pass(pass_ns, since_ns)
             if neighbour is None:
                 yield from self._spend(spending)
             else:
                 neighbour.leave_pass(spending, self._spend(spending))
         else:
             yield from self._spend(jobs._counted_pass(self.ticks_taken))
-
-    def _forgive_forced_work(self, steady_ns: int) -> int:
-        """Let a replay slow down where this machine lacks the slack. To catch up would add more."""
-        forced_ns, self.forced_ns = self.forced_ns, 0
-        stretch_ns, cap_ns = self._stretch_ns, self._waited_cap_ns
-        wanted_ns = stretch_ns * 63 // 64 + forced_ns // 4
-        self._stretch_ns = min(wanted_ns, cap_ns) if self.sim.seams.replaying else 0
-        return max(steady_ns - forced_ns - stretch_ns, min(steady_ns, cap_ns))
 
     def _spend(self, spending: Pass) -> Generator[None, None, None]:
         steps, stepping = spending.run(), self.stepper.paused
