@@ -26,6 +26,7 @@ SECTIONS = {
     "entities": "Groups, detail and links",
     "scripts": "Scripts",
     "jobs": "Jobs",
+    "overload": "Jobs under overload",
     "preempt": "Preempted jobs",
     "crowd": "Crowds",
     "parallel": "Parallel groups",

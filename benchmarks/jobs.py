@@ -112,7 +112,7 @@ def filling(passes: int) -> list[Result]:
 
 
 def run(quick: bool = False) -> list[Result]:
-    return [step_cost(*((2, 1) if quick else (25, 11))), *filling(10 if quick else 1000)]
+    return [step_cost(*((2, 1) if quick else (25, 5))), *filling(10 if quick else 500)]
 
 
 if __name__ == "__main__":

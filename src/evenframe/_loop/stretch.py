@@ -34,4 +34,6 @@ class Stretch:
         else:
             self._least_ns -= self._least_ns // _FADE + 1
         self.active, self._forced_ns, self._unowed_ns = self._least_ns > 0, 0, 0
-        return max(frame_ns - unowed_ns, min(frame_ns, cap_ns + 1))  # the cap is rounded down
+        if not unowed_ns or not frame_ns:
+            return frame_ns
+        return max(frame_ns - unowed_ns, cap_ns + 1)  # a whole frame, and the cap is rounded down
