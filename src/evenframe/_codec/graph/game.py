@@ -13,6 +13,9 @@ MAIN = "__main__"
 _MAINS = (MAIN, "__mp_main__")
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages", "__pypackages__")
 
+FROZEN_LIST = "evenframe-game-modules.txt"
+"""The file in which a game that PyInstaller has frozen names its own modules."""
+
 _allowed: set[str] = set()
 _chosen: ContextVar[tuple[dict[str, Any], ...]] = ContextVar("the game's scripts", default=())
 
@@ -195,6 +198,8 @@ class Game:
         if not issubclass(type(loaded), ModuleType):
             return next((script for script in self._scripts if _is_named(script, module)), None)
         namespace: dict[str, Any] = object.__getattribute__(loaded, "__dict__")  # even if lazy
+        if module in _frozen_modules():
+            return namespace
         names = (*_allowed, *self._packages)
         if any(module == name or module.startswith(name + ".") for name in names):
             return namespace if module != MAIN or MAIN in _allowed else None
@@ -215,6 +220,24 @@ def _is_named(script: dict[str, Any], module: str) -> bool:
     file = script.get("__file__")
     stem = os.path.splitext(os.path.basename(file))[0] if type(file) is str else None
     return module in (stem, _import_name(script))
+
+
+@cache
+def _frozen_modules() -> frozenset[str]:
+    if not hasattr(sys, "_MEIPASS"):
+        return frozenset()
+    try:
+        with open(os.path.join(sys._MEIPASS, FROZEN_LIST), encoding="utf-8") as file:
+            return frozenset(file.read().split())
+    except OSError:
+        return frozenset()
+
+
+def lies_beside(file: str, scripts: list[str]) -> bool:
+    """Whether a module's file would be the game's, if one of some scripts were run."""
+    file = _real(file)
+    folders = [os.path.dirname(path) for path in map(_real, scripts) if not _is_installed(path)]
+    return not _is_python(file) and any(_belongs(file, folder) for folder in folders)
 
 
 def _belongs(file: str, top: str) -> bool:
