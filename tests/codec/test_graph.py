@@ -25,6 +25,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pytest
 
+from evenframe import Loop
 from evenframe._codec.graph.batch import Context, Use
 from evenframe._codec.graph.catalog import Catalog
 from evenframe._codec.graph.errors import SaveError
@@ -346,7 +347,8 @@ def test_a_method_is_bound_to_the_new_object(again):
 def test_weak_references_lead_to_the_new_objects(again):
     thing = Thing()
     weak = [weakref.ref(thing), weakref.WeakSet([thing]), weakref.WeakValueDictionary(a=thing)]
-    new, (ref, members, by_name) = again([thing, weak])
+    new, (ref, members, by_name), method = again([thing, weak, weakref.WeakMethod(thing.get)])
+    assert method() == new.get
     assert ref() is by_name["a"] is new
     assert list(members) == [new]
 
@@ -445,9 +447,33 @@ def test_in_memory_what_belongs_to_the_machine_is_shared(again):
         os,
         os.system,
         re.compile("a"),
+        Loop(),
         object(),
     ]
     assert all(map(operator.is_, again(list(shared)), shared))
+
+
+IDLE = object()
+
+
+def test_a_marker_in_a_global_variable_stays_itself():
+    marker, other, again = through_file([IDLE, *[object()] * 2])
+    assert marker is IDLE and other is again is not IDLE
+
+
+@every_way
+@pytest.mark.parametrize("taken", [0, 2, 3, 4])
+def test_a_cycle_of_itertools_goes_on_where_it_stood(again, taken):
+    frames = itertools.cycle("abc")
+    list(itertools.islice(frames, taken))
+    for one in (again(frames), frames):
+        assert "".join(itertools.islice(one, 4)) == ("abc" * 3)[taken : taken + 4]
+
+
+def test_a_copy_refuses_what_would_look_at_the_original():
+    thing = Thing()
+    with pytest.raises(SaveError, match=r"world\[1\] is a dict_keys, which would look at the"):
+        through_copy([thing, vars(thing).keys(), weakref.proxy(thing)])
 
 
 class Worker(threading.Thread):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evenframe import Loop, saving
+from evenframe import Loop, Needs, saving
 from evenframe._codec.graph.batch import Context, Use
 from evenframe._codec.graph.catalog import Catalog
 from evenframe._codec.graph.records import OWN, Record
@@ -85,3 +85,14 @@ def test_the_format_describes_each_kind_and_each_of_its_fields():
     for kind, _ in Catalog(Context(Use.FILE))._all():
         assert set(kind.fields) <= described.get(kind.name, {"no row"}), kind.name
         assert kind.name in described
+
+
+def test_a_field_that_a_later_release_adds_gets_its_default_from_an_older_file(path, monkeypatch):
+    kind = next(kind for kind in records() if kind.name == "needs")
+    with monkeypatch.context() as older:
+        older.setattr(kind, "attributes", {})
+        saving.save(Loop(), Needs(seconds=1), path)
+    with pytest.raises(saving.SaveError, match="wrong fields"):
+        saving.load(Loop(), path)
+    monkeypatch.setattr(kind, "added", {"nanoseconds": 7})
+    assert saving.load(Loop(), path)._ns == 7

@@ -81,6 +81,29 @@ def test_a_job_goes_on_if_it_is_resumable_and_else_starts_again(again, job, step
     assert log == [*steps, "counted"]
 
 
+def test_a_resumable_function_may_be_local_and_share_its_variables(again):
+    loop, log = unpaced(), []
+
+    @saving.resumable
+    async def knock(times=2):
+        left = times
+
+        def answer(dt):
+            nonlocal left
+            left -= 1
+
+        while left:
+            loop.schedule.once(answer, ticks=2)
+            await script.until(lambda was=left: left < was)
+            log.append((loop.tick_count, left))
+
+    loop.schedule.start(knock)
+    loop.run(ticks=2)
+    new_loop, new_log = again(loop, log)
+    new_loop.run(ticks=9)
+    assert new_log == [(3, 1), (5, 0)]
+
+
 def square(number):
     return number * number
 
@@ -373,7 +396,9 @@ def test_a_recorded_game_may_be_taken_and_not_replaced_and_still_plays(path, tmp
 def test_a_networked_game_may_be_taken_and_not_replaced(path):
     loop = Loop(clock=FakeClock())
     some = calls(loop, path)
-    Session(loop, players=2, local=0, save=tuple, load=len)
+    world = [Session(loop, players=2, local=0, save=tuple, load=len)]
+    saving.save(loop, world, path)
+    assert saving.load(Loop(), path) == saving.fork(loop, world)[1] == [None]
     loop.inputs.push("sent")
     for call in some["take"]:
         call()

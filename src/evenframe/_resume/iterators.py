@@ -100,6 +100,14 @@ def _map(strict: bool, function: Any, *sources: Any) -> Any:
     return map(function, *map(untouched, sources), **options)
 
 
+def _read_cycle(iterator: Any) -> Position:
+    """One that was made outside a resumable function. A whole round leaves it where it stood."""
+    *source, seen = [held for held in gc.get_referents(iterator) if not isinstance(held, type)]
+    if source:
+        return "cycle", (source[0], tuple(seen), 0)
+    return "cycle", (None, tuple(itertools.islice(iterator, len(seen))), 0)
+
+
 def _read_stand_in(kind: str, iterator: stand_ins.StandIn) -> Position:
     return kind, iterator.parts()
 
@@ -128,6 +136,7 @@ READERS: dict[type, Callable[[Any], Position]] = {
     type(reversed(deque())): partial(_read_counted, "deque", True),
     **{kind: partial(_read_wrapper, kind.__name__) for kind in (enumerate, zip, map, filter)},
     **{kind: partial(_read_stand_in, name) for name, kind in _STAND_INS.items()},
+    itertools.cycle: _read_cycle,
 }
 BUILDERS: dict[str, Callable[..., Any]] = {
     "iter": partial(_sequence, iter),

@@ -143,6 +143,6 @@ def copy_game(port: Port, world: Any, assets: dict[str, Any], other: Port) -> An
     parts, new_parts = port.named_parts(), other.named_parts()
     graph = _take(port, world, Context(Use.FORK, seams=port.identity), Names(parts, assets))
     with other.refusing(_LOADING):
-        roots = graph.copy({id(part): new_parts[name] for name, part in parts.items()})
+        roots = graph.copy({id(part): new_parts.get(name) for name, part in parts.items()})
         other.put_state(roots["loop"])
     return roots["world"]

@@ -44,6 +44,9 @@ class Gold(int):
 
 
 class Cached:
+    def __init__(self):
+        self.double = 42
+
     def __getstate__(self):
         return 21
 
@@ -73,13 +76,14 @@ class World:
         self.loop, self.log, self.x, self.owed = loop, [], 0.0, np.zeros(6)
         self.values = [
             None, True, -(10**30), 0.1, "é", b"\xff", 1j, ..., range(3), slice(1, 2), {1},
-            frozenset({2}), deque([1], 2), OrderedDict(a=1), defaultdict(list), bytearray(b"a"),
+            frozenset({2}), deque([1], 2), defaultdict(list), bytearray(b"a"),
             array.array("h", [-1]), KeyError("k"), Fraction(1, 3), Decimal("1.0"), uuid.UUID(int=1),
             datetime.date(2001, 2, 3), datetime.time(4), datetime.datetime(2001, 2, 3, 4),
-            datetime.timedelta(1), {Cell(Point(1, 2)): Mood.TIRED | Mood.ANGRY}, Gold(3),
+            datetime.timedelta(1), {Cell(Point(1, 2)): 1}, Gold(3),
         ]  # fmt: skip
         self.things = [Cached(), Built(3), Path("a/b"), weakref.ref(self), weakref.WeakSet([self])]
-        self.calls = [itemgetter(0), heapq.heappop, Cell, queue.PriorityQueue(3)]
+        self.mood = Mood.TIRED | Mood.ANGRY
+        self.calls = [itemgetter(0), heapq.heappop, Cell, queue.PriorityQueue(3), OrderedDict(a=1)]
         self.ids, self.letters = itertools.count(5), iter("abc")
         self.dice = [random.Random(1), np.random.default_rng(1), np.random.RandomState(1)]
         self.arrays = [self.owed[1::2], np.array([None, 1]), np.float32(1.5), np.dtype("i2")]
@@ -97,7 +101,13 @@ class World:
         self.slow.every(partial(self.note, "slow"), seconds=0.45, phase=0, stage="after")
         self.slow.group("inner").repeat(partial(self.note, "drip"), seconds=0.33, times=3)
         self.bomb = self.cellar.once(partial(self.note, "bomb"), ticks=3)
-        self.scripts = [schedule.start(self.patrol), self.slow.start(self.watch)]
+
+        @saving.resumable
+        async def doze():
+            await script.wait(seconds=1.05)
+            self.note("awake")
+
+        self.scripts = [schedule.start(doze), schedule.start(self.patrol), self.slow.start(self.watch)]
         self.crowd = Crowd(schedule, self.walk, size=6, ticks=2)
         self.detail = Detail(self.crowd, lambda indices: indices, LEVELS, ticks=2)
         self.smooth, self.history = Smooth(0.0, moved_by=lead), History()
@@ -167,12 +177,13 @@ def main(what, path):
         loop.run(world.update, ticks=18)
     world.alone.tick(), world.alone.tick(), world.budget.spend(steps=9)
     cached, built, where, ref, members = world.things
-    first, pop, cell, line = world.calls
+    first, pop, cell, line, ordered = world.calls
     seen = [
         *world.log, *world.values, cached.double, built.size, where.as_posix(), ref() in members,
         first("a"), pop([1]), cell is Cell, line.maxsize, next(world.ids), list(world.letters),
         [one.random() for one in world.dice], [one.tolist() for one in world.arrays[:3]],
         world.arrays[3].name, world.owed.round(6).tolist(), world.detail.counts, world.smooth.current,
+        ordered.popitem(last=False), world.mood.value,
         world.rows.current.tolist(), world.history.at(0.25), [one.done for one in world.scripts],
     ]  # fmt: skip
     print(*map(ascii, seen), sep="\n")

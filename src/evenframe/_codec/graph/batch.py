@@ -174,6 +174,8 @@ class Kind:
     """What a file calls it. Like the names of its columns, this never changes."""
     fields: Fields = MappingProxyType({})
     """The columns, each with the types that it may hold, or `None` for any."""
+    added: Mapping[str, Any] = MappingProxyType({})
+    """The fields that an older file may lack, each with the atom that then takes its place."""
     made_from: tuple[str, ...] = ()
     constant: Collection[str] = ()
     """The columns whose objects never change, and hold none that do. Only a file looks inside."""

@@ -33,6 +33,7 @@ from evenframe._codec.graph.code import (
     code_name,
     defined,
     is_games,
+    is_rewritten,
     look_up,
 )
 from evenframe._codec.graph.game import MAIN, stored_name
@@ -44,6 +45,7 @@ from evenframe._codec.graph.trust import (
     require_class,
     stranger,
 )
+from evenframe._resume import resumable
 
 _SELF, _FUNCTION = attrgetter("__self__"), attrgetter("__func__")
 _DATA = (list, dict, set, deque, bytearray, Random)  # whose methods touch only their own object
@@ -79,6 +81,27 @@ class _Class(_Name):
 
     def find(self, module: str, name: str, context: Context) -> Any:
         return find_class(module, name, context)
+
+
+class _Marker(_Name):
+    """A bare `object()`, which is only good for `is`. One in a global variable stays itself."""
+
+    name = "marker"
+
+    def name_of(self, thing: Any, context: Context) -> tuple[str, str]:
+        if "markers" not in context.notes:
+            context.notes["markers"] = {
+                id(value): (module, name)
+                for module, namespace in context.game.modules()
+                for name, value in list(namespace.items())
+                if type(value) is object
+            }
+        found: tuple[str, str] = context.notes["markers"].get(id(thing), ("", ""))
+        return found
+
+    def find(self, module: str, name: str, context: Context) -> Any:
+        found = (namespace.get(name) for namespace in _namespaces(module, context))
+        return next((value for value in found if type(value) is object), object())
 
 
 class _NamedFunction(_Name):
@@ -144,7 +167,9 @@ class _Code(Kind):
     """The code of a lambda or a local function. It stands in the graph as a `_Source`."""
 
     name = "code"
-    fields = {"module": (str,), "name": (str,), "marks": (str,), "cells": (str,)}  # noqa: RUF012
+    fields = {  # noqa: RUF012
+        "module": (str,), "name": (str,), "marks": (str,), "cells": (str,), "resumable": (bool,),
+    }  # fmt: skip
     made_from = tuple(fields)
     fills = False
     make_turn = Turn.NAME
@@ -156,6 +181,7 @@ class _Code(Kind):
             "name": [code_name(one.code) for one in objects],
             "marks": [sources.describe(one.code, one.namespace) for one in objects],
             "cells": [" ".join(one.cells) for one in objects],
+            "resumable": [is_rewritten(one.code) for one in objects],
         }
         return [Batch(self, None, objects, columns)]
 
@@ -164,7 +190,9 @@ class _Code(Kind):
         return [self._find(context, *row) for row in rows]
 
     @staticmethod
-    def _find(context: Context, module: str, name: str, marks: str, cells: str) -> Any:
+    def _find(
+        context: Context, module: str, name: str, marks: str, cells: str, resumes: bool
+    ) -> Any:
         if context.game.is_foreign(module):
             raise stranger(module, name)
         sources = context.notes.setdefault("sources", Sources())
@@ -175,6 +203,9 @@ class _Code(Kind):
             if lacking := set(code.co_freevars) - set(cells.split()):
                 what = f"function {module}.{name} uses {min(lacking)}, which it did not"
                 return context.lose(what)
+            if resumes:  # its decorator has not run, for the function round it has not
+                blank = tuple(CellType() for _ in code.co_freevars)
+                code = resumable(FunctionType(code, namespace, None, None, blank)).__code__
             return Source(code, namespace, tuple(cells.split()))
         return context.lose(f"function {module}.{name} is gone")
 
@@ -451,7 +482,7 @@ class _Member(Kind):
 
 
 CLASS, NAMED_FUNCTION, CODE, FUNCTION = _Class(), _NamedFunction(), _Code(), _Function()
-PARTIAL, BOUND, MEMBER = _Partial(), _Bound(), _Member()
+PARTIAL, BOUND, MEMBER, MARKER = _Partial(), _Bound(), _Member(), _Marker()
 CELL = _Cell(
     "cell", {"full": (bool,), "value": None}, _read_cell, lambda cls: CellType(), _fill_cell
 )

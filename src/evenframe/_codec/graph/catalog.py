@@ -1,9 +1,10 @@
 """Which kind each class has, and which kind each name in a file stands for."""
 
 import sys
+import weakref
 from collections.abc import Iterator
 from enum import Enum
-from functools import partial
+from functools import lru_cache, partial
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -31,6 +32,8 @@ _CONSTANT: dict[type, Kind] = {
     callables.Source: callables.CODE,
 }
 
+_LOOKING = (*weakref.ProxyTypes, type({}.keys()), type({}.values()), type({}.items()))
+
 # What these packages make belongs to the machine, so a copy in memory shares it.
 _MACHINE = frozenset({
     "_thread", "threading", "concurrent", "multiprocessing", "subprocess", "asyncio", "selectors",
@@ -39,20 +42,31 @@ _MACHINE = frozenset({
 })  # fmt: skip
 
 
+def _own_methods(cls: type) -> dict[str, str] | None:
+    for base in cls.__mro__:
+        if base in OWN:
+            return getattr(OWN[base], "methods", {})
+    return None
+
+
+_METHODS = callables.Methods(_own_methods)
+
+
 class Catalog:
-    """The kinds for one use. It remembers classes, so keep one only as long as they may live."""
+    """The kinds for one walk or one file."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._methods = callables.Methods(self._own_methods)
         self._kinds: dict[type, Kind | None] = {}
         self._by_name: dict[str, tuple[Kind, type | None]] = {}
 
     def kind_of(self, cls: type) -> Kind | None:
         """Return the kind of a class, or `None` if its objects stay as they are."""
         if cls not in self._kinds:
+            use, size = self.context.use, len(class_dict(cls))
+            in_file = use is Use.FILE
             try:
-                self._kinds[cls] = self._choose(cls)
+                self._kinds[cls] = self._choose(cls) if in_file else _in_memory(use, cls, size)
             except Refused as error:
                 self._kinds[cls] = Unsavable(str(error))
         return self._kinds[cls]
@@ -84,14 +98,8 @@ class Catalog:
         for table in (_BASES, _CHANGING, _CONSTANT, OWN):
             yield from ((kind, cls) for cls, kind in table.items())
         others = (OBJECT, Reduced(object), callables.CLASS, callables.BOUND, callables.MEMBER)
-        for kind in (*others, self._methods, *arrays.KINDS, *shapes.KINDS):
+        for kind in (*others, callables.MARKER, _METHODS, *arrays.KINDS, *shapes.KINDS):
             yield kind, None
-
-    def _own_methods(self, cls: type) -> dict[str, str] | None:
-        for base in cls.__mro__:
-            if base in OWN:
-                return getattr(OWN[base], "methods", {})
-        return None
 
     def _choose(self, cls: type) -> Kind | None:
         in_file = self.context.use is Use.FILE
@@ -102,22 +110,24 @@ class Catalog:
         if kind is not None:
             return kind
         if cls in (MethodType, BuiltinFunctionType):
-            return self._methods
+            return _METHODS
         if cls in _CONSTANT or issubclass(cls, type):
             return _CONSTANT.get(cls, callables.CLASS) if in_file else None
         if top == "numpy" and (kind := arrays.kind_of(cls)):
             return kind if in_file or kind not in (arrays.SCALAR, arrays.DTYPE) else None
         if top in ("pygame", "evenframe") and (kind := shapes.kind_of(cls)):
             return kind
+        if cls is object and in_file:
+            return callables.MARKER
+        if cls in _LOOKING and self.context.use is Use.FORK:
+            raise Refused(f"is a {cls.__name__}, which would look at the original: hold the object")
         base = self._base_of(cls)
         if in_file:
             require_class(cls, self.context.game, "is a")
         elif cls in (object, CodeType) or issubclass(cls, ModuleType):
             return None
         elif (machines := _machine_base(cls, base)) is not None:
-            if Game().owns(
-                class_name(cls)[0]
-            ):  # to share it would lose the game's state in silence
+            if Game().owns(class_name(cls)[0]):  # to share it would lose its state in silence
                 raise Refused(outside(f"is a {cls.__name__}, a subclass of", *class_name(machines)))
             return None
         if issubclass(cls, Enum):
@@ -146,13 +156,19 @@ class Catalog:
         return OBJECT
 
 
+@lru_cache(maxsize=512)
+def _in_memory(use: Use, cls: type, size: int) -> Kind | None:
+    """A session takes a snapshot on every tick. `size` changes if the class gains a method."""
+    return Catalog(Context(use))._choose(cls)
+
+
 def _machine_base(cls: type, base: Kind | None) -> type | None:
     if isinstance(base, Record) or issubclass(cls, BaseException):
         return None
-    tops = {one: class_name(one)[0].partition(".")[0] for one in cls.__mro__}
-    if tops[cls] == "typing":  # such as list[int]; a class that is only Generic is not
+    if class_name(cls)[0] == "typing":  # such as List[int]; a class that is only Generic is not
         return cls
-    return next((one for one, top in tops.items() if top in _MACHINE), None)
+    modules = ((one, class_name(one)[0]) for one in cls.__mro__)
+    return next((c for c, m in modules if is_evenframe(m) or m.partition(".")[0] in _MACHINE), None)
 
 
 def _is_written_in_c(cls: type) -> bool:

@@ -14,6 +14,7 @@ from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from evenframe._codec.graph.game import Game, frames, stored_name
+from evenframe._resume.state import plan_of
 
 _DEEPEST = 32  # dots in a name, or decorators on a function
 _COMPREHENSION = re.compile(r"<(list|set|dict)comp>\.")  # in names until Python 3.12
@@ -122,6 +123,8 @@ class Sources:
     def describe(self, code: CodeType, namespace: dict[str, Any]) -> str:
         """Return what tells some code from its namesakes: three times "checksum/place/count"."""
         namesakes = self._namesakes(namespace, code_name(code), thorough=False)
+        if is_rewritten(code):  # its holder has it as it was written
+            code = next((old for old in namesakes if _position(old) == _position(code)), code)
         if code not in namesakes:
             namesakes = sorted({*namesakes, code}, key=_position)
         words = []
@@ -166,9 +169,18 @@ class Sources:
                 seen.add(id(code))
                 codes += [const for const in code.co_consts if type(const) is CodeType]
                 namesakes = found.setdefault(code_name(code), [])
-                if all(_position(other) != _position(code) for other in namesakes):
+                if not any(_is_same(other, code) for other in namesakes):
                     namesakes.append(code)
                     namesakes.sort(key=_position)
+
+
+def is_rewritten(code: CodeType) -> bool:
+    """Whether `@resumable` has made some code."""
+    return plan_of(code) is not None
+
+
+def _is_same(a: CodeType, b: CodeType) -> bool:
+    return _position(a) == _position(b) and (a.co_name != "<lambda>" or _marks(a) == _marks(b))
 
 
 @lru_cache(maxsize=4096)

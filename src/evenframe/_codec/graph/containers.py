@@ -170,6 +170,14 @@ class _WeakRef(Kind):
         return "()"
 
 
+class _WeakMethod(_WeakRef):
+    name = "weak method"
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        methods = batch.columns["target"]  # a dead one is given something that dies at once
+        return [weakref.WeakMethod(method or _WeakMethod().read) for method in methods]
+
+
 BASES: dict[type, Kind] = {
     list: _List("list", list),
     deque: _Deque("deque", deque),
@@ -184,6 +192,7 @@ BASES: dict[type, Kind] = {
 
 WEAK: dict[type, Kind] = {
     weakref.ref: _WeakRef(),
+    weakref.WeakMethod: _WeakMethod(),
     weakref.WeakSet: _Weak("weak set", weakref.WeakSet),
     weakref.WeakKeyDictionary: _Weak("weak key dict", weakref.WeakKeyDictionary),
     weakref.WeakValueDictionary: _Weak("weak value dict", weakref.WeakValueDictionary),

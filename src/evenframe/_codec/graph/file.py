@@ -178,6 +178,8 @@ def decode(
             batch.columns[name], has_objects = reader.column(count if name in RAGGED else rows)
             if has_objects:
                 batch.types[name] = {object}
+        for name, default in batch.kind.added.items():
+            batch.columns.setdefault(name, [default] * rows)
     roots = dict(zip(index["roots"], reader.column(len(index["roots"]))[0], strict=True))
     if not reader.is_done:
         raise ValueError("there are bytes after its last column")
@@ -192,6 +194,6 @@ def _empty_batch(entry: dict[str, Any], catalog: Catalog) -> Batch:
     columns: dict[str, list[Any]] = {name: [] for name in entry["columns"]}
     if cls is not GONE:
         others = [n for n in columns if n not in kind.fields and not kind.takes(n)]
-        if others or not columns.keys() >= kind.fields.keys():
+        if others or not columns.keys() | kind.added.keys() >= kind.fields.keys():
             raise ValueError(f"a {kind.name} has the wrong fields")
     return Batch(kind, cls, [object() for _ in range(entry["rows"])], columns)

@@ -176,6 +176,13 @@ class Game:
             self._known[module] = self._find(module)
         return self._known[module]
 
+    def modules(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yield the name and the globals of each. This is slow."""
+        scripts = [stored_name(script.get("__name__")) for script in self._scripts]
+        for module in dict.fromkeys([*scripts, *map(stored_name, list(sys.modules))]):
+            if (namespace := self.namespace(module)) is not None:
+                yield module, namespace
+
     def owns(self, module: object) -> bool:
         """Whether the `__module__` of a class or function is the game's."""
         return type(module) is str and self.namespace(stored_name(module)) is not None

@@ -190,6 +190,7 @@ class Instances(Kind):
         self._sets_state = own_method(cls, "__setstate__") is not None
         self._gets_state = own_method(cls, "__getstate__") is not None
         self.name, self.fields, self.made_from = base.name, base.fields, base.made_from
+        self.added = base.added
         self.make_turn, self.hashed, self.renewed = base.make_turn, base.hashed, base.renewed
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:

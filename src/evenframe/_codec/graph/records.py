@@ -43,12 +43,13 @@ class Record(Kind):
         methods: Mapping[str, str] | None = None,
         constant: Collection[str] = (),
         lasting: Collection[str] = (),
+        added: Mapping[str, Any] | None = None,
     ) -> None:
         """`methods` are the private ones that may be callbacks, by their names in a file.
 
         `lasting` fields are set once, so a snapshot need not put them back.
         """
-        self._lasting = lasting
+        self._lasting, self.added = lasting, added or {}
         self.name, self.cls = name, cls
         self.attributes = {field: spec[0] for field, spec in fields.items() if spec[0]}
         self.fields = {field: spec[1:] or None for field, spec in fields.items()}
