@@ -32,7 +32,12 @@ _CONSTANT: dict[type, Kind] = {
     callables.Source: callables.CODE,
 }
 
-_LOOKING = (*weakref.ProxyTypes, type({}.keys()), type({}.values()), type({}.items()))
+_LOOKING: tuple[type, ...] = (
+    *weakref.ProxyTypes,
+    type({}.keys()),
+    type({}.values()),
+    type({}.items()),
+)
 
 # What these packages make belongs to the machine, so a copy in memory shares it.
 _MACHINE = frozenset({
