@@ -35,6 +35,7 @@ nav:
       - resumable.md
       - saving.md
       - replay.md
+      - determinism.md
       - run.md
       - network.md
       - server.md

@@ -151,7 +151,7 @@ def time_a_frame(game: Game, view: View) -> tuple[float, float]:
     for tick in frame.ticks():
         game.colony.obey(tick.inputs)
     ticked = cpu_time()
-    view.draw(frame.alpha)
+    view.draw(game.colony, frame.alpha)
     frame.finish()
     return ticked - start, cpu_time() - start
 

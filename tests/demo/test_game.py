@@ -103,7 +103,7 @@ def test_an_agent_and_the_ground_are_drawn_where_they_are_at_every_zoom(screen):
     game = Game(screen, Recipe(agents=1, map=MAP, scenario=scenario))
     camera = game.view.camera
     for camera.zoom in ZOOMS:
-        game.view.draw(1.0)
+        game.view.draw(game.colony, 1.0)
         red, green, blue = pygame.surfarray.array3d(screen)[400:900, 250:550].astype(int).T
         y, x = np.nonzero((abs(red - 0x8D) < 20) & (abs(green - 0x4F) < 20) & (blue > 190))
         drawn = camera.to_map(complex(400 + x.mean(), 250 + y.mean()))

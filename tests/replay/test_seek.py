@@ -46,7 +46,7 @@ def record(path, farm, ticks=200, **options):
 
 def test_a_paused_viewer_goes_either_way_and_runs_only_the_ticks_after_a_keyframe(tmp_path):
     states, farm = record(tmp_path / "game", new()), new()
-    assert replay.info(tmp_path / "game").keyframes == 5
+    assert replay.info(tmp_path / "game").keyframes == (0, 50, 100, 150, 200)
     farm.loop.paused = True
     with replay.play(farm.loop, tmp_path / "game", world=farm, state=farm.state) as playback:
         for goal, cost in [(173, 23), (20, 20), (100, 0), (103, 3), (0, 0), (200, 0), (199, 49)]:
@@ -102,7 +102,7 @@ def test_a_job_that_cannot_be_resumed_puts_keyframes_off_and_is_named(tmp_path):
     farm.loop.schedule.once(lambda dt: farm.loop.jobs.spawn(search), ticks=10)
     with pytest.warns(replay.RecordingWarning, match="over 3 s: job 'search'") as warned:
         record(tmp_path / "game", farm, ticks=290)
-    assert (len(warned), replay.info(tmp_path / "game").keyframes) == (1, 2)
+    assert (len(warned), replay.info(tmp_path / "game").keyframes) == (1, (0, 261))
 
 
 def test_seeking_says_what_it_lacks(tmp_path):

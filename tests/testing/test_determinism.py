@@ -295,3 +295,12 @@ def test_bad_arguments_are_refused(bad):
     for case in cases:
         with pytest.raises((TypeError, ValueError), match=next(iter(case))):
             check(Sound, **case)
+
+
+def test_a_game_that_does_not_use_saving_is_neither_saved_nor_snapshot():
+    class Locking(Budgeted):
+        def __init__(self, loop):
+            self.loop, self.steps, self.file = loop, 0, sys.stdout
+
+    assert check(Locking) == ["run again", "at 15 fps", "at 240 fps"]
+    assert check(Locking, frame_rates=(15, 15)) == ["run again", "at 15 fps"]

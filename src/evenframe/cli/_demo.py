@@ -22,7 +22,7 @@ from evenframe._base.files import write_whole
 from evenframe.cli._demo_report import in_words, progress_bar
 from evenframe.cli._failure import Failure, check_writable, say
 from evenframe.cli._number_flag import number_flag
-from evenframe.demo import MOST_AGENTS
+from evenframe.demo import MOST_AGENTS, SAVE_FILE
 
 if TYPE_CHECKING:
     import pygame
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from evenframe.demo._recipe import Recipe
 
 _HEADLESS_SECONDS = 5.0
+_KEYFRAME_SECONDS, _MOST_AGENTS_IN_KEYFRAMES = 10, 20_000
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tga")
 
 
@@ -64,6 +65,13 @@ def demo(
     ] = None,
     record: Annotated[Path | None, _file("--record", "Record the run in a new file.")] = None,
     replay: Annotated[Path | None, _file("--replay", "Play a recording again, exactly.")] = None,
+    keyframe_every: Annotated[
+        float | None,
+        number_flag("S", "Game seconds between keyframes of --record. 0 for none.", 0, 10**6),
+    ] = None,
+    save_file: Annotated[
+        Path | None, _file("--save-file", f"For F5 and F9. Default: {SAVE_FILE}.")
+    ] = None,
 ) -> None:
     """Run a colony of pathfinding agents at even frames."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -75,9 +83,12 @@ def demo(
         raise Failure(f"--screenshot {screenshot}: the name must end in {', '.join(_PICTURES)}")
     if record is not None and replay is not None:
         raise Failure("--record and --replay cannot be given together")
+    if keyframe_every is not None and record is None:
+        raise Failure("--keyframe-every needs --record FILE")
+    outputs = {"--screenshot": screenshot, "--trace": trace, "--record": record}
     _check_files(
         inputs={"--map": map_file, "--scenario": scenario, "--replay": replay},
-        outputs={"--screenshot": screenshot, "--trace": trace, "--record": record},
+        outputs={**outputs, "--save-file": save_file},
     )
     recipe = _recipe(map_file, scenario, agents, seed, naive, replay)
 
@@ -87,8 +98,17 @@ def demo(
     if headless and seconds is None and replay is None:
         seconds = _HEADLESS_SECONDS
     with open_screen(headless=headless) as screen:
-        game = Game(screen, recipe, fps=fps, unpaced=unpaced, replaying=replay is not None)
-        report = _run(game, recipe, seconds, record, replay, bar=headless and not as_json)
+        game = Game(
+            screen,
+            recipe,
+            fps=fps,
+            unpaced=unpaced,
+            recording=record is not None,
+            replaying=replay is not None,
+            save_file=save_file or Path(SAVE_FILE),
+        )
+        bar = headless and not as_json
+        report = _run(game, recipe, seconds, record, replay, keyframe_every, bar=bar)
         published = [journey.published_length for journey in recipe.world[1]]
         print(json.dumps(report) if as_json else in_words(report, published))
         if trace is not None:
@@ -123,11 +143,14 @@ def _run(
     seconds: float | None,
     record: Path | None,
     replay: Path | None,
+    keyframe_seconds: float | None,
     *,
     bar: bool,
 ) -> dict[str, Any]:
     """Run the game, which is the same code whether it is live, recorded or replayed."""
-    loop, state, recorded_ticks = game.loop, game.colony.state, math.inf
+    loop, colony, recorded_ticks = game.loop, game.colony, math.inf
+    checked: dict[str, Any] = {"state": colony.state}
+    saved: dict[str, Any] = {"world": colony, "assets": colony.assets()}
     if seconds is not None:
         loop.frame_schedule.once(lambda dt: loop.stop(), seconds=seconds, stage="after")
 
@@ -142,19 +165,30 @@ def _run(
         if record is not None or replay is not None:
             stack.enter_context(_one_line_for_recordings(replay))
         if record is not None:
-            metadata = recipe.to_metadata()
+            every = _keyframe_ticks(keyframe_seconds, recipe.agents, loop.tick_rate)
+            options: dict[str, Any] = {**checked, "metadata": recipe.to_metadata()}
+            if every:
+                options.update(saved, keyframe_every=every)
             try:
-                recording = evenframe.replay.record(loop, record, state=state, metadata=metadata)
+                recording = evenframe.replay.record(loop, record, **options)
             except ValueError as error:
                 raise Failure(f"--record {record}: map and scenario do not fit: {error}") from None
             stack.enter_context(recording)
         if replay is not None:
-            playback = stack.enter_context(evenframe.replay.play(loop, replay, state=state))
+            playback = stack.enter_context(evenframe.replay.play(loop, replay, **checked, **saved))
             recorded_ticks = playback.info.ticks
+            game.show_timeline(playback)
         if bar:
             stack.enter_context(progress_bar(loop, share_done))
         report = game.run()
     return report if replay is None else {**report, "recorded_ticks": recorded_ticks}
+
+
+def _keyframe_ticks(seconds: float | None, agents: int, tick_rate: float) -> int:
+    """A keyframe grows with the colony, so a large one gets none unless it is asked for."""
+    if seconds is None:
+        seconds = _KEYFRAME_SECONDS if agents <= _MOST_AGENTS_IN_KEYFRAMES else 0
+    return math.ceil(seconds * tick_rate)
 
 
 @contextmanager

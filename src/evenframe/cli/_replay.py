@@ -4,6 +4,7 @@ import dataclasses
 import json
 import reprlib
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,7 +28,7 @@ def info(
     file: Annotated[Path, typer.Argument(help="A recording.", metavar="FILE", show_default=False)],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Check a recording from end to end, and print its length, seed and metadata."""
+    """Check a recording from end to end, and print its length, seed, keyframes and metadata."""
     from evenframe import replay
 
     try:
@@ -60,9 +61,21 @@ def _rows(facts: "Info", metadata: object) -> dict[str, str]:
         "seed": str(facts.seed),
         "inputs": f"{facts.inputs:,}",
         "checks": f"{facts.checks:,}",
+        "keyframes": _keyframes(facts.keyframes),
         "size": f"{facts.size:,} bytes{each}",
         "metadata": "none" if metadata is None else _brief(metadata),
     }
+
+
+def _keyframes(ticks: Sequence[int]) -> str:
+    shown = [f"{tick:,}" for tick in ticks]
+    if len(shown) > 5:
+        shown[3:-1] = ["..."]
+    return (
+        f"{len(ticks):,}, after tick{'s' * (len(ticks) > 1)} {'; '.join(shown)}"
+        if ticks
+        else "none"
+    )
 
 
 def _brief(value: object) -> str:

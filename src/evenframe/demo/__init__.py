@@ -5,4 +5,6 @@
 
 __all__: list[str] = []
 
-MOST_AGENTS = 1_000_000  # here, so that the command line reads it without importing NumPy
+# These are here, so that the command line reads them without importing NumPy.
+MOST_AGENTS = 1_000_000
+SAVE_FILE = "evenframe-demo.save"

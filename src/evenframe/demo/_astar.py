@@ -1,4 +1,7 @@
-"""A*, written as a generator so that it can be a job: every `yield` ends a short step."""
+"""A*, written as a generator so that it can be a job: every `yield` ends a short step.
+
+It is `@resumable`, so a saved search goes on from the step that it had reached.
+"""
 
 import math
 from collections.abc import Generator
@@ -9,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenframe.demo._grid import Array, Cell, Grid
+from evenframe.saving import resumable
 
 CELLS_A_STEP = 64
 """About 100 microseconds. A step is a count and never a time, so a replay can repeat it."""
@@ -37,6 +41,19 @@ class _Board:
         # Each search counts its costs from a lower zero, so old notes lose without being wiped.
         self.zero = 0
 
+    def __getstate__(self) -> tuple[int, Array, Array, Array]:
+        """A save holds only the notes of the search that has the board now."""
+        cost = np.asarray(self.cost)
+        noted = np.flatnonzero(cost < self.zero + _DEARER_THAN_ANY_PATH - 1)
+        return len(cost), noted, cost[noted] - self.zero, np.asarray(self.came_from)[noted]
+
+    def __setstate__(self, state: tuple[int, Array, Array, Array]) -> None:
+        cells, noted, cost, came_from = state
+        _Board.__init__(self, cells)
+        self.zero = -_DEARER_THAN_ANY_PATH
+        np.asarray(self.cost)[noted] = cost + self.zero
+        np.asarray(self.came_from)[noted] = came_from
+
 
 class Pathfinder:
     """Finds paths with eight neighbours, diagonals that cost the root of 2, and no corner cut."""
@@ -60,6 +77,7 @@ class Pathfinder:
             for allowed in range(256)
         ]
 
+    @resumable
     def find_path(
         self, start: Cell, goal: Cell, patience: float = math.inf
     ) -> Generator[None, None, Route | None]:
@@ -70,7 +88,17 @@ class Pathfinder:
         first, last = start[1] * width + start[0], goal[1] * width + goal[0]
         board = self._boards.pop() if self._boards else _Board(len(self._exits))
         try:
-            if not (yield from self._search(board, first, last, patience)):
+            board.zero -= _DEARER_THAN_ANY_PATH
+            board.cost[first] = board.zero
+            # Total, estimate and cell are packed in one integer: a heap of tuples would be slower,
+            # and would wake the garbage collector.
+            frontier, visited = [first], 0
+            while visited < patience:
+                if self._visit_some(board, frontier, last):
+                    break
+                visited += CELLS_A_STEP
+                yield
+            else:
                 return None
             cells = [last]
             while cells[-1] != first:
@@ -82,38 +110,30 @@ class Pathfinder:
         finally:  # also when the job is cancelled
             self._boards.append(board)
 
-    def _search(
-        self, board: _Board, first: int, last: int, patience: float
-    ) -> Generator[None, None, bool]:
-        board.zero -= _DEARER_THAN_ANY_PATH
+    def _visit_some(self, board: _Board, frontier: list[int], last: int) -> bool:
+        """Do one step of a search, and return whether it has reached the last cell."""
         cost, came_from, zero = board.cost, board.came_from, board.zero
         moves, exits, width = self._moves, self._exits, self._grid.width
         goal_y, goal_x = divmod(last, width)
-        cost[first] = zero
-        # Total, estimate and cell are packed in one integer: a heap of tuples would be slower,
-        # and would wake the garbage collector.
-        frontier, low_bits, visited = [first], (1 << _BITS) - 1, 0
-        while visited < patience:
-            for _ in range(CELLS_A_STEP):
-                cell = heappop(frontier) & low_bits
-                if cell == last:
-                    return True
-                so_far = cost[cell]
-                if so_far < zero:
-                    continue
-                cost[cell] = zero - 1  # done: nothing beats this, and stale entries see it
-                for offset, price in moves[exits[cell]]:
-                    near, through = cell + offset, so_far + price
-                    if through < cost[near]:
-                        cost[near], came_from[near] = through, cell
-                        dx, dy = abs(near % width - goal_x), abs(near // width - goal_y)
-                        if dx < dy:
-                            dx, dy = dy, dx
-                        estimate = dx * _STRAIGHT + dy * (_DIAGONAL - _STRAIGHT)
-                        total = through - zero + estimate
-                        heappush(frontier, (total << _BITS | estimate) << _BITS | near)
-            visited += CELLS_A_STEP
-            yield
+        low_bits = (1 << _BITS) - 1
+        for _ in range(CELLS_A_STEP):
+            cell = heappop(frontier) & low_bits
+            if cell == last:
+                return True
+            so_far = cost[cell]
+            if so_far < zero:
+                continue
+            cost[cell] = zero - 1  # done: nothing beats this, and stale entries see it
+            for offset, price in moves[exits[cell]]:
+                near, through = cell + offset, so_far + price
+                if through < cost[near]:
+                    cost[near], came_from[near] = through, cell
+                    dx, dy = abs(near % width - goal_x), abs(near // width - goal_y)
+                    if dx < dy:
+                        dx, dy = dy, dx
+                    estimate = dx * _STRAIGHT + dy * (_DIAGONAL - _STRAIGHT)
+                    total = through - zero + estimate
+                    heappush(frontier, (total << _BITS | estimate) << _BITS | near)
         return False
 
 

@@ -1,6 +1,7 @@
 """The simulation. It changes only in ticks, and hears of the player only through their inputs."""
 
 import math
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evenframe import Loop
+from evenframe import Loop, saving
 from evenframe.crowd import Crowd
 from evenframe.demo._astar import Route
 from evenframe.demo._grid import Array, Grid
@@ -35,6 +36,11 @@ _LEVELS = [  # by distance from the camera, in cells
     Level(ticks=4, below=256),
     Level(ticks=8),
 ]
+
+# A game in a folder of its own needs no such line. A save may name these modules, and no others.
+saving.allow(
+    *(f"evenframe.demo._{name}" for name in ("astar", "colony", "places", "searches", "walkers"))
+)
 
 
 @dataclass(frozen=True)
@@ -131,6 +137,16 @@ class Colony:
             "positions": self.walkers.position.view(np.float32),
             "places": self._place,
             "searches": [self.searches.found, self.searches.given_up, self._loop.jobs.pending],
+        }
+
+    def assets(self) -> dict[str, object]:
+        """Return what never changes, which a save only names. On another map the names differ."""
+        ends = np.array([journey[:2] for journey in self._journeys], "<i4")
+        mark = zlib.crc32(self.grid.terrain.astype(np.uint8).tobytes() + ends.tobytes())
+        return {
+            f"map {self.grid.width} {mark:08x}": self.grid,
+            "scenario": self._journeys,
+            "pathfinder": self.searches.pathfinder,
         }
 
     def _distance_to_camera(self, who: Array) -> Array:

@@ -1,21 +1,12 @@
 """Keys and mouse. Whatever is to change the simulation goes through `loop.inputs`."""
 
+from collections.abc import Iterable
+
 import pygame
 
 from evenframe import Loop
 from evenframe.demo._camera import Camera
-from evenframe.demo._colony import Colony, Look, Order, SwitchLoop
-
-HELP = {
-    "Click": "order",
-    "Arrows, right drag": "pan",
-    "Wheel, Z X": "zoom",
-    "Space": "pause",
-    "Period": "step",
-    "- +": "speed",
-    "N": "switch loop",
-    "Esc": "quit",
-}
+from evenframe.demo._colony import Look, Order, SwitchLoop
 
 _SLOWEST, _FASTEST = 0.125, 8
 _PAN_SPEED = 900  # pixels a second
@@ -30,25 +21,28 @@ _PAN_KEYS = {
 class Controls:
     """Turns pygame's events into camera moves, loop settings and inputs."""
 
-    def __init__(self, loop: Loop, camera: Camera, colony: Colony, *, replaying: bool) -> None:
+    def __init__(self, loop: Loop, camera: Camera, *, replaying: bool) -> None:
         self._loop = loop
         self._camera = camera
-        self._colony = colony
         self._follows_recording = replaying  # until the viewer takes the camera
         self._told: Look | None = None
         self._told_on_tick = -1
 
-    def update(self, dt: float) -> None:
-        """Handle what has happened in the last `dt` real seconds."""
+    def look_from(self, look: Look) -> None:
+        """Put the camera where it was in a game that has been loaded."""
+        self._camera.drift_to(complex(look.x, look.y), look.height, 1)
+        self._told, self._told_on_tick = None, -1
+
+    def update(self, events: Iterable[pygame.Event], dt: float, look: Look) -> None:
+        """Handle what has happened in the last `dt` real seconds. `look` is the colony's."""
         camera, before = self._camera, (self._camera.centre, self._camera.zoom)
-        for event in pygame.event.get():
+        for event in events:
             self._handle(event)
         held = pygame.key.get_pressed()
         if direction := sum(way for key, way in _PAN_KEYS.items() if held[key]):
             camera.pan(direction * _PAN_SPEED * min(dt, 0.1))
         self._follows_recording &= before == (camera.centre, camera.zoom)
         if self._follows_recording:
-            look = self._colony.look
             camera.drift_to(complex(look.x, look.y), look.height, min(10 * dt, 1))
         self._tell_of_camera()
 

@@ -1,19 +1,24 @@
 """The main loop. Start reading here, and go on with `_colony.py`."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pygame
 
 from evenframe import Frame, TimeSource
+from evenframe.demo import SAVE_FILE
 from evenframe.demo._camera import SCREEN
 from evenframe.demo._colony import TICK_RATE
 from evenframe.demo._controls import Controls
+from evenframe.demo._quicksave import QuickSave
 from evenframe.demo._recipe import Recipe
 from evenframe.demo._report import Report
+from evenframe.demo._timeline import Timeline
 from evenframe.demo._view import View
 from evenframe.hosts.pygame import PygameLoop
 from evenframe.profiling import Profiler, draw_overlay
+from evenframe.replay import Playback
 
 _OVERLAY_AT = (SCREEN[0] - 308, 12)
 
@@ -28,7 +33,9 @@ class Game:
         *,
         fps: float = 60,
         unpaced: bool = False,
+        recording: bool = False,
         replaying: bool = False,
+        save_file: Path = Path(SAVE_FILE),
         clock: TimeSource | None = None,
     ) -> None:
         self.loop = PygameLoop(
@@ -41,15 +48,21 @@ class Game:
         )
         self.loop.collect_garbage = True  # in slack, and not wherever it falls due
         self.colony = recipe.build(self.loop)
-        self.view = View(screen, self.loop, self.colony)
-        self.view.hud.note = "replay" if replaying else ""
+        self.view = View(screen, self.loop, self.colony.grid, replaying=replaying)
         self.profiler = Profiler(self.loop)
-        self._controls = Controls(self.loop, self.view.camera, self.colony, replaying=replaying)
-        self._report = Report(self.loop, self.colony)
+        self._controls = Controls(self.loop, self.view.camera, replaying=replaying)
+        self._report = Report(self.loop)
+        self._quick_save = QuickSave(self.loop, save_file, self.view.hud)
+        self._may_load = not recording and not replaying
+        self._timeline: Timeline | None = None
         self._screen = screen
         self._fps = fps
         self._usual_clock = pygame.Clock()
-        self.view.draw(1.0)  # the first drawing is the slowest, so it is not left to a frame
+        self.view.draw(self.colony, 1.0)  # the first is the slowest, so no frame pays for it
+
+    def show_timeline(self, playback: Playback) -> None:
+        """Let the viewer move about in the recording that is playing."""
+        self._timeline = Timeline(self.loop, playback, self.view.hud)
 
     def run(self) -> dict[str, Any]:
         """Play until the loop is stopped or Ctrl-C is pressed, and return the report."""
@@ -59,14 +72,34 @@ class Game:
                 self.play(frame)
                 draw_overlay(self.loop, self._screen, _OVERLAY_AT)
                 self._finish(frame)
-        return self._report.figures(self.profiler)
+        return self._report.figures(self.colony, self.profiler)
 
     def play(self, frame: Frame) -> None:
         """Do the game's own part of a frame."""
-        self._controls.update(frame.dt)
+        events = [event for event in pygame.event.get() if not self._handle(event)]
+        self._controls.update(events, frame.dt, self.colony.look)
+        if self._timeline is not None:
+            self._timeline.update(frame.dt)
         for tick in frame.ticks():  # each has delivered finished paths, and run the crowds
             self.colony.obey(tick.inputs)
-        self.view.draw(frame.alpha)
+        self.view.draw(self.colony, frame.alpha)
+        if self._timeline is not None:
+            self._timeline.draw(self._screen)
+
+    def _handle(self, event: pygame.Event) -> bool:
+        """Save, load or seek, which is done between ticks. Return whether the event is used up."""
+        key = event.key if event.type == pygame.KEYDOWN else None
+        if key == pygame.K_F5:
+            self._quick_save.save(self.colony)
+        elif key == pygame.K_F9 and not self._may_load:
+            self.view.hud.say("A save cannot be loaded with --record or --replay")
+        elif key == pygame.K_F9:
+            if (loaded := self._quick_save.load(self.colony)) is not self.colony:
+                self.colony = loaded
+                self._controls.look_from(loaded.look)
+        else:
+            return self._timeline is not None and self._timeline.handle(event)
+        return True
 
     def _finish(self, frame: Frame) -> None:
         """Only a game that compares two loops needs this: the loop finishes frames by itself."""
@@ -78,4 +111,4 @@ class Game:
         if usual:
             with self.profiler.span("Clock.tick"):
                 self._usual_clock.tick(self._fps)
-        self._report.frame_shown(period=1 / self._fps if usual else None)
+        self._report.frame_shown(self.colony, period=1 / self._fps if usual else None)

@@ -5,39 +5,61 @@ import pygame
 from evenframe import Loop
 from evenframe.demo._camera import SCREEN
 from evenframe.demo._colony import Colony
-from evenframe.demo._controls import HELP
 
 _PANEL = (20, 24, 34, 240)
-_TEXT, _FAINT, _GOOD, _BAD = "#f2f4f8", "#a3adc2", "#7be0a4", "#ff9170"
+TEXT, FAINT, GOOD, _BAD = "#f2f4f8", "#a3adc2", "#7be0a4", "#ff9170"
 _WIDTH, _MARGIN, _LINE = 270, 12, 21
+_MESSAGE_SECONDS = 4
+
+_MOVING = {"Arrows, right drag": "pan", "Wheel, Z X": "zoom", "Space": "pause"}
+_LIVE_KEYS = {
+    "Click": "order", **_MOVING, "Period": "step", "- +": "speed", "N": "switch loop",
+    "F5": "save", "F9": "load", "Esc": "quit",
+}  # fmt: skip
+_REPLAY_KEYS = {
+    **_MOVING, "Comma, Period": "step", "Page Up, Down": "jump", "- +": "speed", "F5": "save",
+    "Esc": "quit",
+}  # fmt: skip
 
 
 class Hud:
     """Text is slow to render and hard to read while it flickers, so it is renewed rarely."""
 
-    def __init__(self, loop: Loop, colony: Colony) -> None:
-        self.note = ""
+    def __init__(self, loop: Loop, *, replaying: bool) -> None:
         self._loop = loop
-        self._colony = colony
+        self._note = "replay" if replaying else ""
         self._font, self._title_font = pygame.Font(None, 21), pygame.Font(None, 27)
-        self._keys = self._render_keys()
+        self._keys = self._render_keys(_REPLAY_KEYS if replaying else _LIVE_KEYS)
         self._panel = pygame.Surface((0, 0))
         self._shown: tuple[object, ...] = ()
-        loop.frame_schedule.every(self._renew, seconds=0.25, name="panel")
+        self._message, self._said_at = pygame.Surface((0, 0)), 0.0
+        loop.frame_schedule.every(self._grow_stale, seconds=0.25, name="panel")
 
-    def draw(self, screen: pygame.Surface) -> None:
+    def say(self, text: str) -> None:
+        """Show a line for some seconds."""
+        text = "".join(letter if letter.isprintable() else "?" for letter in text[:400])
+        words = self._font.render(text, True, TEXT, wraplength=560)
+        self._message = plate(words.get_width() + 2 * _MARGIN, words.get_height() + 16)
+        self._message.blit(words, (_MARGIN, 8))
+        self._said_at = self._loop.frame_schedule.time
+
+    def draw(self, screen: pygame.Surface, colony: Colony) -> None:
         """Draw over the map."""
-        if self._settings() != self._shown:  # the answer to a key cannot wait
-            self._renew(0)
+        loop = self._loop
+        settings = loop.paused and loop.tick_count, loop.paused, loop.speed, colony.naive
+        if settings != self._shown:  # the answer to a key cannot wait
+            self._renew(colony)
+            self._shown = settings
+        if loop.frame_schedule.time < self._said_at + _MESSAGE_SECONDS:
+            screen.blit(self._message, self._message.get_rect(midtop=(SCREEN[0] // 2, _MARGIN)))
         screen.blit(self._panel, (_MARGIN, _MARGIN))
         screen.blit(self._keys, self._keys.get_rect(midbottom=(SCREEN[0] // 2, SCREEN[1] - 8)))
 
-    def _settings(self) -> tuple[object, ...]:
-        loop = self._loop
-        return loop.paused and loop.tick_count, loop.speed, self._colony.naive
+    def _grow_stale(self, dt: float) -> None:
+        self._shown = ()
 
-    def _renew(self, dt: float) -> None:
-        loop, colony = self._loop, self._colony
+    def _renew(self, colony: Colony) -> None:
+        loop = self._loop
         rows = {
             "Agents": f"{len(colony.errand):,}, {colony.walkers.moving().mean():.0%} moving",
             "In full detail": "all" if colony.naive else f"{colony.detail.counts[0]:,}",
@@ -47,29 +69,29 @@ class Hud:
         }
         if colony.scenario_lengths:
             rows["Scenario rows"] = f"{colony.scenario_answered} of {len(colony.scenario_lengths)}"
-        panel = self._panel = _plate(_WIDTH, 48 + _LINE * len(rows))
-        title = ("The usual loop", _BAD) if colony.naive else ("evenframe", _GOOD)
+        panel = self._panel = plate(_WIDTH, 48 + _LINE * len(rows))
+        title = ("The usual loop", _BAD) if colony.naive else ("evenframe", GOOD)
         panel.blit(self._title_font.render(title[0], True, title[1]), (_MARGIN, _MARGIN))
-        note = self._font.render(self.note, True, _FAINT)
+        note = self._font.render(self._note, True, FAINT)
         panel.blit(note, note.get_rect(topright=(_WIDTH - _MARGIN, _MARGIN + 3)))
         for index, (name, value) in enumerate(rows.items()):
-            y, figure = 41 + _LINE * index, self._font.render(value, True, _TEXT)
-            panel.blit(self._font.render(name, True, _FAINT), (_MARGIN, y))
+            y, figure = 41 + _LINE * index, self._font.render(value, True, TEXT)
+            panel.blit(self._font.render(name, True, FAINT), (_MARGIN, y))
             panel.blit(figure, figure.get_rect(topright=(_WIDTH - _MARGIN, y)))
-        self._shown = self._settings()
 
-    def _render_keys(self) -> pygame.Surface:
+    def _render_keys(self, actions: dict[str, str]) -> pygame.Surface:
         words = []
-        for key, action in HELP.items():
-            words.append(self._font.render(f"   {key}  ", True, _TEXT))
-            words.append(self._font.render(f"{action}   ", True, _FAINT))
-        plate, x = _plate(sum(word.get_width() for word in words), 28), 0
+        for key, action in actions.items():
+            words.append(self._font.render(f"   {key}  ", True, TEXT))
+            words.append(self._font.render(f"{action}   ", True, FAINT))
+        keys, x = plate(sum(word.get_width() for word in words), 28), 0
         for word in words:
-            x = plate.blit(word, (x, 7)).right
-        return plate
+            x = keys.blit(word, (x, 7)).right
+        return keys
 
 
-def _plate(width: int, height: int) -> pygame.Surface:
-    plate = pygame.Surface((width, height), pygame.SRCALPHA)
-    pygame.draw.rect(plate, _PANEL, plate.get_rect(), border_radius=8)
-    return plate
+def plate(width: int, height: int) -> pygame.Surface:
+    """Return a dark ground for text."""
+    ground = pygame.Surface((width, height), pygame.SRCALPHA)
+    pygame.draw.rect(ground, _PANEL, ground.get_rect(), border_radius=8)
+    return ground

@@ -10,31 +10,34 @@ from evenframe.demo._colony import Colony
 from evenframe.profiling import Profiler
 
 _LATE = 0.001  # seconds past the deadline
+_COUNT_TICKS = 3  # from one count of those who move to the next
 
 
 class Report:
     """Times frames from outside the loop, so that both loops are measured alike."""
 
-    def __init__(self, loop: Loop, colony: Colony) -> None:
+    def __init__(self, loop: Loop) -> None:
         self._loop = loop
-        self._colony = colony
         self._start_ns = self._last_ns = 0
         self._worst_seconds = 0.0
         self._late_in_usual_loop = 0
         self._moving: deque[float] = deque(maxlen=30)
+        self._counted_on = 0
         loop.frame_schedule.once(self._start, name="report")
-        loop.schedule.every(self._count_moving, seconds=0.1, name="report")
 
-    def frame_shown(self, period: float | None = None) -> None:
+    def frame_shown(self, colony: Colony, period: float | None = None) -> None:
         """Note the end of a frame. The usual loop has no deadlines, so it gives its `period`."""
         now_ns = self._loop.clock.now_ns()
         seconds, self._last_ns = (now_ns - self._last_ns) / 1e9, now_ns
         self._worst_seconds = max(self._worst_seconds, seconds)
         self._late_in_usual_loop += period is not None and seconds > period + _LATE
+        if abs(self._loop.tick_count - self._counted_on) >= _COUNT_TICKS:
+            self._moving.append(float(colony.walkers.moving().mean()))
+            self._counted_on = self._loop.tick_count
 
-    def figures(self, profiler: Profiler) -> dict[str, Any]:
+    def figures(self, colony: Colony, profiler: Profiler) -> dict[str, Any]:
         """Return plain data, which `docs/demo.md` explains key by key."""
-        loop, colony, stats = self._loop, self._colony, self._loop.stats()
+        loop, stats = self._loop, self._loop.stats()
         seconds = (self._last_ns - self._start_ns) / 1e9
         per_second = 1 / seconds if seconds else 0
         hitch = max(profiler.hitches, key=lambda hitch: hitch.seconds, default=None)
@@ -61,6 +64,3 @@ class Report:
 
     def _start(self, dt: float) -> None:
         self._start_ns = self._last_ns = self._loop.clock.now_ns()
-
-    def _count_moving(self, dt: float) -> None:
-        self._moving.append(float(self._colony.walkers.moving().mean()))

@@ -31,7 +31,7 @@ class Searches:
     def __init__(self, loop: Loop, grid: Grid) -> None:
         self._jobs = loop.jobs
         self._jobs.floor = 0.002  # even with no slack: a colony that stands still is no game
-        self._find_path = Pathfinder(grid).find_path
+        self.pathfinder = Pathfinder(grid)
         self._groups: dict[Errand, Budget] = {}
         for errand, weight in _WEIGHTS.items():
             self._groups[errand] = loop.jobs.group(errand.name.lower(), weight=weight)
@@ -46,12 +46,13 @@ class Searches:
         """Call `on_route` with a route or `None`. It replaces the asker's last such question."""
         patience = _WANDERING_PATIENCE if errand is Errand.WANDER else math.inf
         answer = partial(self._answer, on_route)
+        find_path = self.pathfinder.find_path
         if self.inline:
-            answer(_run_to_end(self._find_path(start, goal, patience)))
+            answer(_run_to_end(find_path(start, goal, patience)))
         else:
             jobs = self._groups[errand]
             name = f"A* ({jobs.name})"
-            jobs.spawn(self._find_path, start, goal, patience, key=asker, on_done=answer, name=name)
+            jobs.spawn(find_path, start, goal, patience, key=asker, on_done=answer, name=name)
 
     def waiting(self, errand: Errand) -> int:
         """Return how many searches for an errand have no answer yet."""

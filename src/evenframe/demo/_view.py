@@ -11,6 +11,7 @@ from evenframe import Loop
 from evenframe.demo._camera import SCREEN, Camera
 from evenframe.demo._colony import EARSHOT, Colony
 from evenframe.demo._creatures import Creatures
+from evenframe.demo._grid import Grid
 from evenframe.demo._hud import Hud
 from evenframe.demo._scenery import Scenery
 
@@ -53,26 +54,25 @@ def open_screen(*, headless: bool) -> Iterator[pygame.Surface]:
 class View:
     """One frame's picture, from the back to the front."""
 
-    def __init__(self, screen: pygame.Surface, loop: Loop, colony: Colony) -> None:
-        self.camera = Camera(colony.grid)
+    def __init__(self, screen: pygame.Surface, loop: Loop, grid: Grid, *, replaying: bool) -> None:
+        self.camera = Camera(grid)
         self._screen = screen
         self._loop = loop
-        self._colony = colony
-        self._scenery = Scenery(colony.grid)
+        self._scenery = Scenery(grid)
         self._creatures = Creatures(screen)
-        self.hud = Hud(loop, colony)
+        self.hud = Hud(loop, replaying=replaying)
 
-    def draw(self, alpha: float) -> None:
+    def draw(self, colony: Colony, alpha: float) -> None:
         """Draw the colony `alpha` of the way between its last two ticks."""
         self._scenery.draw(self._screen, self.camera)
-        self._draw_order(alpha)
-        self._creatures.draw(self._screen, self.camera, self._colony, alpha)
-        self.hud.draw(self._screen)
+        self._draw_order(colony, alpha)
+        self._creatures.draw(self._screen, self.camera, colony, alpha)
+        self.hud.draw(self._screen, colony)
 
-    def _draw_order(self, alpha: float) -> None:
-        if self._colony.last_order is None:
+    def _draw_order(self, colony: Colony, alpha: float) -> None:
+        if colony.last_order is None:
             return
-        order, given_at = self._colony.last_order
+        order, given_at = colony.last_order
         spread = (self._loop.time + alpha / self._loop.tick_rate - given_at) / _CALL_SECONDS
         if spread < 1:
             at = self.camera.to_screen(complex(order.x, order.y))

@@ -43,8 +43,8 @@ class Info:
     """`False` if a crash or a full disk cut it short, or it is still being written."""
     size: int
     """In bytes."""
-    keyframes: int
-    """How many saved games it holds, from which `Playback.seek` can start."""
+    keyframes: tuple[int, ...]
+    """The ticks after which it holds a saved game, in order. `Playback.seek` starts from them."""
     _path: str = field(repr=False, compare=False)
     _metadata: bytes = field(repr=False)
 
@@ -110,7 +110,7 @@ def survey(file: BinaryIO, path: str) -> tuple[Info, list[Stop]]:
         checks=checks,
         complete=events.complete,
         size=file.seek(0, os.SEEK_END),
-        keyframes=len(stops),
+        keyframes=tuple(dict.fromkeys(stop.tick for stop in stops)),
         _path=path,
         _metadata=header.metadata,
     )

@@ -9,6 +9,7 @@ from evenframe._loop.port import Port
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import Header, Mark
 
+LEFT_OUT = "a keyframe is left out: "
 _LONG_SECONDS = 3  # of game time for which a job may put off a keyframe without a warning
 _REST_TICKS = 15  # after a capture that was in vain
 
@@ -56,7 +57,7 @@ class Keyframer:
             with port.timed("keyframe"), port.inputs_set_aside():
                 capture = Capture(port, self._world, self._assets)
         except ValueError as error:
-            self.warn(f"a keyframe is left out: {error}")
+            self.warn(f"{LEFT_OUT}{error}")
             self._taken.append(loop.tick_count)
             return None
         if capture.restarted:

@@ -8,7 +8,7 @@ from evenframe._base.extras import needs_extra
 from evenframe.replay._blocks import Writer
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import Check, End, Event, Header, Keyframe, Tick, Work
-from evenframe.replay._keyframes import Taken
+from evenframe.replay._keyframes import LEFT_OUT, Taken
 
 with needs_extra("replay"):
     from msgspec.msgpack import encode
@@ -96,7 +96,7 @@ class Log:
         try:
             data = _advance(taken.packing, whole=whole)
         except ValueError as error:
-            warnings.warn(f"a keyframe is left out: {error}", RecordingWarning, stacklevel=2)
+            warnings.warn(f"{LEFT_OUT}{error}", RecordingWarning, stacklevel=2)
             return
         if data is None:
             self._packing = taken, offset

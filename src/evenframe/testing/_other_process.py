@@ -11,7 +11,9 @@ import subprocess
 import sys
 from typing import Any
 
+from evenframe._codec.graph import game as games_code
 from evenframe.replay import Desync
+from evenframe.testing._loading import load_each
 from evenframe.testing._reruns import FirstRun
 
 _MARK = "EVENFRAME_CHECKING"
@@ -53,10 +55,13 @@ def _follow(module: object, name: str) -> Any:
     return functools.reduce(lambda at, step: getattr(at, step, None), name.split("."), module)
 
 
-def run(address: dict[str, str], path: str, hash_seed: int) -> None:
-    """Play the first run in another process."""
+def run(address: dict[str, str], path: str, hash_seed: int, *, loads: bool = False) -> None:
+    """Play a recording in another process: whole, or with `loads` from each of its saves."""
     verdict = f"{path}.{hash_seed}.json"  # a file, since the game may print
-    order = {**address, "path": path, "verdict": verdict, "sys.path": list(map(str, sys.path))}
+    order = {
+        **address, "path": path, "verdict": verdict, "sys.path": list(map(str, sys.path)),
+        "loads": loads, "allowed": games_code.allowed(),
+    }  # fmt: skip
     ended = subprocess.run(
         [sys.executable, "-c", _START],
         input=json.dumps(order).encode(),
@@ -73,13 +78,15 @@ def run(address: dict[str, str], path: str, hash_seed: int) -> None:
         raise Desync(*difference)
 
 
-def serve(order: dict[str, str]) -> None:
+def serve(order: dict[str, Any]) -> None:
     """Be the other process: play the first run, and write down the difference, if any."""
     game = _follow(_load(order["module"], order["file"]), order["name"])
     del os.environ[_MARK]
-    difference = None
+    for module in order["allowed"]:
+        games_code.allow(module)
+    difference, first = None, FirstRun(game, order["path"])
     try:
-        FirstRun(game, order["path"]).again()
+        load_each(first) if order["loads"] else first.again()
     except Desync as desync:
         difference = desync.args
     with open(order["verdict"], "w", encoding="utf-8") as file:

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 from evenframe import replay
+from evenframe._base.seams import Go, Hold
+from evenframe._codec import values
 from evenframe._loop.frame import Frame
 from evenframe._loop.loop import Loop, Mode
+from evenframe._loop.port import Port
 from evenframe.testing._fake_clock import FakeClock
+
+Presses = Mapping[int, Sequence[object]]
+"""One player's values, by tick."""
+
+
+class LeftOut(Exception):
+    """A run cannot be made with this game, which is no fault unless the run was asked for."""
 
 
 def named(name: str, run: Callable[[], None]) -> None:
@@ -17,6 +28,8 @@ def named(name: str, run: Callable[[], None]) -> None:
         run()
     except replay.Desync as desync:
         raise replay.Desync(desync.tick, desync.part, desync.args[2], name) from None
+    except LeftOut:
+        raise
     except Exception as error:
         error.add_note(f"the first run did not raise this; check_determinism's run did: {name}")
         raise
@@ -45,6 +58,55 @@ def begin_frame(loop: Loop, seconds: float) -> Frame:
     return frame
 
 
+def assets_of(world: Any) -> Any:
+    """Return what the game's saves only name."""
+    assets = getattr(world, "assets", None)
+    return assets() if callable(assets) else assets if isinstance(assets, Mapping) else None
+
+
+class _Players:
+    """A tick source that gives each player's values. Those in `loop.inputs` are the first's."""
+
+    pace = Fraction(1)
+
+    def __init__(self, port: Port, others: Sequence[Presses]) -> None:
+        self._port, self._others, self._codec = port, others, values.Decoder()
+
+    def ask(self, number: int, due: bool) -> Go | Hold:
+        if not due:
+            return Hold.WAIT
+        theirs = (tuple(map(self._copy, one.get(number, ()))) for one in self._others)
+        return Go((self._port.take_inputs(), *theirs))
+
+    def _copy(self, value: object) -> Any:
+        return self._codec.decode(self._codec.encode(value))
+
+
+class Plan(NamedTuple):
+    """How a run that is recorded goes."""
+
+    ticks: int
+    players: Sequence[Presses]
+    tick_rate: float
+    seed: int
+
+    def new_loop(self) -> Loop:
+        """Return a loop for it."""
+        loop = Loop(self.tick_rate, mode="unpaced", clock=FakeClock(), seed=self.seed)
+        if self.players[1:]:
+            Port(loop).set_source(_Players(Port(loop), self.players[1:]))
+        return loop
+
+    def run(self, loop: Loop, world: Any) -> None:
+        """Take its ticks, one a frame."""
+        while loop.tick_count < self.ticks and not loop.stopped:
+            for value in self.players[0].get(loop.tick_count + 1, ()):
+                loop.inputs.push(value)
+            frame = begin_frame(loop, 1 / loop.tick_rate)
+            show(world, frame)
+            frame.finish()
+
+
 class FirstRun:
     """A game, and the recording that every other run is compared with."""
 
@@ -64,22 +126,15 @@ class FirstRun:
             raise TypeError(f"{type(world).__name__} must have both save and load, or neither")
         return world
 
-    def record(
-        self, ticks: int, script: Mapping[int, Sequence[object]], tick_rate: float, seed: int
-    ) -> bool:
-        """Make the first run, and return whether the game can be rolled back."""
-        loop = Loop(tick_rate, mode="unpaced", clock=FakeClock(), seed=seed)
+    def record(self, plan: Plan) -> Any:
+        """Make the first run, and return its world."""
+        loop = plan.new_loop()
         with replay.record(loop, self.path, state=lambda: world.state()) as recording:
             world = self.build(loop)
-            while loop.tick_count < ticks and not loop.stopped:
-                for value in script.get(loop.tick_count + 1, ()):
-                    loop.inputs.push(value)
-                frame = begin_frame(loop, 1 / loop.tick_rate)
-                show(world, frame)
-                frame.finish()
+            plan.run(loop, world)
         if recording.error is not None:
             raise recording.error
-        return hasattr(world, "save")
+        return world
 
     def new_loop(self, mode: Mode) -> Loop:
         """Return a loop like the first run's."""
@@ -97,9 +152,20 @@ class FirstRun:
     def _play(self, loop: Loop, seconds: float | None, job_seconds: float | None) -> None:
         with replay.play(loop, self.path, state=lambda: world.state()) as playback:
             world = self.build(loop)
-            while not loop.stopped:
-                frame = begin_frame(loop, seconds or 1 / loop.tick_rate)
-                show(world, frame)
-                frame.finish(job_seconds)
-        if not playback.finished:
-            raise replay.Desync(loop.tick_count, "loop.stop", "only this run stopped the loop")
+            play_on(loop, world, playback, seconds, job_seconds)
+
+
+def play_on(
+    loop: Loop,
+    world: Any,
+    playback: replay.Playback,
+    seconds: float | None = None,
+    job_seconds: float | None = None,
+) -> None:
+    """Play to the end, with frames of some seconds or else of one tick."""
+    while not loop.stopped:
+        frame = begin_frame(loop, seconds or 1 / loop.tick_rate)
+        show(world, frame)
+        frame.finish(job_seconds)
+    if not playback.finished:
+        raise replay.Desync(loop.tick_count, "loop.stop", "only this run stopped the loop")

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evenframe import replay
 from evenframe._base.seams import Go, Hold, Rewind
@@ -18,7 +18,9 @@ from evenframe._loop.port import Port
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._events import Check, Tick
 from evenframe.replay._reading import Events
-from evenframe.testing._reruns import FirstRun, begin_frame, draw
+from evenframe.saving._assets import checked
+from evenframe.saving._games import snapshot_world
+from evenframe.testing._reruns import FirstRun, assets_of, begin_frame, draw
 
 _PUSHED_AGAIN = (
     "it pushed an input when it ran again, which a session would send twice: push outside ticks, "
@@ -27,16 +29,17 @@ _PUSHED_AGAIN = (
 
 
 class _Recorded(NamedTuple):
-    inputs: list[bytes]
+    inputs: list[list[bytes]]  # by player
     sums: dict[str, int]
 
 
 def _recorded(path: str) -> Iterator[_Recorded]:
-    inputs: list[bytes] = []
+    inputs: list[list[bytes]] = []
     # Read whole: an error would keep the file open, and Windows removes no file that is.
     for event in Events(io.BytesIO(Path(path).read_bytes()), path):
         if isinstance(event, Tick):
-            inputs = event.inputs or []
+            each = iter(event.inputs or ())
+            inputs = [list(islice(each, count)) for count in event.players or (None,)]
         elif isinstance(event, Check):
             yield _Recorded(inputs, dict(zip(event.parts or (), event.sums, strict=True)))
 
@@ -58,6 +61,28 @@ class _Answers:
         return Hold.WAIT
 
 
+def _keep(port: Port, world: Any) -> Callable[[], object]:
+    """Return a function that puts the world back as it is now, as a session would."""
+    if hasattr(world, "save"):
+        return partial(world.load, world.save())
+    return snapshot_world(port, world, checked(assets_of(world)))
+
+
+def _guess(inputs: list[list[bytes]], turn: int) -> list[list[bytes]]:
+    """Each player in turn is the local one, whose inputs are known. Then nobody's are."""
+    local = turn % (len(inputs) + 1) if inputs[1:] else None
+    return [own if player == local else [] for player, own in enumerate(inputs)]
+
+
+def suits_a_session(first: FirstRun) -> bool:
+    """Whether the game keeps the rules of a session, such as that every job has `deliver_in`."""
+    try:
+        run(first, 0)
+    except Exception:  # the refusal, or a difference if the game has caught that
+        return False
+    return True
+
+
 def run(first: FirstRun, depth: int) -> None:
     """Run the game with `depth` ticks undone at a time."""
     loop, answers = first.new_loop("unpaced"), _Answers()
@@ -68,8 +93,8 @@ def run(first: FirstRun, depth: int) -> None:
     port.set_source(answers, undoable=True)
     decode = values.Decoder().decode
 
-    def take_tick(inputs: list[bytes]) -> dict[str, int]:
-        answers.queue.append(Go((tuple(map(decode, inputs)),)))
+    def take_tick(inputs: list[list[bytes]]) -> dict[str, int]:
+        answers.queue.append(Go(tuple(tuple(map(decode, own)) for own in inputs)))
         frame = begin_frame(loop, 1 / loop.tick_rate)
         port.go_on()  # a frame task may have stopped it, over a tick that is to be undone
         port.take_inputs()  # what the game pushes is among the recorded inputs
@@ -83,13 +108,14 @@ def run(first: FirstRun, depth: int) -> None:
         return sums
 
     recorded, final = _recorded(first.path), 0
-    while stretch := list(islice(recorded, depth)):
-        saved = world.save()
+    while stretch := list(islice(recorded, depth or 1)):
         # One tick is undone with its true inputs, which shows what an input leaves behind.
         # Several are undone as a wrong guess, which shows what a lack of inputs does.
-        for inputs, _ in stretch:
-            take_tick(inputs if depth == 1 else [])
-        answers.queue += Rewind(final), partial(world.load, saved)  # in a session's order
+        if depth:
+            put_back = _keep(port, world)
+            for inputs, _ in stretch:
+                take_tick(inputs if depth == 1 else _guess(inputs, final // depth))
+            answers.queue += Rewind(final), put_back  # in a session's order
         for inputs, expected in stretch:
             compare(final + 1, expected, take_tick(inputs), final or None)
             final += 1
