@@ -112,6 +112,14 @@ def cancel_all(schedule: Schedule, count: int) -> None:
         task.cancel()
 
 
+def come_and_go(schedule: Schedule, count: int) -> None:
+    tasks = [schedule.every(abs, name="move") for _ in range(count)]
+    for _ in range(count):
+        schedule.every(abs, after="move")
+    for task in tasks:
+        task.cancel()
+
+
 def change_ms(change: Callable[[Schedule, int], None], count: int) -> float:
     schedule = Schedule()
     if change in (cancel_one, cancel_all):
@@ -130,6 +138,7 @@ def links(count: int, rounds: int) -> list[Result]:
         "add a chain from its end": chain,
         "cancel the oldest of the name": cancel_one,
         "cancel all of the name, the newest first": cancel_all,
+        "add both on every tick, and cancel from the oldest": come_and_go,
     }
     results = []
     for name, change in changes.items():
@@ -146,9 +155,9 @@ def links(count: int, rounds: int) -> list[Result]:
 
 
 def run(quick: bool = False) -> list[Result]:
-    scale, rounds = (50, 1) if quick else (1, 5)
+    scale, rounds = (50, 1) if quick else (1, 3)
     return [
-        *links(1000 // scale, min(rounds, 3)),
+        *links(500 // scale, rounds),
         *groups(10_000 // scale, rounds),
         *groups(100_000 // scale, rounds),
         *detail(50_000 // scale, rounds),

@@ -26,7 +26,10 @@ TABLES = {
         "unit seams is_paused held_up ticking periodic paused pending pending_groups agenda loads "
         "links dispatch scripts lined_up _stages _labels ratio step",
     ),
-    "_sim.tasks.links": ("stale astray", "named followers _counts _known_leaders _known_last"),
+    "_sim.tasks.links": (
+        "stale astray",
+        "named followers _counts _known_leaders _known_last _slid",
+    ),
     "_sim.tasks.scripts": (
         "live",
         "_clock _seams _failures _now_ns by_tick by_time times next_time alert _listening _woken "
@@ -73,6 +76,7 @@ def test_each_field_of_a_record_is_saved_or_declared_unsaved(random_game):
             name.rsplit(".", up)[0] for name in known for up in range(1, name.count(".") + 1)
         }
         found = attributes_of(example)
+        found |= {name for name in known if isinstance(getattr(kind.cls, name, None), property)}
         for path in holders:
             found |= {f"{path}.{name}" for name in attributes_of(reach(example, path)) - {"_seams"}}
         assert found - holders == known, kind.name

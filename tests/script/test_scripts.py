@@ -356,3 +356,33 @@ def test_a_script_that_never_began_is_dropped_without_a_warning(recwarn):
     Schedule().start(fail, 1)
     gc.collect(1)
     assert not recwarn.list
+
+
+def test_a_fork_whose_script_never_began_is_dropped_without_a_warning(recwarn):
+    saving = pytest.importorskip("evenframe.saving")
+
+    @saving.resumable
+    async def idle():
+        await script.wait()
+
+    loop = Loop()
+    loop.schedule.start(idle)
+    gc.collect()
+    saving.fork(loop, {})
+    gc.collect()
+    assert not recwarn.list
+
+
+def test_a_script_that_has_not_begun_still_runs_after_a_restore():
+    saving = pytest.importorskip("evenframe.saving")
+
+    @saving.resumable
+    async def answer():
+        return 42
+
+    loop = Loop(mode="unpaced")
+    started = loop.schedule.start(answer)
+    saving.snapshot(loop, {}).restore()
+    gc.collect()
+    loop.run(ticks=1)
+    assert started.result() == 42

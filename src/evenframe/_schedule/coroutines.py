@@ -119,6 +119,12 @@ def close(coroutine: Coroutine[Any, Any, Any]) -> None:
     )
 
 
+def close_if_not_begun(coroutine: Any) -> None:
+    """Spare a game that is dropped Python's warning that a coroutine was never awaited."""
+    if not getattr(coroutine, "cr_suspended", True) and not coroutine.cr_running:
+        coroutine.close()
+
+
 def place(coroutine: object) -> str:
     """Return the file and line of the innermost await in the game's own code."""
     found = ""

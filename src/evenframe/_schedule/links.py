@@ -9,7 +9,7 @@ Changes only mark what they touch, and `reorder` deals with all of them at once.
 """
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from heapq import heapify, heappop, heappush
 from itertools import islice
@@ -42,6 +42,7 @@ class Links:
         self._counts: Counter[tuple[Link, bool, int | ScopeRecord]] = Counter()
         self._known_leaders: dict[Link, list[Leader]] = {}  # as when `astray` was last checked
         self._known_last: dict[Link, TaskRecord | None] = {}
+        self._slid: list[TaskRecord] | None = None
 
     def index(self, task: TaskRecord, change: int) -> None:
         """Enter a task's name and prerequisites with 1, or take them out with -1."""
@@ -67,16 +68,18 @@ class Links:
                         del self._counts[key]
 
     def forget(self) -> None:
-        """Drop what was worked out before a rollback."""
+        """Drop what was worked out before a rollback or a change of rate."""
         self._known_leaders.clear()
         self._known_last.clear()
+        self._slid = None
 
     def _tasks(self, link: Link) -> Collection[TaskRecord]:
         if isinstance(link, str):
             return self.named.get(link, ())
         return () if link._ended() else (link,)
 
-    def _followed(self, task: TaskRecord) -> list[Link]:
+    def followed(self, task: TaskRecord) -> list[Link]:
+        """Return a task's handle and name, as far as they have followers."""
         return [link for link in (task, task._options.name or "") if link in self.followers]
 
     def prerequisites(self, after: Iterable[Link], most: int | None = None) -> list[TaskRecord]:
@@ -161,7 +164,7 @@ class Links:
                         seen.add(task)
                         yield task, source
                         onward = () if up is False else task._options.after
-                        for other in onward if up else (*onward, *self._followed(task)):
+                        for other in onward if up else (*onward, *self.followed(task)):
                             if other not in seen_links:
                                 seen_links.add(other)
                                 queue.append((other, task))
@@ -185,15 +188,51 @@ class Links:
                     break
         return task in self.astray
 
-    def touch(self, task: TaskRecord) -> list[TaskRecord]:
+    def may_lead_astray(self, task: TaskRecord) -> bool:
+        """Whether a new task will be a leader, and is not the first of its name."""
+        older = len(self.named.get(task._options.name or "", ()))
+        return 0 < older < _MOST_LEADERS and isinstance(task, PeriodicRecord) and task._rank() > 1
+
+    def any_restless(self, has_slid: Callable[[TaskRecord], bool]) -> bool:
+        """Whether a change of order could move a phase. In most games it never can.
+
+        That takes a follower that is astray, or whose period in seconds has slid against the tick
+        numbers since the rate changed.
+        """
+        if self._slid is None:
+            self._slid = list({task: None for some in self.followers.values() for task in some})
+            self.astray = {}
+            for task in self._slid:
+                self.out_of_phase(task)
+        while self._slid and not has_slid(self._slid[-1]):
+            self._slid.pop()
+        return bool(self._slid or self.astray)
+
+    def below(self, links: Iterable[Link]) -> list[TaskRecord]:
+        """Return the followers of some links, and theirs in turn."""
+        return [task for task, _ in self._reach(links, False)]
+
+    def holders(self, tasks: Iterable[TaskRecord]) -> dict[TaskRecord, list[Key]]:
+        """Return each task's own key, and those that hold it back. Nothing may be `stale`."""
+        holders: dict[TaskRecord, list[Key]] = {}
+        for task in tasks:
+            keys = holders[task] = [_own_key(task)]
+            above: TaskRecord | None = task
+            while above is not None and above._behind:
+                above = self._last_before(above)
+                if above is not None and _own_key(above) > keys[-1]:
+                    keys.append(_own_key(above))
+        return holders
+
+    def touch(self, task: TaskRecord, everyone: object = False) -> list[TaskRecord]:
         """Mark a task that came, went or moved. Return the followers that may have to move too."""
         if task._options.after:
             self.stale[task, False] = None
         tasks: set[TaskRecord] = set()
-        for link in self._followed(task):
+        for link in self.followed(task):
             self.stale[link, True] = None
             followers, leaders = self.followers[link].keys(), self.leaders((link,))
-            known = leaders == self._known_leaders.get(link)
+            known = not everyone and leaders == self._known_leaders.get(link)
             tasks.update(followers & self.astray.keys() if known else followers)
             self._known_leaders[link] = leaders
         return sorted(tasks, key=SERIAL)
@@ -212,7 +251,7 @@ class Links:
         for task in tasks:
             if not task._ended():
                 behind = self._plain_place(task)
-                if behind is None or (behind != task._behind and self._followed(task)):
+                if behind is None or (behind != task._behind and self.followed(task)):
                     tangled += task._options.after
                 else:
                     order[task] = (behind, bool(task._flags & DEEP))
@@ -221,20 +260,23 @@ class Links:
             self._known_last.clear()
         return order
 
-    def _plain_place(self, task: TaskRecord) -> Key | None:
-        """Return a task's `_behind`, if its last prerequisite alone decides that."""
+    def _last_before(self, task: TaskRecord) -> TaskRecord | None:
         for link in task._options.after:
             if link not in self._known_last:
                 self._known_last[link] = max(self._tasks(link), key=TaskRecord._key, default=None)
         lasts = filter(None, map(self._known_last.get, task._options.after))
-        last = max(lasts, key=TaskRecord._key, default=None)
+        return max(lasts, key=TaskRecord._key, default=None)
+
+    def _plain_place(self, task: TaskRecord) -> Key | None:
+        """Return a task's `_behind`, if its last prerequisite alone decides that."""
+        last = self._last_before(task)
         if last is None or last._key() < _own_key(task):
             return ()
         return None if last._behind or last._flags & DEEP else (*_own_key(last)[1:], 0)
 
     def _sort(self, tasks: list[TaskRecord]) -> _Order:
         """Play through the order of tasks that are linked to no others."""
-        left = Counter(link for task in tasks for link in self._followed(task))
+        left = Counter(link for task in tasks for link in self.followed(task))
         waits = {task: sum(link in left for link in task._options.after) for task in tasks}
         ready = [(_own_key(task), task) for task in tasks if not waits[task]]
         heapify(ready)
@@ -248,7 +290,7 @@ class Links:
             else:
                 count, before = count + (key < before), key
                 order[task], order[holder] = ((*top[1:], count), False), ((), count > 0)
-            for link in self._followed(task):
+            for link in self.followed(task):
                 left[link] -= 1
                 for follower in () if left[link] else self.followers[link]:
                     waits[follower] -= 1

@@ -129,12 +129,14 @@ class ScopeRecord(Owner):
         return grains and times_up(grains, self._pace)
 
     def _root_time(self, time: int) -> int:
+        if self._parent is None:
+            return time
         if self._pace == 1:
             return self._origin[2] + time - self._origin[0]
         return self._origin[2] + times_down(time - self._origin[0] - 1, Fraction(1, self._pace)) + 1
 
     def _root_tick(self, ticks: int) -> int:
-        return self._origin[3] + ticks - self._origin[1]
+        return ticks if self._parent is None else self._origin[3] + ticks - self._origin[1]
 
 
 class TaskRecord(Queued):
@@ -194,10 +196,8 @@ class PeriodicRecord(TaskRecord):
     _phase: int
     _shift: int  # grains by which a restart has moved a period in seconds off its phase
 
-    def __init__(
-        self, scope: ScopeRecord, serial: int, fn: Call, options: Options, period: Period
-    ) -> None:
-        self._scope, self._serial, self._fn, self._options = scope, serial, fn, options
+    def __init__(self, scope: ScopeRecord, fn: Call, options: Options, period: Period) -> None:
+        self._scope, self._fn, self._options = scope, fn, options
         self._entry = self._longest = self._listed_as = self._detail = None
         self._flags = self._paused_ticks = self._measured_ns = self._shift = 0
         self._behind, self._period = (), period
@@ -223,28 +223,41 @@ class PeriodicRecord(TaskRecord):
 class TimerRecord(TaskRecord):
     """What `once` makes. It is nothing but an alarm, so that idle timers are small and free."""
 
-    __slots__ = ("_delay", "_due", "_outcome", "_waiters")
+    __slots__ = ("_due", "_length", "_outcome", "_set_at", "_waiters")
     _UNDONE: ClassVar[tuple[str, ...]] = (*TaskRecord._UNDONE, "_due", "_delay", "_outcome")
-    _delay: Ticks  # in grains if TIMED
     _due: Ticks | None  # the scope's time if TIMED, else its tick count; None once it has come
+    # Its delay. Until `_due` moves, a number that many timers share stands for it, to save memory.
+    _length: Ticks | None
+    _set_at: int
     _outcome: tuple[Any, Exception | None] | None  # of its last firing, if that was awaited
     _since: int
     _waiters: tuple[Callable[[], None], ...]
 
-    def __init__(self, scope: ScopeRecord, serial: int, fn: Call, options: Options) -> None:
-        self._scope, self._serial, self._fn, self._options = scope, serial, fn, options
+    def __init__(self, scope: ScopeRecord, fn: Call, options: Options) -> None:
+        self._scope, self._fn, self._options = scope, fn, options
         self._entry = self._due = self._outcome = None
         self._flags = self._paused_ticks = 0
         self._behind = self._waiters = ()
         self._since = scope._now()
 
+    @property
+    def _delay(self) -> Ticks:
+        """In grains if TIMED."""
+        return self._due - self._set_at if self._length is None else self._length  # type: ignore[operator]
+
+    @_delay.setter
+    def _delay(self, length: Ticks) -> None:
+        self._length = length
+
     def _position(self) -> int:
         """Return the time or tick count from which a delay that begins now counts."""
         scope = self._scope
-        return scope._now() + scope._held_up() if self._flags & TIMED else scope._ticks()
+        if not self._flags & TIMED:
+            return scope._ticks()
+        return scope._now() if scope._table.unit == "tick" else scope._now() + scope._held_up()
 
     def _alarm(self) -> tuple[bool, int] | None:
-        return None if self._due is None else (bool(self._flags & TIMED), math.ceil(self._due))
+        return None if self._due is None else (self._flags & TIMED > 0, self._due)  # type: ignore[return-value]
 
 
 class RepeatRecord(TimerRecord):
@@ -255,6 +268,9 @@ class RepeatRecord(TimerRecord):
     _firings: int  # those of this tick that have yet to run
     _left: int | None
     _times: int | None
+
+    def _alarm(self) -> tuple[bool, int] | None:
+        return None if self._due is None else (self._flags & TIMED > 0, math.ceil(self._due))
 
 
 class ScriptRecord(Owner):

@@ -99,9 +99,10 @@ class Schedule(Scope):
             for fresh in (False, True) if table.ticking else (True,):
                 if fresh:
                     table.begin(table.step)
-                for stage in (0, 1):
-                    if table.lined_up[stage]:
-                        table.run(stage)
+                if table.lined_up[0]:
+                    table.run(0)
+                if table.lined_up[1]:
+                    table.run(1)
                 table.end()
         except BaseException as error:
             dispatch.failures.mention(error)

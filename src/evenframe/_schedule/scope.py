@@ -96,7 +96,7 @@ class Scope(ScopeRecord):
         if name is not None or after != ():
             options = table.links.check(self, options, name, after)
         self._admit(fn)
-        task = Periodic(self, table.next_serial(), fn, options, period)
+        task = Periodic(self, fn, options, period)
         table.add_periodic(task, phase)
         return task
 
@@ -123,12 +123,14 @@ class Scope(ScopeRecord):
         table = self._table
         if _unnamed:
             refuse_unnamed("once", table.unit, fn, _unnamed)
-        timed, delay = delay_of(table.unit, count_in(table.unit, ticks, frames), seconds)
+        if frames is not None or table.unit != "tick":
+            ticks = count_in(table.unit, ticks, frames)
+        timed, delay = delay_of(table.unit, ticks, seconds)
         options = options_of(stage, priority, 1)
         if name is not None or after != ():
             options = table.links.check(self, options, name, after)
         self._admit(fn)
-        task = Timer(self, table.next_serial(), fn, options)
+        task = Timer(self, fn, options)
         table.add_timer(task, timed, delay)
         return task
 
@@ -171,7 +173,7 @@ class Scope(ScopeRecord):
         if name is not None or after != ():
             options = table.links.check(self, options, name, after)
         self._admit(fn)
-        task = Repeat(self, table.next_serial(), fn, options)
+        task = Repeat(self, fn, options)
         task._times, task._left, task._firings = times, times, 0
         table.add_timer(task, timed, length)
         return task

@@ -117,9 +117,7 @@ class Script(ScriptRecord, Waitable, Generic[T]):
         return f"<Script {self._name!r}: {self.why()}>"
 
     def __del__(self) -> None:
-        coroutine = getattr(self, "_coroutine", None)
-        if not getattr(coroutine, "cr_suspended", True):  # it never began, which is no mistake
-            coroutine.close()  # type: ignore[union-attr]
+        coroutines.close_if_not_begun(getattr(self, "_coroutine", None))
 
     @property
     def _table(self) -> Table:

@@ -42,6 +42,12 @@ class ScriptTable:
         self._due: list[ScriptRecord] = []
         self._cursor: Iterator[ScriptRecord] = iter(())
 
+    def __del__(self) -> None:
+        # A fork's scripts are younger than their coroutines, so their own `__del__` comes too late.
+        if getattr(getattr(self, "_clock", None), "scripts", None) is self:  # and not replaced
+            for script in self.live:
+                coroutines.close_if_not_begun(script._coroutine)
+
     # A tick
 
     def begin(self, number: int, time: int) -> bool:

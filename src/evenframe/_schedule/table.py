@@ -1,6 +1,6 @@
 """`Table`: the ticks of one schedule, and every change in the life of its tasks and groups."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -28,6 +28,7 @@ from evenframe._schedule.records import (
     Batch,
     Bucket,
     Call,
+    Key,
     Pace,
     PeriodicRecord,
     RepeatRecord,
@@ -42,6 +43,7 @@ from evenframe._schedule.script_table import ScriptTable
 # A small group's tasks share the buckets round it, which is quick to run, and move out while it is
 # paused or scaled. From this many tasks or groups on it keeps its own, since moving would be slow.
 _LARGE = 256
+_Places = dict[TaskRecord, list[Key]]
 
 
 class Table:
@@ -59,7 +61,8 @@ class Table:
         self.serial = 0  # the latest that was given out
         self.periodic: dict[PeriodicRecord, None] = {}
         self.paused: dict[TaskRecord, None] = {}
-        self.pending: dict[TaskRecord, None] = {}  # changed in this tick, and not yet applied
+        # Changed in this tick, and not yet applied. With False, only in its place in the order.
+        self.pending: dict[TaskRecord, bool] = {}
         self.pending_groups: dict[ScopeRecord, None] = {}
         self.agenda = Agenda()
         self.loads = Loads()
@@ -75,14 +78,13 @@ class Table:
 
     def set_rate(self, rate: Fraction) -> None:
         """Set the tick rate. Periods in seconds count time, so no task needs to move."""
-        if self.links.stale and not self.ticking:
-            self._reorder()
         if self.seams.journal is not None:
             self.seams.journal.note(self._set_rate, self.rate, self.skew)
         self._set_rate(rate, self.number * times_up(GRAINS, 1 / rate) - self.time)
 
     def _set_rate(self, rate: Fraction, skew: int) -> None:
         self.rate, self.ratio, self.step = rate, rate.as_integer_ratio(), times_up(GRAINS, 1 / rate)
+        self.links.forget()
         self.skew = skew  # keeps the phases of later tasks in line with the tick numbers
 
     def set_position(self, number: int, time: int, skew: int) -> None:
@@ -143,16 +145,17 @@ class Table:
                 self._stages[stage], self.lined_up[stage] = merge(batches), True
 
     def _start_alarms(self, alarms: list[TaskRecord], stages: tuple[list[Batch], ...]) -> None:
-        lists: dict[tuple[int, ScopeRecord | None], list[TaskRecord]] = {}
+        lists: dict[tuple[int, ScopeRecord | None], list[TaskRecord]] = defaultdict(list)
         for task in alarms:
-            if isinstance(task, TimerRecord):
-                runs, self.pending[task] = self._fire(task), None
+            if isinstance(task, RepeatRecord):
+                runs, self.pending[task] = self._count_firings(task), True
+            elif isinstance(task, TimerRecord):
+                runs, task._length, task._due, self.pending[task] = 1, task._delay, None, True
             else:
                 runs = task._bucket.ran != self.number  # type: ignore[attr-defined]
             task._flags &= ~WOKEN
             if runs:
-                key = (task._options.stage, task._scope._parallel)
-                lists.setdefault(key, []).extend([task] * runs)
+                lists[task._options.stage, task._scope._parallel] += (task,) * runs
         for (stage, _), tasks in lists.items():
             batch = Batch(tasks[0]._scope, stage)
             batch.fill([(task._key(), task._run_with_own_dt, task) for task in tasks])
@@ -160,11 +163,9 @@ class Table:
             stages[stage].append(batch)
 
     @staticmethod
-    def _fire(task: TimerRecord) -> int:
-        """Move on a timer that is due, and return how many times it fires in this tick."""
+    def _count_firings(task: RepeatRecord) -> int:
+        """Move on a countdown that is due, and return how many times it fires in this tick."""
         due, task._due = task._due, None
-        if not isinstance(task, RepeatRecord):
-            return 1
         now = task._scope._now() if task._flags & TIMED else task._scope._ticks()
         due = now if due is None else min(due, now)  # one that was woken is due now
         task._firings = (now - due) // task._delay + 1
@@ -222,10 +223,16 @@ class Table:
         self.ticking = False
         if self.pending:
             tasks, self.pending = self.pending, {}
-            for task in tasks:
-                if not task._ended():
+            for task, changed in tasks.items():
+                if type(task._fn) is str:
+                    continue
+                if self.seams.journal is not None:
                     self._note(task)  # so that buckets come back in the order that they went
-                    self._apply(task)
+                if isinstance(task, TimerRecord) and task._due is None and not task._flags & WOKEN:
+                    task._flags |= FIRED
+                    self._end(task)
+                else:
+                    (self._apply if changed else self._relist)(task)
         while self.pending_groups:
             self._choose_host(self.pending_groups.popitem()[0])
         if self.links.stale:
@@ -235,6 +242,7 @@ class Table:
 
     def add_periodic(self, task: PeriodicRecord, phase: int | None) -> None:
         """Take in a new periodic task. With no phase, it gets a quiet one."""
+        self.serial = task._serial = self.serial + 1
         if phase is None and not task._options.after:
             task._phase = self.loads.book_quietest(task._period, task._options.cost)
         else:
@@ -243,14 +251,18 @@ class Table:
         self.periodic[task] = None
         task._bucket = bucket = self._bucket_for(task)
         self.agenda.join(bucket, task)
-        self._added(task)
+        if self.seams.journal or task._scope._parent or task._options.name or task._options.after:
+            self._added(task)
 
     def add_timer(self, task: TimerRecord, timed: bool, delay: Ticks) -> None:
         """Take in a new timer."""
         task._flags = TIMED if timed else 0
-        task._delay, task._due = delay, task._position() + delay
+        self.serial = task._serial = self.serial + 1
+        task._set_at = start = task._position()
+        task._due, task._length = start + delay, delay if isinstance(task, RepeatRecord) else None
         self.agenda.set_alarm(task)
-        self._added(task)
+        if self.seams.journal or task._scope._parent or task._options.name or task._options.after:
+            self._added(task)
 
     def _added(self, task: TaskRecord) -> None:
         members, options = task._scope._members, task._options
@@ -261,18 +273,27 @@ class Table:
             if len(members) == _LARGE:
                 self._mark_large(task._scope)
         if options.name or options.after:
-            links = self.links
-            links.index(task, 1)
-            links.out_of_phase(task)
-            for follower in links.touch(task):
-                # Only the first of a name draws its followers to itself as it arrives.
-                if links.out_of_phase(follower) and len(links.named[options.name or ""]) == 1:
-                    self._follow([follower])
-            self._follow_reordered(task)
+            self._link(task)
+
+    def _link(self, task: TaskRecord) -> None:
+        links = self.links
+        before = self._places_below(task, links.may_lead_astray(task))
+        links.index(task, 1)
+        links.out_of_phase(task)
+        followers, displaced = links.touch(task, before), self._displaced(before)
+        for follower in followers:
+            # Only the first of a name draws its followers to itself as it arrives.
+            if links.out_of_phase(follower) and len(links.named[task._options.name or ""]) == 1:
+                self._follow([follower], displaced)
+            elif follower in displaced:
+                displaced.discard(follower)
+                self._follow(links.touch(follower, True), displaced)
 
     def cancel(self, task: TaskRecord) -> None:
         """End a live task, at once."""
-        self._before_change(task)
+        self.seams.check_change()
+        if self.seams.journal is not None:
+            self._note(task)
         self._end(task)
 
     def set_flag(self, task: TaskRecord, flag: int, on: bool) -> None:
@@ -285,10 +306,10 @@ class Table:
     def set_period(self, task: PeriodicRecord, period: Period, phase: int | None) -> None:
         """Give a live task another period or phase. With no phase, it is placed afresh."""
         self._before_change(task)
+        before = self._places_below(task) if self.links.followers else {}
         self._move(task, period, phase)
         if self.links.followers:
-            self._follow([task, *self.links.touch(task)])
-            self._follow_reordered(task)
+            self._follow([task, *self.links.touch(task, before)], self._displaced(before))
 
     def set_detail(self, task: PeriodicRecord, detail: TaskRecord | None) -> None:
         """Say which Detail sets a task's period, by its scoring task."""
@@ -329,7 +350,7 @@ class Table:
 
     def _changed(self, task: TaskRecord) -> None:
         if self.ticking:
-            self.pending[task] = None
+            self.pending[task] = True
         else:
             self._apply(task)
 
@@ -338,10 +359,6 @@ class Table:
         scope = task._scope
         if isinstance(task, PeriodicRecord):
             self._keep_last_run(task)
-        elif task._alarm() is None and not task._flags & WOKEN:  # a timer that has fired
-            task._flags |= FIRED
-            self._end(task)
-            return
         if bool(task._flags & PAUSED) != bool(task._flags & FROZEN):
             task._flags ^= FROZEN
             _list(self.paused, task, bool(task._flags & FROZEN))
@@ -351,19 +368,19 @@ class Table:
             if isinstance(task, PeriodicRecord):
                 task._since_tick += sign * scope._ticks()
             elif isinstance(task, TimerRecord) and task._due is not None:
-                task._due += sign * task._position()
+                task._length, task._due = task._delay, task._due + sign * task._position()
         if isinstance(task, PeriodicRecord):
             self._refile(task, None if task._flags & FROZEN else self._bucket_for(task))
         self.agenda.set_alarm(task)
 
     def _end(self, task: TaskRecord) -> None:
+        before = self._places_below(task) if self.links.followers else {}
         self._index(task, -1)
         task._fn = name_of(task._fn)
         if isinstance(task, TimerRecord) and task._waiters:
             self._wake_waiters(task)
         if self.links.followers:
-            self._follow(self.links.touch(task))
-            self._follow_reordered(task)
+            self._follow(self.links.touch(task, before), self._displaced(before))
         if task._options.after and self.seams.journal is None:
             # Or a line of timers, each after the one before, would all be kept for ever.
             task._options = replace(task._options, after=())
@@ -377,7 +394,10 @@ class Table:
         """Enter a task wherever a live one is known with 1, or take it out with -1."""
         if isinstance(task, PeriodicRecord):
             self.loads.book(task._period, task._phase, change * task._options.cost)
-            _list(self.periodic, task, change > 0)
+            if change > 0:
+                self.periodic[task] = None
+            else:
+                del self.periodic[task]
             if task._bucket is not None:
                 (self.agenda.join if change > 0 else self.agenda.leave)(task._bucket, task)
         if change > 0:
@@ -428,7 +448,7 @@ class Table:
         self._place(task, phase)
         self._changed(task)
 
-    def _follow(self, tasks: list[TaskRecord]) -> None:
+    def _follow(self, tasks: list[TaskRecord], displaced: set[TaskRecord]) -> None:
         """Move tasks into phase with their prerequisites, and then their own followers."""
         links, queue, queued = self.links, deque(tasks), set(tasks)
         while queue:
@@ -438,30 +458,61 @@ class Table:
                 self._note(task)
                 self._move(task, task._period, None)
                 links.out_of_phase(task)  # as it still is, if no phase can meet its leader's
-                fresh = [other for other in links.touch(task) if other not in queued]
-                queue += fresh
-                queued.update(fresh)
+            elif task not in displaced:
+                continue
+            fresh = [other for other in links.touch(task, displaced) if other not in queued]
+            displaced.discard(task)
+            queue += fresh
+            queued.update(fresh)
 
-    def _follow_reordered(self, cause: TaskRecord) -> None:
-        """A task that is out of phase also follows when a prerequisite gets another place."""
-        if self.links.astray:
-            for task in self._reorder():
-                if task is not cause:
-                    self._follow(self.links.touch(task))
+    # A follower whose phase is off is put right when a change displaces it, or one before it, in
+    # the order. Recordings depend on the very moment of that, so it cannot wait for `_reorder`.
 
-    def _reorder(self) -> list[TaskRecord]:
+    def _places_below(self, task: TaskRecord, matters: bool = False) -> _Places:
+        """Say where the tasks that follow one stand, before it changes, if that can matter."""
+        links = self.links
+        followed = links.followed(task)
+        if not followed or not (matters or links.any_restless(self._has_slid)):
+            return {}
+        self._reorder()
+        return links.holders(links.below(followed))
+
+    def _displaced(self, before: _Places) -> set[TaskRecord]:
+        """Return those that stand elsewhere, once the change is marked."""
+        if not before:
+            return set()
+        self._reorder()
+        after = self.links.holders(before)
+        displaced = [task for task in before if after[task] != before[task]]
+        for task in displaced:
+            self._note(task)
+            self._changed(task)
+        return set(displaced)
+
+    def _has_slid(self, task: TaskRecord) -> bool:
+        if not isinstance(task, PeriodicRecord) or task._ended() or task._bucket is None:
+            return False
+        return task._period.timed and task._bucket.offset_in(task._scope) != self.offset_of(task)
+
+    def _reorder(self) -> None:
         if self.seams.journal is not None:
             self.seams.journal.note(setattr, self.links, "stale", self.links.stale)
-        moved = []
         for task, (behind, deep) in self.links.reorder().items():
             if (behind, deep) != (task._behind, bool(task._flags & DEEP)):
                 self._note(task)
                 task._flags = task._flags | DEEP if deep else task._flags & ~DEEP
                 if behind != task._behind:
                     task._behind = behind
-                    moved.append(task)
-                    self._changed(task)
-        return moved
+                    if self.ticking:
+                        self.pending.setdefault(task, False)
+                    else:
+                        self._relist(task)
+
+    def _relist(self, task: TaskRecord) -> None:
+        """Have a task's bucket list it under its new key."""
+        if isinstance(task, PeriodicRecord):
+            self._keep_last_run(task)
+            self._refile(task, task._bucket)
 
     def offset_of(self, task: PeriodicRecord) -> int:
         """Return the phase of a period in seconds, as grains of its scope's time."""

@@ -115,7 +115,7 @@ class Task(TaskRecord, Handle, Waitable):
     def cancel(self) -> None:
         """Never run again, not even later in this tick. Cancelling twice does no harm."""
         if not isinstance(self._fn, str):
-            self._table.cancel(self)
+            self._scope._table.cancel(self)  # type: ignore[attr-defined]
 
     def reschedule(
         self,

@@ -134,6 +134,6 @@ for kind, name, cls, fields in (
     (_Periodics, "periodic task", Periodic, _PERIODIC),
 ):
     constant = ("behind", "period", "longest period", "due", "delay")
-    unsaved = " ".join(kind.blanks)
+    unsaved = " ".join([*kind.blanks, *(("_length", "_set_at") if "delay" in fields else ())])
     hints = {"constant": constant, "lasting": ("group", "serial")}
     register(kind(name, cls, fields, seams="_scope._seams", unsaved=unsaved, **hints))
