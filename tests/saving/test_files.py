@@ -202,6 +202,27 @@ def test_a_small_file_cannot_ask_for_much_memory(path):
     assert_refused(path, "would take over")
 
 
+def test_equal_arrays_count_each_although_the_file_holds_them_once(path):
+    world = [np.zeros(10_000) for _ in range(100)]
+    with pytest.raises(SaveError, match="would take over"):
+        saving.save(Loop(), world, path, limit=5 * 10**6)
+    saving.save(Loop(), world, path)
+    assert_refused(path, "would take over", limit=5 * 10**6)
+
+
+class Sharing:
+    state = dict.fromkeys(map(str, range(200)))
+
+    def __getstate__(self):
+        return self.state
+
+
+def test_a_file_cannot_have_one_state_copied_without_end(path, monkeypatch):
+    monkeypatch.setattr(guards, "_WORK", 1000)
+    saving.save(Loop(), [Sharing() for _ in range(200)], path)
+    assert_refused(path, "made from the same data")
+
+
 def test_assets_are_named_and_not_saved(path):
     def assets():
         return {"lock": threading.Lock(), "walk": {"left": [threading.Lock()]}, "map": [[1, 2]]}

@@ -201,6 +201,24 @@ def test_a_schedule_and_a_budget_that_work_alone_are_part_of_the_world(again):
     assert log == [0, 0.2, 1]
 
 
+def test_large_and_parallel_groups_and_rebalanced_tasks_go_on_alike(again):
+    def begun():
+        loop, log = unpaced(), [[], []]
+        large, side_by_side = loop.schedule.group("l"), loop.schedule.group("p", executor=pool)
+        for number in range(300):
+            large.every(lambda dt, n=number: log[0].append((n, dt)), seconds=0.2 + number % 3 / 8)
+        side_by_side.every(log[1].append, ticks=3)
+        loop.run(ticks=2)
+        loop.schedule.rebalance()
+        return loop, log
+
+    with ThreadPoolExecutor(1) as pool:
+        games = [begun(), again(*begun(), assets={"pool": pool})]
+        for loop, _ in games:
+            loop.run(ticks=6)
+    assert games[0][1] == games[1][1]
+
+
 class Walker(Smooth):
     def walk(self, dt):
         self.steps += 1

@@ -204,8 +204,13 @@ class _Code(Kind):
                 what = f"function {module}.{name} uses {min(lacking)}, which it did not"
                 return context.lose(what)
             if resumes:  # its decorator has not run, for the function round it has not
-                blank = tuple(CellType() for _ in code.co_freevars)
-                code = resumable(FunctionType(code, namespace, None, None, blank)).__code__
+                rewritten = context.notes.setdefault("rewritten", {})
+                if id(code) not in rewritten:
+                    blank = tuple(CellType() for _ in code.co_freevars)
+                    rewritten[id(code)] = resumable(
+                        FunctionType(code, namespace, None, None, blank)
+                    )
+                code = rewritten[id(code)].__code__
             return Source(code, namespace, tuple(cells.split()))
         return context.lose(f"function {module}.{name} is gone")
 

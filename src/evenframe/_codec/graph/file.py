@@ -48,6 +48,14 @@ def _cost(kind: str, rows: int, columns: int, values: int) -> int:
     return _A_BATCH + _A_COLUMN * columns + row * rows + _A_VALUE * values
 
 
+def _copied(batch: Batch) -> int:
+    """Return the bytes that a batch's objects are made from. A file holds equal ones only once."""
+    fields = batch.kind.fields.items()
+    names = [name for name, types in fields if types and (bytes in types or str in types)]
+    columns = (batch.columns.get(name, ()) for name in names if name not in RAGGED)
+    return sum(len(one) for column in columns for one in column if type(one) in (bytes, str))
+
+
 def _too_large(limit: int) -> SaveError:
     return SaveError(
         f"it would take over {limit:,} bytes of memory to load: if the game is that large, "
@@ -73,6 +81,7 @@ def encoding(
         listed.append(entry | {"class": class_name(batch.cls)} if batch.kind.has_class else entry)
         values = sum(map(len, batch.columns.values()))
         cost += _cost(batch.kind.name, len(batch.objects), len(batch.columns), values)
+        cost += _copied(batch)
         for column in [*([] if batch.sizes is None else [batch.sizes]), *batch.columns.values()]:
             yield from writing(column, numbers.__getitem__, out)
     yield from writing(list(roots.values()), numbers.__getitem__, out)
@@ -178,6 +187,8 @@ def decode(
             batch.columns[name], has_objects = reader.column(count if name in RAGGED else rows)
             if has_objects:
                 batch.types[name] = {object}
+        if (left := left - _copied(batch)) < 0:
+            raise _too_large(limit)
         for name, default in batch.kind.added.items():
             batch.columns.setdefault(name, [default] * rows)
     roots = dict(zip(index["roots"], reader.column(len(index["roots"]))[0], strict=True))

@@ -13,8 +13,10 @@ DEEPEST = 200
 
 _WORK = 2_000_000  # steps of hashing for any file
 _WORK_A_VALUE = 50  # and for each value in it
+_COPIES_A_VALUE = 4  # times that kinds may go through the items of a container, on average
 _MOST_BITS = 512
 _FEW = 32  # keys, whose hashes may all be equal
+_HOLDERS, _COPIED = frozenset({tuple, list, dict}), (tuple, list, dict)
 
 
 class Guard:
@@ -23,6 +25,7 @@ class Guard:
     def __init__(self, batches: list[Batch]) -> None:
         values = sum(len(column) for batch in batches for column in batch.columns.values())
         self._work = _WORK + _WORK_A_VALUE * values
+        self._copies = _WORK + _COPIES_A_VALUE * values
         check_chains(batches)
 
     def check(self, batch: Batch, names: Iterable[str]) -> None:
@@ -40,6 +43,15 @@ class Guard:
                         raise ValueError(f"the {name} of a {kind.name} is too large")
             if name == kind.hashed:
                 self._check_keys(batch, name)
+            if name == "state" or not _HOLDERS.isdisjoint(allowed or ()):
+                self._count_copies(batch.columns[name])
+
+    def _count_copies(self, column: list[Any]) -> None:
+        """Many rows can share one long tuple or dict, which a kind then copies for each."""
+        pairs = [part for one in column if type(one) is tuple and len(one) == 2 for part in one]
+        self._copies -= sum(len(one) for one in column + pairs if isinstance(one, _COPIED))
+        if self._copies < 0:
+            raise ValueError("too many of its objects are made from the same data")
 
     def _check_keys(self, batch: Batch, name: str) -> None:
         column = batch.columns[name]

@@ -123,14 +123,17 @@ class _Kept(Kind):
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         made = list(map(Kept, batch.columns["sort"], map(tuple, batch.ragged())))
+        cycled = context.notes.setdefault("cycled", set())
         for sort, parts in made if context.use is Use.FILE else ():
             named = {"counted": 1, "choices": 0}.get(sort)
             if named is not None and type(parts[named]) is not str:
                 raise ValueError("an iterator has no name")
             if sort == "counted":
                 context.notes.setdefault("counted", []).append(parts[0])
-            elif sort == "cycle" and type(parts[1]) is not tuple:  # a range may be endless
-                raise ValueError("a cycle has no items")
+            elif sort == "cycle":  # which copies its items, and a range may be endless
+                if type(parts[1]) is not tuple or (parts[1] and id(parts[1]) in cycled):
+                    raise ValueError("a cycle has no items of its own")
+                cycled.add(id(parts[1]))
         return made
 
     def label(self, holder: Any, column: str, place: int, key: Any) -> str:

@@ -79,6 +79,8 @@ class Contents:
             require(max(serials, default=0) <= self.last_serial, "the order of the tasks")
         require(all(callable(task._fn) for task in self.tasks), "a callback")
         require(all(one._state == "waiting" and one._coroutine for one in self.scripts), "a script")
+        linked = [id(task._options) for task in self.tasks if task._options.after]
+        require(len(set(linked)) == len(linked), "a link")
         waits = [script._wait for script in self.scripts]
         for wait in waits:  # parts can be shared, so a small file can hold very many
             waits += wait.parts if type(wait) is First else ()
