@@ -220,3 +220,27 @@ def test_loops_on_one_thread_share_its_slack(count, busy, apart, fake):
     assert sum(loop.stats().late_frames for loop in loops) < 0.01 * 20 * count
     assert len(used) == busy
     assert used.total() >= 0.85 * 20 * 300
+
+
+@pytest.mark.slow
+def test_a_job_can_be_awaited_under_trio():
+    trio = pytest.importorskip("trio")
+    loop, results = Loop(clock=FakeClock()), []
+
+    async def ask():
+        results.append(await loop.jobs.spawn(work, loop.clock, 3))
+        doomed = loop.jobs.spawn(work, loop.clock, 10**6)
+        loop.schedule.once(lambda dt: doomed.cancel(), ticks=2)
+        with pytest.raises(RuntimeError, match="it is cancelled"):
+            await doomed
+        loop.stop()
+
+    async def main():
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(ask)
+            async for frame in loop:
+                for _ in frame.ticks():
+                    pass
+
+    trio.run(main)
+    assert results == [3]

@@ -144,7 +144,7 @@ class Line(Node):
         lent = self._misses > 2 and job is self._leader
         history, before_ns = self.history, job._had_ns
         job._had_ns = had_ns = before_ns + cost_ns
-        if before_ns >= job._limit_ns or history.hurry:
+        if not finished and (before_ns >= job._limit_ns or history.hurry):
             job._limit_ns = max(job._ahead_ns, history.limit_ns(before_ns))
         if finished:
             self._learn(had_ns)
@@ -162,7 +162,7 @@ class Line(Node):
             job._loan_ns -= repaid_ns
             job._unpaid_ns += repaid_ns
         hurried = keeps and bool(history.hurry or job._ahead_ns)
-        if not keeps:
+        if not keeps and not finished:
             job._ahead_ns, job._piece_ns = 0, history.piece_ns(had_ns)
         if job._above is self:
             job._pay(self, cost_ns, hold=keeps)
