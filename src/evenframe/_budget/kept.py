@@ -23,7 +23,7 @@ def _pickled(value: object, refer: Callable[[Any], int | None]) -> bytes:
             return refer(obj)
 
     file = io.BytesIO()
-    Pickler(file).dump(value)
+    Pickler(file, 4).dump(value)  # with protocol 5, an array would hand over its own buffer
     return file.getvalue()
 
 
