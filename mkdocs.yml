@@ -17,39 +17,46 @@ validation:
   omitted_files: warn
 nav:
   - Overview: index.md
-  - tutorial.md
-  - porting.md
-  - faq.md
-  - Guides:
+  - Starting:
+      - platforms.md
+      - run.md
+      - tutorial.md
+      - porting.md
+      - engines.md
+      - coming-from.md
+      - demo.md
+  - Time:
       - loop.md
-      - modes.md
       - motion.md
+      - modes.md
+      - pacing.md
+  - Gameplay and AI:
       - schedule.md
       - scripts.md
       - jobs.md
       - preempt.md
-      - crowds.md
       - detail.md
+      - crowds.md
       - phases.md
-      - pacing.md
-      - resumable.md
+  - Saving and replay:
       - saving.md
+      - resumable.md
       - replay.md
       - determinism.md
-      - run.md
+  - Network:
       - network.md
       - server.md
+  - Trouble:
+      - faq.md
       - profiling.md
-      - engines.md
-      - coming-from.md
-      - demo.md
-      - platforms.md
   - Reference:
+      - glossary.md
       - api.md
       - limits.md
       - benchmarks.md
+      - architecture.md
+  - Formats:
       - recording-format.md
-      - wire-format.md
       - save-format.md
       - run-format.md
-      - architecture.md
+      - wire-format.md
