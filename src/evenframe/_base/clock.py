@@ -7,10 +7,14 @@ from typing import Protocol, cast
 
 from evenframe._base import checks
 from evenframe._base.exact import NS
+from evenframe._base.mistakes import Strict
 from evenframe._base.turns import give_turn, wait_on_thread
 
 _LEAST_SPIN_NS = 20_000
 _MOST_SPIN_NS = 2_000_000
+# A long sleep ends unevenly, and a nap does not, since the processor has no time to power down.
+_NAP_NS = 100_000
+_NAPPING_NS, _NAPPING_PARTS = 600_000, 8  # the end of a wait, or this part of it if that is less
 _COARSE_TIMER_NS = 16_000_000
 _EARLY_NS = 1_500_000  # more than a timer that is cut to whole milliseconds can be
 _LONGEST_SLEEP_NS = 3600 * NS  # a longer one overflows on some platforms
@@ -33,8 +37,29 @@ class TimeSource(Protocol):
         """Do the same, and let other tasks run meanwhile."""
 
 
-class SystemClock:
-    """The real clock. It sleeps, then spins for as long as sleeps have been seen to overrun.
+class _Spin:
+    """How long before a deadline sleeping must end."""
+
+    def __init__(self) -> None:
+        self.ns = 120_000
+        self._usual_ns = 60_000  # the median overrun
+        self._woke_ns = 0
+
+    def learn(self, wake_ns: int, woke_ns: int) -> None:
+        """Move toward the overrun that 99% of sleeps stay within, hold-ups aside."""
+        over_ns, spin_ns, usual_ns = woke_ns - wake_ns, self.ns, self._usual_ns
+        step_ns = usual_ns // 16 + 100
+        usual_ns += step_ns if over_ns > usual_ns else -step_ns
+        self._usual_ns = usual_ns = min(max(usual_ns, 0), _MOST_SPIN_NS)
+        spin_ns += spin_ns // 5 if spin_ns < over_ns < 3 * spin_ns else -(spin_ns // 500)
+        # On a busy machine no margin would be enough, so spinning gets 3% of the time at most.
+        afforded_ns = usual_ns + abs(woke_ns - self._woke_ns) * 3 // 100
+        self.ns = max(min(spin_ns, afforded_ns, _MOST_SPIN_NS), usual_ns, _LEAST_SPIN_NS)
+        self._woke_ns = woke_ns
+
+
+class SystemClock(Strict):
+    """The real clock. It sleeps, naps, and spins for as long as naps have been seen to overrun.
 
     Args:
         power_saving: Never spin. The rate stays exact, and single frames come as late as the
@@ -52,9 +77,7 @@ class SystemClock:
 
     def __init__(self, *, power_saving: bool = False) -> None:
         self.power_saving = power_saving
-        self._spin_ns = 250_000
-        self._usual_ns = 100_000  # the median overrun of a sleep
-        self._woke_ns = 0
+        self._spin = _Spin()
         self._wakes_early = False
 
     @property
@@ -72,12 +95,17 @@ class SystemClock:
             deadline_ns = check_deadline(deadline_ns)
         now_ns = self.now_ns
         if self._power_saving:
-            self._sleep_until(deadline_ns)
+            while (left_ns := deadline_ns - now_ns()) > 0:
+                time.sleep((left_ns if left_ns < _LONGEST_SLEEP_NS else _LONGEST_SLEEP_NS) / NS)
             return
-        wake_ns = deadline_ns - self._spin_ns
-        if now_ns() < wake_ns:
-            self._sleep_until(wake_ns)
-            self._learn(wake_ns, now_ns())
+        wake_ns = deadline_ns - self._spin.ns
+        if (left_ns := wake_ns - now_ns()) > 0:
+            napping_ns = min(_NAPPING_NS, left_ns // _NAPPING_PARTS)
+            while left_ns > 0:
+                sleep_ns = max(left_ns - napping_ns, min(left_ns, _NAP_NS))
+                time.sleep(min(sleep_ns, _LONGEST_SLEEP_NS) / NS)
+                left_ns = wake_ns - now_ns()
+            self._spin.learn(wake_ns, wake_ns - left_ns)
         while now_ns() < deadline_ns:
             pass
 
@@ -95,23 +123,8 @@ class SystemClock:
         await give_turn(max(0, left_ns - self._wakes_early * _COARSE_TIMER_NS))
         # Before Python 3.13, asyncio on Windows takes a timer within 15.6 ms to be due already.
         early = left_ns > 0 and deadline_ns - self.now_ns() > _EARLY_NS
-        self._wakes_early |= early and sys.platform != "emscripten"
-
-    def _sleep_until(self, wake_ns: int) -> None:
-        while (left_ns := wake_ns - self.now_ns()) > 0:
-            time.sleep(min(left_ns, _LONGEST_SLEEP_NS) / NS)
-
-    def _learn(self, wake_ns: int, woke_ns: int) -> None:
-        """Move the margin toward the overrun that 99% of sleeps stay within."""
-        over_ns, spin_ns, usual_ns = woke_ns - wake_ns, self._spin_ns, self._usual_ns
-        step_ns = usual_ns // 16 + 100
-        usual_ns += step_ns if over_ns > usual_ns else -step_ns
-        self._usual_ns = min(max(usual_ns, 0), _MOST_SPIN_NS)
-        spin_ns += spin_ns // 5 if over_ns > spin_ns else -(spin_ns // 500)
-        # On a busy machine no margin would be enough, so spinning gets 3% of the time at most.
-        afforded_ns = self._usual_ns + abs(woke_ns - self._woke_ns) * 3 // 100
-        self._spin_ns = max(min(spin_ns, afforded_ns, _MOST_SPIN_NS), _LEAST_SPIN_NS)
-        self._woke_ns = woke_ns
+        if early and sys.platform != "emscripten":
+            self._wakes_early = True
 
 
 def waits_are_animation_frames() -> bool:

@@ -206,7 +206,7 @@ class Runner:
             late_ns, hidden_ns = (pacer.late_ns, pacer.hidden_wait_ns) if paced else (0, 0)
             period_ns = pacer.frame_period_ns if paced else None
             work_ns = finish_ns - start_ns + end_ns - present_ns - blocked_ns - hidden_ns
-            work_ns = max(self._tick_ns, work_ns)
+            work_ns = work_ns if work_ns > self._tick_ns else self._tick_ns
             self.meter.add(dt_ns, stepper.position, work_ns, late_ns, period_ns)
             if stepper.waits and not stepper.paused:
                 costs = period_ns, work_ns, self._tick_ns, self.ticks_taken, stepper.tick_ns, dt_ns
@@ -394,7 +394,7 @@ class Runner:
     def _close_tick(self) -> None:
         """End a tick whose body has run. One that has not come so far is left to `ticks`."""
         sim, observed = self.sim, self.sim.seams.observers
-        start_ns = max(self._tick_start_ns, self.start_ns)
+        start_ns = self._tick_start_ns if self._tick_start_ns > self.start_ns else self.start_ns
         if sim.stage is BEFORE or self._leaves_tick_open:
             self._tick_start_ns = self.pacer.now_ns()
             return

@@ -7,6 +7,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+from evenframe._base.exact import NS
 from evenframe._base.pressure import MAX_PRESSURE, SETTLING_TICKS
 
 _FULL_FRAME = 0.95  # of its period; the rest absorbs jitter
@@ -18,6 +19,7 @@ _WARM_UP_NS = 500_000_000  # first frames load things, and the pacer has yet to 
 _SUSTAINED_NS, _SUSTAINED_SAMPLES = 200_000_000, 4  # overload in half of twice this is no hitch
 _REVIEW_NS, _REVIEW_SAMPLES = 750_000_000, 8
 _LONGEST_SAMPLE_NS = 100_000_000  # so that a stall does not pass for a long observation
+_LIGHT_SAMPLE_NS = 125_000_000  # between samples, while no frame is even half full
 _MOST_SAMPLES = 512  # bounds both histories, whatever the rates
 
 _LEAST_FALL, _MOST_FALL = 0.02, 0.12  # that counts as a change; it doubles with each failed try
@@ -53,7 +55,7 @@ class Governor:
         self._drawing_ns: deque[int] = deque(maxlen=5)
         self._ticks: deque[int] = deque(maxlen=24)  # of the last frames that had any
         self._drawing_is_slow = False
-        self._unsampled_ns = 0
+        self._unsampled_ns = self._skipped_ns = 0
         self._warm_up_ns = _WARM_UP_NS
         self._ticks_to_wait = 0
         self._recent: deque[tuple[float, int]] = deque()
@@ -69,12 +71,20 @@ class Governor:
     def observe(self, timings: Timings) -> None:
         """Take the timings of a frame that was not paused."""
         period_ns, work_ns, tick_ns, ticks, tick_period_ns, elapsed_ns = timings
+        skipped_ns = 0
+        if not self.level and 2 * work_ns < tick_period_ns and 2 * work_ns < (period_ns or NS):
+            skipped_ns = self._skipped_ns + elapsed_ns
+            if skipped_ns < _LIGHT_SAMPLE_NS or not ticks:
+                self._skipped_ns = skipped_ns
+                return
+            skipped_ns = min(self._skipped_ns, _LIGHT_SAMPLE_NS)
+            self._skipped_ns = 0
         self._drawing_ns.append(max(0, work_ns - tick_ns))
         self._unsampled_ns += elapsed_ns
         if not ticks:
             return
         self._ticks.append(ticks)
-        span_ns, self._unsampled_ns = min(self._unsampled_ns, _LONGEST_SAMPLE_NS), 0
+        span_ns, self._unsampled_ns = min(self._unsampled_ns, _LONGEST_SAMPLE_NS) + skipped_ns, 0
         if self._warm_up_ns > 0:
             self._warm_up_ns -= span_ns
             return

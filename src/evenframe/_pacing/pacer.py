@@ -15,6 +15,8 @@ _MOST_WAITS = 1000
 # The way from a wait back to `present` is cold after a sleep, and takes an uneven time. So the
 # last of the spinning is done at its end.
 _LAST_SPIN_NS = 80_000
+# The same holds for the way from a deadline to the game's code, which is given a steady length.
+_LONGEST_WAY_NS, _WAY_PARTS = 300_000, 16  # or this part of a frame, if that is less
 # The frame in which a pause ends counts in full, for the one in which it began does not count at
 # all. That is fair unless the game has blocked.
 BLOCKED_NS = 50_000_000
@@ -28,6 +30,9 @@ class Pacer:
 
     It never waits by itself, so that one pacer serves both `for` and `async for`. Most methods
     take the time from `latest_ns`, so call `now_ns` after any work that comes before them.
+
+    After a sleep the caches are cold, and even `max` costs microseconds. So what runs in an idle
+    frame, here and in the stepper, compares instead.
     """
 
     def __init__(self, clock: TimeSource, present: Callable[[], object] | None) -> None:
@@ -43,6 +48,10 @@ class Pacer:
         """The part of this frame for which the game blocked, in a pause that has ended."""
         self.low_latency = False
         """Whether frames start as late as is safe."""
+        self.woke_for_ns: int | None = None
+        """The deadline, on the clock's scale, that was last spun for. See `steady_start`."""
+        self._way_ns = _LAST_SPIN_NS
+        self._system_clock = clock if isinstance(clock, SystemClock) else None
         self._head_start = HeadStart()
         self._picture_first = False  # in this frame, so `aim` is for the next one's
         self._planned_ns: int | None = None  # when such a frame meant the next one to start
@@ -101,7 +110,8 @@ class Pacer:
 
     def restart(self) -> None:
         """Do not count the time until the next `begin`."""
-        self._start_ns, self._planned_ns, self.paused_ns = None, None, 0
+        self._start_ns = self._planned_ns = self.woke_for_ns = None
+        self.paused_ns = 0
         self._cap.forget()
         self._forget_display()
 
@@ -132,7 +142,7 @@ class Pacer:
             self._steady_ns = now_ns
             return now_ns, 0, 0
         if self.display is None:
-            steady_ns = max(0, now_ns - self._steady_ns)
+            steady_ns = now_ns - self._steady_ns if now_ns > self._steady_ns else 0
         else:
             steady_ns = self._snap(self.display, now_ns)
         self._steady_ns += steady_ns
@@ -237,8 +247,12 @@ class Pacer:
             return
         if self._in_browser:  # one more wait would be a whole animation frame
             until_ns -= self._cap.period_ns // 8
-        if may_spin and isinstance(self._clock, SystemClock) and not self._clock.power_saving:
-            self._spin_until_ns, until_ns = until_ns - self._offset_ns, until_ns - _LAST_SPIN_NS
+        if may_spin and self._system_clock is not None and not self._system_clock._power_saving:
+            if self.display is None and not self._picture_first:
+                self.woke_for_ns = until_ns - self._offset_ns
+            if self.present is not None:
+                self._spin_until_ns = until_ns - self._offset_ns
+                until_ns -= _LAST_SPIN_NS
         stuck = waits = 0
         while now_ns < until_ns and stuck <= 2 and waits < _MOST_WAITS:
             waits += 1
@@ -247,6 +261,18 @@ class Pacer:
             before_ns, now_ns = now_ns, self.now_ns()
             stuck = stuck + 1 if now_ns == before_ns else 0
             self._overslept = True
+
+    def steady_start(self) -> None:
+        """Spin until the way from the deadline has taken as long as it does in 97% of frames."""
+        due_ns, self.woke_for_ns = self.woke_for_ns, None
+        assert due_ns is not None
+        read_ns, way_ns = self._clock.now_ns, self._way_ns
+        took_ns = read_ns() - due_ns
+        most_ns = min(_LONGEST_WAY_NS, self._cap.period_ns // _WAY_PARTS)
+        grows = way_ns < took_ns < most_ns
+        self._way_ns = min(way_ns + way_ns // 8 + 1000 if grows else way_ns * 255 // 256, most_ns)
+        while 0 <= took_ns < way_ns:
+            took_ns = read_ns() - due_ns
 
     def flip(self) -> int:
         """Present the frame. Return how long that only waited for the display."""
@@ -269,20 +295,22 @@ class Pacer:
         due_ns = self._picture_ns if self._picture_first else self._due_ns
         if due_ns is not None:
             self._judge_lateness(due_ns, start_ns - nudge_ns, end_ns - nudge_ns)
-            self.deadline_ns = max(self.deadline_ns or end_ns, end_ns - self.late_ns)
+            if self.deadline_ns is None or self.deadline_ns < end_ns - self.late_ns:
+                self.deadline_ns = end_ns - self.late_ns
         self._flipped_ns = end_ns
         return 0
 
     def _judge_lateness(self, due_ns: int, start_ns: int, end_ns: int) -> None:
         period_ns = self._cap.period_ns
-        extra_ns = max(0, end_ns - start_ns - self._present_ns)  # only this much was a hold-up
-        self.late_ns = max(0, start_ns + extra_ns - due_ns)
+        # Only what presenting took beyond its usual time was a hold-up.
+        ended_ns = end_ns - self._present_ns if end_ns - start_ns > self._present_ns else start_ns
+        self.late_ns = ended_ns - due_ns if ended_ns > due_ns else 0
         if self._present_ns > period_ns // 4:
             # This may be a display that is not yet plain, and frames that keep pace are on time.
             self.late_ns = min(self.late_ns, max(0, end_ns - self._flipped_ns - period_ns))
         if not self._picture_first:
-            overslept = self._overslept and extra_ns <= period_ns // 4
-            self._cap.absorb(due_ns, start_ns + extra_ns, overslept=overslept)
+            overslept = self._overslept and ended_ns - start_ns <= period_ns // 4
+            self._cap.absorb(due_ns, ended_ns, overslept=overslept)
 
     def _forget_display(self) -> None:
         self.display: Display | None = None
@@ -300,6 +328,8 @@ class Pacer:
     def _watch_present(self, start_ns: int, end_ns: int) -> None:
         self._costs.append(end_ns - start_ns)
         self._present_ns = sorted(self._costs)[(len(self._costs) - 1) // 2]
+        if end_ns - start_ns < CHEAP_NS and self._in_present.idle:
+            return
         sighting = self._in_present.see(start_ns, end_ns, suspect=True)
         self._nudge_ns = self._in_present.nudge_ns
         if sighting is not None:

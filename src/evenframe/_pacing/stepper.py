@@ -76,12 +76,14 @@ class Stepper:
     @property
     def alpha(self) -> float:
         """How far real time is between the latest tick and the next."""
-        return min(max(self._ready + self._backlog, 0), self.step) / self.step
+        owed = self._ready + self._backlog
+        return 0.0 if owed <= 0 else owed / self.step if owed < self.step else 1.0
 
     @property
     def position(self) -> int:
         """Game time as the player sees it, which moves between ticks too."""
-        return self.run + min(self._ready + self._backlog, self.step)
+        owed = self._ready + self._backlog
+        return self.run + (owed if owed < self.step else self.step)
 
     def period_ns(self, cap_ns: Fraction | None) -> Fraction | None:
         """Return the time that a frame is paced to, given the one that `max_fps` asks for."""
@@ -141,6 +143,8 @@ class Stepper:
         self._drop(count * self.step)
 
     def _game(self, real_ns: int) -> int:
+        if self._game_part == self._real_part:
+            return real_ns * GRAINS_PER_NS
         return -(-real_ns * GRAINS_PER_NS * self._game_part // self._real_part)
 
     def _add(self, elapsed_ns: int, period_ns: int) -> None:
