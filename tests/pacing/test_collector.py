@@ -17,6 +17,10 @@ class Knot:
         self.me = self
 
 
+class CountingClock(FakeClock):
+    collections = 0
+
+
 def litter():
     for _ in range(3000):
         Knot()
@@ -29,8 +33,7 @@ def settings():
 @pytest.fixture
 def clock():
     """A clock on which every collection takes 8 ms."""
-    clock = FakeClock()
-    clock.collections = 0
+    clock = CountingClock()
 
     def charge(phase, info):
         if phase == "stop":

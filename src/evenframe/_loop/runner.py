@@ -133,7 +133,8 @@ class Runner:
         try:
             self.busy = True
             if tasks.ticking:  # the last frame was left by a break or an exception
-                self._end_frame_tasks()
+                self._run_last_tasks()
+                tasks.end()
             self.frame = frame = Frame(self, tasks.number + 1, dt_ns)
             self.start_ns, self._job_ns, self._drawing = start_ns, None, None
             self.ticks_taken = self._tick_ns = 0
@@ -167,7 +168,9 @@ class Runner:
                     self._close_tick()
                 except Exception as error:
                     late_error = error
-            self._end_frame_tasks()
+            if True in tasks.lined_up:
+                self._run_last_tasks()
+            tasks.end()
             frame._alpha, self.frame = stepper.alpha, None
 
             # 5. Set the deadline.
@@ -211,7 +214,8 @@ class Runner:
             if stepper.waits and not stepper.paused:
                 costs = period_ns, work_ns, self._tick_ns, self.ticks_taken, stepper.tick_ns, dt_ns
                 self._governor.observe(costs)
-                if pacer.display is not None and stepper.max_lag_ns is not None:
+                halved = self._half_rate.stuck or work_ns > (period_ns or work_ns)
+                if halved and pacer.display is not None and stepper.max_lag_ns is not None:
                     stepper.drop_ticks(self._half_rate.ticks_to_drop(costs))
             if seams.observers:
                 if present is not None:
@@ -284,7 +288,9 @@ class Runner:
     def aim(self, start_ns: int) -> None:
         """Set the deadline of the frame that began at a time."""
         stepper = self.stepper
-        self._fix_pace()
+        changed = self.speed is not stepper.speed or self._waited_cap_ns != self._cap_whole_ns
+        if changed or self.sim.seams.source is not None:
+            self._fix_pace()
         if stepper.paces:
             wait_ns = stepper.wait_ns()
             not_before_ns = None if wait_ns is None else start_ns + wait_ns
@@ -300,11 +306,10 @@ class Runner:
             self.stepper.set_speed(speed)
         self._waited_cap_ns = self._cap_whole_ns
 
-    def _end_frame_tasks(self) -> None:
+    def _run_last_tasks(self) -> None:
         for stage, lined_up in enumerate(self.tasks.lined_up):
             if lined_up:
                 self.tasks.run(stage)
-        self.tasks.end()
 
     def _held_up(self) -> int:
         """Return the grains for which this frame has blocked, which a new timer must not count."""

@@ -28,6 +28,8 @@ class Display:
         """The latest refresh that a frame was shown on."""
         self.target_ns: int | None = None
         """The refresh that the next picture is meant for."""
+        self.margin_ns = 0
+        """How long before the target jobs must stop."""
         self.release_ns: int | None = None
         """The time to wait for before presenting, if other refreshes come first."""
         self.frame_ns = round(self.period_ns)
@@ -36,7 +38,6 @@ class Display:
         self.blocked_ns = 0
         self._jitter_ns = sighting.jitter_ns
         self._followed = 8  # refreshes that the period rests on
-        self._count = 1  # refreshes from `last_ns` to `target_ns`
         self._credit = 0.0
         self._strikes = 0
         self._misses = 0
@@ -48,13 +49,6 @@ class Display:
         # which jobs that fill every frame would hide for ever.
         self._sound_in = 0
         self._sounds = True
-
-    @property
-    def margin_ns(self) -> int:
-        """How long before the target jobs must stop."""
-        if self._sound_in <= 0:
-            return math.ceil(self._count * self.period_ns)
-        return round(self._margin())
 
     def aim(self, cap_ns: int | None, not_before_ns: int | None, *, low_latency: bool) -> int:
         """Choose the next refresh, and return it."""
@@ -71,10 +65,11 @@ class Display:
             needed = math.ceil((not_before_ns - self.last_ns) / period_ns - 0.02)
             if needed > count:
                 count, self._credit = needed, 0.0
-        self._count = count
         self.frame_ns = round(ratio * period_ns)
         self.target_ns = self.last_ns + round(count * period_ns)
-        early_ns = round(max(0.85 * period_ns, self._margin()))
+        margin_ns = self._margin()
+        self.margin_ns = math.ceil(count * period_ns) if self._sound_in <= 0 else round(margin_ns)
+        early_ns = round(max(0.85 * period_ns, margin_ns))
         self.release_ns = None if count == 1 else self.target_ns - early_ns
         return self.target_ns
 
@@ -107,7 +102,8 @@ class Display:
         notice_ns = target_ns - start_ns
         self._misses = self._misses + 1 if missed and notice_ns > 0 else 0
         if not missed:
-            self._relax(notice_ns)
+            if notice_ns <= self._margin() + self.period_ns / 8:
+                self._relax()
         elif self._misses > 1 or (self._misses and self._was_close(notice_ns, end_ns - target_ns)):
             self._back_off(notice_ns)
         return self._misses < 30  # or else the display has gone to half its rate
@@ -159,10 +155,8 @@ class Display:
         self._margin_ns = min(growth * max(margin_ns, notice_ns), self.frame_ns)
         self._calm_for, self._shrunk = self._patience, False
 
-    def _relax(self, notice_ns: int) -> None:
-        """Give jobs a little more, if they took what they had and the refresh was still met."""
-        if notice_ns > self._margin() + self.period_ns / 8:
-            return
+    def _relax(self) -> None:
+        """Give jobs a little more, since they took what they had and the refresh was still met."""
         self._calm_for -= 1
         if self._calm_for <= 0 or (self.in_body and not self._needs_ns):
             self._margin_ns = max(0.0, self._margin_ns - self.period_ns / 100)

@@ -1,6 +1,7 @@
 """How long before its picture a frame must start, learned from the frames before."""
 
 from collections import deque
+from itertools import chain
 
 from evenframe._base.exact import NS
 
@@ -33,7 +34,7 @@ class HeadStart:
         if not paused:
             self._age_ns += max(period_ns, needed_ns)
             self._frames += 1
-        *_, second_ns, longest_ns = sorted(ns for span in self._longest for ns in span)
+        *_, second_ns, longest_ns = sorted(chain(*self._longest))
         usual_ns = second_ns or min(longest_ns, period_ns // 2)  # a first frame may load things
         fallen_ns = min(self.ns, 2 * period_ns) - period_ns // _FALL
         self.ns = max(_with_spare(usual_ns, period_ns), fallen_ns)

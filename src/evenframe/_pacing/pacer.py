@@ -12,6 +12,7 @@ from evenframe._pacing.head_start import HeadStart
 from evenframe._pacing.vsync import CHEAP_NS, LONGEST_USUAL_REFRESH_NS, Detector, is_usual_refresh
 
 _MOST_WAITS = 1000
+_ALIKE_NS = 10_000  # costs of presenting that differ by less are taken to be the same
 # The way from a wait back to `present` is cold after a sleep, and takes an uneven time. So the
 # last of the spinning is done at its end.
 _LAST_SPIN_NS = 80_000
@@ -63,6 +64,7 @@ class Pacer:
         self.latest_ns = clock.now_ns()
         self._in_browser = waits_are_animation_frames()
         self._cap = Cap(follows=self._in_browser)
+        self._capped_at: tuple[Fraction | None, int | None] = None, None
         self._start_ns: int | None = None
         self._steady_ns = 0  # the time that the stepper has been told about
         self._aimed_ns = self._flipped_ns = 0
@@ -178,7 +180,10 @@ class Pacer:
         start_ns = now_ns if self._start_ns is None else self._start_ns
         if self._picture_first:
             self._nudge_ns = self._body_nudge_ns if self.display is None else 0
-        elif now_ns - start_ns >= CHEAP_NS or self.display is not None or not self._in_body.idle:
+        elif self.display is not None:
+            if self.display.in_body:
+                self._watch_body(start_ns, now_ns)
+        elif now_ns - start_ns >= CHEAP_NS or not self._in_body.idle:
             self._watch_body(start_ns, now_ns)
         self._aimed_ns, self._overslept, self._planned_ns = now_ns, False, None
         if self.display is not None:
@@ -202,13 +207,14 @@ class Pacer:
     def _aim_at_refresh(
         self, display: Display, start_ns: int, cap: Fraction | None, not_before_ns: int | None
     ) -> None:
-        self._cap.forget()
         for_next_frame = display.in_body or self._picture_first
         self._ahead_ns = round(display.period_ns) if for_next_frame else 0
         self._needed_ns = 0 if not_before_ns is None else not_before_ns - start_ns
         if not_before_ns is not None:
             not_before_ns = self._steady_ns + self._needed_ns + self._ahead_ns
-        cap_ns = None if cap is None else times_up(1, cap)
+        if cap is not self._capped_at[0]:  # a Fraction is slow to ask on every frame
+            self._capped_at = cap, None if cap is None else times_up(1, cap)
+        cap_ns = self._capped_at[1]
         self.deadline_ns = display.aim(cap_ns, not_before_ns, low_latency=self.low_latency)
         self.frame_period_ns = display.frame_ns
         self._release_ns = display.release_ns
@@ -289,7 +295,10 @@ class Pacer:
             present()
             end_ns = self.now_ns()
             if display is None:
-                self._watch_present(start_ns, end_ns)
+                self._costs.append(cost_ns := end_ns - start_ns)
+                usual = cost_ns < CHEAP_NS and abs(cost_ns - self._present_ns) < _ALIKE_NS
+                if not (usual and self._in_present.idle):
+                    self._watch_present(start_ns, end_ns)
             elif not display.in_body:
                 return self._follow(display, start_ns, end_ns)
         due_ns = self._picture_ns if self._picture_first else self._due_ns
@@ -326,14 +335,12 @@ class Pacer:
         return display.blocked_ns
 
     def _watch_present(self, start_ns: int, end_ns: int) -> None:
-        self._costs.append(end_ns - start_ns)
         self._present_ns = sorted(self._costs)[(len(self._costs) - 1) // 2]
-        if end_ns - start_ns < CHEAP_NS and self._in_present.idle:
-            return
         sighting = self._in_present.see(start_ns, end_ns, suspect=True)
         self._nudge_ns = self._in_present.nudge_ns
         if sighting is not None:
             self.display = Display(sighting, in_body=False)
+            self._cap.forget()
 
     def _watch_body(self, start_ns: int, end_ns: int) -> None:
         """The game may flip by itself, or its driver may block in the next drawing call."""
@@ -351,6 +358,7 @@ class Pacer:
         sighting = self._in_body.see(start_ns, end_ns, suspect=suspect)
         if sighting is not None and sighting.period_ns < LONGEST_USUAL_REFRESH_NS:
             self.display, self._nudge_ns = Display(sighting, in_body=True), 0
+            self._cap.forget()
         elif self._in_body.nudge_ns and getattr(self._clock, "refresh_rate", True) is not None:
             # A fake clock with no display stays exact.
             self._nudge_ns = self._body_nudge_ns = self._in_body.nudge_ns

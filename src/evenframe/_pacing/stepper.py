@@ -143,12 +143,11 @@ class Stepper:
         self._drop(count * self.step)
 
     def _game(self, real_ns: int) -> int:
-        if self._game_part == self._real_part:
-            return real_ns * GRAINS_PER_NS
         return -(-real_ns * GRAINS_PER_NS * self._game_part // self._real_part)
 
     def _add(self, elapsed_ns: int, period_ns: int) -> None:
-        gained, step = self._game(elapsed_ns), self.step
+        step, scaled = self.step, self._game_part != self._real_part
+        gained = self._game(elapsed_ns) if scaled else elapsed_ns * GRAINS_PER_NS
         if self.repay_speed is None:
             self._ready, self._backlog = self._ready + self._backlog + gained, 0
         else:
@@ -258,8 +257,9 @@ class Variable(Stepper):
         return None if self.paused else max(0, self._ready) // GRAINS_PER_NS
 
     def _add(self, elapsed_ns: int, period_ns: int) -> None:
+        behind = self._ready > 0
         self._ready += self._game(elapsed_ns)
-        if self.max_lag_ns is not None:
+        if self.max_lag_ns is not None and (behind or elapsed_ns > self.max_lag_ns):
             most = self._game(max(self.max_lag_ns, period_ns + min(period_ns, self.max_lag_ns)))
             if self._ready > most:
                 before = self.dropped // self.step

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from evenframe._base import checks, preempted
 from evenframe._base.clock import check_deadline
-from evenframe._base.exact import NS, Carry, plain, times_up
+from evenframe._base.exact import NS, Carry, plain
 from evenframe._base.mistakes import Strict
 from evenframe._base.turns import give_turn
 
@@ -84,7 +84,9 @@ class FakeClock(Strict):
     def present(self) -> None:
         """Jump to the next refresh, as a flip under vsync does. One right now is already gone."""
         if self._refresh_ns is not None:
-            self._now.ns = times_up(self._now.ns // self._refresh_ns + 1, self._refresh_ns)
+            span_ns, refreshes = self._refresh_ns.as_integer_ratio()
+            count = self._now.ns * refreshes // span_ns + 1
+            self._now.ns = -(-count * span_ns // refreshes)
 
     def __repr__(self) -> str:
         return f"<FakeClock at {self._now.ns / NS} s>"
