@@ -111,8 +111,10 @@ def test_no_files_import_each_other_in_a_circle_even_for_their_types():
 
 
 @pytest.mark.parametrize("mode", ["interpolated", "frameskip", "locked", "variable", "unpaced"])
-def test_an_idle_frame_makes_at_most_60_calls(mode):
-    loop, calls = Loop(mode=mode, clock=FakeClock()), []
+@pytest.mark.parametrize("presents", [False, True, "to a display"])
+def test_an_idle_frame_makes_at_most_60_calls(mode, presents):
+    clock = FakeClock(refresh_rate=60 if presents == "to a display" else None)
+    loop, calls = Loop(mode=mode, clock=clock, present=clock.present if presents else None), []
     before = sys.getprofile()
     try:
         for number, frame in enumerate(loop):

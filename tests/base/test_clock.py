@@ -28,7 +28,7 @@ class Machine:
         return self.now
 
     def sleep(self, seconds):
-        self.sleeps += 1
+        self.sleeps, self.asked = self.sleeps + 1, round(seconds * 1e9)
         took = max(0, round(seconds * 1e9) + self.overrun(self.sleeps))
         self.now += took
         self.slept += took
@@ -59,6 +59,22 @@ def test_the_margin_is_learned_so_waits_end_on_time_with_little_spinning(monkeyp
 def test_a_busy_machine_does_not_turn_waiting_into_spinning(monkeypatch):
     machine = Machine(monkeypatch, lambda count: 100_000 if count % 5 else 3_000_000)
     assert machine.pace(300)[1] < 0.035
+
+
+def test_naps_take_up_the_unevenness_of_a_long_sleep(monkeypatch):
+    def overrun(count):
+        return 55_000 if machine.asked <= 100_000 else 100_000 + count * 7919 % 400_000
+
+    machine = Machine(monkeypatch, overrun)
+    machine.pace(500)
+    late, awake = machine.pace(200)
+    assert sorted(late)[190] <= 3 * READ
+    assert awake < 0.01
+
+
+def test_a_misspelt_setting_is_refused():
+    with pytest.raises(AttributeError, match=r"set \.power_saving"):
+        SystemClock().powersaving = True
 
 
 def test_power_saving_never_spins(monkeypatch):

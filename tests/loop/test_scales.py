@@ -20,9 +20,10 @@ def test_slow_motion_keeps_ten_frames_a_second_and_its_speed(mode, rate, speed):
     assert gaps == pytest.approx([1e9 / (rate * speed)] * 3, abs=2)
 
 
+@pytest.mark.parametrize("mode", ["frameskip", "locked"])
 @pytest.mark.parametrize(("rate", "work"), [(1000, 0.0007), (2000, 0.0003), (240, 0.0039)])
-def test_an_endless_job_does_not_lower_a_high_rate(rate, work):
-    loop = Loop(rate, mode="locked", clock=FakeClock())
+def test_an_endless_job_does_not_lower_a_high_rate(mode, rate, work):
+    loop = Loop(rate, mode=mode, max_fps=None, clock=FakeClock())
 
     def endless():
         while True:
@@ -31,7 +32,9 @@ def test_an_endless_job_does_not_lower_a_high_rate(rate, work):
 
     loop.jobs.spawn(endless)
     loop.run(lambda tick: loop.clock.advance(seconds=work), ticks=200)
-    assert (loop.clock.now_ns(), loop.stats().late_frames) == (-(-200 * 10**9 // rate), 0)
+    periods = 200 + (mode == "frameskip")  # which waits for its first tick
+    assert loop.clock.now_ns() == -(-periods * 10**9 // rate)
+    assert (loop.stats().frames, loop.stats().late_frames) == (200, 0)
 
 
 def test_a_short_frame_that_overruns_by_a_fifth_is_late():
@@ -49,3 +52,38 @@ def test_a_frame_timer_does_not_count_the_loading_that_came_before_it():
             loop.frame_schedule.once(lambda dt: loop.stop(), seconds=2)
     assert frame.number == 104
     assert loop.clock.now_ns() - set_ns == 2_020_000_000  # with the last frame's wait
+
+
+def most_ticks_in_a_frame(loop, disturb):
+    counts = []
+    for frame in loop:
+        counts.append(len(list(frame.ticks())))
+        if frame.number == 10:
+            disturb()
+        elif frame.number == 20:
+            return max(counts)
+
+
+def test_a_short_block_in_a_pause_is_no_lag_at_a_high_rate():
+    loop = Loop(1000, max_fps=1000, clock=FakeClock())
+
+    def load():
+        loop.paused = True
+        loop.clock.advance(seconds=0.04)
+        loop.paused = False
+
+    assert most_ticks_in_a_frame(loop, load) == 1
+
+
+def test_a_short_stall_is_repaid_at_the_limited_speed_at_a_high_rate():
+    loop = Loop(1000, max_fps=1000, repay_speed=2, clock=FakeClock())
+    assert most_ticks_in_a_frame(loop, lambda: loop.clock.advance(seconds=0.04)) == 2
+
+
+def test_a_frame_timer_does_not_count_a_short_block_at_a_high_rate():
+    loop = Loop(max_fps=1000, clock=FakeClock())
+    for frame in loop:
+        if frame.number == 3:
+            loop.clock.advance(seconds=0.04)
+            loop.frame_schedule.once(lambda dt: loop.stop(), seconds=0.05)
+    assert frame.number == 54

@@ -23,6 +23,11 @@ FAILURES = {
     "frame": lambda loop: loop.frame_schedule.every(fail),
     "frame after": lambda loop: loop.frame_schedule.every(fail, stage="after"),
     "job": lambda loop: loop.schedule.every(lambda dt: loop.jobs.spawn(failing_job)),
+    "present": lambda loop: setattr(loop, "present", fail),
+    "present first": lambda loop: (
+        setattr(loop, "present", fail),
+        setattr(loop, "low_latency", True),
+    ),
     "frame job": lambda loop: loop.frame_schedule.every(
         lambda dt: loop.frame_jobs.spawn(failing_job)
     ),

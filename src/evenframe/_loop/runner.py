@@ -23,7 +23,7 @@ from evenframe._loop.stretch import Stretch
 from evenframe._pacing.collector import Collector
 from evenframe._pacing.governor import Governor
 from evenframe._pacing.half_rate import HalfRate
-from evenframe._pacing.pacer import BLOCKED_NS, Pacer
+from evenframe._pacing.pacer import Pacer
 from evenframe._pacing.stepper import Stepper
 from evenframe._schedule.schedule import Schedule
 from evenframe._schedule.table import Table
@@ -199,9 +199,14 @@ class Runner:
                 if seams.observers:
                     self._span("wait", None, present_ns, pacer.latest_ns)
                 present_ns = pacer.latest_ns
-                blocked_ns = pacer.flip()
-            elif present is not None:
-                present()
+            try:
+                if paced:
+                    blocked_ns = pacer.flip()
+                elif present is not None:
+                    present()
+                    now_ns()
+            except Exception as error:
+                self._note_escape(late_error := error)
                 now_ns()
             end_ns = pacer.latest_ns
 
@@ -210,7 +215,7 @@ class Runner:
             period_ns = pacer.frame_period_ns if paced else None
             work_ns = finish_ns - start_ns + end_ns - present_ns - blocked_ns - hidden_ns
             work_ns = work_ns if work_ns > self._tick_ns else self._tick_ns
-            self.meter.add(dt_ns, stepper.position, work_ns, late_ns, period_ns)
+            self.meter.add(dt_ns, stepper.position, work_ns, late_ns, period_ns or stepper.tick_ns)
             if stepper.waits and not stepper.paused:
                 costs = period_ns, work_ns, self._tick_ns, self.ticks_taken, stepper.tick_ns, dt_ns
                 self._governor.observe(costs)
@@ -247,12 +252,12 @@ class Runner:
         finally:
             self.busy = False
         self._failing = failures.first is not None
-        if late_error is not None:
-            raise late_error
-        if self._failing:
+        if late_error is not None or self._failing:
             if paced:  # this ends the run, and the next must not lose the frame's time
                 stepper.add(pacer.begin()[2], self._waited_cap_ns)
                 stepper.asked = True
+            if late_error is not None:
+                raise late_error
             failures.raise_first()
 
     def finish(self, frame: Frame, job_ns: int | None) -> None:
@@ -316,7 +321,7 @@ class Runner:
         if self.frame is None:
             return 0
         blocked_ns = self.pacer.now_ns() - self.start_ns
-        return blocked_ns * GRAINS_PER_NS if blocked_ns > BLOCKED_NS else 0
+        return blocked_ns * GRAINS_PER_NS if self.pacer.has_blocked(blocked_ns) else 0
 
     # Its ticks
 
@@ -469,6 +474,8 @@ class Runner:
         stuck = sim.stage is BEFORE and not stepper.paused
         start_ns, given_ns = pacer.now_ns(), self._job_ns
         period_ns = pacer.frame_period_ns if paced else None
+        if period_ns is None and paced and stepper.paces:  # frameskip with no cap
+            period_ns = stepper.tick_ns
 
         def length_ns(budget: LoopBudget, parts: int = 1) -> int:
             if given_ns is not None:

@@ -102,7 +102,7 @@ class Display:
         notice_ns = target_ns - start_ns
         self._misses = self._misses + 1 if missed and notice_ns > 0 else 0
         if not missed:
-            if notice_ns <= self._margin() + self.period_ns / 8:
+            if notice_ns <= self.margin_ns + period_ns / 8 and not sounded:
                 self._relax()
         elif self._misses > 1 or (self._misses and self._was_close(notice_ns, end_ns - target_ns)):
             self._back_off(notice_ns)

@@ -55,6 +55,7 @@ class Governor:
         self._drawing_ns: deque[int] = deque(maxlen=5)
         self._ticks: deque[int] = deque(maxlen=24)  # of the last frames that had any
         self._drawing_is_slow = False
+        self._was_light = False  # every frame since the last with a tick, and that one too
         self._unsampled_ns = self._skipped_ns = 0
         self._warm_up_ns = _WARM_UP_NS
         self._ticks_to_wait = 0
@@ -72,7 +73,10 @@ class Governor:
         """Take the timings of a frame that was not paused."""
         period_ns, work_ns, tick_ns, ticks, tick_period_ns, elapsed_ns = timings
         skipped_ns = 0
-        if not self.level and 2 * work_ns < tick_period_ns and 2 * work_ns < (period_ns or NS):
+        light = not self.level and 2 * work_ns < tick_period_ns and 2 * work_ns < (period_ns or NS)
+        skips = light and self._was_light
+        self._was_light = skips or (light and ticks > 0)
+        if skips:
             skipped_ns = self._skipped_ns + elapsed_ns
             if skipped_ns < _LIGHT_SAMPLE_NS or not ticks:
                 self._skipped_ns = skipped_ns

@@ -20,7 +20,7 @@ _LAST_SPIN_NS = 80_000
 _LONGEST_WAY_NS, _WAY_PARTS = 300_000, 16  # or this part of a frame, if that is less
 # The frame in which a pause ends counts in full, for the one in which it began does not count at
 # all. That is fair unless the game has blocked.
-BLOCKED_NS = 50_000_000
+_BLOCKED_NS, _BLOCKED_FRAMES = 50_000_000, 3  # or this many frames, if that is less
 
 
 class Pacer:
@@ -124,8 +124,12 @@ class Pacer:
             self._paused_at_ns = now_ns
         elif self._start_ns is not None:
             span_ns = now_ns - max(self._paused_at_ns, self._start_ns)
-            if span_ns > BLOCKED_NS:
+            if self.has_blocked(span_ns):
                 self.paused_ns += span_ns
+
+    def has_blocked(self, span_ns: int) -> bool:
+        """Whether some part of a frame was too long to be its ordinary work."""
+        return span_ns > min(_BLOCKED_NS, _BLOCKED_FRAMES * (self.frame_period_ns or _BLOCKED_NS))
 
     def take_out_pause(self, steady_ns: int, least_ns: int) -> int:
         """Return a frame's time less `paused_ns`, but no shorter than a usual frame's."""

@@ -6,7 +6,7 @@ from evenframe._base.exact import GRAINS, GRAINS_PER_NS, NS, times_down, times_u
 
 _LEEWAY = 50  # a frame within this part of a tick of a whole number of ticks holds that many
 _STALL = 4  # a frame this many times longer than the one before is a stall
-_SHORT_NS = NS // 60  # shorter frames count as this long, since uncapped ones vary without stalling
+_SHORT_NS = NS // 60  # frames with no cap count as at least this, since they vary without stalling
 # In slow motion, ticks that are further apart than this get frames in between, or the window hangs.
 _LONGEST_WAIT_NS, _SPLIT_NS = NS // 10, NS // 12
 _SLOW_MOTION = Fraction(95, 100)  # keeping step with peers changes the speed by less
@@ -163,7 +163,7 @@ class Stepper:
             self._leeway = step // _LEEWAY
 
     def _add_at_limited_rate(self, elapsed_ns: int, period_ns: int, speed: Fraction) -> None:
-        usual_ns = max(self._last_ns, period_ns, _SHORT_NS)
+        usual_ns = max(self._last_ns, period_ns or _SHORT_NS)
         # A frame that holds a tick may be as long as the tick, however short the others are.
         stalled = elapsed_ns > _STALL * usual_ns and self._game(elapsed_ns) > 2 * self.step
         self._last_ns = usual_ns if stalled else elapsed_ns

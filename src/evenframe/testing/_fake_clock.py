@@ -57,6 +57,7 @@ class FakeClock(Strict):
         self._refresh_ns: Fraction | None = (
             None if rate is None else NS / checks.positive("refresh_rate", rate, hint=hint)
         )
+        self._refresh_ratio = (self._refresh_ns or 1).as_integer_ratio()
 
     def now_ns(self) -> int:
         """Return the time in nanoseconds."""
@@ -84,7 +85,7 @@ class FakeClock(Strict):
     def present(self) -> None:
         """Jump to the next refresh, as a flip under vsync does. One right now is already gone."""
         if self._refresh_ns is not None:
-            span_ns, refreshes = self._refresh_ns.as_integer_ratio()
+            span_ns, refreshes = self._refresh_ratio
             count = self._now.ns * refreshes // span_ns + 1
             self._now.ns = -(-count * span_ns // refreshes)
 
