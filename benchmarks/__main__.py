@@ -21,6 +21,7 @@ from benchmarks._runs import rows
 SECTIONS = {
     "colony": "The demo",
     "pacing": "Pacing",
+    "latency": "Input delay",
     "idle": "Idle CPU",
     "tasks": "Tasks",
     "entities": "Groups, detail and links",

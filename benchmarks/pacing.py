@@ -5,7 +5,7 @@ import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import islice, pairwise
+from itertools import count, islice, pairwise
 from typing import NamedTuple
 
 from benchmarks._harness import Result, main, percentile
@@ -32,6 +32,19 @@ def _evenframe(fps: int, *, power_saving: bool = False, starts: bool = False) ->
         yield _now_ns() if starts else shown[0]
         for _ in frame.ticks():
             pass
+
+
+def _bare(fps: int) -> Iterator[int]:
+    """The limit to approach: it only sleeps, naps and spins."""
+    origin_ns = _now_ns()
+    for frame in count(1):
+        deadline_ns = origin_ns + frame * 10**9 // fps
+        time.sleep(max(0, deadline_ns - 1_000_000 - _now_ns()) / 1e9)
+        while deadline_ns - _now_ns() > 150_000:
+            time.sleep(50e-6)
+        while _now_ns() < deadline_ns:
+            pass
+        yield _now_ns()
 
 
 def _pygame(fps: int, *, busy: bool = False) -> Iterator[int]:
@@ -69,11 +82,13 @@ CONTESTANTS: dict[str, Frames] = {
     "evenframe": _evenframe,
     "evenframe, starts of frames": lambda fps: _evenframe(fps, starts=True),
     "evenframe, power saving": lambda fps: _evenframe(fps, power_saving=True),
+    "bare loop": _bare,
     "pygame tick": _pygame,
     "pygame tick_busy_loop": lambda fps: _pygame(fps, busy=True),
     "loop-rate-limiters": _rate_limiter,
     "Panda3D": _panda3d,
 }
+_EVEN = ("evenframe", "evenframe, starts of frames")  # a target is judged on the worse of them
 _AT_EVERY_RATE = ("evenframe", "pygame tick", "loop-rate-limiters", "Panda3D")
 
 
@@ -127,28 +142,30 @@ def _evenness(laps: dict[str, list[Lap]]) -> Result:
         )
         for name, own in laps.items()
     }
-    ratio = min(errors["pygame tick"], errors["pygame tick_busy_loop"]) / errors["evenframe"]
+    worse = max(errors[name] for name in _EVEN)
+    ratio = min(errors["pygame tick"], errors["pygame tick_busy_loop"]) / worse
     return Result(
         "Frame interval error at 144 fps, 95th percentile",
         "µs",
         errors,
-        target="at most 1/20 of pygame's, and toward Panda3D's",
+        target="at most 1/20 of pygame's, at the flip and at starts of frames",
         met=ratio >= 20,
         outcome=f"{1 / ratio:.2g} times pygame's better setting",
         method="How far each interval between flips is from 1/144 s: the median of the turns' "
-        "percentiles. Starts of frames also hold the loop's own work after the flip.",
+        "percentiles. Starts of frames are those of a loop without `present`. The bare loop "
+        "sleeps until 1 ms before its deadline, naps 50 µs at a time, and spins the last 150 µs.",
     )
 
 
 def _cost(laps: dict[str, list[Lap]]) -> Result:
     used = {name: cpu_percent(own) for name, own in laps.items()}
-    ratio = used["Panda3D"] / used["evenframe"]
+    ratio = used["Panda3D"] / max(used[name] for name in _EVEN)
     return Result(
         "CPU spent waiting at 144 fps",
         "% of a core",
         used,
-        target="at most 1/15 of Panda3D's",
-        met=ratio >= 15,
+        target="at most 1/20 of Panda3D's",
+        met=ratio >= 20,
         outcome=f"1/{ratio:.1f} of Panda3D's",
         method="Process time over real time, in the same turns as the interval error. Panda3D "
         "keeps its default sleep-precision, with which it is most even.",

@@ -150,3 +150,23 @@ def test_the_last_of_the_spinning_is_done_just_before_presenting(power_saving, a
     loop = Loop(max_fps=50, clock=clock, present=lambda: shown.append(clock.time_ns))
     loop.run(draw=lambda frame: loop.stop())
     assert (asked, shown) == ([asked_ns], [20_000_001])
+
+
+def test_frames_start_evenly_though_the_way_from_the_deadline_varies():
+    class Stepped(SystemClock):
+        time_ns = 0
+
+        def now_ns(self):
+            self.time_ns += 1000
+            return self.time_ns
+
+        def wait_until(self, deadline_ns):
+            self.time_ns = deadline_ns + deadline_ns // 20_000_000 % 3 * 60_000
+
+    clock, starts = Stepped(), []
+    for frame in Loop(max_fps=50, clock=clock):
+        starts.append(clock.time_ns)
+        if frame.number == 60:
+            break
+    errors = sorted(abs(b - a - 20_000_000) for a, b in zip(starts[20:], starts[21:], strict=False))
+    assert errors[-3] <= 1000

@@ -61,7 +61,8 @@ def most_ticks_in_a_frame(loop, disturb):
         if frame.number == 10:
             disturb()
         elif frame.number == 20:
-            return max(counts)
+            break
+    return max(counts)
 
 
 def test_a_short_block_in_a_pause_is_no_lag_at_a_high_rate():

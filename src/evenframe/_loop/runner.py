@@ -455,7 +455,7 @@ class Runner:
         sim, pacer, start_ns = self.sim, self.pacer, self.pacer.latest_ns
         playing = sim.stage is CLOSED and not self.stepper.paused
         budget = sim.budget if playing and sim.budget._has_work() else self.frame_budget
-        gap_ns = pacer.slack_ns()
+        gap_ns = pacer.slack_ns() if self.neighbour is None or self.neighbour.alone else 0
         if gap_ns and self._job_ns is None and budget.ceiling is None and budget._has_work():
             spending = budget._timed_pass(gap_ns, self.clock.now_ns())
             spending.extra = True
