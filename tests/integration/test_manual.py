@@ -57,3 +57,19 @@ def test_the_readmes_example_is_under_25_lines():
     _, first = BLOCK.search((ROOT / "README.md").read_text(encoding="utf-8")).groups()
     assert "pygame" in first
     assert len(first.splitlines()) < 25
+
+
+@pytest.mark.parametrize("readme", ["README.md", "README.ko.md"])
+def test_a_readme_links_every_page_and_nothing_that_is_missing(readme):
+    linked = set(re.findall(r"\]\(([^)#]+)", (ROOT / readme).read_text(encoding="utf-8")))
+    assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} - linked == set()
+    assert [path for path in linked if not (ROOT / path).exists()] == []
+
+
+def test_the_manual_names_every_example():
+    text = "".join(
+        (ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("index.md", "engines.md")
+    )
+    assert set(re.findall(r"(\w+\.py)`", text)) == {
+        example.name for example in ROOT.glob("examples/**/*.py")
+    }
