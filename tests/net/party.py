@@ -8,8 +8,6 @@ from evenframe import Loop, saving, script
 from evenframe.net import Session
 from evenframe.testing import FakeClock
 
-saving.allow(__name__)
-
 
 class Gun:
     def __init__(self):

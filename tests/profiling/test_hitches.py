@@ -427,3 +427,13 @@ def test_a_replay_is_smooth_until_a_fault_and_no_late_frame_is_hidden(tmp_path, 
         assert all(hitch.frame >= AT for hitch in hitches)
         if not fault:
             assert again.profiler.tick_time() == live.profiler.tick_time() == 0.0031
+
+
+def test_the_usual_tolerance_is_an_eighth_of_a_short_frame():
+    loop = Loop(max_fps=500, clock=FakeClock())
+    with Profiler(loop) as profiler:
+        for frame in loop:
+            loop.clock.advance(seconds={10: 0.0022, 20: 0.0026}.get(frame.number, 0.001))
+            if frame.number == 30:
+                break
+    assert (len(profiler.hitches), loop.stats().late_frames) == (1, 1)

@@ -30,6 +30,8 @@ from evenframe.profiling._records import (
 )  # fmt: skip
 from evenframe.profiling._text import shown, visible
 
+_USUAL_TOLERANCE_NS = 1_000_000
+_LEAST_NS = 250_000  # for a frame that began just before its deadline
 _RECENT = 31  # frames that say what is usual
 _SUSPECTS = 8
 _NOTICED_NS = 500_000  # the least excess that can explain a hitch
@@ -146,7 +148,13 @@ class Judge:
         """Return the hitch that a frame was, if it was one."""
         report, hitch, self._sampled = record.report, None, sampled
         late_ns = self._beyond_usual(record) if report.deadline_ns is None else report.late_ns
-        if late_ns <= self._tolerance_ns:
+        tolerance_ns = self._tolerance_ns
+        if tolerance_ns == _USUAL_TOLERANCE_NS and report.deadline_ns is not None:
+            # As in `loop.stats()`, since a millisecond is a whole frame at 1,000 fps.
+            tolerance_ns = min(
+                tolerance_ns, max(report.deadline_ns - report.start_ns, _LEAST_NS) // 8
+            )
+        if late_ns <= tolerance_ns:
             self._on_time.append(record.own_ns)
             self._healthy.clear()
             self._causes.see_on_time(record)
