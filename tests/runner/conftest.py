@@ -1,9 +1,13 @@
+import contextlib
 import os
 import subprocess
 import sys
 import textwrap
+from unittest import mock
 
 import pytest
+
+from evenframe.cli import main
 
 _START = """\
 import pygame
@@ -16,8 +20,8 @@ clock = pygame.time.Clock()
 class Game:
     """A game in a folder of its own, run as a user would run it."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, capfd):
+        self.folder, self.capfd = folder, capfd
         self.env = os.environ | {
             "SDL_VIDEODRIVER": "dummy",
             "SDL_AUDIODRIVER": "dummy",
@@ -37,8 +41,18 @@ class Game:
             capture_output=True, timeout=120,
         )  # fmt: skip
 
-    def run(self, *words, **options):
-        return self.plain("-m", "evenframe", "run", *words, **options)
+    def run(self, *words, typed="", cwd=None, **env):
+        if typed:
+            return self.plain("-m", "evenframe", "run", *words, typed=typed, cwd=cwd, **env)
+        self.capfd.readouterr()  # the command runs in this process, which halves the time
+        with (
+            contextlib.chdir(cwd or self.folder),
+            mock.patch.dict(os.environ, self.env | env, clear=True),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main(["run", *map(str, words)])
+        texts = (text.replace("\r\n", "\n") for text in self.capfd.readouterr())
+        return subprocess.CompletedProcess(words, ended.value.code, *texts)
 
     def record(self, **options):
         return self.run("--record", "../bug.replay", "game.py", **options)
@@ -61,8 +75,8 @@ class Game:
 
 
 @pytest.fixture
-def game(tmp_path):
+def game(tmp_path, capfd):
     pytest.importorskip("pygame")
     pytest.importorskip("typer")
     (tmp_path / "game").mkdir()
-    return Game(tmp_path / "game")
+    return Game(tmp_path / "game", capfd)

@@ -58,6 +58,11 @@ class Files(ABC):
     """Is told of each use of a path, before it happens."""
 
     def __init__(self) -> None:
+        self._renew_lock()
+        if hasattr(os, "register_at_fork"):  # another thread may hold it at that moment
+            os.register_at_fork(after_in_child=self._renew_lock)
+
+    def _renew_lock(self) -> None:
         self.lock = threading.RLock()
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """What no recording can repeat: threads, other processes and sockets."""
 
+import functools
 import os
 import sys
 import threading
@@ -12,15 +13,19 @@ from evenframe._runner.patching import Function, is_game, is_game_code, replace,
 from evenframe._runner.tape import Tape
 
 _THREAD, _PROCESS, _SOCKET = "starts a thread", "starts another process", "uses a socket"
-_AUDITED = {
-    "_thread.start_new_thread": _THREAD,
-    "_thread.start_joinable_thread": _THREAD,
-    **dict.fromkeys(("subprocess.Popen", "_winapi.CreateProcess", "os.startfile"), _PROCESS),
-    **dict.fromkeys(("os.fork", "os.system", "os.spawn", "os.posix_spawn", "os.exec"), _PROCESS),
-    **dict.fromkeys(("socket.connect", "socket.bind", "socket.sendto"), _SOCKET),
-}
+# An audit hook would be shorter, but it slows every `id()`, and so every hash of a sprite.
+_CALLS = (
+    ("_thread", "", "start_new_thread", _THREAD),
+    ("subprocess", "Popen", "__init__", _PROCESS),
+    ("multiprocessing.process", "BaseProcess", "start", _PROCESS),
+    ("os", "", "fork system popen startfile posix_spawn spawnv spawnve execv execve", _PROCESS),
+    ("socket", "socket", "connect connect_ex bind sendto", _SOCKET),
+    ("pygame.camera", "", "init", "uses a camera"),
+    ("pygame.midi", "Input", "__init__", "reads MIDI"),
+)
 # They look for fonts or libraries, or talk to themselves, and the game sees nothing of it.
 _HARMLESS = ("pygame.sysfont", "ctypes.util", "platform", "evenframe.profiling", "uuid")
+_TO_ITSELF = ("socketpair", "_fallback_socketpair", "_has_ipv6")
 _HEAD_START_SECONDS = 1.0
 _PATIENCE_SECONDS = 10.0  # with a thread that had ended by this point in the recording
 _is_alive = threading.Thread.is_alive
@@ -35,11 +40,8 @@ class Hazards:
         self._head_start = _HEAD_START_SECONDS
         replace(threading.Thread, "start", self._starting)
         replace(threading.Thread, "is_alive", self._asking)
-        if not tape.playing:
-            sys.addaudithook(self._audit)
-            when_imported("multiprocessing.process", self._on_multiprocessing)
-            for name in ("pygame.camera", "pygame.midi"):
-                when_imported(name, lambda module: self.warn(f"uses {module.__name__}"))
+        for module, *call in () if tape.playing else _CALLS:
+            when_imported(module, functools.partial(self._watch, *call))
 
     def warn(self, deed: str) -> None:
         """Report something that the game does, such as `"starts a thread"`."""
@@ -49,7 +51,7 @@ class Hazards:
         place = ""
         while frame is not None:
             module, filename = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
-            if module.startswith(_HARMLESS) or frame.f_code.co_name == "_make_self_pipe":
+            if module.startswith(_HARMLESS) or frame.f_code.co_name in _TO_ITSELF:
                 return
             own = module.startswith(("evenframe.", "asyncio."))
             if not place and is_game_code(filename) and not own:
@@ -60,19 +62,16 @@ class Hazards:
             self._tape.tell("hazard", (self._tape.frame, deed + place))
             say(f"warning: the game {deed}{place}, which cannot be recorded: the replay may differ")
 
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event in _AUDITED:
-            self.warn(_AUDITED[event])
-
-    def _on_multiprocessing(self, module: Any) -> None:
+    def _watch(self, owner: str, names: str, deed: str, module: Any) -> None:
         def make(real: Function) -> Function:
-            def start(process: Any) -> None:
-                self.warn(_PROCESS)  # starting one without `fork` is not audited
-                real(process)
+            def call(*args: Any, **options: Any) -> Any:
+                self.warn(deed)
+                return real(*args, **options)
 
-            return start
+            return call
 
-        replace(module.BaseProcess, "start", make)
+        for name in names.split():
+            replace(getattr(module, owner) if owner else module, name, make)
 
     def _starting(self, real: Function) -> Function:
         """A thread that loads the game's pictures may finish first, so that nothing races."""
