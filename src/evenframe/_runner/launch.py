@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from evenframe._runner.options import Options
+from evenframe._runner.options import Options, hash_seed
 from evenframe._runner.output import flush, say
 
 _SEED = "PYTHONHASHSEED"
@@ -37,12 +37,6 @@ def launch(options: Options, *, replace_process: bool) -> int:
     if replace_process and os.name == "posix":
         os.execve(sys.executable, command, os.environ | changes)
     return _wait(subprocess.Popen(command, env=os.environ | changes))
-
-
-def hash_seed() -> int | None:
-    """Return the seed that the environment gives to `hash()`, if it gives one."""
-    text = os.environ.get(_SEED, "")
-    return int(text) if text.isdecimal() else None
 
 
 def _environment(options: Options) -> dict[str, str]:

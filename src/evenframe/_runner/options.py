@@ -1,5 +1,6 @@
 """What the command line asks for."""
 
+import os
 from dataclasses import dataclass, field
 
 
@@ -21,3 +22,9 @@ class Options:
     trace: str | None = None
     overlay: bool = False
     slow: float = 1.0
+
+
+def hash_seed() -> int | None:
+    """Return the seed that the environment gives to `hash()`, if it gives one."""
+    text = os.environ.get("PYTHONHASHSEED", "")
+    return int(text) if text.isdecimal() else None

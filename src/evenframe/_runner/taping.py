@@ -13,8 +13,7 @@ from evenframe._runner.files.keeper import Keeper
 from evenframe._runner.files.names import Names
 from evenframe._runner.files.shadow import Shadow
 from evenframe._runner.frames import Frames, Part
-from evenframe._runner.launch import hash_seed
-from evenframe._runner.options import Options
+from evenframe._runner.options import Options, hash_seed
 from evenframe._runner.output import say
 from evenframe._runner.outside import chance, clocks, getters, hashes, sound
 from evenframe._runner.outside.display import Display
