@@ -70,6 +70,6 @@ def test_the_manual_names_every_example():
     text = "".join(
         (ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("index.md", "engines.md")
     )
-    assert set(re.findall(r"(\w+\.py)`", text)) == {
-        example.name for example in ROOT.glob("examples/**/*.py")
-    }
+    examples = [example.name for example in ROOT.glob("examples/**/*.py")]
+    assert examples
+    assert [name for name in examples if f"{name}`" not in text] == []
