@@ -179,6 +179,13 @@ def test_a_game_that_is_too_slow_loses_no_frames_by_it(hz):
     assert on.gaps == off.gaps
 
 
+def test_a_timer_too_coarse_for_two_waits_in_a_frame_keeps_the_rate():
+    game = Game(None, mode="locked")
+    game.clock.oversleep = 0.012
+    game.play()
+    assert (set(game.gaps), set(game.delays)) == ({20 * MS}, {2 * MS})
+
+
 @displays
 def test_a_long_pause_does_not_forget_what_ticks_cost(hz):
     def work(game):

@@ -168,5 +168,5 @@ def test_frames_start_evenly_though_the_way_from_the_deadline_varies():
         starts.append(clock.time_ns)
         if frame.number == 60:
             break
-    errors = sorted(abs(b - a - 20_000_000) for a, b in zip(starts[20:], starts[21:], strict=False))
+    errors = sorted(abs(b - a - 20_000_000) for a, b in pairwise(starts[20:]))
     assert errors[-3] <= 1000

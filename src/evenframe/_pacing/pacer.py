@@ -57,6 +57,7 @@ class Pacer:
         self._picture_first = False  # in this frame, so `aim` is for the next one's
         self._planned_ns: int | None = None  # when such a frame meant the next one to start
         self._picture_ns: int | None = None  # when it means to present, if there is no display
+        self._oversleep_ns = 0  # the recent mean, of waits for a start
         self._ahead_ns = 0  # how far the refresh that is aimed at trails the stepper's time
         self._paused_at_ns = 0
         self._clock = clock
@@ -170,7 +171,7 @@ class Pacer:
             if display.target_ns is not None:  # or else the game's own code has shown it
                 self.deadline_ns, self._release_ns = display.target_ns, display.release_ns
                 self._slack_end_ns = display.target_ns - display.margin_ns
-        elif not self._in_browser:  # where a second wait would be a second animation frame
+        elif not self._in_browser and 8 * self._oversleep_ns < period_ns:  # or two waits won't fit
             # Starts are even, so pictures that come a fixed time after them are even too.
             most_ns = max(0, period_ns - self._present_ns)
             due_ns = planned_ns + min(head_start.ns, most_ns) if head_start.ns else now_ns
@@ -234,7 +235,10 @@ class Pacer:
         if self._slack_end_ns is not None:
             self._planned_ns = max(self._slack_end_ns, self._aimed_ns) + nudge_ns
         if self._due_ns is not None:
-            self._cap.absorb(self._due_ns, self.latest_ns - nudge_ns, overslept=self._overslept)
+            ended_ns = self.latest_ns - nudge_ns
+            self._cap.absorb(self._due_ns, ended_ns, overslept=self._overslept)
+            if self._overslept:
+                self._oversleep_ns += (ended_ns - self._due_ns - self._oversleep_ns) // 8
 
     def slack_ns(self) -> int | None:
         """Return how long jobs may run from now, or `None` if there is no deadline."""
