@@ -77,6 +77,16 @@ def test_a_recording_plays_by_itself_when_its_map_is_changed_or_gone(demo, tmp_p
     )
 
 
+@pytest.mark.parametrize(
+    ("flags", "words"), [("", "1, after tick 0"), ("--keyframe-every 0", "none")]
+)
+def test_info_shows_the_keyframes_of_a_recording(demo, capsys, flags, words):
+    demo("--headless", "--unpaced", *QUICK, "--record", "run", *flags.split())
+    with pytest.raises(SystemExit):
+        main(["replay", "info", "run"])
+    assert f"keyframes   {words}\n" in capsys.readouterr().out
+
+
 def test_a_replay_that_differs_names_its_tick(demo, monkeypatch):
     demo("--headless", "--unpaced", *QUICK, "--record", "run")
     monkeypatch.setattr("evenframe.demo._walkers.lerp", lambda behind, ahead, share: behind + 1)
@@ -115,6 +125,9 @@ def test_a_recording_of_something_else_is_refused(demo, change, cause):
         ("--record a.map", "already exists"),
         ("--record b --trace b", "is also the file of --trace"),
         ("--record b --replay a.map", "cannot be given together"),
+        ("--keyframe-every 5", "needs --record"),
+        ("--record b --keyframe-every -1", "--keyframe-every"),
+        ("--map a.map --save-file a.map", "is also the file of --map"),
         ("--replay none", "none: No such file"),
         ("--replay a.map", "a.map"),
         ("--trace .", "is a folder"),

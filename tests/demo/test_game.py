@@ -1,8 +1,10 @@
 import gc
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
+from evenframe import Loop, replay, saving
 from evenframe.testing import FakeClock
 
 pygame = pytest.importorskip("pygame")
@@ -12,6 +14,7 @@ from evenframe.demo._colony import Look, Order  # noqa: E402
 from evenframe.demo._game import Game  # noqa: E402
 from evenframe.demo._movingai import TextFile  # noqa: E402
 from evenframe.demo._recipe import Recipe  # noqa: E402
+from evenframe.demo._timeline import BAR  # noqa: E402
 from evenframe.demo._view import open_screen  # noqa: E402
 
 ROWS = [b"." * 100 + b"@@TW" + b"." * 96] * 100
@@ -111,3 +114,119 @@ def test_an_agent_and_the_ground_are_drawn_where_they_are_at_every_zoom(screen):
         water = camera.to_screen(103 + 50j)
         colour = screen.get_at((int(water.real), int(water.imag)))
         assert colour.b > colour.g > colour.r
+
+
+def said(game):
+    """Return a list that gets each line which the game shows."""
+    lines, say = [], game.view.hud.say
+    game.view.hud.say = lambda text: (lines.append(text), say(text))
+    return lines
+
+
+def frames(game, count, *events):
+    """Play some frames of one tick each, after some events. Return where the agents then are."""
+    for event in events:
+        pygame.event.post(event)
+    for _ in range(count):
+        game.loop.clock.advance(seconds=1 / 30)
+        frame = game.loop.advance(seconds=1 / 30)
+        game.play(frame)
+        frame.finish()
+    return game.loop.tick_count, game.colony.walkers.position.tobytes()
+
+
+def slow_searches(screen, path, map=MAP, **options):
+    """A game in which some search is always half done."""
+    scenario = TextFile("a.scen", b"version 1\n" + b"0 a.map 200 100 0 0 99 60 1\n" * 9)
+    recipe = Recipe(agents=50, map=map, scenario=scenario)
+    game = Game(screen, recipe, clock=FakeClock(), unpaced=True, save_file=path, **options)
+    game.loop.jobs.steps_per_tick = 1
+    return game
+
+
+def test_a_quick_load_goes_on_as_the_saved_game_did_even_in_a_new_one(screen, tmp_path):
+    game, new = (slow_searches(screen, tmp_path / "a.save") for _ in range(2))
+    lines = said(game)
+    frames(game, 1, key(pygame.K_F9))
+    frames(game, 9)
+    assert game.loop.jobs.pending > 5
+    later = frames(game, 20, key(pygame.K_F5))
+    assert frames(game, 20, key(pygame.K_F9)) == later == frames(new, 20, key(pygame.K_F9))
+    assert (lines[0], later[0]) == ("Nothing is saved yet: press F5", 30)
+    assert sorted(lines[1:]) == ["Loaded tick 10", "Saved to a.save", "Saving..."]
+
+
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        ("junk", "Not loaded: "),
+        ("another game", "is a save of another game"),
+        ("another map", "was saved with another map"),
+        ("recording", "cannot be loaded with --record"),
+    ],
+)
+def test_a_save_that_cannot_be_loaded_is_named_and_the_game_goes_on(screen, tmp_path, file, words):
+    path = tmp_path / "a.save"
+    path.write_bytes(b"junk")
+    game = slow_searches(screen, path, recording=file == "recording")
+    if file == "another game":
+        saving.save(Loop(), {}, path)
+    elif file == "another map":
+        other = slow_searches(screen, path, TextFile("a.map", MAP.data.replace(b"TW", b"TT")))
+        saving.save(other.loop, other.colony, path, assets=other.colony.assets())
+    lines, colony = said(game), game.colony
+    assert frames(game, 2, key(pygame.K_F9))[0] == 2
+    assert (game.colony is colony, words in lines[0]) == (True, True)
+
+
+def test_a_save_that_cannot_be_written_is_named(screen, tmp_path):
+    game = slow_searches(screen, tmp_path / "gone" / "a.save")
+    lines = said(game)
+    frames(game, 1, key(pygame.K_F5))
+    assert lines[0].startswith("Not saved: ")
+
+
+@contextmanager
+def watching(screen, path, **options):
+    """Record 40 ticks, and yield a paused replay with what each tick is to look like."""
+    live, game = slow_searches(screen, path), slow_searches(screen, path, replaying=True)
+    with replay.record(live.loop, path, state=live.colony.state, **saved(live, **options)):
+        ticks = [frames(live, 0), *(frames(live, 1) for _ in range(40))]
+    with replay.play(game.loop, path, state=game.colony.state, **saved(game)) as playback:
+        game.show_timeline(playback)
+        game.loop.paused = True
+        yield game, ticks
+
+
+def saved(game, *, keyframes=True, **options):
+    return {"world": game.colony, "assets": game.colony.assets(), **options} if keyframes else {}
+
+
+def mouse(kind, share):
+    return pygame.Event(
+        kind, button=1, buttons=(1, 0, 0), pos=(BAR.left + BAR.width * share, BAR.y)
+    )
+
+
+def test_the_timeline_follows_a_drag_by_keyframes_and_then_to_the_very_tick(screen, tmp_path):
+    with watching(screen, tmp_path / "a.replay", keyframe_every=10) as (game, ticks):
+        assert frames(game, 1, mouse(pygame.MOUSEBUTTONDOWN, 0.9)) == ticks[30]
+        assert frames(game, 7) == ticks[36]
+        assert frames(game, 1, mouse(pygame.MOUSEMOTION, 0.4)) == ticks[10]
+        assert frames(game, 3, mouse(pygame.MOUSEBUTTONUP, 0.4)) == ticks[16]
+        assert frames(game, 2, key(pygame.K_COMMA), key(pygame.K_COMMA)) == ticks[14]
+        assert frames(game, 2, key(pygame.K_PERIOD)) == ticks[15]
+        assert frames(game, 2, key(pygame.K_PAGEUP)) == ticks[0]
+        assert frames(game, 2, key(pygame.K_END), key(pygame.K_PERIOD)) == ticks[40]
+        assert frames(game, 3, key(pygame.K_SPACE)) == ticks[2]  # from the start again
+        assert frames(game, 45) == ticks[40]
+        assert (game.loop.paused, game.loop.stopped) == (True, False)
+
+
+def test_the_timeline_of_a_recording_without_keyframes_goes_only_forward(screen, tmp_path):
+    with watching(screen, tmp_path / "a.replay", keyframes=False) as (game, ticks):
+        lines = said(game)
+        for share in (0.5, 0.1):
+            click = (mouse(kind, share) for kind in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP))
+            assert frames(game, 1, *click) == ticks[20]
+    assert lines == ["This recording has no keyframes, so it only goes forward"]

@@ -1,3 +1,7 @@
+import importlib.util
+import sys
+from pathlib import Path
+
 import pytest
 
 from evenframe import Loop
@@ -58,3 +62,13 @@ def live(path):
     with replay.record(game.loop, path, state=game.state):
         game.loop.jobs.spawn(game.search)
         return game.run(100)
+
+
+@pytest.fixture(scope="session")
+def seeking_game():
+    """The module beside this one, which other processes run as a script."""
+    path = Path(__file__).with_name("seeking_game.py")
+    spec = importlib.util.spec_from_file_location("seeking_game", path)
+    module = sys.modules["seeking_game"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

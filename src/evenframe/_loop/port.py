@@ -285,6 +285,12 @@ class Port:
 
         return saved.held(self._sim)
 
+    def has_clean_up(self) -> bool:
+        """Whether `put_state` may run some of the game's code, as it ends a job or a script."""
+        from evenframe._sim import saved
+
+        return saved.has_clean_up(self._sim)
+
     def put_state(self, state: Any, *, loaded: bool = False) -> None:
         """Make such a root the simulation's. If one that was `loaded` raises, nothing changes."""
         from evenframe._sim import saved

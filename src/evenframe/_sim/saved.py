@@ -11,8 +11,10 @@ import evenframe.motion._saved  # noqa: F401  # each makes its records known
 from evenframe._base.checks import LARGEST
 from evenframe._base.pressure import MAX_PRESSURE
 from evenframe._budget import saved as budgets
+from evenframe._budget.preempted import Preempted
 from evenframe._codec.graph.records import Record, register, require
 from evenframe._codec.graph.standard import fill_random, read_random
+from evenframe._resume import NotResumable, freeze
 from evenframe._schedule.saved import contents as schedules
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
@@ -35,6 +37,20 @@ class State:
 def held(sim: Simulation) -> list[Any]:
     """Return what leads to all of the game's objects that a simulation refers to."""
     return [*schedules.live_in(sim.schedule)[1:], list(sim.jobs.live.values())]
+
+
+def has_clean_up(sim: Simulation) -> bool:
+    """Whether a load may run a `finally` of the game, in work that is not resumable."""
+    works = [getattr(member, "_work", None) for member in sim.jobs.live.values()]
+    running = [getattr(work, "generator", None) for work in works]
+    running += [script._coroutine for script in sim.tasks.scripts.live]
+    try:
+        for one in running:
+            if getattr(one, "gi_suspended", False) or getattr(one, "cr_suspended", False):
+                freeze(one)
+    except NotResumable:
+        return True
+    return any(isinstance(work, Preempted) for work in works)
 
 
 def put(state: State, sim: Simulation) -> None:

@@ -110,7 +110,7 @@ def survey(file: BinaryIO, path: str) -> tuple[Info, list[Stop]]:
         checks=checks,
         complete=events.complete,
         size=file.seek(0, os.SEEK_END),
-        keyframes=tuple(dict.fromkeys(stop.tick for stop in stops)),
+        keyframes=tuple(dict.fromkeys(stop.tick for stop in stops if not stop.entry)),
         _path=path,
         _metadata=header.metadata,
     )

@@ -1,5 +1,6 @@
 """A recording on its way to the file: events in blocks, keyframes, and cutting off what is old."""
 
+import time
 import warnings
 from collections.abc import Generator
 from contextlib import suppress
@@ -15,6 +16,7 @@ with needs_extra("replay"):
 
 # A block is also written once it is this full, since a clock may stand still.
 _FULL_EVENTS, _FULL_BYTES = 1024, 2**16
+_PACK_SECONDS = 0.0005  # after which a frame begins no further step
 _KEYFRAME_BYTES = 2**23  # in one block
 
 
@@ -125,7 +127,7 @@ class Log:
                 self.give_up(error)
                 return
             self._offered = (self.writer.size, 0)
-            self._starts = [(time, first, at + moved) for time, first, at in starts[old[-1] :]]
+            self._starts = [(then, first, at + moved) for then, first, at in starts[old[-1] :]]
 
     # Ending
 
@@ -161,9 +163,10 @@ class Log:
 
 
 def _advance(packing: Generator[None, None, bytes], *, whole: bool) -> bytes | None:
+    until = time.perf_counter() + _PACK_SECONDS  # most steps of a small game take far less
     try:
         next(packing)
-        while whole:
+        while whole or time.perf_counter() < until:
             next(packing)
     except StopIteration as end:
         data: bytes | None = end.value

@@ -11,7 +11,7 @@ from evenframe.phases._planner import VERSION as PLANNER
 from evenframe.replay._errors import RecordingError
 from evenframe.replay._events import Header, RandomState, Start
 
-__all__ = ["PLANNER", "align", "describe"]
+__all__ = ["PLANNER", "align", "describe", "fits"]
 
 
 def describe(port: Port, metadata: bytes, check_every: int) -> Header:
@@ -24,11 +24,20 @@ def describe(port: Port, metadata: bytes, check_every: int) -> Header:
     )  # fmt: skip
 
 
+def fits(port: Port, header: Header) -> bool:
+    """Whether a new loop is where a recording from the first tick began."""
+    return header.start is None and _mismatch(port, header) is None
+
+
+def _mismatch(port: Port, header: Header) -> str | None:
+    start, rate = header.start, Fraction(header.rate)
+    return _wrong_tick(port, start) or _wrong_rate(port, rate) or _wrong_random(port, header)
+
+
 def align(port: Port, header: Header, path: str) -> None:
     """Give a loop the recorded one's tick, rate and random state, or say why that cannot be."""
     start, rate, here = header.start, Fraction(header.rate), port.position()
-    mismatch = _wrong_tick(port, start) or _wrong_rate(port, rate) or _wrong_random(port, header)
-    if mismatch is not None:
+    if (mismatch := _mismatch(port, header)) is not None:
         raise RecordingError(f"{path} cannot be played on this loop: {mismatch}")
     if start is not None:
         here = Position(start.tick, int(start.time), int(start.skew), start.serial, rate)

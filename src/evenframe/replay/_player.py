@@ -100,10 +100,10 @@ def _playing(
         for doubt in _doubts(events.header, info, checked=state is not None):
             warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=4)
         port.finish_tick()
-        if not events.header.from_keyframe or (first := seeker.first()) is None:
+        if (first := seeker.first(events.header)) is None:
             _origin.align(port, events.header, path)
         else:
-            player.begin_from(first)
+            player.load(first)
         if target is not None:
             player.skipper.aim(target)
         try:
@@ -209,6 +209,8 @@ class _Player(Listener):
         self._advance()
         self._scene = 0  # how many of the recorded runs have ended
         self._in_run = False  # of the game's own, which a seek cannot leave
+        self._began = False  # that, or one under `advance`
+        self._before_set_up: Stop | None = None  # a keyframe that was loaded outside any run
         self._goal: int | None = None  # of a seek that has not arrived
         self._owed: Stop | None = None  # a keyframe to load before the next tick
         self._decoder = values.Decoder()
@@ -228,7 +230,7 @@ class _Player(Listener):
     def skip_to(self, name: str, tick: object) -> None:
         hint = f"it is at tick {self._number} of {self._last}; to go back, use seek()"
         self.skipper.aim(checks.whole(name, tick, least=self._number, most=self._last, hint=hint))
-        self._goal = None
+        self._goal = self._owed = None
 
     def _advance(self) -> None:
         self._next = next(self._events, None)
@@ -243,23 +245,21 @@ class _Player(Listener):
         goal = checks.whole("tick", tick, least=self.info.start_tick, most=self._last)
         stop = self._seeker.choose(goal, self._number, self._scene, leaves=not self._in_run)
         self._goal, self._owed = goal, stop
-        if not self._port.is_simulating and not self._port.in_tick:
+        if not self._port.is_simulating:  # a tick that a `break` has left open is dropped
             self._load_owed()
 
-    def begin_from(self, stop: Stop) -> None:
-        self._load(stop)
-        self._owed = None if stop.entry else stop  # again, since it has the set-up in it already
-
     def _load_owed(self) -> None:
-        stop, self._owed = self._owed, None
+        stop, goal, self._owed, self._goal = self._owed, self._goal, None, None
         if stop is not None:
-            self._load(stop)
-        if self._goal is not None:
-            self.skipper.aim(self._goal)
-            self._goal = self._goal if self.skipper.active else None
+            self.load(stop)  # if it is refused, the replay goes on from where it stands
+        if goal is not None:
+            self.skipper.aim(goal)
+            self._goal = goal if self.skipper.active else None
 
-    def _load(self, stop: Stop) -> None:
+    def load(self, stop: Stop) -> None:
+        """Go on from a keyframe."""
         self._events = self._seeker.load(stop)
+        self._before_set_up = None if stop.entry or self._began else stop
         self._number, self._scene, self._matched, self._lost = stop.tick, stop.scene, None, False
         self._costs.clear()
         self._advance()
@@ -304,7 +304,9 @@ class _Player(Listener):
     # Scenes
 
     def run_began(self, *, hosted: bool) -> None:
-        self._in_run = not hosted
+        self._in_run, self._began = not hosted, True
+        if self._before_set_up is not None:  # again, since it has the set-up in it already
+            self.load(self._before_set_up)
         if self._goal is not None and self._owed is None:  # it goes through each scene's set-up
             self._owed = self._seeker.choose(self._goal, self._number, self._scene, leaves=False)
         if not self._port.in_tick:
@@ -325,7 +327,7 @@ class _Player(Listener):
         return type(end) is RunEnd and (end.paused or not self._loop.paused or self.skipper.active)
 
     def run_ended(self, *, interrupted: bool) -> None:
-        self._in_run = False
+        self._in_run = self._began = False
         if interrupted:
             return
         if not self._port.in_tick and not self._lost:

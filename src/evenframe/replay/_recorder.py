@@ -155,7 +155,8 @@ class _Recorder(Listener):
 
     def _begin_file(self, *, overwrite: bool, entry: bool = True) -> None:
         header = self._header()
-        taken = self._take_keyframe(entry=entry) if header.start or not entry else None
+        has_a_past = header.start or header.random or not entry
+        taken = self._take_keyframe(entry=entry) if has_a_past else None
         if taken is None and header.start is not None and not header.start.empty:
             warnings.warn(
                 f"{self._path} begins after tick {header.start.tick} among tasks or jobs, so it "

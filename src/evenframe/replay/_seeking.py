@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
 from evenframe._loop.port import Port
+from evenframe.replay import _origin
 from evenframe.replay._blocks import Place
 from evenframe.replay._errors import RecordingError
-from evenframe.replay._events import Event, Keyframe
+from evenframe.replay._events import Event, Header, Keyframe
 from evenframe.replay._reading import Events
 
 
@@ -28,24 +29,34 @@ class Seeker:
         self, port: Port, file: BinaryIO, path: str, stops: list[Stop], world: object,
         assets: Mapping[str, Any] | None,
     ) -> None:  # fmt: skip
-        self._port, self._file, self._path, self._stops = port, file, path, stops
+        self._port, self._file, self._path = port, file, path
+        self._first = stops[0] if stops else None
+        self._stops = [stop for stop in stops if not stop.entry]  # a seek cannot run the set-up
         self._world, self._assets = world, {}
         if world is not None:
             from evenframe.saving._assets import checked  # here, since most replays have no world
 
             self._assets = checked(assets)
 
-    def first(self) -> Stop | None:
-        """Return the first keyframe, if there is one and a world to put it into."""
-        return self._stops[0] if self._stops and self._world is not None else None
+    def first(self, header: Header) -> Stop | None:
+        """Return the keyframe to begin from, unless the loop and world will do as they are."""
+        first = self._first if header.from_keyframe else None
+        if first is None or (first.entry and _origin.fits(self._port, header)):
+            return None  # so the game's variables still hold parts of its world
+        if self._world is None and not first.entry:
+            raise RecordingError(
+                f"{self._path} begins in the middle of a game, after tick {first.tick}: pass "
+                "world= to play(), so that this game can be put into it"
+            )
+        return None if self._world is None else first
 
     def choose(self, goal: int, now: int, scene: int, *, leaves: bool) -> Stop | None:
         """Return the keyframe to go on from, or `None` if that is where the replay stands.
 
         Forward it stays in the scene, and so it does backward unless it `leaves`.
         """
-        if self._world is None or not self._stops:
-            lack = "play() was given no world=" if self._stops else f"{self._path} has none"
+        if self._world is None or self._first is None:
+            lack = "play() was given no world=" if self._first else f"{self._path} has none"
             raise RuntimeError(
                 f"seek() needs keyframes, and {lack}: pass world= to both record() and play(), "
                 "or go forward with skip_to()"
@@ -62,7 +73,7 @@ class Seeker:
                 "game is in: end this run, seek, and then begin the run of that scene"
             )
         if stop is None:
-            raise ValueError(f"tick {goal} is before the first keyframe, of {self._stops[0].tick}")
+            raise ValueError(f"tick {goal} is before the first keyframe: see info.keyframes")
         return stop
 
     def load(self, stop: Stop) -> Iterator[Event]:
@@ -77,7 +88,7 @@ class Seeker:
                     break
         try:
             with port.timed("keyframe"), port.off_the_clock():
-                load_bytes(port, b"".join(pieces), self._assets, into=self._world)
+                load_bytes(port, b"".join(pieces), self._assets, into=self._world, tick=stop.tick)
             if port.loop.tick_count != stop.tick:
                 raise ValueError("it is of another tick")
         except ValueError as error:

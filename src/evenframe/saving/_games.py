@@ -72,12 +72,15 @@ def load_bytes(
     into: Any = NEW,
     limit: int = LIMIT,
     missing: list[str] | None = None,
+    tick: int | None = None,
 ) -> Any:
     """Put a stranger's file into a loop and return its world, which `into` becomes if given.
 
     A `SaveError` leaves both as they were. Its text goes on from "the file cannot be loaded: ".
-    With a `missing` list, code that the game has lost is named there, and is no error.
+    With a `missing` list, code that the game has lost is named there, and is no error. With a
+    `tick`, a file that was saved on another is refused.
     """
+    spoils = into is not NEW and port.has_clean_up()
     port.know_records()
     context = Context(Use.FILE, Game(), seams=port.identity)
 
@@ -94,6 +97,8 @@ def load_bytes(
         check_missing()
         if "world" not in roots:
             raise ValueError("it has no world")
+        if tick is not None and roots["loop"].jobs.tick != tick:
+            raise SaveError("it is of another tick")
         port.put_state(roots["loop"], loaded=True)
 
     try:
@@ -107,6 +112,8 @@ def load_bytes(
         check_missing()  # which may be why a __setstate__ has failed
         cause = f"{type(error).__name__}: {str(error)[:300]}"
         raise SaveError(f"it is damaged, or does not fit this game ({cause})") from error
+    if spoils:  # the `finally` of an old job may have reached the world after it was refilled
+        return load_bytes(port, data, assets, into=into, limit=limit, missing=missing, tick=tick)
     if missing is not None:
         missing += context.missing
     return world
