@@ -35,6 +35,7 @@ SECTIONS = {
     "garbage": "Garbage collection",
     "asyncio_latency": "asyncio",
     "replay": "Recording",
+    "seeking": "Seeking",
     "run": "Recording a game that is not edited",
     "rollback": "Rollback",
     "saving": "Saving",

@@ -35,7 +35,7 @@ class Arena:
         while True:
             await script.wait(seconds=self.loop.random.uniform(0.5, 1.5))
             aim = (self.player - gun).rotate(self.loop.random.uniform(-14, 14))
-            self.shots.append((gun.copy(), Vector2.from_polar((220, aim.as_polar()[1]))))
+            self.shots.append((gun.copy(), aim * 220 / max(aim.length(), 1)))
 
     def update(self, tick: Tick) -> None:
         for direction in tick.inputs:

@@ -153,7 +153,7 @@ def test_a_quick_load_goes_on_as_the_saved_game_did_even_in_a_new_one(screen, tm
     later = frames(game, 20, key(pygame.K_F5))
     assert frames(game, 20, key(pygame.K_F9)) == later == frames(new, 20, key(pygame.K_F9))
     assert (lines[0], later[0]) == ("Nothing is saved yet: press F5", 30)
-    assert sorted(lines[1:]) == ["Loaded tick 10", "Saved to a.save", "Saving..."]
+    assert (lines[1], lines[-1]) == ("Saving...", "Loaded tick 10")
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from evenframe import replay
 
 DEMO = [sys.executable, "-m", "evenframe", "demo", "--json"]
 TOWN, PANEL = (320, 260, 960, 660), (12, 12, 282, 50)  # boxes of the window
+ABOVE_TIMELINE, PLAYED = (320, 260, 960, 630), (0x7B, 0xE0, 0xA4)
 ORDERED, USUAL_LOOP = (0xFF, 0x5A, 0x26), (0xFF, 0x91, 0x70)  # a coat, and the panel's title
 
 
@@ -82,26 +83,24 @@ class Window:
         return (before != self.picture()).any(axis=2).mean()
 
 
+@contextmanager
+def screen():
+    """Yield the environment of a display of its own."""
+    flags = "-displayfd 1 -screen 0 1280x720x24 -nolisten tcp -noreset"
+    with started(["Xvfb", *flags.split()]) as server:
+        display = ":" + server.stdout.readline().strip()
+        yield {"DISPLAY": display, "SDL_VIDEODRIVER": "x11", "PYTHONHASHSEED": "1"}
+        server.terminate()  # so that it removes its socket
+        server.wait()
+
+
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
     """Play with every key, check what each does to the picture, and return report and recording."""
     path = tmp_path_factory.mktemp("demo") / "played.replay"
-    xvfb = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-screen",
-        "0",
-        "1280x720x24",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-    ]
-    with started(xvfb) as server:
-        display = ":" + server.stdout.readline().strip()
-        env = {"DISPLAY": display, "SDL_VIDEODRIVER": "x11", "PYTHONHASHSEED": "1"}
-        with started([*DEMO, "--record", path], **env) as game:
-            window = Window(display)
+    with screen() as env:
+        with started([*DEMO, "--record", path, "--keyframe-every", "2"], **env) as game:
+            window = Window(env["DISPLAY"])
             wait_for(lambda: not window.is_still())
             window.do("mousemove", "640", "460", "click", "1")
             wait_for(lambda: window.shows(ORDERED))
@@ -132,8 +131,6 @@ def played(tmp_path_factory):
             wait_for(lambda: not window.shows(USUAL_LOOP, PANEL))
             window.do("sleep", "0.5", "key", "Escape")
             report, _ = finish(game)
-        server.terminate()  # so that it removes its socket
-        server.wait()
     return report, path
 
 
@@ -154,10 +151,62 @@ def test_what_was_played_replays_with_the_same_state_on_every_tick(played, flags
         assert again[figure] == live[figure]
 
 
+def test_the_timeline_is_dragged_either_way_and_shows_the_same_picture_again(played):
+    live, path = played
+    with screen() as env, started([*DEMO, "--replay", path], **env) as game:
+        window = Window(env["DISPLAY"])
+        window.do("key", "space", "z")  # the camera is the viewer's from here on
+
+        def drag(*places):
+            moves = [word for x in places[1:] for word in f"mousemove {x} 659 sleep 0.1".split()]
+            window.do("mousemove", str(places[0]), "659", "mousedown", "1", *moves, "mouseup", "1")
+            # The bar is green from its start up to the tick that has run.
+            end = places[-1]
+            ahead, behind = ((end + off, 657, end + off + 8, 661) for off in (14, -22))
+            wait_for(lambda: window.shows(PLAYED, behind) and not window.shows(PLAYED, ahead))
+            wait_for(window.is_still)
+            return window.picture(ABOVE_TIMELINE)
+
+        first = drag(300, 500)
+        assert not np.array_equal(drag(500, 700, 1000), first)
+        assert np.array_equal(drag(1000, 300, 500), first)
+        drag(1064)
+        window.do("key", "Escape")
+        report, warnings = finish(game)
+    assert (report["ticks"], report["checksum"], warnings) == (live["ticks"], live["checksum"], "")
+
+
+def test_a_quick_save_is_loaded_in_the_same_run_and_in_the_next(tmp_path):
+    path, reports = tmp_path / "quick.save", []
+    command = [*DEMO, "--agents", "2000", "--save-file", path]
+    with screen() as env:
+        with started(command, **env) as game:
+            window = Window(env["DISPLAY"])
+            window.do("mousemove", "640", "460", "sleep", "1", "click", "1")
+            wait_for(lambda: window.shows(ORDERED))
+            window.do("key", "space")
+            wait_for(window.is_still)
+            saved = window.picture()
+            window.do("key", "F5")
+            wait_for(path.exists)
+            assert window.changes("key", "space", "sleep", "1", "key", "space") > 0
+            window.changes("key", "F9")
+            assert (window.picture() != saved).any(axis=2).mean() < 0.05  # up to a tick's walk
+            window.do("key", "Escape")
+            reports.append(finish(game)[0])
+        with started(command, **env) as game:
+            window = Window(env["DISPLAY"])
+            window.do("key", "space", "F9")
+            wait_for(lambda: window.shows(ORDERED))
+            window.do("key", "Escape")
+            reports.append(finish(game)[0])
+    assert len({(one["ticks"], one["checksum"], one["waiting_jobs"]) for one in reports}) == 1
+
+
 @contextmanager
 def recording(path, *flags):
     with started([*DEMO, "--headless", "--seconds", "100", "--record", path, *flags]) as game:
-        wait_for(lambda: path.exists() and path.stat().st_size > 900)
+        wait_for(lambda: path.exists() and path.stat().st_size > 900 and replay.info(path).ticks)
         yield game
 
 

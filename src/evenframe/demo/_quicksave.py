@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evenframe import Job, Loop, saving
+from evenframe import Job, Loop, Script, saving
 from evenframe.demo._colony import Colony
 from evenframe.demo._hud import Hud
 
@@ -14,6 +14,8 @@ class QuickSave:
 
     def __init__(self, loop: Loop, path: Path, hud: Hud) -> None:
         self._loop, self._path, self._hud = loop, path, hud
+        self._reporting: Script[None] | None = None
+        loop.frame_jobs.floor = 0.002  # even with no slack, since the player waits for it
 
     def save(self, colony: Colony) -> None:
         """Take the game in this frame, and leave packing and writing to the slack."""
@@ -25,7 +27,8 @@ class QuickSave:
             self._hud.say(f"Not saved: {error}")
         else:
             self._hud.say("Saving...")
-            self._loop.frame_schedule.start(self._report, writing)
+            self._stop_reporting()
+            self._reporting = self._loop.frame_schedule.start(self._report, writing)
 
     async def _report(self, writing: Job[None]) -> None:
         try:
@@ -34,6 +37,10 @@ class QuickSave:
             self._hud.say(f"Not saved: {error}")
         else:
             self._hud.say(f"Saved to {self._path.name}")
+
+    def _stop_reporting(self) -> None:
+        if self._reporting is not None:
+            self._reporting.cancel()
 
     def load(self, colony: Colony) -> Colony:
         """Return the saved colony, which has taken over the loop, or else the one that is given."""
@@ -50,5 +57,6 @@ class QuickSave:
             elsewhere = f"{self._path.name} was saved with another map, seed or scenario"
             self._hud.say(f"Not loaded: {elsewhere if 'the asset' in str(error) else error}")
         else:
+            self._stop_reporting()  # a load waits for the file
             self._hud.say(f"Loaded tick {self._loop.tick_count:,}")
         return colony
