@@ -35,59 +35,72 @@ def _ms(call: Callable[[], object]) -> float:
     return (time.perf_counter_ns() - start_ns) / 1e6
 
 
-def _measure(count: int, rounds: int) -> list[Result]:
+def _game(count: int) -> tuple[Loop, list[Guard]]:
     loop, guards = Loop(mode="unpaced"), [Guard(number) for number in range(count)]
     for number, guard in enumerate(guards):
         loop.schedule.start(guard.patrol, 0.5 + number % 60 / 60)
         loop.schedule.once(guard.heal, seconds=100 + number % 60)
-    loop.run(ticks=100)
-    plain, port = [Plain(number) for number in range(count)], Port(loop)
-    data = Capture(port, guards, {}).to_bytes()
+    loop.run(ticks=40)
+    return loop, guards
 
-    def there_and_back() -> float:
-        taken: list[saving.Snapshot] = []
-        taking_ms = _ms(lambda: taken.append(saving.snapshot(loop, guards)))
-        loop.run(ticks=8)
-        return taking_ms + _ms(taken[0].restore)
 
-    trials = {
+def _there_and_back(loop: Loop, world: object) -> float:
+    taken: list[saving.Snapshot] = []
+    taking_ms = _ms(lambda: taken.append(saving.snapshot(loop, world)))
+    loop.run(ticks=8)
+    return taking_ms + _ms(taken[0].restore)
+
+
+def _measure(count: int, rounds: int) -> list[Result]:
+    # Two games, since a snapshot remembers the scripts that sleep, which would help a capture.
+    (loop, guards), rewound = _game(count), _game(count)
+    plain, port, empty = (
+        [Plain(number) for number in range(count)],
+        Port(loop),
+        Loop(mode="unpaced"),
+    )
+    saving.snapshot(*rewound)
+    capturing = {
         "capture": lambda: _ms(lambda: Capture(port, guards, {})),
         "pickle.dumps": lambda: _ms(lambda: pickle.dumps(plain)),
+        "with no script or timer": lambda: _ms(lambda: Capture(Port(empty), plain, {})),
+    }
+    restoring = {
+        "snapshot and restore": lambda: _there_and_back(*rewound),
+        "deepcopy": lambda: _ms(lambda: copy.deepcopy(plain)),
+        "with no script or timer": lambda: _there_and_back(empty, plain),
+    }
+    data = Capture(port, guards, {}).to_bytes()
+    others = {
         "capture and pack": lambda: _ms(lambda: Capture(port, guards, {}).to_bytes()),
         "load": lambda: _ms(lambda: load_bytes(Port(Loop()), data, {})),
-        "snapshot and restore": there_and_back,
-        "deepcopy": lambda: _ms(lambda: copy.deepcopy(plain)),
         "fork": lambda: _ms(lambda: saving.fork(loop, guards)),
     }
-    ms = take_turns(trials, rounds)
-    capturing, restoring = (
-        ms["capture"] / ms["pickle.dumps"],
-        ms["deepcopy"] / ms["snapshot and restore"],
-    )
+    whole, peer, bare = (capturing_ms := take_turns(capturing, rounds)).values()
     method = (
         "An entity has six attributes, one of them a list. The peer gets the entities alone, since "
-        "it can copy no script or timer."
+        "it can copy no script or timer. "
     )
-    return [
-        Result(
-            f"Saving {count:,} entities, with a script and a timer each",
-            "ms",
-            {name: ms[name] for name in ("capture", "pickle.dumps", "capture and pack", "load")},
-            "capturing within 3 times pickle.dumps of as many plain objects",
-            capturing <= 3,
-            f"{capturing:.2f} times",
-            method + " The capture is what an autosave costs its frame.",
-        ),
-        Result(
-            f"Going back 8 ticks with {count:,} of them",
-            "ms",
-            {name: ms[name] for name in ("snapshot and restore", "deepcopy", "fork")},
-            "3 times faster than one deepcopy of as many plain objects",
-            restoring >= 3,
-            f"{restoring:.2f} times as fast",
-            method,
-        ),
-    ]
+    capture = Result(
+        f"Capturing {count:,} entities, with a script and a timer each",
+        "ms",
+        capturing_ms,
+        "within 3 times pickle.dumps of as many plain objects",
+        whole <= 3 * peer,
+        f"{whole / peer:.2f} times, and {bare / peer:.2f} with no script or timer",
+        method + "The capture is what an autosave costs its frame.",
+    )
+    whole, peer, bare = (restoring_ms := take_turns(restoring, rounds)).values()
+    restore = Result(
+        f"Going back 8 ticks with {count:,} of them",
+        "ms",
+        restoring_ms,
+        "3 times faster than one deepcopy of as many plain objects",
+        peer >= 3 * whole,
+        f"{peer / whole:.2f} times as fast, and {peer / bare:.2f} with no script or timer",
+        method + "It is not the game's first snapshot, which takes longer.",
+    )
+    return [capture, restore, Result(f"Saving {count:,} of them", "ms", take_turns(others, 3))]
 
 
 def run(quick: bool) -> list[Result]:

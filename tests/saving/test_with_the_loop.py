@@ -15,6 +15,7 @@ from evenframe import Budget, Loop, Schedule, replay, saving, script
 from evenframe._loop.port import Port
 from evenframe.motion import History, Smooth
 from evenframe.net import Session
+from evenframe.profiling import Profiler
 from evenframe.saving import SaveError
 from evenframe.saving._games import Capture, load_bytes, snapshot_world
 from evenframe.testing import FakeClock
@@ -470,3 +471,17 @@ def test_a_snapshot_of_the_world_alone_reaches_through_the_loop_and_leaves_it():
     restore()
     assert by_timer == by_script == by_job == []
     assert ([handle.done for handle in handles], loop.tick_count) == ([True] * 3, 10)
+
+
+def test_the_profiler_names_the_cost_of_a_load(path):
+    loop, slow = Loop(clock=FakeClock()), Slow()
+    slow.clock = loop.clock
+    saving.save(loop, slow, path)
+    with Profiler(loop) as profiler:
+        for frame in loop:
+            list(frame.ticks())
+            if frame.number == 2:
+                saving.load(loop, path)
+            if frame.number == 4:
+                break
+    assert "saving.load" in profiler.summary()

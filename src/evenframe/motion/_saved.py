@@ -47,7 +47,7 @@ register(
             "seconds": ("_seconds", float),
             "times": ("_times", list),
             "values": ("_values", list),
-            "last asked": ("_asked", float),
+            "last asked": ("_asked",),
             "held": ("_held", tuple, NoneType),
         },
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 NONE, BOOL, INT, FLOAT, STR, BYTES, OBJECT = range(7)
 _MIXED = 255
-_PIECE = 2048  # values that are packed together, which takes under a millisecond
+PIECE = 2048  # values that are packed together, which takes under a millisecond
 _TAGS: dict[type, int] = {
     NoneType: NONE,
     bool: BOOL,
@@ -31,8 +31,8 @@ def _packed(code: str, numbers: Any) -> bytes:
 
 def writing(column: list[Any], number_of: Callable[[int], int], out: list[bytes]) -> Iterator[None]:
     """Add a column to some bytes, in steps. `number_of` takes the id of an object."""
-    for start in range(0, len(column), _PIECE):
-        _write_piece(column[start : start + _PIECE], number_of, out)
+    for start in range(0, len(column), PIECE):
+        _write_piece(column[start : start + PIECE], number_of, out)
         yield
 
 
@@ -95,8 +95,8 @@ class Reader:
     def column(self, count: int) -> tuple[list[Any], bool]:
         """Return a column, and whether there are objects in it."""
         column, has_objects = [], False
-        for start in range(0, count, _PIECE):
-            piece, some = self._piece(min(_PIECE, count - start))
+        for start in range(0, count, PIECE):
+            piece, some = self._piece(min(PIECE, count - start))
             column += piece
             has_objects |= some
         return column, has_objects

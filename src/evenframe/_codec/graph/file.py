@@ -1,5 +1,6 @@
 """A graph as bytes, and back. docs/save-format.md describes them."""
 
+import itertools
 import json
 import struct
 import zlib
@@ -9,7 +10,7 @@ from typing import Any
 from evenframe._codec.graph.batch import GONE, RAGGED, Batch
 from evenframe._codec.graph.catalog import Catalog
 from evenframe._codec.graph.code import class_name
-from evenframe._codec.graph.columns import Reader, writing
+from evenframe._codec.graph.columns import PIECE, Reader, writing
 from evenframe._codec.graph.errors import SaveError
 
 MAGIC = b"\x89evenframe save\r\n"
@@ -69,11 +70,10 @@ def encoding(
     """Return the unpacked body of a file, in steps. It reads nothing that the game can change."""
     numbers = _Numbers(names)
     for batch in batches:
-        count = len(numbers)
-        numbers.update(
-            zip(map(id, batch.objects), range(count, count + len(batch.objects)), strict=True)
-        )
-        yield
+        for start in range(0, len(batch.objects), PIECE):
+            ids = map(id, batch.objects[start : start + PIECE])
+            numbers.update(zip(ids, itertools.count(len(numbers))))
+            yield
     out: list[bytes] = []
     listed, cost = [], 0
     for batch in batches:

@@ -1,10 +1,10 @@
 """Checks on a stranger's graph, which may be made to take for ever or to crash Python."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from evenframe._codec.graph.batch import ATOMS, GONE, RAGGED, Batch
+from evenframe._codec.graph.batch import ATOMS, GONE, RAGGED, Batch, exhaust
 from evenframe._codec.graph.errors import SaveError
 from evenframe._codec.graph.records import Record
 
@@ -26,7 +26,7 @@ class Guard:
         values = sum(len(column) for batch in batches for column in batch.columns.values())
         self._work = _WORK + _WORK_A_VALUE * values
         self._copies = _WORK + _COPIES_A_VALUE * values
-        check_chains(batches)
+        exhaust(checking_chains(batches))
 
     def check(self, batch: Batch, names: Iterable[str]) -> None:
         """Look at the columns that a kind is about to be given."""
@@ -95,16 +95,20 @@ def _parts(key: Any) -> Any:
     return ()
 
 
-def check_chains(batches: list[Batch]) -> None:
-    """Refuse a long chain of the objects that Python frees by recursion."""
+def checking_chains(batches: list[Batch]) -> Iterator[None]:
+    """Refuse a long chain of the objects that Python frees by recursion, in steps."""
     nesting = [batch for batch in batches if batch.kind.nests]
     ids: set[int] = set()
     for batch in nesting:
         ids.update(map(id, batch.objects))
+        yield
     level: set[int] = set()
     inner = {}
     for batch in nesting:
-        found = {name: ids.intersection(map(id, batch.columns[name])) for name in batch.types}
+        found = {}
+        for name in batch.types:
+            found[name] = ids.intersection(map(id, batch.columns[name]))
+            yield
         level.update(*found.values())
         inner[batch] = [name for name in found if found[name]]
     holds: dict[int, set[int]] = {}

@@ -10,7 +10,7 @@ from evenframe._codec.graph.batch import GONE, Batch, Context, Use
 from evenframe._codec.graph.catalog import Catalog
 from evenframe._codec.graph.errors import SaveError
 from evenframe._codec.graph.file import Name
-from evenframe._codec.graph.guards import check_chains
+from evenframe._codec.graph.guards import checking_chains
 from evenframe._codec.graph.walk import walk
 
 
@@ -52,7 +52,7 @@ class Graph:
 
     def saving(self, names: Mapping[int, Name], limit: int) -> Generator[None, None, bytes]:
         """Return a whole file, in short steps. The game may go on between them."""
-        check_chains(self._batches)
+        yield from checking_chains(self._batches)
         body = yield from file.encoding(self._batches, self.roots, names, limit)
         return (yield from file.packing(body))
 
