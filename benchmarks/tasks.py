@@ -184,6 +184,7 @@ def warm_churn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any], 
 
 def adding(sizes: list[int], rounds: int) -> list[Result]:
     fn, pairs = Guard().think, {}
+    gc.disable()
     for size in sizes:
         schedule = Schedule(RATE)
         for index in range(size):
@@ -197,6 +198,7 @@ def adding(sizes: list[int], rounds: int) -> list[Result]:
         clock.schedule_interval(fn, (2 + index % 59) / RATE)
     peer = f"pyglet among {sizes[1]:,}"
     pairs[peer] = (lambda fn, n: clock.schedule_interval(fn, n / RATE) or fn, clock.unschedule)
+    gc.enable()
     gc.freeze()  # or each round would first walk a million tasks
     add, cancel, cold = (
         take_turns({name: partial(churn, *pair, what) for name, pair in pairs.items()}, rounds)
@@ -231,12 +233,17 @@ def idle_timers(count: int, rounds: int) -> list[Result]:
     for schedule in schedules:
         for _ in range(1000):
             schedule.every(fn)
-    tracemalloc.start()
+    gc.disable()  # or most of the time would go into walking those that were added already
+    traced = count // 20  # tracing them all would be slow
     for index in range(count):
+        if index == 0:
+            tracemalloc.start()
+        elif index == traced:
+            size = tracemalloc.get_traced_memory()[0] / traced
+            tracemalloc.stop()
         delay = 10**6 + index * 7919 % count
         schedules[0].once(fn, **{"seconds" if index % 2 else "ticks": delay})
-    size = tracemalloc.get_traced_memory()[0] / count
-    tracemalloc.stop()
+    gc.enable()
     gc.freeze()
     names = (f"with {count:,} idle timers", "with none")
     trials = {n: partial(median_us, s.tick, 200) for n, s in zip(names, schedules, strict=True)}
@@ -248,7 +255,8 @@ def idle_timers(count: int, rounds: int) -> list[Result]:
             "A tick of 1,000 tasks beside idle timers", "µs", us,
             "within 1.1 times; under 300 bytes each", ratio <= 1.1 and size < 300,
             f"{ratio:.2f} times; {size:.0f} bytes each",
-            "Each has another delay, half in ticks and half in seconds. Bytes by tracemalloc.",
+            "Each has another delay, half in ticks and half in seconds. Bytes by tracemalloc, "
+            "of the first twentieth.",
         )
     ]  # fmt: skip
 
