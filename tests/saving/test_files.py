@@ -104,7 +104,10 @@ OUTSIDE = [
 
 
 @pytest.mark.parametrize("name", OUTSIDE, ids=lambda name: name[1])
-@pytest.mark.parametrize("sort", ["function", "class", "object"])
+@pytest.mark.parametrize(
+    "sort",
+    ["function", *(pytest.param(sort, marks=pytest.mark.slow) for sort in ("class", "object"))],
+)
 def test_a_file_that_names_outside_code_is_refused(path, monkeypatch, name, sort):
     with monkeypatch.context() as forging:
         forging.setattr(callables.NAMED_FUNCTION, "name_of", lambda *_: name, raising=False)
@@ -202,6 +205,7 @@ def test_a_small_file_cannot_ask_for_much_memory(path):
     assert_refused(path, "would take over")
 
 
+@pytest.mark.slow
 def test_equal_arrays_count_each_although_the_file_holds_them_once(path):
     world = [np.zeros(10_000) for _ in range(100)]
     with pytest.raises(SaveError, match="would take over"):

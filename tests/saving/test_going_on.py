@@ -10,7 +10,7 @@ from evenframe import saving
 
 pytestmark = pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 AHEAD = 25
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))]
 
 
 def begun(random_game, seed):

@@ -133,6 +133,7 @@ def test_a_new_setstate_gets_the_old_attributes(after_patch):
         ("class Chest", "class Box", "class patched_game.Chest is gone", None),
     ],
 )
+@pytest.mark.slow
 def test_what_is_gone_is_named_and_the_game_can_go_on_without_it(
     after_patch, old, new, words, lost
 ):

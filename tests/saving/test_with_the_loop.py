@@ -110,6 +110,7 @@ def square(number):
 
 
 @pytest.mark.parametrize("how", ["executor", "preempt"])
+@pytest.mark.slow
 def test_a_job_on_a_thread_starts_again_and_is_delivered_on_its_tick(again, how):
     with ThreadPoolExecutor(1) as pool:
         loop, log = unpaced(), []
@@ -202,6 +203,7 @@ def test_a_schedule_and_a_budget_that_work_alone_are_part_of_the_world(again):
     assert log == [0, 0.2, 1]
 
 
+@pytest.mark.slow
 def test_large_and_parallel_groups_and_rebalanced_tasks_go_on_alike(again):
     def begun():
         loop, log = unpaced(), [[], []]
@@ -473,6 +475,7 @@ def test_a_snapshot_of_the_world_alone_reaches_through_the_loop_and_leaves_it():
     assert ([handle.done for handle in handles], loop.tick_count) == ([True] * 3, 10)
 
 
+@pytest.mark.slow
 def test_the_profiler_names_the_cost_of_a_load(path):
     loop, slow = Loop(clock=FakeClock()), Slow()
     slow.clock = loop.clock
