@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator
 
+from evenframe._base.formats import format_1_playbacks
 from evenframe._budget.fair import TURN_NS, Node
 from evenframe._budget.line import Line
 from evenframe._budget.records import BudgetRecord, JobRecord, ShareRecord
 from evenframe._budget.share import STILL_LIMIT
-from evenframe._budget.table import JobTable, format_1_playbacks
+from evenframe._budget.table import JobTable
 
 STEP_NS = 100_000
 """What a step counts as where steps are counted and the clock is not read."""

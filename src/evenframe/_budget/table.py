@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, cast
 
 from evenframe._base.failures import Failures
+from evenframe._base.formats import format_1_playbacks
 from evenframe._base.seams import Seams
 from evenframe._budget.fair import SCALE
 from evenframe._budget.fitting import Fitting
@@ -28,10 +29,6 @@ _SEALED = (
 )
 
 _MOST_HISTORIES = 1024
-
-format_1_playbacks: set[object] = set()
-"""While there are any, jobs stand in no lines. No recording holds the order in which a `Budget`
-that works alone takes its steps, and those of format 1 depend on its being turn by turn."""
 
 
 class JobTable:
@@ -362,7 +359,7 @@ class JobTable:
                 del job._budget._lines[line.kind]
 
     def follow_format(self) -> None:
-        """Put the jobs into lines or take them out, as `format_1_playbacks` has changed."""
+        """Put the jobs into lines or take them out, since format 1 has them go turn by turn."""
         self.lined = not format_1_playbacks
         for job in self.live.values():
             if isinstance(job, JobRecord):

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from evenframe._base import checks, preempted
 from evenframe._base.exact import GRAINS_PER_NS
 from evenframe._base.failures import Failures
+from evenframe._base.formats import format_1_playbacks
 from evenframe._base.journal import Journal
 from evenframe._base.running import OUTSIDE, SET_UP
 from evenframe._base.seams import Decisions, Observer, TickSource
 from evenframe._budget.replayed import Unrepeatable
-from evenframe._budget.table import format_1_playbacks
 from evenframe._loop.loop import Loop
 from evenframe._loop.runner import Listener
 from evenframe._sim.simulation import BEFORE, CLOSED
@@ -161,7 +161,7 @@ class Port:
             listener.ticks_final(through)
 
     def keep_format_1(self, *, on: bool) -> None:
-        """Have every budget order its steps as a recording of format 1 expects."""
+        """Have tasks and jobs keep the order that a recording of format 1 expects."""
         if on:
             format_1_playbacks.add(self)
         else:

@@ -7,6 +7,7 @@ in a heap by time. A timer, or a run out of turn, is an alarm in a heap.
 from bisect import bisect_left
 
 from evenframe._base.exact import GRAINS
+from evenframe._base.formats import format_1_playbacks
 from evenframe._base.heap import LazyHeap
 from evenframe._schedule.periods import Period
 from evenframe._schedule.records import (
@@ -42,7 +43,12 @@ def _tidy(bucket: Bucket) -> None:
             # Coming back to its own empty row replaces it, so that no two keys are equal.
             row = slice(index, index + (index < len(keys) and keys[index] == key))
             keys[row], bucket.calls[row], bucket.tasks[row] = [key], [task._call()], [task]
+        rank = bucket.rank
         bucket.read_ends()
+        # Format 1 was recorded with the old rank, even if a newcomer had a priority. A group's
+        # tasks had buckets of their own then, which kept that from showing.
+        if format_1_playbacks and not bucket.host._groups:
+            bucket.rank = rank
     else:
         rows = [r for r in zip(keys, bucket.calls, bucket.tasks, strict=True) if r[1] is not skip]
         for task in joining:
