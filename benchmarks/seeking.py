@@ -102,9 +102,9 @@ def run(quick: bool) -> list[Result]:
             "minute 119 costs what minute 1 does, within 25%, and under 2 s with the opening",
             ratio <= 1.25 and ms["minute 119"] + opening < 2000,
             f"{ratio:.2f} times minute 1",
-            f"{GUARDS} guards with a script and a timer each, at {RATE} Hz. A seek loads a keyframe "
-            f"and runs {KEYFRAME_TICKS - 1} ticks, the most that there can be. Opening checks the "
-            "whole file once, so it does grow with the length.",
+            f"{GUARDS} guards with a script and a timer each, at {RATE} Hz. A seek loads a "
+            f"keyframe and runs {KEYFRAME_TICKS - 1} ticks, the most that there can be. Opening "
+            "checks the whole file once, so it does grow with the length.",
         )
     ]
 

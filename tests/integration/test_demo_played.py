@@ -98,39 +98,39 @@ def screen():
 def played(tmp_path_factory):
     """Play with every key, check what each does to the picture, and return report and recording."""
     path = tmp_path_factory.mktemp("demo") / "played.replay"
-    with screen() as env:
-        with started([*DEMO, "--record", path, "--keyframe-every", "2"], **env) as game:
-            window = Window(env["DISPLAY"])
-            wait_for(lambda: not window.is_still())
-            window.do("mousemove", "640", "460", "click", "1")
-            wait_for(lambda: window.shows(ORDERED))
+    command = [*DEMO, "--record", path, "--keyframe-every", "2"]
+    with screen() as env, started(command, **env) as game:
+        window = Window(env["DISPLAY"])
+        wait_for(lambda: not window.is_still())
+        window.do("mousemove", "640", "460", "click", "1")
+        wait_for(lambda: window.shows(ORDERED))
 
-            window.do("key", "space")
-            assert 0 < window.changes("key", "period") < 0.15  # only the agents have moved
-            assert window.changes("keydown", "Left", "sleep", "0.2", "keyup", "Left") > 0.3
-            assert window.changes("click", "5") > 0.3
-            assert window.changes("key", "z") > 0.3
-            drag = [
-                "mousedown",
-                "3",
-                "mousemove_relative",
-                "90",
-                "50",
-                "sleep",
-                "0.1",
-                "mouseup",
-                "3",
-            ]
-            assert window.changes(*drag) > 0.3
-            window.do("key", "space", "plus", "sleep", "0.5", "click", "1", "key", "minus", "minus")
-            wait_for(lambda: not window.is_still())
+        window.do("key", "space")
+        assert 0 < window.changes("key", "period") < 0.15  # only the agents have moved
+        assert window.changes("keydown", "Left", "sleep", "0.2", "keyup", "Left") > 0.3
+        assert window.changes("click", "5") > 0.3
+        assert window.changes("key", "z") > 0.3
+        drag = [
+            "mousedown",
+            "3",
+            "mousemove_relative",
+            "90",
+            "50",
+            "sleep",
+            "0.1",
+            "mouseup",
+            "3",
+        ]
+        assert window.changes(*drag) > 0.3
+        window.do("key", "space", "plus", "sleep", "0.5", "click", "1", "key", "minus", "minus")
+        wait_for(lambda: not window.is_still())
 
-            window.do("key", "plus", "n")
-            wait_for(lambda: window.shows(USUAL_LOOP, PANEL))
-            window.do("click", "1", "sleep", "0.7", "key", "n")
-            wait_for(lambda: not window.shows(USUAL_LOOP, PANEL))
-            window.do("sleep", "0.5", "key", "Escape")
-            report, _ = finish(game)
+        window.do("key", "plus", "n")
+        wait_for(lambda: window.shows(USUAL_LOOP, PANEL))
+        window.do("click", "1", "sleep", "0.7", "key", "n")
+        wait_for(lambda: not window.shows(USUAL_LOOP, PANEL))
+        window.do("sleep", "0.5", "key", "Escape")
+        report, _ = finish(game)
     return report, path
 
 

@@ -30,7 +30,8 @@ class Controls:
 
     def look_from(self, look: Look) -> None:
         """Put the camera where it was in a game that has been loaded."""
-        self._camera.drift_to(complex(look.x, look.y), look.height, 1)
+        if look != self._look():
+            self._camera.drift_to(complex(look.x, look.y), look.height, 1)
         self._told, self._told_on_tick = None, -1
 
     def update(self, events: Iterable[pygame.Event], dt: float, look: Look) -> None:
@@ -81,10 +82,13 @@ class Controls:
             case pygame.K_n:
                 loop.inputs.push(SwitchLoop())
 
+    def _look(self) -> Look:
+        centre = self._camera.centre
+        return Look(round(centre.real), round(centre.imag), self._camera.height)
+
     def _tell_of_camera(self) -> None:
         """Only when it has moved, and once a tick at most, so that a pause piles nothing up."""
-        centre = self._camera.centre
-        look = Look(round(centre.real), round(centre.imag), self._camera.height)
+        look = self._look()
         if look != self._told and self._loop.tick_count != self._told_on_tick:
             self._loop.inputs.push(look)
             self._told, self._told_on_tick = look, self._loop.tick_count
