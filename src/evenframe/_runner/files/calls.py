@@ -114,7 +114,7 @@ def install(files: Files) -> None:
     for name in ("exists", "lexists", "isfile", "isdir"):  # on Windows they do not call `os.stat`
         replace(os.path, name, fixed({"path": _L}))
     if os.name == "nt":  # nor does this call `open`
-        replace(shutil, "copy2", lambda real: shutil.copy)
+        replace(shutil, "copy2", lambda real: _copy_with_dates)
     replace(shutil, "rmtree", fixed({"path": _E}))
     replace(builtins, "open", _opening)
     io.open = builtins.open
@@ -161,6 +161,12 @@ def install(files: Files) -> None:
     when_imported("sqlite3", on_sqlite)
     when_imported("dbm.gnu", on_dbm)
     when_imported("dbm.ndbm", on_dbm)
+
+
+def _copy_with_dates(src: Any, dst: Any, **options: Any) -> Any:
+    made = shutil.copy(src, dst, **options)
+    shutil.copystat(src, made, **options)
+    return made
 
 
 def _use_of(flags: int) -> Use:

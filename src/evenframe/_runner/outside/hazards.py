@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 import threading
-from time import monotonic
+from time import process_time
 from types import FrameType
 from typing import Any
 
@@ -26,8 +26,9 @@ _CALLS = (
 # They look for fonts or libraries, or talk to themselves, and the game sees nothing of it.
 _HARMLESS = ("pygame.sysfont", "ctypes.util", "platform", "evenframe.profiling", "uuid")
 _TO_ITSELF = ("socketpair", "_fallback_socketpair", "_has_ipv6")
-_HEAD_START_SECONDS = 1.0
-_PATIENCE_SECONDS = 10.0  # with a thread that had ended by this point in the recording
+_HEAD_START_SECONDS = 2.0  # of processor time, for all threads together
+_LOOK_SECONDS, _LEAST_WORK_SECONDS = 1.0, 0.02
+_PATIENCE_SECONDS = 30.0  # with a thread that had ended by this point in the recording
 _is_alive = threading.Thread.is_alive
 
 
@@ -88,9 +89,14 @@ class Hazards:
         return start
 
     def _let_finish(self, thread: threading.Thread) -> bool:
-        began = monotonic()
-        thread.join(max(0, self._head_start))
-        self._head_start -= monotonic() - began
+        """Count its work, and not the time, so that a busy machine makes no difference."""
+        while self._head_start > 0 and _is_alive(thread):
+            began = process_time()
+            thread.join(_LOOK_SECONDS)
+            worked = process_time() - began
+            self._head_start -= worked
+            if worked < _LEAST_WORK_SECONDS and _is_alive(thread):  # it waits for something
+                self._head_start = 0
         return not _is_alive(thread)
 
     def _asking(self, real: Function) -> Function:
