@@ -133,7 +133,7 @@ def test_a_low_cap_holds_under_pygbag_where_a_wait_is_one_animation_frame(monkey
     assert [asyncio.run(main(cap)) for cap in (20, 60, None)] == [{50}, {16.67}, {16.67}]
 
 
-@pytest.mark.parametrize(("power_saving", "asked_ns"), [(False, 19_920_001), (True, 20_000_001)])
+@pytest.mark.parametrize(("power_saving", "asked_ns"), [(False, 19_960_001), (True, 20_000_001)])
 def test_the_last_of_the_spinning_is_done_just_before_presenting(power_saving, asked_ns):
     class Stepped(SystemClock):
         time_ns, spinning = 1, False
@@ -169,4 +169,4 @@ def test_frames_start_evenly_though_the_way_from_the_deadline_varies():
         if frame.number == 60:
             break
     errors = sorted(abs(b - a - 20_000_000) for a, b in pairwise(starts[20:]))
-    assert errors[-3] <= 1000
+    assert errors[-3] <= 2000  # two readings of the clock; the way varies by 120 µs

@@ -13,8 +13,8 @@ from evenframe._base.turns import give_turn, wait_on_thread
 _LEAST_SPIN_NS = 20_000
 _MOST_SPIN_NS = 2_000_000
 # A long sleep ends unevenly, and a nap does not, since the processor has no time to power down.
-_NAP_NS = 100_000
-_NAPPING_NS, _NAPPING_PARTS = 600_000, 8  # the end of a wait, or this part of it if that is less
+_NAP_NS = 150_000
+_NAPPING_NS, _NAPPING_PARTS = 450_000, 8  # the end of a wait, or this part of it if that is less
 _COARSE_TIMER_NS = 16_000_000
 _EARLY_NS = 1_500_000  # more than a timer that is cut to whole milliseconds can be
 _LONGEST_SLEEP_NS = 3600 * NS  # a longer one overflows on some platforms
@@ -41,17 +41,17 @@ class _Spin:
     """How long before a deadline sleeping must end."""
 
     def __init__(self) -> None:
-        self.ns = 120_000
+        self.ns = 80_000
         self._usual_ns = 60_000  # the median overrun
         self._woke_ns = 0
 
     def learn(self, wake_ns: int, woke_ns: int) -> None:
-        """Move toward the overrun that 99% of sleeps stay within, hold-ups aside."""
+        """Move toward the overrun that 97% of sleeps stay within, hold-ups aside."""
         over_ns, spin_ns, usual_ns = woke_ns - wake_ns, self.ns, self._usual_ns
         step_ns = usual_ns // 16 + 100
         usual_ns += step_ns if over_ns > usual_ns else -step_ns
         self._usual_ns = usual_ns = min(max(usual_ns, 0), _MOST_SPIN_NS)
-        spin_ns += spin_ns // 5 if spin_ns < over_ns < 3 * spin_ns else -(spin_ns // 500)
+        spin_ns += spin_ns // 5 if spin_ns < over_ns < 3 * spin_ns else -(spin_ns // 160)
         # On a busy machine no margin would be enough, so spinning gets 3% of the time at most.
         afforded_ns = usual_ns + abs(woke_ns - self._woke_ns) * 3 // 100
         self.ns = max(min(spin_ns, afforded_ns, _MOST_SPIN_NS), usual_ns, _LEAST_SPIN_NS)

@@ -15,7 +15,7 @@ _MOST_WAITS = 1000
 _ALIKE_NS = 10_000  # costs of presenting that differ by less are taken to be the same
 # The way from a wait back to `present` is cold after a sleep, and takes an uneven time. So the
 # last of the spinning is done at its end.
-_LAST_SPIN_NS = 80_000
+_LAST_SPIN_NS = 40_000
 # The same holds for the way from a deadline to the game's code, which is given a steady length.
 _LONGEST_WAY_NS, _WAY_PARTS = 300_000, 16  # or this part of a frame, if that is less
 # The frame in which a pause ends counts in full, for the one in which it began does not count at
@@ -51,7 +51,7 @@ class Pacer:
         """Whether frames start as late as is safe."""
         self.woke_for_ns: int | None = None
         """The deadline, on the clock's scale, that was last spun for. See `steady_start`."""
-        self._way_ns = _LAST_SPIN_NS
+        self._way_ns = _LONGEST_WAY_NS // 4
         self._system_clock = clock if isinstance(clock, SystemClock) else None
         self._head_start = HeadStart()
         self._picture_first = False  # in this frame, so `aim` is for the next one's
@@ -277,14 +277,14 @@ class Pacer:
             self._overslept = True
 
     def steady_start(self) -> None:
-        """Spin until the way from the deadline has taken as long as it does in 97% of frames."""
+        """Spin until the way from the deadline has taken as long as it does in 94% of frames."""
         due_ns, self.woke_for_ns = self.woke_for_ns, None
         assert due_ns is not None
         read_ns, way_ns = self._clock.now_ns, self._way_ns
         took_ns = read_ns() - due_ns
         most_ns = min(_LONGEST_WAY_NS, self._cap.period_ns // _WAY_PARTS)
         grows = way_ns < took_ns < most_ns
-        self._way_ns = min(way_ns + way_ns // 8 + 1000 if grows else way_ns * 255 // 256, most_ns)
+        self._way_ns = min(way_ns + way_ns // 8 + 1000 if grows else way_ns * 127 // 128, most_ns)
         while 0 <= took_ns < way_ns:
             took_ns = read_ns() - due_ns
 
