@@ -51,14 +51,14 @@ class Game:
 
 
 class Machine:
-    def __init__(self, players, local, goal, loop=None, **options):
-        self.loop = loop or Loop(clock=FakeClock())
+    def __init__(self, players, local, goal, loop=None, rate=60, **options):
+        self.loop = loop or Loop(clock=FakeClock(), tick_rate=rate)
         self.game = Game(self.loop, players, goal)
         options = {"world": self.game, "spectators": 2 * (local is not None), **options}
         self.game.session = self.session = Session(
             self.loop, players=players, local=local, **options
         )
-        self.running, self.inputs = True, []
+        self.running, self.fps, self.owed = True, rate, 0
 
     def outcome(self):
         return self.session.state, self.loop.tick_count, self.game.state()
@@ -106,9 +106,13 @@ class Party:
         for _ in range(frames):
             self.frames += 1
             for number, machine in self.machines.items():
-                if machine.running:
+                machine.owed += machine.running * Fraction(
+                    machine.fps, self.options.get("rate", 60)
+                )
+                while machine.running and machine.owed >= 1:
+                    machine.owed -= 1
                     self.hear(number)
-                    for tick in machine.loop.advance(seconds=Fraction(1, 60)).ticks():
+                    for tick in machine.loop.advance(seconds=Fraction(1, machine.fps)).ticks():
                         machine.game.update(tick)
                     self.speak(number)
                     machine.running = not machine.loop.stopped

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from evenframe import Loop, replay
-from evenframe.net import Client, Server, SessionError, _star
+from evenframe import Loop, replay, saving
+from evenframe.net import Client, Server, SessionError, _star, _wire
 from evenframe.testing import FakeClock
 
 Firefight = runpy.run_path(str(Path(__file__).with_name("arena.py")))["Firefight"]
@@ -47,6 +47,25 @@ def test_an_input_reaches_the_tick_that_it_was_meant_for():
     assert pair.received() == [(meant, "jump")]
     assert meant - 201 == 5  # three on the way, and two to spare
     assert (pair.server.stats(1).late_inputs, pair.client.ping) == (0, pytest.approx(0.1))
+
+
+def test_inputs_are_not_held_up_after_the_server_has_gone_back_to_a_save():
+    pair = Pair()
+    start = saving.snapshot(pair.host, {})
+    pair.run(300)
+    for value in range(40):
+        pair.guest.inputs.push(value)
+        pair.run(1)
+        if value == 10:
+            start.restore()
+    pair.run(10)
+    assert [value for _, value in pair.received()] == list(range(40))
+
+
+def test_a_client_of_another_wire_version_gets_an_answer():
+    pair = Pair()
+    pair.server.receive(1, _wire.seal(b"EVS", 9, b""))
+    assert [(client, data[:4]) for client, data in pair.server.outgoing()] == [(1, b"EVS\x01")]
 
 
 def test_late_inputs_are_counted_and_none_is_lost_doubled_or_out_of_order():

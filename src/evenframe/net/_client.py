@@ -93,7 +93,7 @@ class Client(Handle, Strict):
         sizes = accumulate(len(data) + _FRAMING for _, data in self._unsent)
         fitting = takewhile(lambda size: size <= _star.MOST_VALUE_BYTES + _FRAMING, sizes)
         inputs = [each for _, each in zip(fitting, self._unsent, strict=False)]
-        meant = 0 if self._following is None else max(0, tick + self._following.offset)
+        meant = 0 if self._following is None else self._following.meant_for(tick)
         up = _star.Up(
             self._token, self._server_token, self._serial, meant, self._acknowledged, inputs
         )
@@ -200,7 +200,7 @@ class Client(Handle, Strict):
             self._port.drop_owed_time()
         if self._following is None or not due:
             return Hold.WAIT
-        meant = max(0, number + self._following.offset)
+        meant = self._following.meant_for(number)
         # With no room, they stay in the loop's queue, whose bound holds the game back.
         values = self._port.take_inputs() if len(self._unsent) < _star.MOST_WAITING else ()
         encoded = [self._decoder.encode(value) for value in values]

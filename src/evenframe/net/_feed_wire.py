@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from evenframe.net._wire import CHUNK, MOST_PLAYERS, VERSION, Count, read, seal, unseal, write
 
 MAGIC = b"EVW"
+MATCH_OVER = b"\x01"
+"""In the last record of a feed, if the match has ended and not only this player's part in it."""
 
 _ByPlayer = Annotated[list[Count], Meta(max_length=MOST_PLAYERS)]
 
@@ -48,7 +50,7 @@ class FinalTick(Struct, array_like=True, forbid_unknown_fields=True, omit_defaul
 
     inputs: Annotated[list[list[bytes]], Meta(max_length=MOST_PLAYERS)]
     departed: _ByPlayer = []
-    sums: bytes | None = None  # of the world after it, now and then
+    sums: Annotated[bytes, Meta(max_length=128)] | None = None  # of the world, now and then
     lineup: Lineup | None = None
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 
 from evenframe._base.exact import NS
-from evenframe.net._feed_wire import Ask, FinalTick, Offer, pack
+from evenframe.net._feed_wire import MATCH_OVER, Ask, FinalTick, Offer, pack
 from evenframe.net._shared import Shared
 from evenframe.net._stream import REACH, Kind, Stream
 from evenframe.net._wire import BadDatagram, Terms, write
@@ -11,6 +11,7 @@ from evenframe.net._wire import BadDatagram, Terms, write
 # How far back a follower can begin without a save: ten minutes at 60 Hz.
 _MOST_TICKS, _MOST_BYTES = 36_000, 2**23
 _TICKS_A_FRAME = 500  # that are written to one feed
+_FRESH_TICKS = 120  # for which a save serves all who ask, so that none can cause one a frame
 _LISTENING_NS = NS // 2  # after its last word, for which a follower is written to and waited for
 
 
@@ -32,26 +33,27 @@ class Feeds:
         self.feeds: dict[int, _Feed] = {}
         self._invited: dict[int, int] = {}
         self._terms: Terms | None = None
-        self._log: deque[FinalTick] = deque()
+        self._log: deque[bytes] = deque()  # which the garbage collector need not look into
         self._bytes = self._confirmed = 0
-        self._save: tuple[int, bytes] | None = None
+        self._from_start = True
+        self._save: tuple[int, bytes | str] | None = None  # or why there can be none
 
     @property
     def wanted(self) -> bool:
         """Whether anybody can ever follow."""
         return self._shared.world.savable or self._shared.spectators > 0
 
-    def begin(self, terms: Terms) -> None:
+    def begin(self, terms: Terms, *, joined: bool) -> None:
         """Ticks begin here, from a game that the terms describe."""
-        self._terms, self._confirmed = terms, terms.tick_count
+        self._terms, self._confirmed, self._from_start = terms, terms.tick_count, not joined
 
     def confirm(self, tick: FinalTick) -> None:
         """Keep the next confirmed tick."""
-        self._log.append(tick)
+        self._log.append(write(tick))
         self._confirmed += 1
-        self._bytes += _size(tick)
+        self._bytes += len(self._log[-1])
         while len(self._log) > _MOST_TICKS or self._bytes > _MOST_BYTES:
-            self._bytes -= _size(self._log.popleft())
+            self._bytes -= len(self._log.popleft())
 
     def invite(self, player: int, token: int) -> None:
         """Tell a player who greets too late that the match has begun."""
@@ -80,20 +82,21 @@ class Feeds:
             feed.quiet_ns += passed_ns
             if feed.quiet_ns > self._shared.timeout_ns + _LISTENING_NS:
                 del self.feeds[follower]
+        if not self.feeds:
+            self._save = None
 
     # Saves
 
     def save_if_wanted(self, tick: int) -> None:
         """The world stands at the end of a tick, which may yet be undone."""
-        wanting = [feed for feed in self.listening().values() if feed.wants_save]
-        if not wanting:
-            self._save = None
+        if not any(feed.wants_save for feed in self.listening().values()):
+            if self._save is not None and self._save[0] < tick - _FRESH_TICKS:
+                self._save = None
         elif self._save is None:
             try:
                 self._save = tick, self._shared.world.to_bytes()
             except ValueError as error:
-                for feed in wanting:
-                    _refuse(feed, f"cannot send the game: {error}")
+                self._save = tick, f"cannot send the game: {error}"
 
     def rewind(self, to: int) -> None:
         """The ticks after one did not happen."""
@@ -135,31 +138,32 @@ class Feeds:
         if not feed.begun:
             feed.begun = True
             stream.append(Kind.TERMS, write(terms))
-            if feed.tick is None and not can_save:
+            if feed.tick is None and not can_save and self._from_start:
                 feed.tick = terms.tick_count
         oldest = self._confirmed - len(self._log)
         feed.wants_save = feed.tick is None or feed.tick < oldest
         if feed.wants_save and not can_save:
-            _refuse(feed, "has played too long to tell it all: pass world= on every machine")
-        elif feed.wants_save and self._save is not None and oldest <= self._save[0] <= through:
-            feed.tick, feed.wants_save = self._save[0], False
-            stream.append(Kind.SAVE, feed.tick.to_bytes(8) + self._save[1])
-        elif feed.wants_save and self._save is not None and self._save[0] < oldest:
-            self._save = None
+            _refuse(feed, "does not have the match from its start: pass world= on every machine")
+        elif feed.wants_save and self._save is not None:
+            tick, save = self._save
+            if tick < oldest:
+                self._save = None
+            elif isinstance(save, str):
+                _refuse(feed, save)
+            elif tick <= through:
+                feed.tick, feed.wants_save = tick, False
+                stream.append(Kind.SAVE, tick.to_bytes(8) + save)
         if feed.tick is None or feed.wants_save or feed.over:
             return
         for _ in range(min(through - feed.tick, _TICKS_A_FRAME)):
-            stream.append(Kind.TICK, write(self._log[feed.tick - oldest]))
+            stream.append(Kind.TICK, self._log[feed.tick - oldest])
             feed.tick += 1
         if over and feed.tick >= self._confirmed:
             feed.over = True
-            stream.append(Kind.END)
+            ended = self._shared.last_tick == self._confirmed
+            stream.append(Kind.END, MATCH_OVER if ended else b"")
 
 
 def _refuse(feed: _Feed, cause: str) -> None:
     feed.over, feed.wants_save = True, False
     feed.stream.append(Kind.REFUSAL, write(cause[:1000]))
-
-
-def _size(tick: FinalTick) -> int:
-    return sum([len(value) for values in tick.inputs for value in values])

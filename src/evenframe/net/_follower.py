@@ -9,7 +9,8 @@ from typing import Any
 
 from evenframe._base.exact import NS
 from evenframe._base.seams import Go, Hold
-from evenframe.net._feed_wire import MAGIC, Ask, FinalTick, Lineup, Offer, pack, unpack
+from evenframe.net import _wire
+from evenframe.net._feed_wire import MAGIC, MATCH_OVER, Ask, FinalTick, Lineup, Offer, pack, unpack
 from evenframe.net._handshake import SessionError, check_terms, follow, terms_of
 from evenframe.net._shared import CATCH_UP_NS, KEPT_TICKS, Shared
 from evenframe.net._stream import Kind, Records, Stream
@@ -18,7 +19,7 @@ from evenframe.net._wire import BadDatagram, OtherVersion, Terms, read
 
 _PATIENCE_NS = NS // 2  # of silence, after which any other player will do
 _FEW, _SOME, _MANY = 2, 6, 20  # waiting ticks at which it slows, speeds up, and runs at once
-_MOST_WAITING = 4096  # ticks, beyond which the feed has to wait
+_MOST_WAITING, _MOST_WAITING_BYTES = 4096, 2**24  # of ticks, beyond which the feed has to wait
 
 
 class Follower:
@@ -32,8 +33,12 @@ class Follower:
         self._stream, self._ping = Stream(), Ping()
         self._through: int | None = None  # the last tick that has arrived
         self._asked_from: int | None = None
-        self._waiting: deque[FinalTick | Terms | tuple[int, bytes]] = deque()
-        self._running: tuple[int, FinalTick] | None = None
+        self._waiting: deque[tuple[FinalTick, int, str]] = deque()  # size, and what is summed
+        self._start: Terms | tuple[int, bytes] | None = None  # to be taken before those
+        self._waiting_bytes, self._compares = 0, ""
+        self._parted = self._match_over = False  # as the last player to be followed has said
+        self._refusal: SessionError | None = None
+        self._running: tuple[int, FinalTick, str] | None = None
         self._failure: Exception | None = None
         self._frame, self._now_ns = self._port.frame_time()
         self.pace = Fraction(1)
@@ -54,48 +59,56 @@ class Follower:
             return Hold.END
         if self.lineup is not None or shared.state == "closed" or self._loop.stopped:
             return Hold.WAIT
-        while self._failure is None and self._waiting and type(self._waiting[0]) is not FinalTick:
-            self._begin(self._waiting.popleft())
+        if self._failure is None and self._start is not None and self._through is not None:
+            self._begin()
+        is_over = not self._waiting and (not self._candidates or (self._parted and self.silent()))
+        if is_over and self._failure is None and not self._match_over:
+            self._failure = self._refusal
         if self._failure is not None:
             shared.state = "failed"
             raise self._failure.with_traceback(None)
+        if is_over:
+            shared.state = "ended" if self._match_over else "left"
+            return Hold.END
         if not self._waiting:
-            if not self._candidates:
-                shared.state = "left"
-                return Hold.END
             self._port.drop_owed_time(keep=KEPT_TICKS if shared.state == "playing" else 0)
             return Hold.WAIT
         behind = len(self._waiting)
         self.pace = Fraction(100 + 4 * ((behind > _SOME) - (behind < _FEW)), 100)
-        hurries = behind > _MANY and not self._loop.paused
+        hurries = behind > (_MANY if shared.local is None else _FEW) and not self._loop.paused
         if not due and not (hurries and self._port.may_hurry(CATCH_UP_NS)):
             return Hold.WAIT
-        tick = self._waiting.popleft()
-        assert type(tick) is FinalTick
-        self._running, self.departed = (self._loop.tick_count + 1, tick), tuple(tick.departed)
+        tick, size, compares = self._waiting.popleft()
+        self._waiting_bytes -= size
+        self._running, self.departed = (
+            (self._loop.tick_count + 1, tick, compares),
+            (*tick.departed,),
+        )
         inputs = [tuple(map(shared.decoder.decode, values)) for values in tick.inputs]
         return Go(tuple(inputs), self.departed, free=not due)
 
     def _finish_tick(self) -> None:
         shared = self._shared
         if self._running is not None:
-            (self.confirmed, tick), self._running = self._running, None
+            (self.confirmed, tick, compares), self._running = self._running, None
             self._port.confirm(self.confirmed)
             if tick.sums is not None and self._failure is None:
-                self._failure = shared.world.compare_now(self.confirmed, tick.sums, self._host)
-            if shared.last_tick is not None:
-                shared.state = "ended"
-            elif tick.lineup and shared.local is not None:
-                self.lineup = (
-                    tick.lineup if tick.lineup.tokens[shared.local] == shared.token else None
+                self._failure = shared.world.compare_now(
+                    self.confirmed, tick.sums, self._host, compares
                 )
+            lineup, local = tick.lineup, shared.local
+            if lineup and local is not None and lineup.tokens[local] == shared.token:
+                self.lineup = lineup if self._failure is None else None
+            elif shared.last_tick is not None and self._failure is None:
+                shared.state = "ended"
         shared.effects.confirm(self.confirmed, self._port.failures)
         if shared.local is None:
             self._port.take_inputs()  # a spectator's reach nobody
 
-    def _begin(self, start: Any) -> None:
+    def _begin(self) -> None:
         """Take the players' game as it was when the match began, or as a save has it."""
-        shared = self._shared
+        shared, start, self._start = self._shared, self._start, None
+        assert start is not None
         try:
             if isinstance(start, Terms):
                 follow(self._port, terms_of(shared), start)
@@ -120,6 +133,16 @@ class Follower:
             if self._host is not None and self._patience_ns < 0:
                 self._look_for_a_host()
 
+    def is_stranded(self, raw: bytes) -> bool:
+        """Whether the match has vanished, and a datagram greets this player for another."""
+        shared = self._shared
+        patience_ns = _PATIENCE_NS if shared.state == "connecting" else shared.timeout_ns
+        lost = self._host is None and not self._waiting and self._quiet_ns >= patience_ns
+        if not lost or shared.state not in ("connecting", "playing") or raw[:3] != _wire.MAGIC:
+            return False
+        datagram = _wire.unpack(raw)
+        return not datagram.lineup and datagram.echo in (0, shared.token)
+
     # Datagrams
 
     def _look_for_a_host(self) -> None:
@@ -128,7 +151,7 @@ class Follower:
 
     def receive(self, player: int, raw: bytes) -> None:
         """Take in a datagram, or raise `BadDatagram`."""
-        if raw.startswith(b"EVF") and self._shared.local is not None:
+        if raw.startswith(_wire.MAGIC) and self._shared.local is not None:
             return  # the players write to one who joins a little before it is ready
         try:
             offer = unpack(raw)
@@ -141,39 +164,52 @@ class Follower:
         if offer.feed != self._feed or player not in self._candidates:
             return
         if self._host is None:
-            self._host, self._host_token = player, offer.token
+            self._host, self._host_token, self._parted = player, offer.token, False
         if (player, offer.token) == (self._host, self._host_token):
             self._quiet_ns, self._patience_ns = 0, _PATIENCE_NS
             self._ping.hear(offer.heard)
-            if len(self._waiting) < _MOST_WAITING:
+            if len(self._waiting) < _MOST_WAITING and self._waiting_bytes < _MOST_WAITING_BYTES:
                 stream = self._stream
                 stream.add(offer.offset, offer.data, lambda records: self._accept(player, records))
                 stream.trim(stream.end)
 
     def _accept(self, host: int, records: Records) -> None:
         values = [self._read(kind, payload) for kind, payload in records]
-        for (kind, _), value in zip(records, values, strict=True):
+        for (kind, payload), value in zip(records, values, strict=True):
             if kind is Kind.TERMS:
                 self._accept_terms(host, value)
             elif kind is Kind.SAVE:
-                self._waiting, self._through = deque([value]), value[0]
-            elif kind is Kind.TICK and self._through is not None:
-                self._waiting.append(value)
-                self._through += 1
-            elif kind is Kind.REFUSAL:
-                self._failure = SessionError(f"player {host} {value}")
-            elif kind is Kind.END:
-                self.drop(host)
+                self._waiting.clear()
+                self._start, self._through, self._waiting_bytes = value, value[0], 0
+            elif kind is Kind.TICK:
+                self._accept_tick(value, len(payload))
+            elif kind is Kind.REFUSAL or kind is Kind.END:  # another player may do better
+                self._refusal = SessionError(f"player {host} {value}") if value else self._refusal
+                self._parted, self._match_over = True, kind is Kind.END and payload == MATCH_OVER
+                for player in [*self._candidates] if self._match_over else [host]:
+                    self.drop(player)
+                return
+
+    def _accept_tick(self, tick: FinalTick, size: int) -> None:
+        if self._through is None:  # the first tick shows that the terms are of the match's start
+            if not isinstance(self._start, Terms):
+                return
+            self._through = self._start.tick_count
+        self._through += 1
+        self._waiting.append((tick, size, self._compares))
+        self._waiting_bytes, self._refusal = self._waiting_bytes + size, None
+        if tick.lineup is not None:  # one who had left may be back
+            playing = {player for player, token in enumerate(tick.lineup.tokens) if token}
+            self._candidates |= playing - {self._shared.local}
 
     def _accept_terms(self, host: int, terms: Terms) -> None:
-        shared = self._shared
+        shared, self._compares = self._shared, terms.compares
         try:
             check_terms(terms_of(shared), {host: terms}, shared.local, following=True)
         except SessionError as error:
             self._failure = error
         if self._through is None and not (terms.savable and shared.world.savable):
-            self._waiting.append(terms)
-            self._through = terms.tick_count
+            self._start = terms
 
     def _read(self, kind: Kind, payload: bytes) -> Any:
         if kind is Kind.SAVE and self._shared.world.savable:
@@ -202,7 +238,7 @@ class Follower:
         return self._feed, self._host
 
     def outgoing(self) -> list[tuple[int, bytes]]:
-        """Return a datagram for the player that is followed, or for each while there is none."""
+        """Return a datagram for the player that is followed, or for each that should know of it."""
         shared = self._shared
         self._serial += 1
         self._ping.note(self._serial, self._port.frame_time()[1])
@@ -211,7 +247,7 @@ class Follower:
             shared.token, self._host_token, self._feed, self._serial, self._stream.end,
             self._asked_from, shared.world.savable, caught_up and shared.local is not None,
         )  # fmt: skip
-        hosts = sorted(self._candidates) if self._host is None else [self._host]
+        hosts = sorted(self._candidates) if self._host is None or ask.wants_in else [self._host]
         return [(host, pack(ask)) for host in hosts]
 
     # What the session asks
@@ -227,7 +263,9 @@ class Follower:
 
     def silent(self) -> tuple[int, ...]:
         """Return all the players, if none has answered for too long."""
-        return tuple(sorted(self._candidates)) if self._quiet_ns >= self._shared.timeout_ns else ()
+        shared = self._shared
+        is_silent = self._quiet_ns >= shared.timeout_ns and shared.state not in ("left", "ended")
+        return tuple(sorted(self._candidates)) if is_silent else ()
 
     def drop(self, player: int) -> None:
         """Expect nothing more of a player."""
@@ -247,5 +285,8 @@ class Follower:
 
 def is_invitation(raw: bytes, token: int) -> bool:
     """Whether a datagram says that the match has begun without this player."""
-    offer = unpack(raw) if raw.startswith(MAGIC) else None
+    try:
+        offer = unpack(raw) if raw.startswith(MAGIC) else None
+    except BadDatagram:
+        return False
     return isinstance(offer, Offer) and offer.echo == token

@@ -20,14 +20,17 @@ class Following:
 
     def __init__(self, behind: int, trip: float, serial: int) -> None:
         """Start from an answer that took a round `trip`, and was `behind` ticks further on."""
-        self.offset = behind + math.ceil(trip + _FIRST_MARGIN)
-        """The server's tick less the local one that is meant for it."""
+        self._offset = behind + math.ceil(trip + _FIRST_MARGIN)
         self.view_offset = self._arriving = float(behind)
         """The tick that is arriving from the server less the local position, without jitter."""
         self.pace = Fraction(1)
         self._wanted = self._margin = _FIRST_MARGIN
         self._trusted_after = serial  # reports of earlier datagrams know nothing of the last jump
         self._late_ticks = self._lost = self._view_lost = 0
+
+    def meant_for(self, tick: int) -> int:
+        """Return the server's tick for a local one, within what can be sent."""
+        return max(0, min(tick + self._offset, 2**62))
 
     def hear(self, heard: int, margin: int, late_ticks: int, serial: int) -> None:
         """Take the server's report on datagram `heard`, now that `serial` have been sent."""
@@ -38,7 +41,7 @@ class Following:
         if abs(margin - self._wanted) > _LOST:  # one side has stalled, paused or loaded a game
             self._lost += 1
             if self._lost >= _LOST_REPORTS:
-                self.offset += round(self._wanted - margin)
+                self._offset += round(self._wanted - margin)
                 self._margin, self._lost, self._trusted_after = self._wanted, 0, serial
             return
         self._margin += (margin - self._margin) / _SMOOTHING

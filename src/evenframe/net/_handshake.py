@@ -14,6 +14,12 @@ _MUST_AGREE = {
     "tick_rate": ("tick_rate={:.40}", "all must have the same tick rate"),
     "check_every": ("check_every={}", "all must pass the same"),
 }
+_COMPARED = {
+    "state": "what state= returns",
+    "world": "its world=",
+    "save": "what save= returns",
+    "nothing": "only loop.random",
+}
 _ELSEWHERE = (
     "pass world= on every machine, or add the tasks and jobs in the match's first tick, or make a "
     "new Loop for the session"
@@ -34,6 +40,7 @@ def terms_of(shared: Shared) -> Terms:
         shared.version, VERSION, shared.players, str(port.next_rate), world.check_every,
         tick, str(time), str(skew), port.is_empty, port.loop.seed.to_bytes(8),
         port.random_is_used, zlib.crc32(write(port.random_state())), world.savable,
+        world.compares,
     )  # fmt: skip
 
 
@@ -54,6 +61,12 @@ def check_terms(
                     f"{who or f'player {player}'} has {wording.format(theirs)}, and this game has "
                     f"{wording.format(ours)}: {fix}"
                 )
+        unlike = (terms.compares == "world") != (now.compares == "world")
+        if unlike and now.check_every and local is not None:
+            raise SessionError(
+                f"player {player} compares {_COMPARED[terms.compares]}, and this game "
+                f"{_COMPARED[now.compares]}: all must pass world= and state= alike"
+            )
 
 
 def needs_save(everyone: Mapping[int, Terms]) -> bool:

@@ -14,7 +14,7 @@ from evenframe.net._wire import CHUNK, BadDatagram, Datagram, pack
 # seldom costs a round trip, and a long link costs no more traffic than a short one.
 _LEAST_SENDS, _MOST_SENDS, _CHEAP_BYTES = 2, 4, 32
 _ALL_HAVE_EVERY = 8  # datagrams; what it has of third players only lets them forget their copies
-_MOST_EARLIER = 4  # lineups for which a peer that lags is still answered
+_MOST_EARLIER = 8  # lineups for which a peer that lags is still answered: all may join at once
 _MOST_UNHEARD = 512
 
 
@@ -33,7 +33,7 @@ class Peer:
         self.cursors = [0] * players  # where in each stream a long burst goes on
         self.lead, self.ping = Lead(), Ping()
         self.position = 0  # its game time, as it last arrived
-        self.veteran = True  # it has not joined with this lineup
+        self.veteran = False  # it has spoken in an earlier lineup, and so needs no feed
         self.heard = False  # since the last frame
         self.quiet_ns = 0
         self.unaware = False  # it has been dropped, and still writes
@@ -56,7 +56,7 @@ class Mesh:
         self.refusal: str | None = None
         self.dropped_by: int | None = None
         self._accept = accept
-        self._token = token
+        self._token, self._large = token, large
         self._earlier: list[Mesh] = []
 
     def token_of(self, player: int) -> int:
@@ -73,16 +73,21 @@ class Mesh:
                 tokens[player] or before.token,
                 bool(tokens[player]) or before.met,
             )
-            peer.veteran = before.met and before.token == peer.token
-            if peer.veteran:
+            if same := before.met and before.token == peer.token:
+                peer.veteran = before.veteran or before.serial > 0
                 peer.lead, peer.quiet_ns = before.lead, before.quiet_ns
                 peer.ping.seconds = before.ping.seconds
-            if not tokens[player] or (peer.veteran and player not in self.live):
+            if not tokens[player] or (same and player not in self.live):
                 mesh.cut(1 << player)
         # Those who have not come as far yet still need the old streams, and we need nothing more.
         self._accept = lambda player, records: None
         mesh._earlier, self._earlier = [*self._earlier[1 - _MOST_EARLIER :], self], []
         return mesh
+
+    def forget(self, player: int) -> None:
+        """Meet a player anew, before the match has begun and anything has been trimmed."""
+        self.peers[player] = self.live[player] = Peer(len(self.streams))
+        self.streams[player] = Stream(self._large)
 
     def _same_players(self, other: Mesh, players: int) -> int:
         same = (n for n, peer in self.peers.items() if peer.token == other.peers[n].token)
@@ -192,11 +197,14 @@ class Mesh:
 
     # Sending
 
-    def outgoing(self, now_ns: int) -> list[tuple[int, bytes]]:
-        """Return at least one datagram for each peer that remains."""
+    def trim(self) -> None:
+        """Let go of what every peer has."""
         for origin, stream in enumerate(self.streams):
             needed = [peer.have[origin] for other, peer in self.live.items() if other != origin]
             stream.trim(min(needed, default=stream.end))
+
+    def outgoing(self, now_ns: int) -> list[tuple[int, bytes]]:
+        """Return at least one datagram for each peer that remains."""
         sent: list[tuple[int, bytes]] = []
         for player, peer in self.peers.items():
             if player in self.live or peer.unaware:

@@ -17,7 +17,7 @@ from evenframe._loop.loop import Loop
 from evenframe._loop.port import Port
 from evenframe.net import _star
 from evenframe.net._arguments import check_datagram, check_free, check_version
-from evenframe.net._wire import BadDatagram, new_token
+from evenframe.net._wire import BadDatagram, OtherVersion, new_token
 
 _MOST_CLIENTS = 63
 _MOST_AHEAD = 240  # ticks for which an input may wait
@@ -99,6 +99,8 @@ class Server(Handle, Strict):
                 self._take(place, _star.unpack_up(raw))
         except BadDatagram as error:
             place.bad, place.last_bad = place.bad + 1, str(error)
+            if isinstance(error, OtherVersion):  # any answer tells it so
+                place.greeting, place.greeted = place.greeting or _Connection(0), True
 
     def send(self, client: int, snapshot: object) -> None:
         """Have a client told how the world is after this tick. It is not repeated if it is lost.
@@ -173,7 +175,16 @@ class Server(Handle, Strict):
         except ValueError as error:
             raise BadDatagram(f"it holds an input that cannot be read: {error}") from None
         coming = self._port.loop.tick_count + 1
-        connection.waiting += [(min(tick, coming + _MOST_AHEAD), data) for tick, data in fresh]
+        # After a pause or a load here, the client jumps back. What it had meant for later ticks
+        # must not hold up all that follows.
+        latest = min(up.tick, coming + _MOST_AHEAD)
+        if (
+            up.serial > connection.heard
+            and connection.waiting
+            and connection.waiting[-1][0] > latest
+        ):
+            connection.waiting = deque((min(tick, latest), v) for tick, v in connection.waiting)
+        connection.waiting += [(min(tick, latest), data) for tick, data in fresh]
         connection.received += len(fresh)
         place.heard_ns = self._port.frame_time()[1]
         if up.serial > connection.heard:

@@ -22,7 +22,7 @@ from evenframe.net._follower import Follower, is_invitation
 from evenframe.net._outbox import Outbox
 from evenframe.net._shared import MOST_TICKS, Shared, State
 from evenframe.net._timeline import Timeline
-from evenframe.net._wire import MOST_PLAYERS, BadDatagram
+from evenframe.net._wire import MOST_PLAYERS, BadDatagram, new_token
 from evenframe.net._world import World
 
 _MOST_SPECTATORS = 32
@@ -69,12 +69,19 @@ class _Source:
         return answer
 
     def receive(self, sender: int, raw: bytes) -> None:
-        shared = self._shared
-        may_join = shared.state == "connecting" and isinstance(self.line, Timeline)
-        if may_join and shared.world.savable and is_invitation(raw, shared.token):
+        shared, line = self._shared, self.line
+        if isinstance(line, Follower):
+            if shared.local is not None and line.is_stranded(raw):
+                shared.token, shared.state = new_token(), "connecting"
+                self.line = Timeline(shared, shared.local)
+            else:
+                line.receive(sender, raw)
+        elif shared.state != "connecting" or not is_invitation(raw, shared.token):
+            line.receive(sender, raw)
+        elif shared.world.savable:
             self.line = Follower(shared)
         else:
-            self.line.receive(sender, raw)
+            line.mesh.refusal = f"player {sender} has begun the match: to join it, pass world="
 
 
 class Session(Handle, Strict):

@@ -11,7 +11,7 @@ from evenframe.net._feed_wire import FinalTick, Lineup
 from evenframe.net._feeds import Feeds
 from evenframe.net._handshake import SessionError, agree, check_terms, needs_save, terms_of
 from evenframe.net._mesh import Mesh
-from evenframe.net._players import Roster
+from evenframe.net._players import Player, Roster
 from evenframe.net._shared import CATCH_UP_NS, KEPT_TICKS, MOST_TICKS, Shared
 from evenframe.net._stream import Kind
 from evenframe.net._wire import BadDatagram, OtherVersion, write
@@ -21,6 +21,7 @@ _LINGER_NS = NS // 4  # for which a last word is repeated, since nobody can ackn
 _LINGER_FRAMES = (4, 600)  # the least, and the most on a clock that stands still
 _PARTS_LINGERS = 6  # times as long, while a peer has yet to say which part of the state differs
 _RESTARTED_NS = NS // 4  # of silence from a player, while another process asks in its name
+_NEWCOMER_NS = NS  # of silence from one who has been let in, after which nobody waits for it
 _FEED_CHECK_EVERY = 32  # ticks at least, from one checksum for followers to the next
 
 
@@ -32,7 +33,6 @@ class Timeline:
         self.world, self._local = shared.world, local
         self.roster = Roster(shared.players, shared.decoder)
         self.own = self.roster.players[local]
-        self.others = [pair for pair in enumerate(self.roster.players) if pair[0] != local]
         large = (Kind.SAVE,) if self.world.savable else ()
         self.mesh = Mesh(shared.players, local, shared.token, self.roster.accept, large)
         self.feeds = Feeds(shared)
@@ -48,6 +48,11 @@ class Timeline:
         # A follower is told only those ticks that the others would keep if this machine crashed.
         self._safe = self._feed_checked = 0
         self._unacknowledged: deque[tuple[int, int]] = deque()  # ticks, and their ends in `own`
+
+    @property
+    def others(self) -> list[tuple[int, Player]]:
+        """The other players, with their numbers."""
+        return [pair for pair in enumerate(self.roster.players) if pair[0] != self._local]
 
     def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
         """Answer for the next tick."""
@@ -84,6 +89,7 @@ class Timeline:
             self._confirm(int(min(roster.known(), last)))
             if roster.wrong <= last and shared.state != "closed":  # somebody has joined
                 return self._rewind(int(roster.wrong) - 1)
+            roster.wrong = math.inf
         if at_end and roster.confirmed == last and shared.state != "closed":
             self._port.forget_undone_ticks()
             self.leave()
@@ -197,7 +203,7 @@ class Timeline:
     def _start(self) -> None:
         self.greet()
         players = self.roster.players
-        if any(player.terms is None and not player.ended for player in players):
+        if any(player.terms is None and not player.ended for player in players) or self._absent():
             return
         everyone = {index: player.terms for index, player in enumerate(players) if player.terms}
         now, first = terms_of(self._shared), min(everyone)
@@ -219,15 +225,19 @@ class Timeline:
         except ValueError as error:
             self._fail(SessionError(f"the game of player {first} cannot be shared: {error}"))
         else:
-            self._begin(check=True)
+            self._begin(joined=False)
             for _ in range(self._shared.delay):
                 self._commit([])
 
-    def _begin(self, *, check: bool) -> None:
+    def _absent(self) -> list[int]:
+        """Return the players who have fallen silent, and may be starting again."""
+        return [n for n, peer in self.mesh.live.items() if peer.quiet_ns >= _RESTARTED_NS]
+
+    def _begin(self, *, joined: bool) -> None:
         start = self._loop.tick_count
         self.roster.begin(start)
-        self.world.begin(start, check=check)
-        self.feeds.begin(terms_of(self._shared))
+        self.world.begin(start, check=not joined)
+        self.feeds.begin(terms_of(self._shared), joined=joined)
         self._shared.state, self._started, self._paced_ns = "playing", True, self._now_ns
         self._safe = start
 
@@ -235,7 +245,7 @@ class Timeline:
 
     def enter(self, lineup: Lineup) -> None:
         """Begin as one who has followed the match up to the tick after which it was let in."""
-        self._begin(check=False)
+        self._begin(joined=True)
         self._begin_anew(lineup)
         self._safe, self._catching_up_to = self.own.last, self.own.first + MOST_TICKS
 
@@ -255,7 +265,7 @@ class Timeline:
             peer, token = mesh.peers.get(joiner), feed.ask.token
             if peer is None or (peer.met and peer.token == token):
                 continue
-            if joiner in mesh.live and peer.quiet_ns >= _RESTARTED_NS:
+            if joiner in self._absent():
                 mesh.cut(1 << joiner)
             player, unsaid = roster.players[joiner], not roster.joins
             if feed.ask.wants_in and unsaid and player.ended and player.last <= self.own.last:
@@ -295,24 +305,41 @@ class Timeline:
         try:
             if raw.startswith(_feed_wire.MAGIC) or sender >= shared.players:
                 ask = _feed_wire.unpack(raw)
-                if isinstance(ask, _feed_wire.Ask) and shared.state != "failed":
-                    self.feeds.hear(sender, ask)
+                if isinstance(ask, _feed_wire.Ask):
+                    self._hear_follower(sender, ask)
                 return
             datagram = _wire.unpack(raw)
         except OtherVersion as error:
             if sender in mesh.live and not mesh.peers[sender].met:
                 mesh.refusal = f"player {sender} has another version of evenframe: {error}"
-            elif not raw.startswith(_wire.MAGIC):
-                self.feeds.invite(sender, 0)  # so that it learns of the other version too
+            elif raw.startswith(_wire.MAGIC):  # answer, so that it learns of the difference too
+                mesh.peers[sender].unaware = True
+            else:
+                self.feeds.invite(sender, 0)
             raise
         peer = mesh.peers[sender]
         stranger = datagram.token != peer.token if peer.met else sender not in mesh.live
-        if stranger and self.world.savable and shared.state == "playing":
-            if datagram.sender != sender:
-                raise BadDatagram(f"it says that it is from player {datagram.sender}")
+        if stranger and datagram.sender != sender:
+            raise BadDatagram(f"it says that it is from player {datagram.sender}")
+        if stranger and shared.state == "connecting":
+            if sender in self._absent() and datagram.echo in (0, shared.token):
+                mesh.forget(sender)
+                self.roster.players[sender] = Player()
+            elif sender not in mesh.live and self.world.savable:
+                return  # it can join once the match has begun
+        if stranger and shared.state == "playing" and self.world.savable:
             self.feeds.invite(sender, datagram.token)
         else:
             mesh.receive(sender, datagram)
+
+    def _hear_follower(self, sender: int, ask: _feed_wire.Ask) -> None:
+        peer, state = self.mesh.peers.get(sender), self._shared.state
+        if peer is not None and ask.wants_in and ask.token == peer.token:
+            peer.heard = True  # it has been let in, and is on its way
+        # A player who asks so early is still after another match, and will greet this one soon.
+        too_early = peer is not None and state == "connecting"
+        if state != "failed" and not too_early and ask.echo in (0, self._shared.token):
+            self.feeds.hear(sender, ask)
 
     @property
     def news(self) -> object:
@@ -326,6 +353,8 @@ class Timeline:
             self._safe = max(self._safe, self._unacknowledged.popleft()[0])
         over = self._shared.state == "leaving" and self.roster.confirmed >= self._port.newest_tick
         fed = self.feeds.outgoing(self._safe, over=over) if self.feeds.wanted else []
+        if self._started:
+            self.mesh.trim()
         return self.mesh.outgoing(self._port.frame_time()[1]) + fed
 
     # Peers that fall silent
@@ -339,10 +368,11 @@ class Timeline:
         for index, peer in list(self.mesh.live.items()):
             peer.quiet_ns, peer.heard = 0 if peer.heard else peer.quiet_ns + passed_ns, False
             peer.ping.update(self._now_ns)
+            player = self.roster.players[index]
             # Its goodbye was lost, or the others need what it told us of the match's last ticks.
-            if peer.quiet_ns >= timeout_ns and (
-                self.roster.players[index].ended or self._has_ended
-            ):
+            is_over = peer.quiet_ns >= timeout_ns and (player.ended or self._has_ended)
+            never_came = peer.quiet_ns >= _NEWCOMER_NS and player.last < player.first
+            if is_over or (never_came and index in self.waiting_for()):
                 self.mesh.cut(1 << index)
         if self.feeds.feeds:
             self.feeds.pass_time(passed_ns)
@@ -389,7 +419,8 @@ class Timeline:
         """Return the players without whom the next tick cannot run."""
         needed = (self._port.newest_tick if self._started else 0) + 1 - self._shared.window
         others = ((n, player) for n, player in self.others if not player.ended)
-        return tuple(n for n, player in others if not player.greeted or player.last < needed)
+        absent = () if self._started else self._absent()
+        return tuple(n for n, p in others if not p.greeted or p.last < needed or n in absent)
 
     def silent(self) -> tuple[int, ...]:
         """Return the players who are still in the game, and have not been heard for too long."""

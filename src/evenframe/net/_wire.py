@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterable
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from evenframe._base.extras import needs_extra
 
@@ -67,6 +67,7 @@ class Terms(msgspec.Struct, array_like=True, forbid_unknown_fields=True, frozen=
     drawn: bool  # whether `loop.random` has been used
     random: Count  # a checksum of its state
     savable: bool  # whether it has `world=`
+    compares: Literal["state", "world", "save", "nothing"]
 
 
 def new_token() -> int:

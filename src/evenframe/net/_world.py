@@ -6,7 +6,7 @@ import warnings
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from evenframe._base.desync import Desync
 from evenframe._codec.digest import digest
@@ -84,6 +84,10 @@ class World:
         """Checks so far. All peers make the same ones, so their order names them."""
         self.savable = False
         """Whether it can be sent to another machine."""
+        self.compares: Literal["state", "world", "save", "nothing"] = (
+            "state" if state is not None else "save" if save is not None else "nothing"
+        )
+        """What its checksums are of, beside `loop.random`."""
         self._whole: tuple[object, dict[str, Any]] = (None, {})
 
     def keep_whole(self, world: object, named: Mapping[str, Any] | None) -> None:
@@ -95,7 +99,8 @@ class World:
         self.savable, self._whole = True, (world, assets)
         self._save = lambda: snapshot_world(self._port, world, assets)
         self._load = lambda restore: restore()
-        self._state = self._state or (lambda: outline(world, assets.values()))
+        if self._state is None:
+            self._state, self.compares = lambda: outline(world, assets.values()), "world"
 
     def to_bytes(self) -> bytes:
         """Return the world and the simulation for another machine, or raise `ValueError`."""
@@ -154,8 +159,11 @@ class World:
             sums = None if self._state is None else digest(self._state())
         if sums is None and self._readable:
             self.save(tick)
+        return sums, self._sum_random()
+
+    def _sum_random(self) -> int:
         words = self._port.random_state()[1]  # any draw changes the last, or else all the others
-        return sums, zlib.crc32(struct.pack(">4I", *words[1:4], words[-1]))
+        return zlib.crc32(struct.pack(">4I", *words[1:4], words[-1]))
 
     def _check(self, tick: int, sums: dict[str, int] | None, random: int) -> Check:
         parts = _folded(self._sum_snapshot(tick) if sums is None else sums)
@@ -173,12 +181,15 @@ class World:
         for tick in [tick for tick in self._snapshots if tick < through]:
             del self._snapshots[tick]
 
-    def compare_now(self, tick: int, theirs: bytes, player: int | None) -> Desync | None:
-        """Compare the world as it is with a player's sums, if this machine has a state to sum."""
-        if not self.check_every or (self._state is None and not self._readable):
+    def compare_now(self, tick: int, theirs: bytes, player: int | None, of: str) -> Desync | None:
+        """Compare the world as it is with a player's sums, as far as they are of the same thing."""
+        if not self.check_every:
             return None
-        ours = self._check(tick, *self._measure(tick))
-        self._snapshots.clear()
+        if of == self.compares:
+            ours = self._check(tick, *self._measure(tick))
+            self._snapshots.clear()
+        else:
+            ours, theirs = self._check(tick, {}, self._sum_random()), theirs[-4:]
         return None if ours.sums == theirs else Difference(0, ours, player).desync(theirs)
 
     def _sum_snapshot(self, tick: int) -> dict[str, int]:
