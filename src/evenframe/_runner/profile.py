@@ -20,7 +20,7 @@ class Profile(Part):
     def __init__(self, options: Options) -> None:
         self._overlay, self._paces = options.overlay, options.play is None
         self._trace = options.trace and os.path.abspath(options.trace)
-        self._loop = Loop(max_fps=None, mode="interpolated")
+        self._loop = Loop(max_fps=None, max_ticks_per_frame=1)  # as in the game itself
         self._profiler = Profiler(self._loop)
         self._frames: Iterator[Frame] | None = None
         self._watching = False
@@ -48,12 +48,13 @@ class Profile(Part):
             self.look_away()
             return
         if (wanted := rate if rate and self._paces else None) != self._loop.max_fps:
-            self._loop.max_fps = wanted
+            self._loop.max_fps, self._loop.tick_rate = wanted, wanted or 60
         if self._frames is None:
             self._frames = iter(self._loop)
             next(self._frames)
         began_ns = self._loop.clock.now_ns()
-        next(self._frames)
+        for _ in next(self._frames).ticks():  # from which the overlay has the game's speed
+            pass
         self.waited_ms = (self._loop.clock.now_ns() - began_ns) // 1_000_000
         if not self._watching:
             self._watching = True
