@@ -1,11 +1,14 @@
 """Slips that Python would let pass in silence, or report in words that hide the cause."""
 
+from dataclasses import FrozenInstanceError
 from functools import partial
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from evenframe._base import checks
 from evenframe._base.failures import name_of
+
+T = TypeVar("T")
 
 _STAR_ARGS = 0x04  # flags of a code object; `inspect` has them too, but is slow to import
 _GENERATOR = 0x20
@@ -77,10 +80,26 @@ class Strict:
 
         def __setattr__(self, name: str, value: object) -> None:
             kind = type(self)  # a game's own subclass may keep what it likes
-            unknown = not name.startswith("_") and not hasattr(kind, name)
-            if unknown and kind.__module__.startswith("evenframe."):
-                refuse_setting(self, name)
+            if not name.startswith("_") and kind.__module__.startswith("evenframe."):
+                if not hasattr(kind, name):
+                    refuse_setting(self, name)
+                if callable(getattr(kind, name)) and not callable(value):
+                    fix = f"call {name}(), and do not assign to it"  # a test may put in a mock
+                    raise AttributeError(f"{kind.__name__}.{name} is a method: {fix}")
             super().__setattr__(name, value)
+
+
+def read_only(kind: type[T]) -> type[T]:
+    """Make a frozen dataclass with slots refuse any assignment in plain words.
+
+    Its own `__setattr__` meets an unknown name with a `TypeError` about `super()`.
+    """
+
+    def refuse(self: object, name: str, value: object) -> NoReturn:
+        raise FrozenInstanceError(f"cannot assign to {name!r}: a {kind.__name__} can only be read")
+
+    kind.__setattr__ = refuse  # type: ignore[method-assign]
+    return kind
 
 
 def refuse_setting(thing: object, name: str) -> NoReturn:

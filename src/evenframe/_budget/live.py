@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from evenframe._base.exact import NS
+from evenframe._base.mistakes import read_only
 from evenframe._budget.fair import MOST_DEBT_NS
 from evenframe._budget.job import Job
 from evenframe._budget.passes import MOST_STEPS, STEP_NS, Pass
@@ -19,6 +20,7 @@ from evenframe._budget.worklog import WorkLog
 _PRIME, _ROOT = 2**31 - 1, 48_271  # the powers of the root go through every residue
 
 
+@read_only
 @dataclass(frozen=True, slots=True)
 class Spent:
     """What a pass did."""

@@ -4,12 +4,14 @@ from collections import deque
 from dataclasses import dataclass
 
 from evenframe._base.exact import GRAINS_PER_NS, NS
+from evenframe._base.mistakes import read_only
 
 LATE_NS = 1_000_000
 _LATE_PARTS = 8  # of a frame, where that is less
 _MOST_FRAMES = 2048
 
 
+@read_only
 @dataclass(frozen=True, slots=True)
 class Stats:
     """What `loop.stats()` returns. Rates are over the last second, or 2,048 frames if fewer."""

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from evenframe._base.mistakes import read_only
 
+
+@read_only
 @dataclass(frozen=True, slots=True)
 class Tick:
     """One step of the simulation."""

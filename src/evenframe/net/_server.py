@@ -10,7 +10,7 @@ from typing import Any, Self
 from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
 from evenframe._base.handles import Handle
-from evenframe._base.mistakes import Strict
+from evenframe._base.mistakes import Strict, read_only
 from evenframe._base.seams import Go, Hold
 from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop
@@ -23,6 +23,7 @@ _MOST_CLIENTS = 63
 _MOST_AHEAD = 240  # ticks for which an input may wait
 
 
+@read_only
 @dataclass(frozen=True, slots=True)
 class ServerStats:
     """What `Server.stats` returns for one client. The counts are totals."""

@@ -11,7 +11,7 @@ from typing import Any, Self
 from evenframe._base import checks
 from evenframe._base.exact import NS, times_up
 from evenframe._base.handles import Handle
-from evenframe._base.mistakes import Strict
+from evenframe._base.mistakes import Strict, read_only
 from evenframe._base.seams import Go, Hold, Rewind
 from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop
@@ -29,6 +29,7 @@ _MOST_SPECTATORS = 32
 _REPEAT_NS = 15_000_000  # a little under a frame at 60 fps
 
 
+@read_only
 @dataclass(frozen=True, slots=True)
 class SessionStats:
     """What `Session.stats` returns. The counts are totals."""

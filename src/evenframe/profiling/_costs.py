@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from evenframe._base.exact import NS
+from evenframe._base.mistakes import read_only
 from evenframe.profiling._records import CALLS, OWN, TOTAL, WAITING, WORST, Part, Tally
 
 MOST_NAMES = 4096
@@ -15,6 +16,7 @@ KINDS = {
 }
 
 
+@read_only
 @dataclass(frozen=True, slots=True)
 class Cost:
     """The time that all work of one name, kind and group has taken."""
