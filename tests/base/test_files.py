@@ -75,6 +75,8 @@ def test_a_folder_and_a_missing_folder_are_refused_by_the_name_given(tmp_path, w
         with pytest.raises(FileNotFoundError) as caught:
             write(name, b"x")
         assert caught.value.filename == name
+    with pytest.raises(FileNotFoundError, match="make the folder first"):
+        write(tmp_path / "no" / "a", b"x")
     assert os.listdir(tmp_path) == []
 
 

@@ -112,7 +112,7 @@ def test_seeking_says_what_it_lacks(tmp_path):
         with replay.play(new().loop, tmp_path / name, world=world) as playback:
             with pytest.raises(RuntimeError, match=cause):
                 playback.seek(5)
-            with pytest.raises(ValueError, match="at most 200"):
+            with pytest.raises(ValueError, match=r"at most 200.*info\.start_tick, 0"):
                 playback.seek(201)
     with pytest.raises(TypeError, match="pass world="):
         replay.record(Loop(), tmp_path / "other", keyframe_every=5)

@@ -183,7 +183,10 @@ def _start_part(name: str, target: str, old: os.stat_result | None) -> tuple[str
     except OSError as error:
         if old is not None and (isinstance(error, PermissionError) or error.errno == errno.EROFS):
             return None
-        raise OSError(error.errno, error.strerror, name) from None
+        cause = error.strerror
+        if error.errno == errno.ENOENT and not os.path.isdir(os.path.dirname(target)):
+            cause = "is in a folder that does not exist: make the folder first"
+        raise OSError(error.errno, cause, name) from None
 
 
 def _copy_permissions(old: os.stat_result, part: str) -> None:

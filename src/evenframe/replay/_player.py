@@ -242,7 +242,9 @@ class _Player(Listener):
     def seek(self, tick: object) -> None:
         if not self._port.is_plugged(self):
             raise RuntimeError("this recording is no longer playing: seek inside its `with` block")
-        goal = checks.whole("tick", tick, least=self.info.start_tick, most=self._last)
+        first, last = self.info.start_tick, self._last
+        hint = f"it goes from playback.info.start_tick, {first}, to that plus info.ticks, {last}"
+        goal = checks.whole("tick", tick, least=first, most=last, hint=hint)
         stop = self._seeker.choose(goal, self._number, self._scene, leaves=not self._in_run)
         self._goal, self._owed = goal, stop
         if not self._port.is_simulating:  # a tick that a `break` has left open is dropped

@@ -56,7 +56,7 @@ def outside(words: str, module: str, name: str) -> str:
     full = name if module in ("None", "builtins") else f"{module}.{name}"
     fix = "name it in assets=, or leave it out with __getstate__"
     if "function" in words or "method" in words:
-        fix = "call it from a function or a lambda of your own"
+        fix = "call it from a function or a lambda of your own, or name it in assets="
     trust = "" if standard else f"; if {top} is part of the game, call saving.allow({top!r}) first"
     return f"{words} {full}, which cannot be saved: {fix}{trust}"
 
