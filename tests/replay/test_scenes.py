@@ -152,6 +152,26 @@ def test_a_pause_menu_ends_in_the_replay_although_the_loop_is_paused(tmp_path):
     assert again.tick_count == 7
 
 
+def test_a_pause_menu_whose_key_also_ends_the_pause_ends_both_in_the_replay(tmp_path):
+    def game(loop, key):
+        loop.run(ticks=3)
+        loop.paused = True
+        for frame in loop:
+            assert frame.number < 30
+            if key and frame.number > 20:
+                loop.paused = False
+                break
+        assert not loop.paused
+        loop.run(ticks=4)
+
+    live, again = Loop(clock=FakeClock()), Loop(clock=FakeClock())
+    with replay.record(live, tmp_path / "game"):
+        game(live, key=True)
+    with replay.play(again, tmp_path / "game"):
+        game(again, key=False)
+    assert again.tick_count == 7
+
+
 def test_set_up_is_over_with_the_first_frame_of_the_next_run(tmp_path):
     loop = Loop(clock=FakeClock())
     with replay.record(loop, tmp_path / "game"):

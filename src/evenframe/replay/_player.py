@@ -209,6 +209,7 @@ class _Player(Listener):
         self._advance()
         self._scene = 0  # how many of the recorded runs have ended
         self._in_run = False  # of the game's own, which a seek cannot leave
+        self._menu_end: Event | None = None  # of this run, if it had no ticks
         self._began = False  # that, or one under `advance`
         self._before_set_up: Stop | None = None  # a keyframe that was loaded outside any run
         self._goal: int | None = None  # of a seek that has not arrived
@@ -313,6 +314,7 @@ class _Player(Listener):
             self._owed = self._seeker.choose(self._goal, self._number, self._scene, leaves=False)
         if not self._port.in_tick:
             self._load_owed()
+        self._menu_end = self._next if type(self._next) is RunEnd else None
         if not hosted:
             place = _place()
             if self._next is None and place in self._places:
@@ -326,7 +328,8 @@ class _Player(Listener):
     def _run_is_over(self) -> bool:
         """A viewer who has paused may look at a scene's last tick. The game's own pause ends."""
         end = self._next
-        return type(end) is RunEnd and (end.paused or not self._loop.paused or self.skipper.active)
+        goes_on = not self._loop.paused or self.skipper.active or end is self._menu_end
+        return type(end) is RunEnd and (end.paused or goes_on)
 
     def run_ended(self, *, interrupted: bool) -> None:
         self._in_run = self._began = False
@@ -339,6 +342,8 @@ class _Player(Listener):
                 self._held = desync
         self._gather_costs()
         if type(self._next) is RunEnd:
+            if self._next is self._menu_end and not (self._next.paused or self.skipper.active):
+                self._loop.paused = False  # by the key that left the menu
             self._scene += 1
             self._advance()
             self.take_seed()
