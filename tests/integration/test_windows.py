@@ -44,3 +44,13 @@ def test_the_demo_runs_and_its_recording_plays_on_the_other_system(tmp_path, mak
     assert json.loads((tmp_path / "a.json").read_bytes())["traceEvents"]
     played = output(tmp_path, reader, *demo, "--unpaced", "--replay", "a.replay")
     assert (played["ticks"], played["checksum"]) == (made["ticks"], made["checksum"])
+
+
+@both_ways
+def test_keyframes_are_sought_on_the_other_system(tmp_path, maker, reader):
+    game = Path(__file__).parents[1] / "promises" / "recording_2" / "game.py"
+    made, played = (
+        subprocess.check_output([python, "-B", game, verb, "."], cwd=tmp_path, text=True)
+        for python, verb in ((maker, "record"), (reader, "play"))
+    )
+    assert (played, len(made.splitlines())) == (made, 3)
