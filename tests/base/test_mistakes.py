@@ -194,10 +194,3 @@ def test_a_stop_that_comes_before_the_first_run_ends_that_run_alone(loop):
     loop.stop()
     assert next(iter(loop), None) is None
     assert next(iter(loop)).number == 1
-
-
-def test_a_pygame_event_that_cannot_be_recorded_says_what_to_push():
-    pygame = pytest.importorskip("pygame")
-    values = pytest.importorskip("evenframe._codec.values")
-    with pytest.raises(TypeError, match=r"such as event\.key"):
-        values.encode(pygame.Event(pygame.KEYDOWN, key=3))

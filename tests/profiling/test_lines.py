@@ -88,7 +88,7 @@ def acted_out(monkeypatch, usual_ms, extra_ms, busy_ms, asleep=False):
 
 def test_the_line_is_the_unusual_one_and_not_the_largest(monkeypatch):
     hitch = acted_out(monkeypatch, 16, 8, 8)
-    assert (hitch.line, hitch.busy, hitch.cause) == (2, 0.024, "busy")
+    assert (hitch.line, hitch.cpu_seconds, hitch.cause) == (2, 0.024, "busy")
     assert str(hitch).endswith("drawing (24.0 ms) at game.py:2 in draw")
 
 

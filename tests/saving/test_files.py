@@ -74,10 +74,10 @@ def test_a_bad_file_is_refused_in_plain_words(path, spoil, words):
 def test_a_game_beyond_the_limit_is_neither_saved_nor_loaded(path):
     world = [None] * 100_000
     with pytest.raises(SaveError, match="cannot be saved: it would take over 1,000,000 bytes"):
-        saving.save(Loop(), world, path, limit=10**6)
+        saving.save(Loop(), world, path, max_bytes=10**6)
     assert not path.exists()
     saving.save(Loop(), world, path)
-    assert_refused(path, "pass a higher limit=", limit=10**6)
+    assert_refused(path, "pass a higher max_bytes=", max_bytes=10**6)
 
 
 def test_a_full_disk_leaves_the_earlier_save(path, monkeypatch):
@@ -209,9 +209,9 @@ def test_a_small_file_cannot_ask_for_much_memory(path):
 def test_equal_arrays_count_each_although_the_file_holds_them_once(path):
     world = [np.zeros(10_000) for _ in range(100)]
     with pytest.raises(SaveError, match="would take over"):
-        saving.save(Loop(), world, path, limit=5 * 10**6)
+        saving.save(Loop(), world, path, max_bytes=5 * 10**6)
     saving.save(Loop(), world, path)
-    assert_refused(path, "would take over", limit=5 * 10**6)
+    assert_refused(path, "would take over", max_bytes=5 * 10**6)
 
 
 class Sharing:

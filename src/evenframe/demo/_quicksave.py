@@ -21,7 +21,7 @@ class QuickSave:
         """Take the game in this frame, and leave packing and writing to the slack."""
         try:
             writing = saving.autosave(
-                self._loop, colony, self._path, assets=colony.assets(), limit=_LIMIT
+                self._loop, colony, self._path, assets=colony.assets(), max_bytes=_LIMIT
             )
         except (OSError, saving.SaveError) as error:
             self._hud.say(f"Not saved: {error}")
@@ -47,10 +47,10 @@ class QuickSave:
         assets = colony.assets()
         try:
             # A load replaces the loop's work, so a spare loop finds out what the file holds.
-            if type(saving.load(Loop(), self._path, assets=assets, limit=_LIMIT)) is not Colony:
+            if type(saving.load(Loop(), self._path, assets=assets, max_bytes=_LIMIT)) is not Colony:
                 self._hud.say(f"Not loaded: {self._path.name} is a save of another game")
                 return colony
-            colony = saving.load(self._loop, self._path, assets=assets, limit=_LIMIT)
+            colony = saving.load(self._loop, self._path, assets=assets, max_bytes=_LIMIT)
         except FileNotFoundError:
             self._hud.say("Nothing is saved yet: press F5")
         except (OSError, saving.SaveError) as error:

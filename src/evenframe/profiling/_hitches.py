@@ -70,7 +70,7 @@ class Hitch:
     """The line in that file, or 0."""
     function: str = ""
     """The function that the line is in, or `""`."""
-    busy: float | None = None
+    cpu_seconds: float | None = None
     """Seconds of processor time that the game used in this frame. `None` on a fake clock."""
     cause: str = ""
     """`"busy"`: the game was working. `"blocked"`: its code slept, or waited for a file or a lock.

@@ -59,17 +59,17 @@ def _check_path(path: object, call: str) -> None:
 
 
 def _capture(
-    loop: Loop, world: Any, path: FileName, assets: Assets, limit: int, call: str
+    loop: Loop, world: Any, path: FileName, assets: Assets, max_bytes: int, call: str
 ) -> Capture:
     _check_path(path, f'{call}(loop, world, "quick.save")')
-    named, limit = checked(assets), checks.whole("limit", limit, least=1)
+    named, max_bytes = checked(assets), checks.whole("max_bytes", max_bytes, least=1)
     port = _to_take(loop, f"{call}()")
     with port.timed(f"saving.{call}"):
-        return Capture(port, world, named, limit=limit)
+        return Capture(port, world, named, limit=max_bytes)
 
 
 def save(
-    loop: Loop, world: Any, path: FileName, *, assets: Assets = None, limit: int = LIMIT
+    loop: Loop, world: Any, path: FileName, *, assets: Assets = None, max_bytes: int = LIMIT
 ) -> None:
     """Write the world to a file, with the loop's tasks, scripts, jobs and random numbers.
 
@@ -80,25 +80,25 @@ def save(
         world: Any object, with all that it refers to.
         path: The file.
         assets: Objects that are referred to and not saved, such as images, each under a name.
-        limit: The bytes of memory that loading may take: 512 MiB, about 400,000 small objects.
+        max_bytes: The bytes of memory that loading may take: 512 MiB, about 400,000 small objects.
 
     Raises:
         SaveError: Something cannot be saved. The text begins with its path, such as `world.map`.
     """
-    data = _capture(loop, world, path, assets, limit, "save").to_bytes()
+    data = _capture(loop, world, path, assets, max_bytes, "save").to_bytes()
     _autosave.give_up(path)
     write_whole(path, data)
 
 
 def autosave(
-    loop: Loop, world: Any, path: FileName, *, assets: Assets = None, limit: int = LIMIT
+    loop: Loop, world: Any, path: FileName, *, assets: Assets = None, max_bytes: int = LIMIT
 ) -> Job[None]:
     """Save as `save` does, but make this frame pay only for taking the game's state.
 
     Packing and writing go on as a job of `loop.frame_jobs`, which is returned. It is done when the
     file is on the disk, and raises any error there. If the program ends first, it finishes then.
     """
-    capture = _capture(loop, world, path, assets, limit, "autosave")
+    capture = _capture(loop, world, path, assets, max_bytes, "autosave")
     check_writable(path)
     steps = _autosave.begin(path, capture.packing())
     return loop.frame_jobs.spawn(lambda: steps, name="autosave")
@@ -110,7 +110,7 @@ def load(
     *,
     assets: Assets = None,
     on_missing: Callable[[str], object] | None = None,
-    limit: int = LIMIT,
+    max_bytes: int = LIMIT,
 ) -> Any:
     """Put a saved game into a loop, in place of all its tasks, scripts and jobs. Return the world.
 
@@ -124,13 +124,13 @@ def load(
         on_missing: Lets a file load that needs code which a patch has removed or changed. It is
             called with words for each such thing, after loading. The tasks, scripts and jobs that
             needed it have ended, and elsewhere `None` stands in its place.
-        limit: The most bytes of memory that the file may take, by an estimate.
+        max_bytes: The most bytes of memory that the file may take, by an estimate.
 
     Raises:
         SaveError: The file is refused, and the loop is as it was.
     """
     _check_path(path, 'load(loop, "quick.save")')
-    named, limit = checked(assets), checks.whole("limit", limit, least=1)
+    named, max_bytes = checked(assets), checks.whole("max_bytes", max_bytes, least=1)
     checks.function("on_missing", on_missing, optional=True)
     check_callback(on_missing, "what")
     port = _to_replace(loop, "load()")
@@ -139,8 +139,8 @@ def load(
     try:
         with port.timed("saving.load"), port.off_the_clock():
             with open(path, "rb") as file:
-                data = _read(file, limit)
-            world = load_bytes(port, data, named, limit=limit, missing=missing)
+                data = _read(file, max_bytes)
+            world = load_bytes(port, data, named, limit=max_bytes, missing=missing)
     except SaveError as error:
         raise SaveError(f"{os.fspath(path)} cannot be loaded: {error}") from error.__cause__
     for what in missing or ():
@@ -149,9 +149,9 @@ def load(
     return world
 
 
-def _read(file: BinaryIO, limit: int) -> bytes:
+def _read(file: BinaryIO, max_bytes: int) -> bytes:
     front = file.read(FRONT_SIZE)
-    return front + file.read(length_of(front, limit) - len(front) + 1)
+    return front + file.read(length_of(front, max_bytes) - len(front) + 1)
 
 
 class Snapshot:

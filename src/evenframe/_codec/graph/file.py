@@ -60,7 +60,7 @@ def _copied(batch: Batch) -> int:
 def _too_large(limit: int) -> SaveError:
     return SaveError(
         f"it would take over {limit:,} bytes of memory to load: if the game is that large, "
-        "pass a higher limit= to both save() and load()"
+        "pass a higher max_bytes= to both save() and load()"
     )
 
 
