@@ -91,6 +91,7 @@ class View:
         self.picture: Smooth[Point] = Smooth((0.0, 0.0))
         self.others: History[dict[int, Point]] = History(seconds=1)
         self.newest, self.score = -1.0, 0
+        self.shot: tuple[Point, float] = ((0.0, 0.0), -1.0)  # the last one's aim and time
 
     def correct(self) -> None:
         """Take the server's word for it, and predict again from there."""
@@ -116,6 +117,7 @@ class View:
 
     def shoot(self, x: float, y: float) -> None:
         self.loop.inputs.push(("shoot", float(x), float(y), self.client.view_time))
+        self.shot = (x, y), self.loop.time
 
 
 def play_as_bot(view: View, frame: int) -> None:
@@ -197,6 +199,7 @@ def be_the_player(server: Any, bot_seconds: float | None) -> None:
 
     pygame.init()
     screen, font = pygame.display.set_mode((WIDTH, HEIGHT)), pygame.font.Font(None, 24)
+    pygame.display.set_caption("Shooter: walk with W A S D, and click to shoot")
     view, going = View(Loop(present=pygame.display.flip)), (0, 0)
     for frame in frames_of(view, server):
         for event in pygame.event.get():
@@ -217,7 +220,10 @@ def be_the_player(server: Any, bot_seconds: float | None) -> None:
         for place in view.rivals().values():
             pygame.draw.circle(screen, "tomato", place, RADIUS)
         if view.me is not None:
-            pygame.draw.circle(screen, "skyblue", view.picture.at(frame.alpha), RADIUS)
+            own, (aim, fired) = view.picture.at(frame.alpha), view.shot
+            if view.loop.time - fired < 0.1:  # shown at once, long before the server has judged it
+                pygame.draw.line(screen, "gold", own, aim, 2)
+            pygame.draw.circle(screen, "skyblue", own, RADIUS)
         ping = f"ping {view.client.ping or 0:.3f} s" if view.client.connected else "no server"
         screen.blit(font.render(f"hits {view.score}    {ping}", True, "white"), (10, 10))
 

@@ -2,12 +2,14 @@
 
 import random
 import runpy
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from evenframe import Loop, replay
-from evenframe.net import SessionError, _feed_wire, _wire
+from evenframe.net import Desync, SessionError, _feed_wire, _star, _wire
 from evenframe.testing import FakeClock
 
 MATCHES = runpy.run_path(str(Path(__file__).parents[1] / "net" / "test_matches.py"))
@@ -260,3 +262,44 @@ def test_three_matches_in_one_recording_play_back(tmp_path):
             assert ("ended", loop.tick_count, game.state()) == outcome
             next_match(loop)
             game = Game(loop, 2, 2)
+
+
+EXTREMES = [0, 1, 2, 40, 2**31, 10**15, 2**62]
+
+
+def with_an_extreme_number(struct, rng):
+    fields = [name for name, value in msgspec.structs.asdict(struct).items() if type(value) is int]
+    return msgspec.structs.replace(struct, **{rng.choice(fields): rng.choice(EXTREMES)})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fuzz_well_formed_datagrams_with_extreme_numbers_raise_only_the_sessions_errors(seed):
+    rng, match, changed = random.Random(seed), party(2, seed=seed), 0
+    match.run(10)
+    match.start(2), match.start(1)
+    for _ in range(80):
+        for (_, to), datagrams in list(match.flying.items()):
+            for sender, raw in datagrams[: rng.random() < 0.2]:
+                if raw.startswith(_feed_wire.MAGIC):
+                    odd = _feed_wire.pack(with_an_extreme_number(_feed_wire.unpack(raw), rng))
+                else:
+                    name = rng.choice(["lineup", "serial", "heard", "position", "lead", "offset"])
+                    odd = _wire.pack(_wire.unpack(raw)._replace(**{name: rng.choice(EXTREMES)}))
+                match[to].session.receive(sender, odd)
+                changed += 1
+        with suppress(SessionError, Desync):
+            match.run(1)
+    assert changed > 20
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fuzz_extreme_numbers_between_a_server_and_a_client_raise_nothing(seed):
+    pair = runpy.run_path(str(Path(__file__).parents[1] / "net" / "test_server.py"))["Pair"]()
+    rng = random.Random(seed)
+    for frame in range(1500):
+        for flying, unpack in ((pair.up[0], _star.unpack_up), (pair.down[0], _star.unpack_down)):
+            if frame > 20 and rng.random() < 0.7:
+                flying[:] = [_star.pack(with_an_extreme_number(unpack(d), rng)) for d in flying]
+        pair.guest.inputs.push(frame)
+        pair.run(1)
+    assert pair.host.tick_count == 1500

@@ -28,6 +28,7 @@ from evenframe._codec.digest import WHOLE, digest
 _PLAIN = frozenset((type(None), bool, int, float, str, bytes))
 _SORTABLE = _PLAIN | {tuple}
 _AS_TEXT = (Fraction, Decimal, complex, range, date, time, timedelta, count)
+_LOCAL = frozenset(("evenframe", "logging", "pyglet", "threading", "weakref", "_weakrefset"))
 _pack = msgspec.msgpack.Encoder().encode
 
 _Reader = Callable[["_Walk", Any], list[Any]]
@@ -70,12 +71,14 @@ class _Walk:
         while True:
             key, items, record = stack[-1]
             for value in items:
-                if type(value) in _PLAIN:
+                kind = type(value)
+                is_point = kind is tuple and len(value) < 5 and _PLAIN.issuperset(map(type, value))
+                if is_point or kind in _PLAIN:
                     record.append(value)
                 elif id(value) in sums:
                     known = sums[id(value)]
                     record.append(known + len(stack) if known and known < 0 else known)
-                elif (reader := _reader(type(value))) is None:
+                elif (reader := _reader(kind)) is None:
                     record.append(None)
                 else:
                     self._kept.append(value)
@@ -147,7 +150,7 @@ def _reader(kind: Any) -> _Reader | None:
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
     if issubclass(kind, Enum):
         return lambda _, member: [member.value if isinstance(member, Flag) else member.name]
-    if issubclass(kind, type) or packages & {"evenframe", "weakref", "_weakrefset", "logging"}:
+    if issubclass(kind, type) or packages & _LOCAL:
         return None
     if "numpy" in packages:
         return _Walk.numpy
