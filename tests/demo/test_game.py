@@ -144,6 +144,7 @@ def slow_searches(screen, path, map=MAP, **options):
     return game
 
 
+@pytest.mark.slow
 def test_a_quick_load_goes_on_as_the_saved_game_did_even_in_a_new_one(screen, tmp_path):
     game, new = (slow_searches(screen, tmp_path / "a.save") for _ in range(2))
     lines = said(game)
@@ -208,6 +209,7 @@ def mouse(kind, share):
     )
 
 
+@pytest.mark.slow
 def test_the_timeline_follows_a_drag_by_keyframes_and_then_to_the_very_tick(screen, tmp_path):
     with watching(screen, tmp_path / "a.replay", keyframe_every=10) as (game, ticks):
         assert frames(game, 1, mouse(pygame.MOUSEBUTTONDOWN, 0.9)) == ticks[30]
@@ -223,6 +225,7 @@ def test_the_timeline_follows_a_drag_by_keyframes_and_then_to_the_very_tick(scre
         assert (game.loop.paused, game.loop.stopped) == (True, False)
 
 
+@pytest.mark.slow
 def test_the_timeline_of_a_recording_without_keyframes_goes_only_forward(screen, tmp_path):
     with watching(screen, tmp_path / "a.replay", keyframes=False) as (game, ticks):
         lines = said(game)

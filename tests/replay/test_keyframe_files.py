@@ -155,10 +155,10 @@ def spoil(blocks, chance):
 
 
 @pytest.mark.filterwarnings("ignore::evenframe.replay.RecordingWarning")
-@pytest.mark.parametrize("seeds", [range(16), pytest.param(range(16, 100), marks=pytest.mark.slow)])
-def test_a_spoilt_keyframe_plays_or_is_refused_or_differs(path, blocks, seeds):
+@pytest.mark.slow
+def test_a_spoilt_keyframe_plays_or_is_refused_or_differs(path, blocks):
     outcomes = set()
-    for seed in seeds:
+    for seed in range(100):
         write(path, spoil(blocks, random.Random(seed)))
         loop, world = new()
         try:

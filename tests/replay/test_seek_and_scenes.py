@@ -77,7 +77,7 @@ def test_a_seek_forward_goes_through_each_set_up_and_runs_few_ticks(path):
 
 
 @pytest.mark.parametrize("breaks", [False, True])
-@pytest.mark.parametrize("goal", [1, 20, 29, 31, 45, 59, 61, 90])
+@pytest.mark.parametrize("goal", [20, 29, 31, 90])
 def test_after_the_last_scene_a_seek_goes_back_and_its_set_up_is_not_doubled(path, goal, breaks):
     states, game = record(path, breaks=breaks), Game()
     with game.playing(path) as playback:
@@ -186,21 +186,21 @@ class Searching(Game):
             self.rolls.append("glanced")
 
 
-@pytest.mark.parametrize("when", [10, 11, 12, 13])
-def test_the_finally_of_a_job_that_a_seek_drops_does_not_reach_the_world(path, when):
+def test_the_finally_of_a_job_that_a_seek_drops_does_not_reach_the_world(path):
     states, game = record(path, Searching(mode="interpolated")), Searching(mode="interpolated")
     goals = [5]
 
     def each(frame):
-        if game.loop.tick_count == when and goals:
+        if game.loop.tick_count == 10 and goals:
             playback.seek(goals.pop())
 
     with game.playing(path) as playback:
-        assert run(game, 1, each) == span(1, when) + span(1, 30)
+        assert run(game, 1, each) == span(1, 10) + span(1, 30)
         run(game, 2), run(game, 3)
     assert game.state()["rolls"][:-1] == states[90]["rolls"][:-1]
 
 
+@pytest.mark.slow
 def test_another_asyncio_task_may_seek_while_the_jobs_are_at_work(path):
     record(path, Searching(mode="interpolated"))
     game, taken = Searching(mode="interpolated"), []

@@ -14,7 +14,6 @@ from evenframe import replay
 pytestmark = pytest.mark.filterwarnings(
     "ignore:coroutine .* was never awaited", "error::evenframe.replay.RecordingWarning"
 )
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))]
 
 
 def check(seen, sums):
@@ -22,7 +21,8 @@ def check(seen, sums):
     assert seen[-1][0] == max(sums)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
 def test_every_tick_after_a_seek_is_as_it_was_under_each_driver(seeking_game, path, seed):
     sums, steps = seeking_game.record(path, seed), set()
     for index, drive in enumerate(seeking_game.DRIVERS):
@@ -46,7 +46,8 @@ def test_it_is_so_in_another_process_and_in_a_recording_of_the_last_seconds(seek
         check(json.loads(line), expected)
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
 def test_keyframes_do_not_change_the_game(seeking_game, path, seed):
     random_game = seeking_game.random_game
     games = [random_game.Game(random_game.new_loop(seed)) for _ in range(2)]

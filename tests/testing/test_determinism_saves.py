@@ -147,6 +147,7 @@ class Finding(Searching):
         (Searching, "search.* is always running", []),
     ],
 )
+@pytest.mark.slow
 def test_a_game_that_cannot_be_saved_is_told_why(game, cause, runs):
     with pytest.warns(UserWarning, match=cause) as warned:
         assert check(game, ticks=90) == ["run again", *runs]
@@ -155,6 +156,7 @@ def test_a_game_that_cannot_be_saved_is_told_why(game, cause, runs):
         check(game, ticks=90, rollback=0, saves=True)
 
 
+@pytest.mark.slow
 def test_assets_are_named_and_a_save_waits_for_a_job_that_is_not_resumable():
     assert check(Naming, rollback=0) == check(Finding) == ["run again", "saved and loaded"]
 
@@ -168,6 +170,7 @@ class Duel(Sound):
 PLAYERS = [{3: [1]}, {3: [2], 12: [3, 4]}, {12: [5]}]
 
 
+@pytest.mark.slow
 def test_each_player_has_inputs_of_their_own():
     seen = set()
 

@@ -32,6 +32,7 @@ class Keyframer:
         from evenframe.saving._assets import checked  # here, since most recordings have no world
 
         self._port, self._world, self._assets, self._every = port, world, checked(assets), every
+        port.know_records()  # which are imported now, and not in the first tick
         self._resting = range(0)
         self._taken: deque[int] = deque(maxlen=256)  # their ticks, which a rollback may undo
         self._put_off_at: float | None = None

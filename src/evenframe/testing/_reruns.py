@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -33,6 +34,15 @@ def named(name: str, run: Callable[[], None]) -> None:
     except Exception as error:
         error.add_note(f"the first run did not raise this; check_determinism's run did: {name}")
         raise
+
+
+@contextmanager
+def stopping(loop: Loop) -> Iterator[None]:
+    """End a loop's run afterwards, so that the threads of its preempted jobs do not outlive it."""
+    try:
+        yield
+    finally:
+        loop.stop()
 
 
 def show(world: Any, frame: Frame) -> None:
@@ -129,7 +139,10 @@ class FirstRun:
     def record(self, plan: Plan) -> Any:
         """Make the first run, and return its world."""
         loop = plan.new_loop()
-        with replay.record(loop, self.path, state=lambda: world.state()) as recording:
+        with (
+            stopping(loop),
+            replay.record(loop, self.path, state=lambda: world.state()) as recording,
+        ):
             world = self.build(loop)
             plan.run(loop, world)
         if recording.error is not None:
@@ -150,7 +163,7 @@ class FirstRun:
         self._play(self.new_loop("interpolated"), 1 / rate, None if slack else 0)
 
     def _play(self, loop: Loop, seconds: float | None, job_seconds: float | None) -> None:
-        with replay.play(loop, self.path, state=lambda: world.state()) as playback:
+        with stopping(loop), replay.play(loop, self.path, state=lambda: world.state()) as playback:
             world = self.build(loop)
             play_on(loop, world, playback, seconds, job_seconds)
 

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evenframe import replay
+from evenframe import Loop, replay
 from evenframe._base.seams import Go, Hold, Rewind
 from evenframe._codec import values
 from evenframe._loop.port import Port
@@ -20,7 +20,7 @@ from evenframe.replay._events import Check, Tick
 from evenframe.replay._reading import Events
 from evenframe.saving._assets import checked
 from evenframe.saving._games import snapshot_world
-from evenframe.testing._reruns import FirstRun, assets_of, begin_frame, draw
+from evenframe.testing._reruns import FirstRun, assets_of, begin_frame, draw, stopping
 
 _PUSHED_AGAIN = (
     "it pushed an input when it ran again, which a session would send twice: push outside ticks, "
@@ -85,8 +85,12 @@ def suits_a_session(first: FirstRun) -> bool:
 
 def run(first: FirstRun, depth: int) -> None:
     """Run the game with `depth` ticks undone at a time."""
-    loop, answers = first.new_loop("unpaced"), _Answers()
-    port = Port(loop)
+    with stopping(loop := first.new_loop("unpaced")):
+        _run(first, loop, depth)
+
+
+def _run(first: FirstRun, loop: Loop, depth: int) -> None:
+    port, answers = Port(loop), _Answers()
     with replay.play(loop, first.path):  # the first run's set-up was inside a recording too
         port.set_source(answers, undoable=True)
         world = first.build(loop)
