@@ -1,6 +1,6 @@
 """A priority queue from which a member leaves at no cost."""
 
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 from typing import Any, Generic, TypeVar
 
 
@@ -36,6 +36,12 @@ class LazyHeap(Generic[Q]):
         member._entry = entry = (key, member._serial, member)
         heappush(self._entries, entry)
         self.size += 1
+
+    def adopt(self, entries: list[tuple[int, int, Q]]) -> None:
+        """Add many members at once, by the entries that each has been given as `push` would."""
+        self._entries += entries
+        heapify(self._entries)
+        self.size += len(entries)
 
     def remove(self, member: Q) -> None:
         """Take out a member of this heap."""

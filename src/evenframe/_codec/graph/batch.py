@@ -179,6 +179,8 @@ class Kind:
     made_from: tuple[str, ...] = ()
     constant: Collection[str] = ()
     """The columns whose objects never change, and hold none that do. Only a file looks inside."""
+    shared = False
+    """Whether all columns are so. A copy in memory then holds the very same objects."""
     fills = True
     make_turn = fill_turn = Turn.PLAIN
     renewed = False

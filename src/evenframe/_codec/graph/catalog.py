@@ -113,7 +113,7 @@ class Catalog:
         if kind is None and cls is not BaseException:
             kind = _BASES.get(cls)
         if kind is not None:
-            return kind
+            return kind if in_file or not kind.shared else None
         if cls in (MethodType, BuiltinFunctionType):
             return _METHODS
         if cls in _CONSTANT or issubclass(cls, type):

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import repeat
-from operator import attrgetter
 from typing import Any, TypeVar
 
+from evenframe._codec.graph.access import reader, writer
 from evenframe._codec.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use, exhaust, grouped
 from evenframe._codec.graph.trust import foreign_base
 
@@ -62,7 +62,7 @@ class Record(Kind):
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         in_place = context.use is Use.SNAPSHOT
         columns = {
-            field: list(map(attrgetter(attribute), objects))
+            field: reader(attribute)(objects)
             for field, attribute in self.attributes.items()
             if not (in_place and field in self._lasting and field in self.constant)
         }
@@ -77,12 +77,19 @@ class Record(Kind):
         return list(map(object.__new__, repeat(batch.cls, len(batch.objects))))
 
     def fill(self, batch: Batch, context: Context) -> None:
-        for field, attribute in self.attributes.items():
-            if context.use is Use.SNAPSHOT and field in self._lasting:
-                continue
+        kept = self._lasting if context.use is Use.SNAPSHOT else ()
+        columns = {
+            attribute: batch.columns[field]
+            for field, attribute in self.attributes.items()
+            if field not in kept
+        }
+        cls: Any = type(batch.objects[0])
+        if cls.__setattr__ is object.__setattr__ and "." not in "".join(columns):
+            writer(*columns)(batch.objects, *columns.values())
+            return
+        for attribute, column in columns.items():
             inner, _, last = attribute.rpartition(".")
-            holders = list(map(attrgetter(inner), batch.objects)) if inner else batch.objects
-            set_all(holders, last, batch.columns[field])
+            set_all(reader(inner)(batch.objects) if inner else batch.objects, last, column)
 
 
 class Fixed(Record):
@@ -94,10 +101,7 @@ class Fixed(Record):
     def __init__(self, name: str, cls: type, fields: Mapping[str, Field], **more: Any) -> None:
         super().__init__(name, cls, fields, **more)
         self.made_from = tuple(fields)
-
-    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        shared = context.use is not Use.FILE and all(name in self.constant for name in self.fields)
-        return [] if shared else super().read(cls, objects, context)
+        self.shared = all(name in self.constant for name in fields)
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         made = super().make(batch, context)
@@ -119,10 +123,10 @@ class Part(Record):
     ) -> None:
         """`seams` is the attribute that tells whose an object is."""
         super().__init__(name, cls, fields, **more)
-        self._seams_of = attrgetter(seams)
+        self._seams = seams
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        owners = list(map(self._seams_of, objects))
+        owners = reader(self._seams)(objects)
         alike = owners.count(owners[0]) == len(owners)
         for seams, some in ({owners[0]: objects} if alike else grouped(objects, owners)).items():
             if seams is context.seams and context.world_alone:
@@ -138,7 +142,7 @@ class Part(Record):
     def games_own(self, objects: list[Any], context: Context) -> dict[str, list[Any]]:
         """Return the columns that lead on to the game's objects: by default, the untyped ones."""
         return {
-            field: list(map(attrgetter(attribute), objects))
+            field: reader(attribute)(objects)
             for field, attribute in self.attributes.items()
             if self.fields[field] is None
         }

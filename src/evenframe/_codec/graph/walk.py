@@ -28,7 +28,9 @@ def walk(
         fixed: More objects that stay as they are.
         excuse: Gets the ids of the objects that cannot be saved, and removes those that may stay.
     """
-    seen = set(map(id, fixed))  # the columns keep every object alive, so no id is used again
+    seen: dict[type, set[int]] = {}  # the columns keep every object alive, so no id is used again
+    for thing in fixed:
+        seen.setdefault(type(thing), set()).add(id(thing))
     batches: dict[object, Batch] = {}
     refused: dict[int, str] = {}
     waiting: dict[type, list[Any]] = {}
@@ -37,7 +39,7 @@ def walk(
         wave, waiting = waiting, {}
         for cls, found in wave.items():
             kind = kind_of(cls)
-            fresh = [] if kind is None else _unseen(found, seen)
+            fresh = [] if kind is None else _unseen(found, seen.setdefault(cls, set()))
             for batch in _read(kind, cls, fresh, context, refused) if kind and fresh else ():
                 skipped = () if context.use is Use.FILE else batch.kind.constant
                 for name, column in batch.columns.items():
@@ -57,17 +59,16 @@ def walk(
 
 def _unseen(found: list[Any], seen: set[int]) -> list[Any]:
     """Return the objects that are new, each once. Most often that is none of them, or all."""
-    if seen.issuperset(ids := list(map(id, found))):
+    if not seen:
+        seen.update(map(id, found))
+        if len(seen) == len(found):
+            return found
+        seen.clear()
+    elif seen.issuperset(map(id, found)):
         return []
-    if seen.isdisjoint(ids):
-        count = len(seen)
-        seen.update(ids)
-        return (
-            found
-            if len(seen) - count == len(ids)
-            else [*dict(zip(ids, found, strict=True)).values()]
-        )
-    fresh = {key: thing for key, thing in zip(ids, found, strict=True) if key not in seen}
+    fresh = dict(zip(map(id, found), found, strict=True))
+    for key in seen.intersection(fresh):
+        del fresh[key]
     seen.update(fresh)
     return list(fresh.values())
 

@@ -31,10 +31,10 @@ _MOST_WAITS = 100_000  # inside `first`, beyond ten for each script
 def live_in(schedule: Schedule) -> tuple[list[Any], list[Any], list[Any]]:
     """Return a schedule's groups, the outer first, and its tasks and its scripts, in no order."""
     table, groups = schedule._table, list(schedule._walk())[1:]
-    tasks = {*table.periodic, *table.paused, *(task for task in table.pending if not task._ended())}
-    tasks.update(table.agenda.tick_alarms.members(), table.agenda.time_alarms.members())
-    tasks.update(*(group._members or () for group in groups if not group._pace))
-    return groups, list(tasks), list(table.scripts.live)
+    tasks = [*table.periodic, *table.paused, *(task for task in table.pending if not task._ended())]
+    tasks += table.agenda.tick_alarms.members() + table.agenda.time_alarms.members()
+    tasks += [task for group in groups if not group._pace for task in group._members or ()]
+    return groups, list(dict.fromkeys(tasks)), list(table.scripts.live)
 
 
 class Contents:
@@ -92,9 +92,9 @@ class Contents:
 
     def retiring(self, schedule: Schedule) -> Callable[[], None]:
         """Return a function that ends, in silence, what a schedule holds now and this does not."""
-        groups, tasks, scripts = map(set, live_in(schedule))
-        others = groups.difference(self.groups), tasks.difference(self.tasks)
-        return partial(_retire, schedule._table.scripts, *others, scripts.difference(self.scripts))
+        pairs = zip(live_in(schedule), (self.groups, self.tasks, self.scripts), strict=True)
+        others = [set() if live == own else set(live).difference(own) for live, own in pairs]
+        return partial(_retire, schedule._table.scripts, *others)
 
     def install(self, schedule: Schedule) -> None:
         """Make this all that a schedule holds."""
@@ -162,17 +162,22 @@ def _file_group(group: Any) -> None:
 
 def _file_plain_timers(tasks: list[Any], table: Table) -> Iterator[Any]:
     """Do what `Table._index` does for the usual timer, in a third of the time. Yield the rest."""
-    in_seconds, in_ticks = table.agenda.time_alarms, table.agenda.tick_alarms
+    in_seconds: list[Any] = []
+    in_ticks: list[Any] = []
+    timed = TIMED | ON_TIME_HEAP
     for task in tasks:
         scope, options, flags = task._scope, task._options, task._flags
         usual = type(task) is Timer and scope._pace == 1 and type(task._due) is int
-        if not usual or flags not in (0, TIMED | ON_TIME_HEAP) or options.name or options.after:
+        if not usual or (flags and flags != timed) or options.name or options.after:
             yield task
         elif scope._members is None:
-            (in_seconds if flags else in_ticks).push(task._due, task)
+            task._entry = entry = (task._due, task._serial, task)
+            (in_seconds if flags else in_ticks).append(entry)
         else:
             scope._members[task] = task._entry = None
             table.agenda.set_alarm(task)
+    table.agenda.time_alarms.adopt(in_seconds)
+    table.agenda.tick_alarms.adopt(in_ticks)
 
 
 def _file_sleepers(scripts: list[Any], table: Table) -> Iterator[Any]:
@@ -201,7 +206,12 @@ def _file_sleepers(scripts: list[Any], table: Table) -> Iterator[Any]:
             continue
         filing.live[script] = scope._scripts[script] = None
         script._running = script._quick = True
-        (filing._file_at_time if wait.timed else filing._file_on_tick)(script, key)
+        if not wait.timed:
+            filing._file_on_tick(script, key)
+        elif (slot := filing.by_time.get(key)) is None:
+            filing._file_at_time(script, key)
+        else:
+            script._time_key, slot[script] = key, None
 
 
 def _retire(

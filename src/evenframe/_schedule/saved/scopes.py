@@ -20,6 +20,8 @@ def schedules_of(scopes: list[Any]) -> list[Any]:
         while top._parent is not None:
             top = top._parent
         found[scope] = top
+    if len(found) == 1:
+        return [top] * len(scopes)
     return list(map(found.__getitem__, scopes))
 
 
