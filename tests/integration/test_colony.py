@@ -48,5 +48,6 @@ def test_a_quick_save_and_an_autosave_load_in_another_process(tmp_path):
 
 
 def test_a_recording_ends_the_same_after_seeking_both_ways(tmp_path):
-    _, recorded = play(tmp_path, "n 20 escape r 61 click 200 escape")
+    recorded, watched = play(tmp_path, "r 61 click 200 escape w right 150")
+    assert watched == recorded
     assert play(tmp_path, "w left right 5 right left 400") == [recorded]

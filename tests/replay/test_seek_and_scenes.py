@@ -250,3 +250,16 @@ def test_a_world_that_cannot_be_saved_is_named_once_and_still_recorded(path, cau
         for level in (1, 2, 3):
             run(game, level)
     assert (len(warned), playback.info.keyframes, game.state()) == (1, (), states[90])
+
+
+def test_a_recording_from_the_first_tick_plays_on_the_loop_that_made_it(path):
+    game = Game()
+    states = record(path, game)
+    with game.playing(path):
+        assert (game.loop.tick_count, game.rolls) == (0, [])
+        assert [run(game, level) for level in (1, 2, 3)] == [
+            span(1, 30),
+            span(31, 60),
+            span(61, 90),
+        ]
+    assert game.state() == states[90]

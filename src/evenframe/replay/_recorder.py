@@ -155,8 +155,7 @@ class _Recorder(Listener):
 
     def _begin_file(self, *, overwrite: bool, entry: bool = True) -> None:
         header = self._header()
-        has_a_past = header.start or header.random or not entry
-        taken = self._take_keyframe(entry=entry) if has_a_past else None
+        taken = self._take_keyframe(entry=entry)  # with it, any loop can play the file
         if taken is None and header.start is not None and not header.start.empty:
             warnings.warn(
                 f"{self._path} begins after tick {header.start.tick} among tasks or jobs, so it "
