@@ -105,7 +105,7 @@ def test_a_flipped_bit_in_a_keyframe_is_found_before_anything_plays(path, blocks
 
 @pytest.mark.parametrize("spoil", ["empty", "cut", "swapped"])
 def test_a_keyframe_that_cannot_be_loaded_is_refused_and_the_replay_goes_on(path, blocks, spoil):
-    first, _, third, _ = keyframes(blocks)
+    *_, first, _, third, _ = keyframes(blocks)
     third[1] = {"empty": b"", "cut": third[1][:-9], "swapped": first[1]}[spoil]
     write(path, blocks)
     loop, world = new()

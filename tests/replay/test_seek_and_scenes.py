@@ -263,3 +263,21 @@ def test_a_recording_from_the_first_tick_plays_on_the_loop_that_made_it(path):
             span(61, 90),
         ]
     assert game.state() == states[90]
+
+
+def count_up(number):
+    return sum(range(number))
+
+
+def test_a_seek_goes_from_one_unfinished_preempted_job_to_another(path):
+    def begin():
+        game = Game(seed=1)
+        game.loop.jobs.spawn(count_up, 5, preempt=True, deliver_in=70, on_done=game.rolls.append)
+        return game
+
+    states, game = record(path, begin()), begin()
+    with game.playing(path) as playback:
+        playback.seek(25)
+        assert run(game, 1) == span(21, 30)
+        run(game, 2), run(game, 3)
+    assert game.state() == states[90]

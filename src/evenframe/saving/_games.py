@@ -80,7 +80,17 @@ def load_bytes(
     With a `missing` list, code that the game has lost is named there, and is no error. With a
     `tick`, a file that was saved on another is refused.
     """
-    spoils = into is not NEW and port.has_clean_up()
+    if into is not NEW and port.has_clean_up():
+        # The `finally` of an old job may reach the world after it is refilled. So one load ends
+        # the old work, and a second fills the world again.
+        _load(port, data, assets, into, limit, None if missing is None else [], tick)
+    return _load(port, data, assets, into, limit, missing, tick)
+
+
+def _load(
+    port: Port, data: bytes, assets: dict[str, Any], into: Any, limit: int,
+    missing: list[str] | None, tick: int | None,
+) -> Any:  # fmt: skip
     port.know_records()
     context = Context(Use.FILE, Game(), seams=port.identity)
 
@@ -112,8 +122,6 @@ def load_bytes(
         check_missing()  # which may be why a __setstate__ has failed
         cause = f"{type(error).__name__}: {str(error)[:300]}"
         raise SaveError(f"it is damaged, or does not fit this game ({cause})") from error
-    if spoils:  # the `finally` of an old job may have reached the world after it was refilled
-        return load_bytes(port, data, assets, into=into, limit=limit, missing=missing, tick=tick)
     if missing is not None:
         missing += context.missing
     return world
