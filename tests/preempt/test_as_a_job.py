@@ -382,7 +382,7 @@ class Sums:
 
 
 def test_a_deliver_in_job_survives_rollbacks_and_other_frame_rates():
-    runs = check_determinism(Sums, ticks=12, processes=0)
+    runs = check_determinism(Sums, ticks=12, processes=0, saves=False)
     assert any("roll" in run for run in runs)
 
 

@@ -176,7 +176,9 @@ def _array(numpy: Any, array: Any, depth: int) -> Any:
     if array.dtype.names:
         return [_plain(array[name], depth) for name in array.dtype.names]
     kind = array.dtype.kind
-    if kind not in "biufc" or isinstance(array, numpy.ma.MaskedArray):
+    # To name numpy.ma imports it, which would make a frame late.
+    masked = type(array) is not numpy.ndarray and isinstance(array, numpy.ma.MaskedArray)
+    if kind not in "biufc" or masked:
         return _plain(array.tolist(), depth)
     # NumPy's default integer has 4 bytes on some platforms and 8 on others.
     size = 8 if kind in "iu" and array.itemsize == 4 else array.itemsize
