@@ -11,6 +11,7 @@ from typing import Any
 
 MAIN = "__main__"
 _MAINS = (MAIN, "__mp_main__")
+_TEST_FOLDERS = ("test", "tests")
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages", "__pypackages__")
 
 FROZEN_LIST = "evenframe-game-modules.txt"
@@ -136,6 +137,31 @@ def _caller() -> dict[str, Any]:
     return {}
 
 
+def _script_under_tool() -> dict[str, Any] | None:
+    """Return a script that a tool such as cProfile runs as the main one, outside `sys.modules`."""
+    for frame in frames():
+        namespace = frame.f_globals
+        file = _file_of(namespace) if namespace.get("__name__") == MAIN else None
+        if file is not None and not _is_installed(file):
+            return namespace
+    return None
+
+
+def _tested_folders() -> set[str]:
+    """Return where the game lies, if a test makes the call: beside `tests`, or in `src` there."""
+    for frame in frames():
+        file = _file_of(frame.f_globals)
+        if file is None or not os.path.basename(file).startswith(("test", "conftest")):
+            continue
+        folder, name = os.path.split(file)
+        while name and name not in _TEST_FOLDERS:
+            folder, name = os.path.split(folder)
+        if not _is_installed(file):
+            folder = folder if name else os.path.dirname(file)
+            return {folder, os.path.join(folder, "src")}
+    return set()
+
+
 class Game:
     """The modules in the folders of the main script and of the caller, and those allowed.
 
@@ -147,6 +173,7 @@ class Game:
         self._caller = _caller()
         self._folders: set[str] = set()
         self._packages: set[str] = set()
+        self._tested: set[str] = set()  # folders whose own modules and packages count
         self._scripts: list[dict[str, Any]] = []
         self._known: dict[str, dict[str, Any] | None] = {}
         for namespace in _chosen.get():
@@ -157,7 +184,9 @@ class Game:
         if self._caller:
             self._add(self._caller)
         file = _file_of(main)
-        if main is not self._caller and (file is None or not _is_installed(file)):
+        if file is not None and _is_installed(file):
+            main, self._tested = _script_under_tool() or self._caller, _tested_folders()
+        if main is not self._caller:
             self._add(main)
 
     def _add(self, namespace: dict[str, Any]) -> None:
@@ -213,7 +242,10 @@ class Game:
         file = _file_of(namespace)
         if file is None or namespace.get("__name__") != module or _is_python(file):
             return None
-        return namespace if any(_belongs(file, folder) for folder in self._folders) else None
+        folders = self._folders
+        if self._tested:
+            folders = folders | (self._tested & {_top_folder(namespace, file)})
+        return namespace if any(_belongs(file, folder) for folder in folders) else None
 
     def other_mains(self) -> Iterator[dict[str, Any]]:
         """Yield the modules that may have been the main script when a file was saved."""
