@@ -194,3 +194,9 @@ def test_a_stop_that_comes_before_the_first_run_ends_that_run_alone(loop):
     loop.stop()
     assert next(iter(loop), None) is None
     assert next(iter(loop)).number == 1
+
+
+@pytest.mark.parametrize(("name", "words"), [("seed", r"call seed\(\)"), ("sead", "no setting")])
+def test_the_random_source_takes_no_attribute_that_it_would_ignore(name, words):
+    with pytest.raises(AttributeError, match=words):
+        setattr(Loop().random, name, 5)

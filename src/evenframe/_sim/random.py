@@ -5,19 +5,21 @@ from typing import Any
 
 from evenframe._base import preempted
 from evenframe._base.handles import Handle
+from evenframe._base.mistakes import Strict
 from evenframe._base.running import SIMULATION
 from evenframe._base.seams import Seams
 
 _random, _getrandbits = Random.random, Random.getrandbits
 
 
-class SimulationRandom(Random, Handle):
+class SimulationRandom(Strict, Random, Handle):
     """Checks each draw, since a game may keep `loop.random.choice` and call it while drawing.
 
     Every other method of `Random` draws through one of these.
     """
 
     seams = Seams()  # a copy belongs to no loop
+    gauss_next: float | None = None  # which `Random` sets
 
     def random(self) -> float:
         if self.seams.running is not SIMULATION or preempted.threads:
