@@ -143,6 +143,26 @@ def test_a_frame_timer_does_not_count_the_loading_before_it(make):
     assert 2 <= (fired[0] - set_ns) / 1e9 < 2.11
 
 
+@pytest.mark.parametrize("loading", [1.5, 2, 7.5])
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("in_group", [False, True])
+def test_a_periodic_frame_task_does_not_count_the_loading_before_it(loading, restarts, in_group):
+    clock, fired = FakeClock(), []
+    loop = Loop(max_fps=10, clock=clock)
+    scope = loop.frame_schedule.group("menu") if in_group else loop.frame_schedule
+    for frame in loop:
+        if frame.number == 1:
+            clock.advance(seconds=loading * (not restarts))
+            task = scope.every(lambda dt: fired.append(clock.now_ns() / 1e9 - loading), seconds=2)
+            if restarts:
+                clock.advance(seconds=loading)
+                task.restart()
+            assert task.remaining == 2
+        if len(fired) == 2:
+            loop.stop()
+    assert fired == [2, 4]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [({}, "needs ticks= or seconds="), ({"seconds": 0}, "above 0"), ({"seconds": 1e-9}, "at most"),

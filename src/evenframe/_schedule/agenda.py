@@ -60,11 +60,11 @@ def _tidy(bucket: Bucket) -> None:
     bucket.joining = {}
 
 
-def next_run(scope: ScopeRecord, period: Period, offset: int) -> int:
+def next_run(scope: ScopeRecord, period: Period, offset: int, held_up: int = 0) -> int:
     """Return the next run on a phase: in the scope's time if timed, else as a tick number."""
     number = scope._table.number
     if period.timed:
-        now = scope._now()
+        now = scope._now() + held_up
         return now + period.grains - (now + offset) % period.grains
     if period.step:
         return number + period.step - (number + offset) % period.step
@@ -90,7 +90,7 @@ class Agenda:
         bucket.steady = 0
         if bucket.size == 1:
             bucket.host._buckets[bucket.address] = bucket
-            self.file(bucket)
+            self.file(bucket, bucket.host._held_up())
 
     def leave(self, bucket: Bucket, task: PeriodicRecord) -> None:
         """Take a task out, at once. A game's `finally` may, when Ctrl-C has struck `_tidy`."""
@@ -103,7 +103,7 @@ class Agenda:
             del bucket.host._buckets[bucket.address]
             self.file(bucket)
 
-    def file(self, bucket: Bucket) -> None:
+    def file(self, bucket: Bucket, held_up: int = 0) -> None:
         """Put a bucket where its next run will find it, or nowhere if it has none."""
         host = bucket.host
         if bucket.due:
@@ -116,7 +116,7 @@ class Agenda:
             self.timed_buckets.remove(bucket)
         if not bucket.size or not host._running:
             return
-        due = next_run(host, bucket.period, bucket.offset)
+        due = next_run(host, bucket.period, bucket.offset, held_up)
         if not bucket.period.timed:
             bucket.due = due
             self.wheel.setdefault(bucket.due, {})[bucket] = None

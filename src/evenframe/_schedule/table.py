@@ -248,6 +248,8 @@ class Table:
         else:
             task._flags = 0 if phase is None else PINNED
             self._place(task, phase)
+        if task._period.timed and self.unit != "tick":  # as if the frame had not blocked
+            task._shift = -task._scope._held_up() % task._period.grains
         self.periodic[task] = None
         task._bucket = bucket = self._bucket_for(task)
         self.agenda.join(bucket, task)

@@ -243,7 +243,8 @@ class Periodic(Task, PeriodicRecord):
         else:
             filed = bucket is not None and bucket.period == period and self not in table.pending
             offset = bucket.offset_in(scope) if bucket and filed else table.offset_of(self)
-            left = next_run(scope, period, offset) - scope._now()
+            held_up = scope._held_up()
+            left = next_run(scope, period, offset, held_up) - scope._now() - held_up
         alarm = None if self._flags & FROZEN else self._alarm()
         if alarm is None:
             return left
