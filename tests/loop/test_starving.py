@@ -76,3 +76,20 @@ def test_ticks_and_both_budgets_go_on(failure, drive):
     assert bodies == list(range(1, len(bodies) + 1))
     assert len(bodies) >= 40
     assert min(steps.values()) >= 40
+
+
+@pytest.mark.parametrize("mode", ["interpolated", "frameskip", "locked", "variable"])
+def test_ticks_and_jobs_go_on_when_drawing_ends_every_run(mode):
+    loop, steps = Loop(50, mode=mode, max_fps=50, clock=FakeClock()), []
+
+    def endless():
+        while True:
+            loop.clock.advance(seconds=0.001)
+            yield steps.append(loop.tick_count)
+
+    loop.jobs.spawn(endless)
+    for _ in range(50):
+        with pytest.raises(ValueError, match="again"):
+            loop.run(draw=fail)
+    assert loop.tick_count >= 48
+    assert len(set(steps)) >= 48

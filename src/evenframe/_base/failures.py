@@ -43,6 +43,10 @@ class Failures:
                 error = raised
             else:
                 return
+        self.keep(error, where)
+
+    def keep(self, error: Exception, where: str) -> None:
+        """Hold an exception that is not for the handler."""
         if self.first is None:
             self.first, self._where = error, where
         else:

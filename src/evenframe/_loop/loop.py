@@ -175,7 +175,11 @@ class Loop(Handle, Strict):
                     if update is not None:
                         update(tick)
                 if draw is not None and frame.should_draw:
-                    draw(frame)
+                    try:
+                        draw(frame)
+                    except Exception as error:
+                        if not self._runner.puts_off(error, frame):
+                            raise
 
     def advance(self, *, seconds: float) -> Frame:
         """Begin a frame that is `seconds` after the last, for an engine that owns the loop.

@@ -76,6 +76,7 @@ class Runner:
         self.jobs = JobTable(self.frame_seams, self.failures, clock.now_ns, "frame")
         self.frame_budget = LoopBudget(self.jobs)
         self.listeners: tuple[Listener, ...] = ()
+        self._misdrawn: int | None = None  # the latest frame in which `draw` raised
         # Settings, which the loop checks
         self.cap_ns: Fraction | None = None
         self.speed = stepper.speed
@@ -276,6 +277,16 @@ class Runner:
             steps.close()
             self.frame = None
         self.end_hosted_run()
+
+    def puts_off(self, error: Exception, frame: Frame) -> bool:
+        """Keep an error of drawing for its frame's end, if the frame before had one too.
+
+        A run's first frame has no tick, so to end each run there would stop the whole game.
+        """
+        again, self._misdrawn = self._misdrawn == frame._number - 1, frame._number
+        if again := again and frame is self.frame:
+            self.failures.keep(error, f"draw on frame {frame._number}")
+        return again
 
     def should_draw(self) -> bool:
         """Whether this frame is drawn. A request that comes after a yes is for the next one."""
