@@ -60,6 +60,7 @@ class Game(random_game.Game):
 
     def hand_out(self, dt):
         self.loop.jobs.spawn(square, self.names, executor=self.pool, on_done=self.note)
+        self.loop.jobs.spawn(square, -self.names, preempt=True, on_done=self.note)
         if self.loop.random.random() < 0.3:
             self.loop.jobs.spawn(self.unmarked, self.loop.random.randrange(60))
 
