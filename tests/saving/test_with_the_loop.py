@@ -488,3 +488,32 @@ def test_the_profiler_names_the_cost_of_a_load(path):
             if frame.number == 4:
                 break
     assert "saving.load" in profiler.summary()
+
+
+def for_ever():
+    while True:
+        yield
+
+
+@pytest.mark.parametrize("how", ["load", "restore"])
+def test_a_frame_job_ends_with_an_owner_that_a_load_has_ended(path, how):
+    loop = unpaced()
+    saving.save(loop, None, path)
+    start = saving.snapshot(loop, None)
+    job = loop.frame_jobs.spawn(for_ever, owner=loop.schedule.group("level"))
+    start.restore() if how == "restore" else saving.load(loop, path)
+    assert job.state == "cancelled"
+
+
+def test_a_frame_job_follows_an_owner_that_a_snapshot_has_put_back():
+    loop = unpaced()
+    level = loop.schedule.group("level")
+    start = saving.snapshot(loop, level)
+    job = loop.frame_jobs.spawn(for_ever, owner=level)
+    level.paused = True
+    loop.run(ticks=1)
+    assert job.why() == "paused with its owner"
+    start.restore()
+    assert job.why() != "paused with its owner"
+    level.cancel()
+    assert job.state == "cancelled"

@@ -269,6 +269,18 @@ class JobTable:
             budget._unstarted.push(job._rank, job._ticket)
             self._fill(budget)
 
+    def rejoin_owners(self) -> None:
+        """Follow owners that a load has ended or put back, while this table stayed as it was."""
+        for job in list(self.live.values()):
+            owner = job._owner if isinstance(job, JobRecord) else None
+            if owner is not None and job._serial in self.live:  # an earlier `finally` may end it
+                dependent = cast("Dependent", job)
+                if owner._cancelled:
+                    dependent.cancel()
+                else:
+                    owner._attach(dependent)
+                    dependent._owner_changed()
+
     def follow_owner(self, job: JobRecord) -> None:
         """Pause or resume a live job, if its owner has done so."""
         if job._owner is None or job._paused != job._owner._running:

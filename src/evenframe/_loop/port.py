@@ -298,6 +298,7 @@ class Port:
         before = self._sim.tasks.number
         (saved.put_loaded if loaded else saved.put)(state, self._sim)
         self._sim.budget._forget_recorded_work()
+        self.loop.frame_jobs._table.rejoin_owners()
         self._runner.follow_jump(before)
 
     def inexact_job(self) -> str | None:
