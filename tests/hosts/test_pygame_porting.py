@@ -2,7 +2,7 @@ import pytest
 
 pygame = pytest.importorskip("pygame")
 
-from evenframe import Loop, replay  # noqa: E402
+from evenframe import Loop, replay, script  # noqa: E402
 from evenframe._codec.digest import digest  # noqa: E402
 from evenframe._codec.values import Decoder, encode  # noqa: E402
 from evenframe.hosts.pygame import Controls, draw_sprites  # noqa: E402
@@ -112,3 +112,35 @@ def test_rects_and_vectors_have_the_checksums_of_their_tuples(count):
         [pygame.Vector3(n, float("nan"), 1) for n in range(count)],
     ):
         assert digest(shapes) == digest([tuple(shape) for shape in shapes])
+
+
+def test_tasks_and_scripts_see_the_controls_of_their_own_tick(monkeypatch):
+    loop, seen = Loop(), []
+    controls = Controls(loop)
+
+    def look(who):
+        seen.append((who, [event.key for event in controls.events], controls.keys[pygame.K_a]))
+
+    async def watch():
+        while True:
+            look("script")
+            await script.wait()
+
+    loop.schedule.every(lambda dt: look("task"))
+    loop.schedule.start(watch)
+    for key, down in ((1, [pygame.KSCAN_A]), (2, [])):
+        monkeypatch.setattr(pygame.key, "get_pressed", lambda down=down: pressed(*down))
+        events = [pygame.event.Event(pygame.KEYDOWN, key=key)]
+        for _ in controls.ticks(loop.advance(seconds=1 / 60), events):
+            look("game")
+        assert seen == [(who, [key], bool(down)) for who in ("task", "script", "game")]
+        seen.clear()
+
+
+def test_a_colour_is_refused_with_a_way_that_pygame_can_draw():
+    with pytest.raises(TypeError, match="keep a colour as a tuple"):
+        script.tween(pygame.Rect(0, 0, 1, 1), "x", to=pygame.Color("red"), seconds=1)
+    tint, surface = Smooth((0, 0, 0)), pygame.Surface((1, 1))
+    tint.move_to((255, 0, 0))
+    surface.fill(tint.at(0.5))
+    assert surface.get_at((0, 0))[:3] == (127, 0, 0)

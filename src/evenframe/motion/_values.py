@@ -16,6 +16,10 @@ TURNS = {"degrees": 360.0, "radians": math.tau}
 _SEQUENCES = (tuple, list)
 _CONTAINERS = (tuple, list, np.ndarray)
 _VALUES = "a number, tuple, vector or NumPy array"
+_HINTS = {
+    "Color": "keep a colour as a tuple, such as (255, 0, 0), which pygame draws with too",
+    "Smooth": "change a plain value, and give that to the Smooth's move_to on every tick",
+}
 
 
 def lerp(previous: V, current: V, alpha: Any) -> V:
@@ -168,7 +172,8 @@ def copied(name: str, value: Any) -> Any:
             return value * 1.0  # every engine's vector answers with a new one
         except TypeError:
             pass
-    raise TypeError(checks.complaint(name, value, _VALUES, "for a Rect, pass rect.center"))
+    hint = _HINTS.get(type(value).__name__, "for a Rect, pass rect.center")
+    raise TypeError(checks.complaint(name, value, _VALUES, hint))
 
 
 def floats(value: Any) -> Any:

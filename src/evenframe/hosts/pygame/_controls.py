@@ -9,6 +9,7 @@ from evenframe._base import checks
 from evenframe._base.extras import needs_extra
 from evenframe._codec.graph.records import Record, register
 from evenframe._codec.pygame_input import Keys, event_fields, held_keys
+from evenframe._loop.port import Port
 
 with needs_extra("pygame"):
     import pygame
@@ -40,7 +41,7 @@ class Controls:
         player: In a network game, whose controls these are. Make one for each player.
     """
 
-    __slots__ = ("_events", "_held", "_loop", "_player")
+    __slots__ = ("_events", "_held", "_loop", "_player", "_taken")
 
     def __init__(self, loop: Loop, *, player: int | None = None) -> None:
         if not isinstance(loop, Loop):
@@ -49,6 +50,7 @@ class Controls:
         self._player = None if player is None else checks.whole("player", player)
         self._held: tuple[Any, ...] = _NOTHING_HELD
         self._events: list[tuple[int, dict[str, Any]]] = []  # plain data, which can be saved
+        self._taken: Tick | None = None
 
     def ticks(self, frame: Frame, events: Iterable[pygame.event.Event]) -> Iterator[Tick]:
         """Use it in place of `frame.ticks()`, with `pygame.event.get()` as `events`.
@@ -87,10 +89,10 @@ class Controls:
                 f"this game has {players} players: make Controls(loop, player=n) for each, with n "
                 f"from 0 to {players - 1}"
             )
-        self._events = []
+        events = []
         for value in tick.player_inputs[self._player or 0]:
             if isinstance(value, pygame.event.EventType):
-                self._events.append((value.type, event_fields(value)))
+                events.append((value.type, event_fields(value)))
             elif (
                 type(value) is tuple
                 and len(value) == 5
@@ -98,33 +100,42 @@ class Controls:
                 and value[0] == _HELD
             ):
                 self._held = value
+        self._events, self._taken = events, tick
         return tick
+
+    def _now(self) -> "Controls":
+        """Take the running tick's input, since tasks and scripts run before `read` is called."""
+        tick = self._loop.tick
+        # A loaded one has taken no tick yet.
+        if tick is not getattr(self, "_taken", None) and tick and Port(self._loop).in_tick:
+            self.read(tick)
+        return self
 
     @property
     def events(self) -> list[pygame.event.Event]:
         """This tick's events, as from `pygame.event.get()`. Each comes to exactly one tick."""
-        return [pygame.event.Event(kind, dict(fields)) for kind, fields in self._events]
+        return [pygame.event.Event(kind, dict(fields)) for kind, fields in self._now()._events]
 
     @property
     def keys(self) -> Keys:
         """As `pygame.key.get_pressed()`: write `controls.keys[pygame.K_LEFT]`."""
-        return Keys(self._held[1])
+        return Keys(self._now()._held[1])
 
     @property
     def mods(self) -> int:
         """As `pygame.key.get_mods()`."""
-        return int(self._held[2])
+        return int(self._now()._held[2])
 
     @property
     def mouse_pos(self) -> tuple[int, int]:
         """As `pygame.mouse.get_pos()`."""
-        x, y = self._held[3]
+        x, y = self._now()._held[3]
         return x, y
 
     @property
     def mouse_buttons(self) -> tuple[bool, ...]:
         """As `pygame.mouse.get_pressed()`."""
-        return tuple(self._held[4])
+        return tuple(self._now()._held[4])
 
 
 _SAVED: dict[str, Any] = {
@@ -133,4 +144,4 @@ _SAVED: dict[str, Any] = {
     "held": ("_held", tuple),
     "events": ("_events", list),
 }
-register(Record("pygame controls", Controls, _SAVED))
+register(Record("pygame controls", Controls, _SAVED, unsaved="_taken"))
