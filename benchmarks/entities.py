@@ -112,6 +112,11 @@ def cancel_all(schedule: Schedule, count: int) -> None:
         task.cancel()
 
 
+def cancel_oldest_first(schedule: Schedule, count: int) -> None:
+    for task in schedule.tasks()[:count]:
+        task.cancel()
+
+
 def come_and_go(schedule: Schedule, count: int) -> None:
     tasks = [schedule.every(abs, name="move") for _ in range(count)]
     for _ in range(count):
@@ -122,7 +127,7 @@ def come_and_go(schedule: Schedule, count: int) -> None:
 
 def change_ms(change: Callable[[Schedule, int], None], count: int) -> float:
     schedule = Schedule()
-    if change in (cancel_one, cancel_all):
+    if change in (cancel_one, cancel_all, cancel_oldest_first):
         shared_name(schedule, count, False)
         times_us(schedule.tick, 6)
     start_ns = thread_time_ns()
@@ -138,6 +143,7 @@ def links(count: int, rounds: int) -> list[Result]:
         "add a chain from its end": chain,
         "cancel the oldest of the name": cancel_one,
         "cancel all of the name, the newest first": cancel_all,
+        "cancel all of the name, the oldest first": cancel_oldest_first,
         "add both on every tick, and cancel from the oldest": come_and_go,
     }
     results = []

@@ -97,6 +97,7 @@ class Port:
         if undoable:
             self._sim.tasks.scripts.check_resumable()
         seams, self._sim.inputs._encode = self._seams, encode
+        self._sim.tasks.catch_up()  # or a rollback would undo what came before the journal
         seams.source, seams.journal = source, (seams.journal or Journal()) if undoable else None
         self._sim.forget_undone_ticks()
 

@@ -177,6 +177,14 @@ class Links:
         pairs = [(t._period.ticks, t._phase) for t in tasks if isinstance(t, PeriodicRecord)]
         return [pair for pair in dict.fromkeys(pairs) if pair[0] > 1]
 
+    def knows(self, link: Link, leaders: list[Leader]) -> bool:
+        """Whether a link's followers have been checked against these leaders."""
+        return leaders == self._known_leaders.get(link)
+
+    def learn(self, link: Link, leaders: list[Leader]) -> None:
+        """Note that they have, or are about to be."""
+        self._known_leaders[link] = leaders
+
     def out_of_phase(self, task: TaskRecord) -> bool:
         """Whether a task should move, to share ticks with the first leader that it can."""
         self.astray.pop(task, None)
@@ -232,9 +240,9 @@ class Links:
         for link in self.followed(task):
             self.stale[link, True] = None
             followers, leaders = self.followers[link].keys(), self.leaders((link,))
-            known = not everyone and leaders == self._known_leaders.get(link)
+            known = not everyone and self.knows(link, leaders)
             tasks.update(followers & self.astray.keys() if known else followers)
-            self._known_leaders[link] = leaders
+            self.learn(link, leaders)
         return sorted(tasks, key=SERIAL)
 
     # Order

@@ -115,6 +115,7 @@ def rebalancing(table: Table, measured: bool) -> Generator[None, None, int]:
     phases = iter((yield from planning(wanted, fixed)))
     moved = 0
     for some, planned in zip(_steps(free), _steps(periods), strict=True):
+        table.catch_up()
         for task, period, phase in zip(some, planned, phases, strict=False):
             if not task._ended() and task._period == period and task._phase != phase:
                 table.set_period(task, period, phase)

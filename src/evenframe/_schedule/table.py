@@ -12,7 +12,8 @@ from evenframe._base.failures import Failures, name_of
 from evenframe._base.seams import Seams
 from evenframe._schedule.agenda import Agenda, index_of
 from evenframe._schedule.dispatch import Dispatch, Stretch, merge
-from evenframe._schedule.links import Links
+from evenframe._schedule.lag import Lag, lag_behind
+from evenframe._schedule.links import Link, Links
 from evenframe._schedule.owners import SERIAL
 from evenframe._schedule.periods import STAGES, Period, Ticks
 from evenframe._schedule.placing import Loads
@@ -67,6 +68,7 @@ class Table:
         self.agenda = Agenda()
         self.loads = Loads()
         self.links = Links()
+        self.lags: dict[Link, Lag] = {}  # whatever reads or sets a phase first calls `catch_up`
         self.dispatch = Dispatch(seams, failures, now_ns)
         self.scripts = ScriptTable(self, failures, now_ns)
         self.lined_up = [False, False]  # whether each stage has anything left to run
@@ -78,6 +80,7 @@ class Table:
 
     def set_rate(self, rate: Fraction) -> None:
         """Set the tick rate. Periods in seconds count time, so no task needs to move."""
+        self.catch_up()
         if self.seams.journal is not None:
             self.seams.journal.note(self._set_rate, self.rate, self.skew)
         self._set_rate(rate, self.number * times_up(GRAINS, 1 / rate) - self.time)
@@ -117,6 +120,8 @@ class Table:
         """Advance by one tick of a given length, and fix the order of all that is due in it."""
         agenda, scripts, journal = self.agenda, self.scripts, self.seams.journal
         number, time = self.number + 1, self.time + grains
+        if self.lags:
+            self.catch_up()
         if self.links.stale:
             self._reorder()
         if scripts.alert or number in scripts.by_tick or scripts.next_time <= time:
@@ -208,6 +213,8 @@ class Table:
                 self._wake_waiters(task)
             return fn, (now - since) / GRAINS
         assert isinstance(task, PeriodicRecord)
+        if self.lags:
+            self.catch_up()
         self._note(task)
         task._longest, bucket = None, task._bucket
         if task._entry is not None:
@@ -220,6 +227,8 @@ class Table:
 
     def end(self) -> None:
         """Let the changes that were asked for during the tick act."""
+        if self.lags:
+            self.catch_up()
         self.ticking = False
         if self.pending:
             tasks, self.pending = self.pending, {}
@@ -242,6 +251,8 @@ class Table:
 
     def add_periodic(self, task: PeriodicRecord, phase: int | None) -> None:
         """Take in a new periodic task. With no phase, it gets a quiet one."""
+        if self.lags:
+            self.catch_up()
         self.serial = task._serial = self.serial + 1
         if phase is None and not task._options.after:
             task._phase = self.loads.book_quietest(task._period, task._options.cost)
@@ -278,6 +289,8 @@ class Table:
             self._link(task)
 
     def _link(self, task: TaskRecord) -> None:
+        if self.lags:
+            self.catch_up()
         links = self.links
         before = self._places_below(task, links.may_lead_astray(task))
         links.index(task, 1)
@@ -347,6 +360,8 @@ class Table:
 
     def _before_change(self, task: TaskRecord) -> None:
         self.seams.check_change()
+        if self.lags:
+            self.catch_up()
         if self.seams.journal is not None:
             self._note(task)
 
@@ -376,13 +391,21 @@ class Table:
         self.agenda.set_alarm(task)
 
     def _end(self, task: TaskRecord) -> None:
+        if self.lags and isinstance(task, PeriodicRecord) and len(task._options.after) == 1:
+            lag = self.lags.get(task._options.after[0])
+            if lag is not None and task in lag.followers:
+                self._catch_up_with(lag, task)
         before = self._places_below(task) if self.links.followers else {}
         self._index(task, -1)
         task._fn = name_of(task._fn)
         if isinstance(task, TimerRecord) and task._waiters:
             self._wake_waiters(task)
         if self.links.followers:
-            self._follow(self.links.touch(task, before), self._displaced(before))
+            if not before and self.seams.journal is None:
+                self._put_off_following(task)
+            if moving := self.links.touch(task, before):
+                self.catch_up()
+            self._follow(moving, self._displaced(before))
         if task._options.after and self.seams.journal is None:
             # Or a line of timers, each after the one before, would all be kept for ever.
             task._options = replace(task._options, after=())
@@ -466,6 +489,33 @@ class Table:
             displaced.discard(task)
             queue += fresh
             queued.update(fresh)
+
+    def _put_off_following(self, ended: TaskRecord) -> None:
+        """Have the followers of a task's name lag behind its new leader, if they can."""
+        links, name = self.links, ended._options.name
+        if name is None or links.followed(ended) != [name]:
+            return
+        leaders = links.leaders((name,))
+        if not leaders or links.knows(name, leaders):
+            return
+        lag = self.lags.get(name)
+        # The tasks of a group with an executor may read a phase, but not catch up.
+        if lag is None and not any(batch.parallel for stage in self._stages for batch in stage):
+            lag = lag_behind(name, links, leaders[0][0])
+        if lag is not None and lag.follow(*leaders[0]):
+            self.lags[name] = lag
+            links.learn(name, leaders)
+
+    def catch_up(self) -> None:
+        """Make the moves that were put off."""
+        for lag in self.lags.values():
+            for task in list(lag.followers):
+                self._catch_up_with(lag, task)
+        self.lags.clear()
+
+    def _catch_up_with(self, lag: Lag, task: PeriodicRecord) -> None:
+        if (phase := lag.take(task)) is not None:
+            self._move(task, task._period, phase)
 
     # A follower whose phase is off is put right when a change displaces it, or one before it, in
     # the order. Recordings depend on the very moment of that, so it cannot wait for `_reorder`.
@@ -586,6 +636,7 @@ class Table:
     def change_group(self, group: ScopeRecord, paused: bool, scale: Pace) -> None:
         """Pause, resume or scale a group."""
         self.seams.check_change()
+        self.catch_up()
         size = 0
         for scope in group._walk():
             own = (paused, scale) if scope is group else (scope._paused, scope._scale)
@@ -630,6 +681,7 @@ class Table:
         """Move a group's periodic tasks into buckets of its own, or back into those round it."""
         if group._parent is None:
             return
+        self.catch_up()
         apart = group._paused or group._scale != 1 or group._large or group._executor is not None
         old, host = group._host, group if apart else group._parent._host
         scopes = [] if host is old else [group]

@@ -145,6 +145,7 @@ class Task(TaskRecord, Handle, Waitable):
             return f"paused with its group {scope._path()!r}"
         if table.is_paused():
             return "paused with the game"
+        table.catch_up()
         if self in table.pending:  # it has no place yet that would tell
             return f"due or changed in this very {table.unit}"
         due = self._next_tick()
@@ -216,6 +217,7 @@ class Periodic(Task, PeriodicRecord):
 
     @property
     def phase(self) -> float:
+        self._table.catch_up()
         scope, bucket, table = self._scope, self._bucket, self._table
         if not self._period.timed or bucket is None or not scope._pace:
             return self._phase
@@ -237,6 +239,7 @@ class Periodic(Task, PeriodicRecord):
             table.set_period(self, period, self._phase if self._flags & PINNED else None)
 
     def _grains_left(self) -> int:
+        self._table.catch_up()
         scope, table, period, bucket = self._scope, self._table, self._period, self._bucket
         if not period.timed:
             left = (next_run(scope, period, self._phase) - table.number) * table.step

@@ -47,6 +47,7 @@ class Contents:
 
     def __init__(self, schedule: Schedule) -> None:
         self.schedule, table = schedule, schedule._table
+        table.catch_up()
         while table.scripts._frozen:
             table.scripts._thaw(next(iter(table.scripts._frozen)))
         self.tick, self.time, self.skew = table.number, table.time, table.skew
@@ -144,7 +145,7 @@ def as_it_is(schedule: Schedule) -> Callable[[], None]:
 def _empty(table: Table, schedule: Schedule) -> None:
     """Give a table new queues. The old ones stay whole, and an open tick goes with them."""
     table.periodic, table.paused, table.pending, table.pending_groups = {}, {}, {}, {}
-    table.agenda, table.loads, table.links = Agenda(), Loads(), Links()
+    table.agenda, table.loads, table.links, table.lags = Agenda(), Loads(), Links(), {}
     table.scripts = ScriptTable(table, table.dispatch.failures, table.scripts._now_ns)
     table.ticking, table.lined_up, table._stages = False, [False, False], [deque(), deque()]
     schedule._groups, schedule._buckets, schedule._scripts = {}, {}, None

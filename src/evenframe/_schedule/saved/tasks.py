@@ -1,5 +1,6 @@
 """The records of periodic tasks, timers and countdowns."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from operator import attrgetter
 from types import NoneType
@@ -55,6 +56,11 @@ class _Countdowns(_Tasks):
 
 class _Periodics(_Tasks):
     blanks = {"_entry": None, "_bucket": None, "_listed_as": None, "_index": 0, "_measured_ns": 0}  # noqa: RUF012
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        for table in {task._scope._table for task in objects}:
+            table.catch_up()
+        return super().read(cls, objects, context)
 
     def work_out(self, batch: Batch, context: Context) -> None:
         since, since_tick = batch.columns["last time"], batch.columns["last tick"]
