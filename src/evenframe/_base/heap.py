@@ -1,6 +1,6 @@
 """A priority queue from which a member leaves at no cost."""
 
-from heapq import heapify, heappop, heappush
+from heapq import heapify, heappop, heappush, heapreplace
 from typing import Any, Generic, TypeVar
 
 
@@ -54,6 +54,16 @@ class LazyHeap(Generic[Q]):
             del self._unswept[-_SWEPT:]
         elif len(self._entries) > 2 * self.size + 64:
             self._entries, self._unswept = [], self._entries
+
+    def move(self, key: int, member: Q) -> None:
+        """Give a member of this heap another key. The first one leaves no stale entry."""
+        entries = self._entries
+        if entries and entries[0] is member._entry:
+            member._entry = entry = (key, member._serial, member)
+            heapreplace(entries, entry)
+        else:
+            self.remove(member)
+            self.push(key, member)
 
     def members(self) -> list[Q]:
         """Return every member, in no order."""

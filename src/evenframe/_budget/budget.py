@@ -99,15 +99,17 @@ class Budget(BudgetRecord, Weighted):
             preempt: `fn` is a plain function, which is stopped when the slack ends and goes on in
                 the next. It may read only what does not change, and may change nothing.
         """
-        if isinstance(fn, Generator):
+        if not callable(fn) and isinstance(fn, Generator):
             raise TypeError(
                 "spawn() takes the function and its arguments: write "
                 f"spawn({name_of(fn)}, a, b), not spawn({name_of(fn)}(a, b))"
             )
         checks.function("fn", fn)
-        checks.function("on_done", on_done, optional=True)
-        check_callback(on_done, "result")
-        checks.executor(executor)
+        if on_done is not None:
+            checks.function("on_done", on_done, optional=True)
+            check_callback(on_done, "result")
+        if executor is not None:
+            checks.executor(executor)
         units = WEIGHT_UNIT if type(weight) is int and weight == 1 else weight_of(weight)
         if name is not None:
             checks.text("name", name)

@@ -18,6 +18,7 @@ MOST_DEBT_NS = NS
 
 WEIGHT_UNIT = 2**30
 SCALE = 2**60
+_SCALED_TURN = TURN_NS * SCALE
 
 
 def weight_of(value: object) -> int:
@@ -46,24 +47,25 @@ class Member(Queued):
         assert node is not None
         # A debt stays as many seconds, or one run up at a low weight would outlast the change.
         ahead = self._virtual - node._virtual_now
-        self._virtual = node._virtual_now + ahead * self._weight // weight
+        if ahead:
+            self._virtual = node._virtual_now + ahead * self._weight // weight
         before, self._weight = self._weight, weight
         if queued:
-            node._queue.remove(self)
-            self._push(node)
+            node._queue.move(self._place(), self)
             node._busy_weight += weight - before
             node._weight_changed()
 
-    def _push(self, node: Node) -> None:
-        node._queue.push(self._virtual + TURN_NS * SCALE // self._weight, self)
+    def _place(self) -> int:
+        """Return its key in the queue."""
+        return self._virtual + _SCALED_TURN // self._weight
 
     def _enqueue(self, *, idled: bool = True) -> None:
         """Start to compete, and make the groups above do so. Having idled earns no credit."""
         member, node = self, self._above
         while node is not None and member._entry is None:
-            if idled:
-                member._virtual = max(member._virtual, node._virtual_now)
-            member._push(node)
+            if idled and member._virtual < node._virtual_now:
+                member._virtual = node._virtual_now
+            node._queue.push(member._place(), member)
             node._busy_weight += member._weight
             node._weight_changed()
             if not node._open:
@@ -106,15 +108,14 @@ class Member(Queued):
             self._virtual += self._unpaid_ns * SCALE // self._weight
             self._unpaid_ns = 0
             if queued:
-                node._queue.remove(self)
-                self._push(node)
+                node._queue.move(self._place(), self)
 
     def _in_debt(self) -> bool:
         """Whether it, or a group above it, is more than a turn ahead of its fair time."""
         node = self._above
         if node is None:
             return False
-        ahead = (self._virtual - node._virtual_now) * self._weight > TURN_NS * SCALE
+        ahead = (self._virtual - node._virtual_now) * self._weight > _SCALED_TURN
         return ahead or node._in_debt()
 
 

@@ -13,7 +13,8 @@ _MOST_SEARCHED = 32
 
 def _trusted(a_ns: int, b_ns: int) -> int:
     """Expect the costlier of two samples, unless it is so far off that it may be a fluke."""
-    return min(max(a_ns, b_ns), 2 * min(a_ns, b_ns))
+    low_ns, high_ns = (a_ns, b_ns) if a_ns < b_ns else (b_ns, a_ns)
+    return high_ns if high_ns < 2 * low_ns else 2 * low_ns
 
 
 class Fitting:

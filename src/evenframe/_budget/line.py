@@ -79,8 +79,8 @@ class InLine(Member):
         self._ahead_ns = 0  # the time in one piece that it gets, in place of a long job
         self._piece_ns = TURN_NS  # which the others may have before it is next
 
-    def _push(self, node: Node) -> None:
-        node._queue.push(self._virtual + self._piece_ns * SCALE // self._weight, self)
+    def _place(self) -> int:
+        return self._virtual + self._piece_ns * SCALE // self._weight
 
 
 class Line(Node):
@@ -137,7 +137,7 @@ class Line(Node):
         """While nothing finishes, every other turn is lent to one job, to learn a size."""
         if self._misses > 2 and (leader := self._leader) and leader._entry is not None:
             return leader
-        return super()._first()
+        return Node._first(self)
 
     def charge(self, job: InLine, cost_ns: int, *, finished: bool, top: Node | None) -> None:
         """Count a job's turn, and see whether it keeps its place."""
@@ -202,7 +202,6 @@ class Line(Node):
             for job in list(islice(self._long, _MOST_RECALLED)):
                 if job._had_ns < size_ns and job._entry is not None:
                     del self._long[job]
-                    self._queue.remove(job)
                     job._unpaid_ns += (job._virtual - job._first_place) * job._weight // SCALE
                     job._virtual, job._limit_ns, job._piece_ns = job._first_place, 0, TURN_NS
-                    job._push(self)
+                    self._queue.move(job._place(), job)

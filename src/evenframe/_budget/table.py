@@ -135,15 +135,17 @@ class JobTable:
     def _deliver(self, job: JobRecord) -> None:
         on_done, awaited = job._on_done, job._error is not None and self._is_caught(job)
         self._remove(job)
-        where = f"job {job._name!r} on {self.unit} {self.number}"
         if job._error is not None:
             if not awaited:
-                self.failures.add(job._error, where)
+                self.failures.add(job._error, self._where(job))
         elif on_done is not None:
             try:
                 on_done(job._result)
             except Exception as error:
-                self.failures.add(error, f"the on_done of {where}")
+                self.failures.add(error, f"the on_done of {self._where(job)}")
+
+    def _where(self, job: JobRecord) -> str:
+        return f"job {job._name!r} on {self.unit} {self.number}"
 
     def _is_caught(self, job: JobRecord) -> bool:
         """Whether a waiter takes a job's error. Whether one has come yet depends on the frames."""
@@ -227,7 +229,8 @@ class JobTable:
             return
         job._serial = self.take_serial()
         self._admit(job)
-        self._undo_with(self.cancel, job)
+        if self.seams.journal is not None:
+            self.seams.journal.note(self.cancel, job)
 
     def _refuses(self, budget: BudgetRecord | None) -> bool:
         while budget is not None and budget._pending < budget._max_jobs:
@@ -478,10 +481,12 @@ class JobTable:
         """Take a job out of every queue."""
         budget = job._budget
         job._dequeue()
-        self.fitting.forget(job)
-        if not job._unfinished or job._work.stepped:
+        if self.fitting.overdue:
+            self.fitting.forget(job)
+        if self.held and (not job._unfinished or job._work.stepped):
             self.held.pop(job, None)
-        self._withdraw(job)
+        if job._ticket is not None:
+            self._withdraw(job)
         self._leave_line(job)
         budget._started.pop(job, None)
         if budget._unstarted.size:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Coroutine, Generator
 from itertools import repeat
 from operator import length_hint
-from types import CodeType
+from types import CodeType, GeneratorType
 from typing import Any, ClassVar, Protocol
 
 from evenframe._base import checks
@@ -102,7 +102,7 @@ class Steps(Work):
 
     def __init__(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> None:
         generator = fn(*args)
-        if not isinstance(generator, Generator):
+        if type(generator) is not GeneratorType and not isinstance(generator, Generator):
             if isinstance(generator, Coroutine):
                 generator.close()  # or Python would add a warning that hides the cause
             raise TypeError(

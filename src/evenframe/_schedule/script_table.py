@@ -104,6 +104,7 @@ class ScriptTable:
     def _run_quickly(self) -> None:
         """The hot loop. A `_quick` script is due, is in no slot, and is not slowed or paused."""
         number, time, by_tick, here = self._clock.number, self._clock.time, self.by_tick, current
+        by_time = self.by_time
         for script in self._cursor:
             if not script._quick:
                 self._look(script)
@@ -129,7 +130,10 @@ class ScriptTable:
                     mark = (script._mark if last.timed else time - script._time_lag) + wait.length
                     if (key := mark + script._time_lag) > time:
                         script._wait, script._mark = wait, mark
-                        self._file_at_time(script, key)
+                        if (slot := by_time.get(key)) is None:
+                            self._file_at_time(script, key)
+                        else:
+                            script._time_key, slot[script] = key, None
                         continue
             self._look(script, wait)
 

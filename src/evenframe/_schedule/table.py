@@ -21,6 +21,7 @@ from evenframe._schedule.records import (
     DEEP,
     FIRED,
     FROZEN,
+    ON_TIME_HEAP,
     PAUSED,
     PINNED,
     SHED,
@@ -271,9 +272,18 @@ class Table:
         """Take in a new timer."""
         task._flags = TIMED if timed else 0
         self.serial = task._serial = self.serial + 1
-        task._set_at = start = task._position()
-        task._due, task._length = start + delay, delay if isinstance(task, RepeatRecord) else None
-        self.agenda.set_alarm(task)
+        task._length = delay if isinstance(task, RepeatRecord) else None
+        if task._scope._parent is None and self.unit == "tick" and type(delay) is int:
+            # What the other branch comes to on the table's own clock, in half of the time.
+            task._set_at = start = self.time if timed else self.number
+            task._due = due = start + delay
+            if timed:
+                task._flags |= ON_TIME_HEAP
+            (self.agenda.time_alarms if timed else self.agenda.tick_alarms).push(due, task)
+        else:
+            task._set_at = start = task._position()
+            task._due = start + delay
+            self.agenda.set_alarm(task)
         if self.seams.journal or task._scope._parent or task._options.name or task._options.after:
             self._added(task)
 

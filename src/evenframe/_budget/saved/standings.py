@@ -34,7 +34,7 @@ def _place(member: Any, names: tuple[str, ...], numbers: Any) -> None:
         setattr(member, name, number)
     if member._entry is not None:
         member._above._queue.remove(member)
-        member._push(member._above)
+        member._above._queue.push(member._place(), member)
 
 
 def take(table: JobTable, budgets: list[BudgetRecord], jobs: list[JobRecord]) -> Standings:
