@@ -24,7 +24,7 @@ TABLES = {
     "_sim.tasks": (
         "number time serial rate skew",
         "unit seams is_paused held_up ticking periodic paused pending pending_groups agenda loads "
-        "links dispatch scripts lined_up _stages _labels ratio step",
+        "links lags dispatch scripts lined_up _stages _labels ratio step",
     ),
     "_sim.tasks.links": (
         "stale astray",
