@@ -51,15 +51,31 @@ def ours(periods: list[int], *, priorities: bool = False) -> Tick:
     return schedule.tick
 
 
+def add_softly(clock: pyglet.clock.Clock, periods: list[int]) -> None:
+    """Let pyglet place each task. It gives the same times if it sees each taken time only once.
+
+    It sorts and searches its whole list for each, which would take half a minute.
+    """
+    items, every, taken = clock._schedule_interval_items, [], {}
+    for period in periods:
+        clock.schedule_interval_soft(Guard().think, period / RATE)
+        [item] = set(items).difference(taken.values())
+        every.append(item)
+        taken.setdefault(item.next_ts, item)
+        items[:] = taken.values()
+    items[:] = sorted(every, key=lambda item: item.next_ts)
+
+
 def with_pyglet(periods: list[int], *, soft: bool = False) -> Tick:
     now = [0.0]
     clock = pyglet.clock.Clock(time_function=lambda: now[0])
-    for period in periods:
+    if soft:
+        add_softly(clock, periods)
+    for period in () if soft else periods:
         if period == 1:
             clock.schedule(Guard().think)
         else:
-            add = clock.schedule_interval_soft if soft else clock.schedule_interval
-            add(Guard().think, period / RATE)
+            clock.schedule_interval(Guard().think, period / RATE)
 
     def tick() -> None:
         now[0] += 1 / RATE
@@ -124,7 +140,9 @@ def every_tick(count: int, rounds: int) -> list[Result]:
     }
     # Short turns, since the machine's speed changes from one second to the next.
     trials = {name: partial(median_us, tick, 5) for name, tick in ticks.items()}
+    gc.freeze()  # or each turn would first walk all of the tasks
     us = take_turns(trials, 6 * rounds)
+    gc.unfreeze()
     same, ranked = (us[name] / us["bare for loop"] for name in list(us)[:2])
     return [
         Result(
@@ -167,19 +185,22 @@ def mixed_periods(count: int, rounds: int) -> list[Result]:
     return results
 
 
-def churn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any], what: str) -> float:
-    """Add 200 tasks and cancel them again, and return the cost of one of either."""
+def churn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any]) -> tuple[float, float]:
+    """Add 200 tasks and cancel them again, and return the cost of one of each."""
     work = [(Guard().think, 2 + index * 7 % 59) for index in range(200)]
     start_ns = perf_counter_ns()
     handles = [add(fn, period) for fn, period in work]
     middle_ns = perf_counter_ns()
     for handle in handles:
         cancel(handle)
-    return (middle_ns - start_ns if what == "add" else perf_counter_ns() - middle_ns) / 200_000
+    return (middle_ns - start_ns) / 200_000, (perf_counter_ns() - middle_ns) / 200_000
 
 
-def warm_churn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any], what: str) -> float:
-    return statistics.median(churn_us(add, cancel, what) for _ in range(7))
+def turn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any]) -> list[float]:
+    """Return the usual cost of adding and of cancelling, and that of adding on cold caches."""
+    gc.collect()
+    adds, cancels = zip(*(churn_us(add, cancel) for _ in range(7)), strict=True)
+    return [statistics.median(adds), statistics.median(cancels), adds[0]]
 
 
 def adding(sizes: list[int], rounds: int) -> list[Result]:
@@ -200,9 +221,10 @@ def adding(sizes: list[int], rounds: int) -> list[Result]:
     pairs[peer] = (lambda fn, n: clock.schedule_interval(fn, n / RATE) or fn, clock.unschedule)
     gc.enable()
     gc.freeze()  # or each round would first walk a million tasks
+    turns = [{name: turn_us(*pair) for name, pair in pairs.items()} for _ in range(rounds)]
     add, cancel, cold = (
-        take_turns({name: partial(churn, *pair, what) for name, pair in pairs.items()}, rounds)
-        for churn, what in ((warm_churn_us, "add"), (warm_churn_us, "cancel"), (churn_us, "add"))
+        {name: statistics.median(turn[name][at] for turn in turns) for name in pairs}
+        for at in range(3)
     )
     gc.unfreeze()
     small, middle, large = list(pairs)[:3]
@@ -218,7 +240,7 @@ def adding(sizes: list[int], rounds: int) -> list[Result]:
         Result(
             "Adding a task, on cold caches", "µs", cold,
             outcome=f"{cold[middle] / cold[peer]:.1f} times pyglet's",
-            method="One such batch, straight after the other contestants' turns.",
+            method="The first such batch, straight after the other contestants' turns.",
         ),
         Result(
             "Cancelling a task", "µs", cancel, "flat", cancel_growth <= 1.5,
