@@ -83,8 +83,9 @@ class Strict:
             if not name.startswith("_") and kind.__module__.startswith("evenframe."):
                 if not hasattr(kind, name):
                     refuse_setting(self, name)
-                if callable(getattr(kind, name)) and not callable(value):
-                    fix = f"call {name}(), and do not assign to it"  # a test may put in a mock
+                # A test may put a mock in a method's place, or None to show that it is not called.
+                if callable(getattr(kind, name)) and not (callable(value) or value is None):
+                    fix = f"call {name}(), and do not assign to it"
                     raise AttributeError(f"{kind.__name__}.{name} is a method: {fix}")
             super().__setattr__(name, value)
 
