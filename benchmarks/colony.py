@@ -194,7 +194,10 @@ def watching(recipe: Recipe, frames: int, rounds: int) -> list[Result]:
 
 def recording_size(recipe: Recipe, seconds: float) -> Result:
     size = play_alone(recipe, seconds, record=True)["bytes_a_tick"]
-    method = "On the real clock, with state checks and a moving camera; no header."
+    method = (
+        "On the real clock, with state checks and a moving camera; no header. It has no keyframes: "
+        "those that `demo --record` adds by default take thousands of bytes a tick."
+    )
     figures, target = {"evenframe": size}, "under 200"
     return Result("The demo's recording", "bytes a tick", figures, target, size < 200, "", method)
 
