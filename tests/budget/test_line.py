@@ -67,6 +67,17 @@ def test_chasers_who_ask_too_often_get_what_the_slack_pays_for(chasers, steps, w
     assert len(set(town.done)) == chasers
 
 
+@pytest.mark.parametrize(("chasers", "every", "far"), [slow(160, 20, 220), slow(400, 20, 220)])
+def test_far_chasers_are_served_in_a_long_line_of_near_ones(chasers, every, far):
+    town, steps = Town(), [far if who % every == 0 else 15 for who in range(chasers)]
+    for frame in range(600):
+        for who in range(frame % 15, chasers, 15):
+            town.budget.spawn(town.search, who, steps[who], key=who)
+        town.spend()
+    assert len(set(town.done)) == chasers
+    assert len(town.done) >= 0.9 * 600 * 80 / (sum(steps) / chasers)
+
+
 def test_a_chaser_whose_paths_are_far_longer_than_the_rest_is_served_too():
     town = Town()
     for frame in range(300):

@@ -19,6 +19,8 @@ _REMEMBERED = 64  # sizes of finished jobs
 _USUAL = 3  # times the median size: nearly all of an even spread, and none of a heavy tail
 _HURRY = 32  # jobs that finish after a replacement, before the overload is taken to be over
 _LOAN_NS, _MOST_LOAN_NS = 10_000_000, 100_000_000  # for each rival, and in all
+_TRIAL_PART = 32  # of the finished work under overload is put by, to try one long job in one piece
+_LEAST_TRIAL_NS = 30_000_000  # a few frames of slack, so that few trials fall short
 _REPAY = 3  # a borrower's turns cost this many more, so that it slows down and does not stop
 _HOLD_NS = 4_000_000  # for each rival, which is how long eight of their turns take
 _MOST_RECALLED, _MOST_ALIKE = 256, 32  # bounds on what one turn may look through
@@ -29,12 +31,13 @@ _STALL_PASSES = 60  # stalls that come closer than this are a habit
 class History:
     """What the latest jobs of one function have cost."""
 
-    __slots__ = ("_stalled_at", "hurry", "latest", "sizes")
+    __slots__ = ("_stalled_at", "hurry", "latest", "put_by_ns", "sizes")
 
     def __init__(self) -> None:
         self.latest: deque[int] = deque()
         self.sizes: list[int] = []  # the same, sorted
         self.hurry = 0  # above 0 while jobs are being replaced before they have ended
+        self.put_by_ns = 0
         self._stalled_at: int | None = None
 
     def add(self, size_ns: int) -> None:
@@ -43,7 +46,14 @@ class History:
             del self.sizes[bisect_left(self.sizes, self.latest.popleft())]
         self.latest.append(size_ns)
         insort(self.sizes, size_ns)
-        self.hurry -= self.hurry > 0
+        if self.hurry:
+            self.hurry -= 1
+            self.put_by_ns = min(self.put_by_ns + size_ns // _TRIAL_PART, _MOST_LOAN_NS)
+
+    def take_put_by_ns(self) -> int:
+        """Return the time that has been put by for a trial, and begin again."""
+        put_by_ns, self.put_by_ns = self.put_by_ns, 0
+        return put_by_ns
 
     def limit_ns(self, had_ns: int) -> int:
         """Return how much a job that has had this much may have in all, and keep its place."""
@@ -124,6 +134,25 @@ class Line(Node):
                 job._virtual = job._first_place
             job._unpaid_ns = replaced._unpaid_ns
         job._piece_ns = job._ahead_ns or TURN_NS
+        if job._ahead_ns and self.history.hurry:
+            self._cut_wait_short(job)
+
+    def _cut_wait_short(self, job: InLine) -> None:
+        """In a long line, a long job would wait for many seconds. So one is tried now and then.
+
+        If that one ends, its size is known as usual, and those that wait for less go first too.
+        """
+        history, first = self.history, self._queue.first()
+        if first is None:
+            return
+        if job._ahead_ns < history.limit_ns(0):
+            job._ahead_ns = 0
+        elif history.put_by_ns >= max(_LEAST_TRIAL_NS, 2 * job._ahead_ns):
+            job._ahead_ns = history.take_put_by_ns()
+        else:
+            return
+        job._virtual = job._first_place = min(job._virtual, first._virtual - 1)
+        job._piece_ns = TURN_NS
 
     def leave(self, job: InLine) -> None:
         """A job that is not queued has ended, or goes elsewhere."""

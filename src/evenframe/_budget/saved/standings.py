@@ -57,7 +57,10 @@ def take(table: JobTable, budgets: list[BudgetRecord], jobs: list[JobRecord]) ->
             )
             for line, members in lines.items()
         ),
-        tuple((kind, one.hurry, tuple(one.latest)) for kind, one in table.histories.items()),
+        tuple(
+            (kind, one.hurry, tuple(one.latest), one.put_by_ns)
+            for kind, one in table.histories.items()
+        ),
     )
 
 
@@ -68,11 +71,11 @@ def before_queueing(standings: Standings, table: JobTable, jobs: list[JobRecord]
     for job, (kind, rank, _) in zip(jobs, standings[2], strict=True):
         require(type(kind) is str and type(rank) is int, "a job's standing")
         job._work.kind, job._rank = kind, rank
-    for kind, hurry, sizes in standings[4]:
+    for kind, hurry, sizes, *put_by in standings[4]:
         history = table.histories[kind] = History()
         for size_ns in _checked(sizes):
             history.add(size_ns)
-        (history.hurry,) = _checked([hurry])
+        history.hurry, history.put_by_ns = _checked([hurry, *(put_by or [0])])  # a file may lack it
 
 
 def after_queueing(
