@@ -6,7 +6,7 @@ import statistics
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
-from time import perf_counter_ns, thread_time_ns
+from time import thread_time_ns
 from typing import Any
 
 import pyglet.clock
@@ -188,12 +188,12 @@ def mixed_periods(count: int, rounds: int) -> list[Result]:
 def churn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any]) -> tuple[float, float]:
     """Add 200 tasks and cancel them again, and return the cost of one of each."""
     work = [(Guard().think, 2 + index * 7 % 59) for index in range(200)]
-    start_ns = perf_counter_ns()
+    start_ns = thread_time_ns()
     handles = [add(fn, period) for fn, period in work]
-    middle_ns = perf_counter_ns()
+    middle_ns = thread_time_ns()
     for handle in handles:
         cancel(handle)
-    return (middle_ns - start_ns) / 200_000, (perf_counter_ns() - middle_ns) / 200_000
+    return (middle_ns - start_ns) / 200_000, (thread_time_ns() - middle_ns) / 200_000
 
 
 def turn_us(add: Callable[[Any, int], Any], cancel: Callable[[Any], Any]) -> list[float]:

@@ -87,6 +87,8 @@ def delay_of(unit: str, count: Any, seconds: Any) -> tuple[bool, int]:
         if type(count) is int and 0 <= count <= checks.LARGEST:
             return False, count
         return False, math.ceil(checks.number(f"{unit}s", 0 if count is None else count, least=0))
+    if count is None and type(seconds) is int and 0 <= seconds <= checks.LARGEST:
+        return True, GRAINS * seconds
     _refuse_both(unit, count, seconds)
     return True, times_down(GRAINS, checks.number("seconds", seconds, least=0))
 
