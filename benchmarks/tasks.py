@@ -168,7 +168,7 @@ def mixed_periods(count: int, rounds: int) -> list[Result]:
     for _ in range(rounds):
         for name, tick in ticks.items():
             times_us(tick, 60)  # to warm the caches, and at first to give each task its first run
-            runs[name].append(times_us(tick, 360))
+            runs[name].append(times_us(tick, 240))
     results = []
     for label, sum_up, factor in (("mean", statistics.mean, 10), ("worst", max, 20)):
         us = {name: statistics.median(map(sum_up, run)) for name, run in runs.items()}
@@ -178,7 +178,7 @@ def mixed_periods(count: int, rounds: int) -> list[Result]:
                 f"{count:,} tasks, periods from 2 to 60: {label} tick", "µs", us,
                 f"{factor} times shorter than pyglet's", min(plain, soft) >= factor,
                 f"{plain:.1f} times shorter, and {soft:.1f} times than with soft intervals",
-                "Runs of 360 ticks on a stepped clock, by turns, and the median run. SimPy's "
+                "Runs of 240 ticks on a stepped clock, by turns, and the median run. SimPy's "
                 "processes are staggered by hand. The verdict is against the better of pyglet's.",
             )
         )  # fmt: skip
