@@ -68,6 +68,8 @@ def test_a_mistake_is_one_line_and_changes_no_file(capsys, tmp_path, monkeypatch
     ids=lambda line: line.split()[0],
 )
 def test_no_command_complains_of_an_output_that_is_not_there(line, how):
+    if line.startswith("demo"):
+        pytest.importorskip("pygame")
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "evenframe", *line.split(maxsplit=2 if "info" in line else -1)]

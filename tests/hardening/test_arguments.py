@@ -9,7 +9,7 @@ import inspect
 import math
 import os
 import re
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from types import SimpleNamespace
 
 import numpy as np
@@ -29,10 +29,10 @@ PARTS = ["crowd", "lab", "lod", "motion", "net", "phases", "profiling", "replay"
 # Patterns of "Owner.method(argument)", "Owner(argument)" or "Owner.setting". The first one counts.
 ALLOWED = {
     r"Inputs.push.*|Budget.spawn.key.|record.metadata.|Detail.add.subject.": ANY,
-    r"Session.first_time.key.": ANY,
+    r"Session.first_time.key.|Server.send.snapshot.": ANY,
     r".*[.(](paused|measuring|measured|collect_garbage|draw_on_demand|power_saving)\)?": "bool",
     r".*[.(]low_latency\)?": "bool",
-    r".*\((overwrite|time_tasks|sheds|exempt)\)": "bool",
+    r".*\((overwrite|time_tasks|sheds|exempt|preempt|lines|saves)\)": "bool",
     r".*\((name|after|path|hitch_folder|version|title)\)": "text",
     r".*\((priority|deadline_ns)\)|Profiler.count.value.": "zero negative",
     r".*\.once\((ticks|seconds|frames)\)|Timer.reschedule.*": "zero",
@@ -40,7 +40,8 @@ ALLOWED = {
     r"(Needs|.*\.(advance|finish|spend))\(seconds\)": "zero",
     r".*[.(](max_catch_up|floor|ceiling|allowance|steps_per_tick|oversleep)\)?": "zero",
     r"Crowd.size.|Crowd.*\((indices|count)\)|Detail.hysteresis.|Level.cap.": "zero",
-    r"Level.below.": "zero negative",
+    r"Level.below.|.*\(time\)": "zero negative",
+    r"Loop.run.ticks.|Client.view_delay.|Session.(input_delay|spectators.)|Playback.seek.*": "zero",
     r"Session.*\((local|input_delay|window)\)|Profiler.*\((tolerance|percentile)\)": "zero",
     r"record.flush_every.|check_determinism.(rollback|processes).": "zero",
     r"Session.*\(player\)|Profiler.save_trace.seconds.|Playback.skip_to.tick.": "zero",
@@ -51,16 +52,20 @@ ALLOWED = {
 MADE_FOR_YOU = {
     "Cost", "Frame", "Grant", "Group", "Hitch", "Info", "Inputs", "Job", "LoopBudget",
     "Plan", "Playback", "Recording", "Report", "SessionStats", "Share", "Spent", "Stats", "Task",
-    "Tick", "Script",
+    "Tick", "Script", "ServerStats",
     "TimeSource",
 }  # fmt: skip
 # Arithmetic on each object in each frame, which takes what `+` and `*` take.
-UNCHECKED = r"(lerp|lerp_angle|predict|Smooth.*)\((?!unit|angle).*"
+UNCHECKED = r"(lerp|lerp_angle|predict|Smooth.*)\((?!unit|angle).*|History.add.value."
 NEEDS_A_SCREEN = {"draw_overlay"}
 
 
 def job():
     yield
+
+
+async def idle():
+    pass
 
 
 def game(loop):
@@ -90,7 +95,11 @@ ADD_ONS = {
     "Session": lambda w: net.Session(Loop(), players=2, local=1, window=0),
     "Plan": lambda w: phases.plan([(2, 1)]),
     "Profiler": lambda w: Profiler(w.Loop),
-    "Playback": lambda w: playback(),
+    "Playback": lambda w: w.cleanup.enter_context(evenframe.replay.play(Loop(), recorded())),
+    "Server": lambda w: net.Server(Loop(), clients=1),
+    "Client": lambda w: net.Client(Loop()),
+    "History": lambda w: motion.History(),
+    "Script": lambda w: w.Schedule.start(idle),
 }
 GOOD = {
     "fn": lambda w: id, "name": lambda w: "name", "seconds": lambda w: 1, "ticks": lambda w: 2,
@@ -100,6 +109,7 @@ GOOD = {
     "task": lambda w: w.Task, "who": lambda w: [], "value": lambda w: 1.0, "players": lambda w: 2,
     "local": lambda w: 1, "player": lambda w: 0, "datagram": lambda w: b"", "game": lambda w: game,
     "tasks": lambda w: [(2, 1)], "previous": lambda w: 0.0, "current": lambda w: 1.0,
+    "clients": lambda w: 1, "client": lambda w: 1, "snapshot": lambda w: 1, "time": lambda w: 1,
     "alpha": lambda w: 0.5, "results": lambda w: lab.simulate(modes=["locked"], seconds=1),
 }  # fmt: skip
 # What a call needs beyond its required arguments.
@@ -120,11 +130,6 @@ def recorded():
         with evenframe.replay.record(loop, "game.replay"):
             list(loop.advance(seconds=0).ticks())
     return "game.replay"
-
-
-def playback():
-    with evenframe.replay.play(Loop(), recorded()) as played:
-        return played
 
 
 def parameters(call):
@@ -195,7 +200,10 @@ def attempt(things, owner, name, argument, value):
         for p in parameters(call)
         if p.default is p.empty and p.name != argument
     }
-    result = call(**{**given, **ALSO.get(name or owner, {}), argument: value})
+    also = (
+        {"frames": 1} if (owner, name) == ("FrameSchedule", "repeat") else ALSO.get(name or owner)
+    )
+    result = call(**{**given, **(also or {}), argument: value})
     if isinstance(result, AbstractContextManager) and name is None:
         with result:
             pass
@@ -211,7 +219,7 @@ CASES = [case for case in cases() if not re.fullmatch(UNCHECKED, case[0])]
 
 @pytest.mark.parametrize(("label", "owner", "name", "argument"), CASES, ids=[c[0] for c in CASES])
 def test_a_bad_value_is_refused_by_name_before_anything_changes(
-    label, owner, name, argument, tmp_path, monkeypatch
+    label, owner, name, argument, tmp_path, monkeypatch, request
 ):
     monkeypatch.chdir(tmp_path)
     if owner in ("plot", "table"):
@@ -219,6 +227,8 @@ def test_a_bad_value_is_refused_by_name_before_anything_changes(
     listed = label.replace("LoopBudget", "Budget")
     allowed = next((ok for rule, ok in ALLOWED.items() if re.fullmatch(rule, listed)), "").split()
     things = world()
+    things.cleanup = ExitStack()
+    request.addfinalizer(things.cleanup.close)
     if name == "spend":
         things.Budget = things.Budget._above
     if name is not None and owner in ADD_ONS:

@@ -34,7 +34,7 @@ class Planned(Exception):
 
 class JumpyClock(FakeClock):
     def jump(self, seconds):
-        self._now_ns += round(seconds * 1e9)
+        self._now.ns += round(seconds * 1e9)
 
 
 class Game:

@@ -346,6 +346,7 @@ def test_a_ctrl_c_during_a_garbage_collection_is_not_lost():
     class Litter:
         __del__ = staticmethod(_thread.interrupt_main)  # no Python code, to raise it in
 
+    gc.collect()  # other tests' garbage has finalizers, in which Python would lose it
     others, gc.callbacks[:] = gc.callbacks[:], []
     try:
         with Profiler(Loop()) as profiler, pytest.raises(KeyboardInterrupt):

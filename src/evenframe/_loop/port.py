@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from random import Random
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from evenframe._base import checks, preempted
@@ -250,6 +251,14 @@ class Port:
         runner, who = self._runner, self._seams.running
         on_frames = who in (OUTSIDE, SET_UP) and not preempted.is_running()
         return runner.taking or type(who) is str or (runner.busy and not on_frames)
+
+    @staticmethod
+    def check_world(world: object) -> None:
+        """Refuse a `world=` that a snapshot or a saved game could not be put back into."""
+        is_code = isinstance(world, (type, ModuleType, FunctionType, MethodType))
+        if is_code or isinstance(world, (Loop, int, float, str, bytes, tuple, frozenset)):
+            wanted, hint = "an object, dict or list that holds the game's state", "such as World()"
+            raise TypeError(checks.complaint("world", world, wanted, hint))
 
     def named_parts(self) -> dict[str, object]:
         """Return the loop and the parts of it that a world may hold, by their names in a file."""

@@ -9,6 +9,7 @@ import itertools
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import length_hint
 from types import GeneratorType
 from typing import Any, Self
 
@@ -103,7 +104,8 @@ def _map(strict: bool, function: Any, *sources: Any) -> Any:
 def _read_cycle(iterator: Any) -> Position:
     """One that was made outside a resumable function. A whole round leaves it where it stood."""
     *source, seen = [held for held in gc.get_referents(iterator) if not isinstance(held, type)]
-    if source:
+    # Without the GIL it keeps a source that has run out.
+    if source and length_hint(source[0], 1) and getattr(source[0], "gi_frame", True):
         return "cycle", (source[0], tuple(seen), 0)
     return "cycle", (None, tuple(itertools.islice(iterator, len(seen))), 0)
 

@@ -1,9 +1,6 @@
 """Checks of the arguments that sessions, servers and clients share."""
 
-import inspect
-
 from evenframe._base import checks
-from evenframe._loop.loop import Loop
 from evenframe._loop.port import Port
 
 _LONGEST_VERSION = 100
@@ -22,14 +19,6 @@ def check_datagram(datagram: object) -> bytes:
     if not isinstance(datagram, (bytes, bytearray, memoryview)):
         raise TypeError(checks.complaint("datagram", datagram, "bytes"))
     return bytes(datagram)
-
-
-def check_world(world: object) -> None:
-    """Refuse what a snapshot or another player's game could not be put back into."""
-    is_code = inspect.isclass(world) or inspect.ismodule(world) or inspect.isroutine(world)
-    if is_code or isinstance(world, (Loop, int, float, str, bytes, tuple, frozenset)):
-        wanted, hint = "an object, dict or list that holds the game's state", "such as World()"
-        raise TypeError(checks.complaint("world", world, wanted, hint))
 
 
 def check_free(port: Port, what: str) -> None:

@@ -16,7 +16,7 @@ from evenframe._base.seams import Go, Hold, Rewind
 from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop
 from evenframe._loop.port import Port
-from evenframe.net._arguments import check_datagram, check_free, check_version, check_world
+from evenframe.net._arguments import check_datagram, check_free, check_version
 from evenframe.net._effects import Effects
 from evenframe.net._follower import Follower, is_invitation
 from evenframe.net._outbox import Outbox
@@ -158,7 +158,9 @@ class Session(Handle, Strict):
             checks.function(name, fn, optional=True)
         if world is not None and (save is not None or load is not None):
             raise TypeError("world= takes the place of save= and load=: pass only one of the two")
-        check_world(world)
+        port.check_world(world)
+        if world is None and assets is not None:
+            raise TypeError(checks.complaint("assets", assets, "left out without world="))
         if window and local is not None and world is None and (save is None or load is None):
             raise TypeError(
                 "rollback needs save= and load=, or world=: pass those, or window=0 for lockstep"

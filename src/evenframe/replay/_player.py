@@ -76,11 +76,11 @@ def play(
             `Playback.seek`, and at once if the recording begins in the middle of a game.
         assets: The same names as `record` was given.
     """
-    check_loop(loop, "play")
+    check_loop(loop, "play").check_world(world)
     checks.function("state", state, optional=True)
     target = None if skip_to is None else checks.whole("skip_to", skip_to, least=1)
     if world is None and assets is not None:
-        raise TypeError("assets= is for keyframes: pass world=")
+        raise TypeError(checks.complaint("assets", assets, "left out", "or pass world= too"))
     return MustEnter("play", _playing(loop, check_path(path), state, target, world, assets))
 
 

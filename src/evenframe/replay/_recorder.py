@@ -79,6 +79,7 @@ def record(
         keep_seconds: Keep only about this much of the end, in game time. It needs `world`.
     """
     port = check_loop(loop, "record")
+    port.check_world(world)
     checks.function("state", state, optional=True)
     every = checks.whole("check_every", check_every, least=1)
     flush_ns = checks.duration_ns("flush_every", flush_every)
@@ -87,8 +88,10 @@ def record(
     if world is not None:
         ticks = 600 if keyframe_every is None else keyframe_every
         keyframer = Keyframer(port, world, assets, checks.whole("keyframe_every", ticks, least=1))
-    elif (keyframe_every, keep_seconds, assets) != (None, None, None):
-        raise TypeError("keyframe_every=, keep_seconds= and assets= are for keyframes: pass world=")
+    given = {"keyframe_every": keyframe_every, "keep_seconds": keep_seconds, "assets": assets}
+    for name, value in given.items():
+        if world is None and value is not None:
+            raise TypeError(checks.complaint(name, value, "left out", "or pass world= too"))
     packed = values.encode(metadata, name="metadata", most_bytes=MOST_METADATA_BYTES)
     recorder = _Recorder(port, check_path(path), state, every, flush_ns, packed, keyframer)
     running = recorder.running(overwrite=checks.flag("overwrite", overwrite), keep=keep)
