@@ -156,9 +156,9 @@ class Session(Handle, Strict):
         window = checks.whole("window", window, most=MOST_TICKS)
         for name, fn in (("save", save), ("load", load), ("state", state)):
             checks.function(name, fn, optional=True)
+        port.check_world(world)
         if world is not None and (save is not None or load is not None):
             raise TypeError("world= takes the place of save= and load=: pass only one of the two")
-        port.check_world(world)
         if world is None and assets is not None:
             raise TypeError(checks.complaint("assets", assets, "left out without world="))
         if window and local is not None and world is None and (save is None or load is None):
