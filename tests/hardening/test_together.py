@@ -340,9 +340,11 @@ class Together(RuleBasedStateMachine):
 
     def replay(self):
         (again, seconds), live = self.again, self.game
-        with replay.play(again.loop, self.path, state=again.state):
+        with replay.play(again.loop, self.path, state=again.state) as playback:
             again.start()
-            while not again.loop.stopped:
+            while not (again.loop.stopped and playback.finished):
+                if again.loop.stopped:  # a change of driver was the end of a run
+                    again.frames = None
                 again.take(again.begin(seconds))
                 again.clock.advance(seconds=0.002)
             again.frames = None
