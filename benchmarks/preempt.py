@@ -130,8 +130,8 @@ def measure(name: str, search: Search, quick: bool) -> list[Result]:
     ticks, ours = 10 if quick else 180, STARTS["preempt=True"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "game.replay")
-        recorded = play(ours, search, ticks // 9, lambda loop: replay.record(loop, path))
-        again = play(ours, search, ticks // 9, lambda loop: replay.play(loop, path))
+        recorded = play(ours, search, max(2, ticks // 9), lambda loop: replay.record(loop, path))
+        again = play(ours, search, max(2, ticks // 9), lambda loop: replay.play(loop, path))
     late = {"preempt=True": play(ours, search, ticks).late_percent}
     for peer, part in (("bare thread", 4), ("inline call", 20)):  # these need few frames to show
         late[peer] = play(STARTS[peer], search, max(3, ticks // part)).late_percent
