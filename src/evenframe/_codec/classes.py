@@ -76,7 +76,7 @@ def rebuild(cls: Any, held: dict[str, Any]) -> Any:
     return record
 
 
-def _loaded() -> Iterator[type]:
+def loaded() -> Iterator[type]:
     """Yield every class, and of those with the same bases the oldest first."""
     classes: list[type] = [object]
     seen = {id(object)}  # a metaclass may have made its classes unhashable
@@ -129,7 +129,7 @@ class Classes:
         # Listing all classes takes milliseconds, so a stream of false names must not repeat it.
         if path not in self._by_path and self._misses & (self._misses - 1) == 0:
             self._by_path = {}
-            for cls in _loaded():
+            for cls in loaded():
                 self._by_path.setdefault(cls.__qualname__, []).append(cls)
         named = [cls for cls in self._by_path.get(path, ()) if _is_data(cls)]
         exact = [cls for cls in named if name_of(cls) == name]

@@ -13,6 +13,7 @@ from functools import _lru_cache_wrapper, cached_property, lru_cache, partial, p
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
+from evenframe._codec.classes import loaded
 from evenframe._codec.graph.game import Game, frames, stored_name
 from evenframe._resume.state import plan_of
 
@@ -75,15 +76,7 @@ def is_games(fn: Any, game: Game) -> bool:
 
 def all_classes() -> dict[tuple[str, str], type]:
     """Return every class by its name. Of those that share one, it is the newest."""
-    classes: list[type] = [object]
-    seen = {id(object)}  # a metaclass may have made its classes unhashable
-    for cls in classes:
-        subs: list[type] = type.__subclasses__(cls)
-        for sub in subs:
-            if id(sub) not in seen:
-                seen.add(id(sub))
-                classes.append(sub)
-    return {class_name(cls): cls for cls in classes}
+    return {class_name(cls): cls for cls in (object, *loaded())}
 
 
 def code_name(code: CodeType) -> str:
