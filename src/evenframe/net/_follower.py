@@ -15,7 +15,7 @@ from evenframe.net._handshake import SessionError, check_terms, follow, terms_of
 from evenframe.net._shared import CATCH_UP_NS, KEPT_TICKS, Shared
 from evenframe.net._stream import Kind, Records, Stream
 from evenframe.net._sync import Ping
-from evenframe.net._wire import BadDatagram, OtherVersion, Terms, read
+from evenframe.net._wire import BadDatagram, OtherVersion, Terms, check_inputs, read
 
 _PATIENCE_NS = NS // 2  # of silence, after which any other player will do
 _FEW, _SOME, _MANY = 2, 6, 20  # waiting ticks at which it slows, speeds up, and runs at once
@@ -225,11 +225,7 @@ class Follower:
         players = self._shared.players
         if any(len(each) != players for each in lists) or max(tick.departed, default=0) >= players:
             raise BadDatagram("it has a tick of other players")
-        try:
-            for value in (value for values in tick.inputs for value in values):
-                self._shared.decoder.decode(value)  # now, so that no tick can fail on it
-        except ValueError as error:
-            raise BadDatagram(f"it holds an input that cannot be read: {error}") from None
+        check_inputs(self._shared.decoder, (value for values in tick.inputs for value in values))
         return tick
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 
 from evenframe._codec.values import Decoder
 from evenframe.net._stream import Kind, Records
-from evenframe.net._wire import BadDatagram, Count, Terms, read
+from evenframe.net._wire import BadDatagram, Count, Terms, check_inputs, read
 
 MOST_AHEAD = 1024
 """Ticks or checksums of one player that are kept. No window and delay allow so many."""
@@ -158,9 +158,5 @@ class Roster:
         if kind is not Kind.INPUT and not (kind is Kind.INPUTS and payload):
             return []
         values = [payload] if kind is Kind.INPUT else read(payload, list[bytes])
-        try:
-            for value in values:  # now, so that no tick can fail on it
-                self._decoder.decode(value)
-        except ValueError as error:
-            raise BadDatagram(f"it holds an input that cannot be read: {error}") from None
+        check_inputs(self._decoder, values)
         return values

@@ -17,7 +17,7 @@ from evenframe._loop.loop import Loop
 from evenframe._loop.port import Port
 from evenframe.net import _star
 from evenframe.net._arguments import check_datagram, check_free, check_version
-from evenframe.net._wire import BadDatagram, OtherVersion, new_token
+from evenframe.net._wire import BadDatagram, OtherVersion, check_inputs, new_token
 
 _MOST_CLIENTS = 63
 _MOST_AHEAD = 240  # ticks for which an input may wait
@@ -170,11 +170,7 @@ class Server(Handle, Strict):
             raise BadDatagram("it skips inputs")
         room = _star.MOST_WAITING - len(connection.waiting)
         fresh = up.inputs[connection.received - up.first :][:room]
-        try:
-            for _, data in fresh:  # now, so that no tick can fail on it
-                self._decoder.decode(data)
-        except ValueError as error:
-            raise BadDatagram(f"it holds an input that cannot be read: {error}") from None
+        check_inputs(self._decoder, (data for _, data in fresh))
         coming = self._port.loop.tick_count + 1
         # After a pause or a load here, the client jumps back. What it had meant for later ticks
         # must not hold up all that follows.

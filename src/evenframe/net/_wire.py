@@ -151,6 +151,15 @@ def read(data: bytes, kind: type[T]) -> T:
     return value
 
 
+def check_inputs(decoder: values.Decoder, inputs: Iterable[bytes]) -> None:
+    """Raise `BadDatagram` now for an input that cannot be read, so that no tick can fail on it."""
+    try:
+        for data in inputs:
+            decoder.decode(data)
+    except ValueError as error:
+        raise BadDatagram(f"it holds an input that cannot be read: {error}") from None
+
+
 def write(value: object) -> bytes:
     """Return what `read` reads."""
     return msgspec.msgpack.encode(value)
