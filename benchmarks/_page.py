@@ -11,7 +11,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks._runs import Row, across, figure
-from evenframe._base.files import whole_file, write_whole
+from evenframe._files import whole_file, write_whole
 
 _PLOTTED = {"colony", "pacing", "tasks", "jobs"}
 _PEERS = ("numpy", "pygame-ce", "pyglet", "panda3d", "simpy", "loop-rate-limiters")

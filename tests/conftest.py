@@ -1,5 +1,4 @@
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -12,14 +11,14 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses
 def pytest_collection_modifyitems(items):
-    """Mark what `slow.txt` lists."""
-    lines = Path(__file__).with_name("slow.txt").read_text(encoding="utf-8").splitlines()[1:]
-    spared = {name: bool(rest) for name, _, rest in (line.partition(" ") for line in lines)}
+    """With `slow(but_the_first=True)`, one case of a test stays among the quick ones."""
+    seen = set()
     for item in items:
         name = item.nodeid.partition("[")[0]
-        if spared.get(name):
-            spared[name] = False
-        elif name in spared:
+        if name not in seen:
+            seen.add(name)
+            item.own_markers = [m for m in item.own_markers if not m.kwargs.get("but_the_first")]
+        if name.endswith(("_loop.PygameLoop", "_plot.plot")):  # doctests that load large libraries
             item.add_marker(pytest.mark.slow)
 
 

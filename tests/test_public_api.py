@@ -93,7 +93,7 @@ def test_every_public_name_is_in_the_reference():
 def test_no_other_module_is_public():
     found = {f"evenframe.{module.name}" for module in pkgutil.iter_modules(evenframe.__path__)}
     others = {name for name in found - set(MODULES) if "._" not in name}
-    assert others == {"evenframe.cli", "evenframe.demo", "evenframe.hosts"}
+    assert others == {"evenframe.demo", "evenframe.hosts"}
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import ast
 import sys
 from pathlib import Path
 
+import pytest
+
 import evenframe
 
 # Its scripts/build-rootfs.sh imports a list of modules, and packs the files that this loads. These
@@ -40,6 +42,7 @@ def standard_imports(path):
         yield from (name for name in names if name.split(".")[0] in sys.stdlib_module_names)
 
 
+@pytest.mark.slow
 def test_the_library_imports_only_what_pygbag_has():
     package, there = Path(evenframe.__file__).parent, f"{PACKED} {BUILT_IN}".split()
     paths = [path.relative_to(package) for path in package.rglob("*.py")]

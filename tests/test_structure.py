@@ -27,7 +27,7 @@ ADD_ONS = [
 CORE = ["_loop", "_sim", "_schedule", "_budget", "_pacing", "_preempt"]
 DOORS = {"evenframe._loop.port", "evenframe._loop.loop", "evenframe._loop.frame"}
 """The port, and the files of two public classes."""
-OTHER_DOORS = {("hosts", "evenframe._pacing.cap")}  # the pygame Clock paces frames with no loop
+OTHER_DOORS = {("hosts", "evenframe._time.cap")}  # the pygame Clock paces frames with no loop
 
 
 def trees(folder):
@@ -67,7 +67,7 @@ def private_names(sources):
 
 def reaches(sources, inner):
     """Each use of a core's private name on another object, unless the add-on has that name too."""
-    foreign = inner - private_names(sources) | {"_sim", "_runner", "_stepper", "_table", "_seams"}
+    foreign = inner - private_names(sources) | {"_sim", "_runner", "_stepper", "_table", "_hooks"}
     for path, tree in sources:
         for node in ast.walk(tree):
             if isinstance(node, ast.Attribute) and node.attr in foreign:

@@ -20,22 +20,22 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from evenframe._base.clock import SystemClock, TimeSource
-from evenframe._budget.budget import Budget
-from evenframe._budget.job import Job
-from evenframe._budget.live import Spent
-from evenframe._budget.loop_budget import LoopBudget
-from evenframe._budget.share import Grant, Share
-from evenframe._budget.work import Needs
+from evenframe._jobs.budget import Budget
+from evenframe._jobs.job import Job
+from evenframe._jobs.live import Spent
+from evenframe._jobs.loop_budget import LoopBudget
+from evenframe._jobs.share import Grant, Share
+from evenframe._jobs.work import Needs
 from evenframe._loop.frame import Frame
 from evenframe._loop.loop import Loop
 from evenframe._loop.stats import Stats
-from evenframe._schedule.schedule import Schedule
-from evenframe._schedule.scope import Group
-from evenframe._schedule.script import Script
-from evenframe._schedule.task import Task
 from evenframe._sim.inputs import Inputs
 from evenframe._sim.tick import Tick
+from evenframe._tasks.schedule import Schedule
+from evenframe._tasks.scope import Group
+from evenframe._tasks.script import Script
+from evenframe._tasks.task import Task
+from evenframe._time.clock import SystemClock, TimeSource
 
 __all__ = [
     "Budget",

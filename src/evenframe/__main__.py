@@ -1,6 +1,6 @@
 """`python -m evenframe`, the same as the `evenframe` command."""
 
-from evenframe.cli import main
+from evenframe._tools.cli import main
 
 if __name__ == "__main__":
     main()

@@ -23,15 +23,15 @@ from opcode import opmap
 from types import CoroutineType
 from typing import Any, Never
 
-from evenframe._base import checks
-from evenframe._base.exact import GRAINS, times_down
-from evenframe._base.failures import name_of
-from evenframe._base.mistakes import check_callback
-from evenframe._schedule.owners import Waitable, current
-from evenframe._schedule.periods import length_of
-from evenframe._schedule.script import Script
-from evenframe._schedule.task import Task
-from evenframe._schedule.waits import NEXT_TICK, Delay, Ending, First, Tween, Until, Wait
+from evenframe import _checks as checks
+from evenframe._state.failures import name_of
+from evenframe._state.mistakes import check_callback
+from evenframe._tasks.owners import Waitable, current
+from evenframe._tasks.periods import length_of
+from evenframe._tasks.script import Script
+from evenframe._tasks.task import Task
+from evenframe._tasks.waits import NEXT_TICK, Delay, Ending, First, Tween, Until, Wait
+from evenframe._time.exact import GRAINS, times_down
 
 __all__ = ["Script", "first", "tween", "until", "wait"]
 

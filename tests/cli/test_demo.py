@@ -6,7 +6,7 @@ import pytest
 
 import evenframe
 from evenframe import Loop
-from evenframe.cli import main
+from evenframe._tools.cli import main
 from evenframe.demo._recipe import Recipe
 
 pytest.importorskip("typer")
@@ -30,6 +30,7 @@ def demo(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_json_is_all_that_is_printed(demo):
     command = [sys.executable, "-m", "evenframe", "demo", "--headless", "--json", *QUICK]
     done = subprocess.run([*command, "--scenario", "a.scen"], capture_output=True, text=True)
@@ -40,6 +41,7 @@ def test_json_is_all_that_is_printed(demo):
     assert len(report["scenario_lengths"]) == 1
 
 
+@pytest.mark.slow
 def test_with_no_display_it_says_so_and_shows_progress_and_a_report(demo, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     status, out, err = demo(*QUICK, "--naive")
@@ -49,12 +51,14 @@ def test_with_no_display_it_says_so_and_shows_progress_and_a_report(demo, monkey
     assert "the usual one" in out
 
 
+@pytest.mark.slow
 def test_a_headless_run_saves_a_screenshot_and_a_trace(demo, tmp_path):
     assert demo(*QUICK, "--headless", "--screenshot", "a.png", "--trace", "a.json")[0] == 0
     assert pygame.image.load("a.png").get_size() == (1280, 720)
     assert json.loads((tmp_path / "a.json").read_text())["traceEvents"]
 
 
+@pytest.mark.slow
 def test_the_other_pygame_is_named_as_the_cause(demo, monkeypatch):
     monkeypatch.delattr(pygame, "IS_CE")
     status, _, err = demo()
@@ -62,6 +66,7 @@ def test_the_other_pygame_is_named_as_the_cause(demo, monkeypatch):
     assert "needs pygame-ce" in err
 
 
+@pytest.mark.slow
 def test_a_recording_plays_by_itself_when_its_map_is_changed_or_gone(demo, tmp_path):
     flags = ["--headless", "--json", "--unpaced"]
     live = json.loads(demo(*flags, *QUICK, "--scenario", "a.scen", "--record", "run")[1])
@@ -77,6 +82,7 @@ def test_a_recording_plays_by_itself_when_its_map_is_changed_or_gone(demo, tmp_p
     )
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("flags", "words"), [("", "1, after tick 0"), ("--keyframe-every 0", "none")]
 )
@@ -87,6 +93,7 @@ def test_info_shows_the_keyframes_of_a_recording(demo, capsys, flags, words):
     assert f"keyframes   {words}\n" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_replay_that_differs_names_its_tick(demo, monkeypatch):
     demo("--headless", "--unpaced", *QUICK, "--record", "run")
     monkeypatch.setattr("evenframe.demo._walkers.lerp", lambda behind, ahead, share: behind + 1)
@@ -112,6 +119,7 @@ def test_a_recording_of_something_else_is_refused(demo, change, cause):
     assert cause in err
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("args", "cause"),
     [

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from evenframe.cli import main
+from evenframe._tools.cli import main
 
 pytest.importorskip("typer")
 
@@ -49,17 +49,20 @@ def test_json_for_one_machine_is_keyed_by_mode(evenframe):
     }
 
 
+@pytest.mark.slow
 def test_json_stays_valid_when_nothing_costs_anything(evenframe):
     figures = strict_json(evenframe("lab --update-ms 0 --render-ms 0 --seconds 1 --json"))
     assert [figures[mode]["fps"] for mode in MODES] == [60, 60, 60, 60, None]
 
 
+@pytest.mark.slow
 def test_json_for_no_machine_is_keyed_by_machine(evenframe):
     figures = strict_json(evenframe("lab --tick-rate 10 --max-fps 10 --seconds 0.1 --json"))
     assert list(figures["coarse-timer"]) == MODES
     assert figures["slow-ticks"]["unpaced"]["fps"] == 31.25
 
 
+@pytest.mark.slow
 def test_the_lab_fits_a_terminal_and_shows_the_divergence(evenframe):
     out = evenframe("lab --tick-rate 10 --max-fps 10 --seconds 0.1")
     assert max(map(len, out.splitlines())) < 80
@@ -101,6 +104,7 @@ def test_a_light_tick_is_never_drawn_as_idle(evenframe):
     assert "|___ ###\n" in evenframe("plan 1:0.001 2:1000")
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("tasks", "words"),
     [
@@ -121,6 +125,7 @@ def test_any_chart_is_small_and_says_what_it_leaves_out(evenframe, tasks, words)
     assert out.count("\n") < 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["plan 2 3 6", "lab --render-ms 50 --seconds 0.1 --json"])
 def test_a_plot_is_saved_and_changes_no_output(evenframe, tmp_path, line):
     pytest.importorskip("matplotlib")
@@ -128,6 +133,7 @@ def test_a_plot_is_saved_and_changes_no_output(evenframe, tmp_path, line):
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [

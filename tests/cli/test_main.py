@@ -4,8 +4,8 @@ from importlib.metadata import version
 
 import pytest
 
-from evenframe.cli import main
-from evenframe.cli._failure import Failure, check_writable
+from evenframe._tools.cli import main
+from evenframe._tools.cli._failure import Failure, check_writable
 
 pytest.importorskip("typer")
 
@@ -20,6 +20,7 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_no_arguments_list_the_commands(capsys):
     status, out, _ = run(capsys)
     assert status == 0
@@ -59,17 +60,19 @@ def test_every_command_refuses_a_number_out_of_range_alike(capsys, line, allowed
     assert err.endswith(f"must be from {allowed}, not {value}\n")
 
 
+@pytest.mark.slow
 def test_help_imports_nothing_heavy():
     done = python(
-        "import sys, evenframe.cli\n"
-        "try: evenframe.cli.main(['--help'])\n"
+        "import sys, evenframe._tools.cli\n"
+        "try: evenframe._tools.cli.main(['--help'])\n"
         "finally: print({'pygame', 'matplotlib'} & set(sys.modules), file=sys.stderr)"
     )
     assert (done.returncode, done.stderr) == (0, "set()\n")
 
 
+@pytest.mark.slow
 def test_a_missing_extra_is_one_line_with_its_install_command():
-    done = python("import sys, evenframe.cli; sys.modules['typer'] = None; evenframe.cli.main([])")
+    done = python("import sys, evenframe._tools.cli as c; sys.modules['typer'] = None; c.main([])")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "pip install" in done.stderr
 

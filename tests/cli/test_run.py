@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from evenframe.cli import main
+from evenframe._tools.cli import main
 
 pytest.importorskip("typer")
 

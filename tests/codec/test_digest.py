@@ -61,6 +61,7 @@ def test_different_states_have_different_checksums():
     assert len({digest([state])["state"] for state in states}) == len(states)
 
 
+@pytest.mark.slow
 def test_checksums_are_the_same_under_another_hash_seed():
     state = "{'names': {'ann', 'bo', 'cy', frozenset('xyz')}, 'by': {k: 1 for k in set('abcdef')}}"
     code = f"from evenframe._codec.digest import digest; print(digest({state}))"

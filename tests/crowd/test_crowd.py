@@ -79,6 +79,7 @@ def test_members_that_cannot_wait_share_the_ticks_that_they_can():
     assert world.runs_of(0) == {1: 0.1, 13: 1.2, 21: 0.8}
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("periods", [[255], [256], range(4080, 4097)])
 def test_a_change_to_long_periods_keeps_every_wait_within_its_own(periods):
     world, ticks = World(340, 5), np.resize(periods, 340)
@@ -200,7 +201,7 @@ def test_changes_are_refused_where_the_simulation_may_not_change():
     world = World(2, 2)
     crowd = world.crowd
     changes = [lambda: crowd.add(2), lambda: crowd.remove(0), lambda: crowd.reschedule(0, ticks=1)]
-    with world.schedule._seams.refusing("not now"):
+    with world.schedule._hooks.refusing("not now"):
         for change in changes:
             with pytest.raises(RuntimeError, match="not now"):
                 change()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from evenframe import Schedule
-from evenframe._base.journal import Journal
+from evenframe._state.journal import Journal
 from evenframe.crowd import Crowd
 
 PLACES = 200
@@ -65,6 +65,7 @@ def meddle(rng, crowd, model=None):
         getattr(model, action)(chosen, *([] if action == "remove" else [ticks]))
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("seed", range(12))
 def test_no_member_starves_and_every_dt_adds_up(seed):
     rng, schedule = random.Random(seed), Schedule(tick_rate=60)
@@ -96,6 +97,7 @@ def test_no_member_starves_and_every_dt_adds_up(seed):
             schedule.tick_rate = rng.choice([30, 60, 144])
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("seed", range(8))
 def test_the_load_evens_out_after_any_history(seed):
     rng, schedule, loads = random.Random(seed), Schedule(), []
@@ -114,6 +116,7 @@ def test_the_load_evens_out_after_any_history(seed):
     assert max(loads) <= sum(share + share // 32 for share in shares)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("seed", range(6))
 def test_ticks_that_are_rolled_back_leave_no_trace(seed):
     def play(with_wrong_guesses):
@@ -136,7 +139,7 @@ def test_ticks_that_are_rolled_back_leave_no_trace(seed):
         group = schedule.group("all")
         group.every(change, priority=1)
         crowd = Crowd(group, update, size=20, ticks=4)
-        journal = schedule._seams.journal = Journal()
+        journal = schedule._hooks.journal = Journal()
         for number in range(60):
             if with_wrong_guesses and number % 4 == 0:
                 story[0] = "wrong"

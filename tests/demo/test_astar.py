@@ -37,6 +37,7 @@ def dijkstra(walkable, start):
     return lengths
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("seed", range(4))
 def test_routes_are_as_short_as_dijkstras_and_stay_out_of_walls(seed):
     walls = np.random.default_rng(seed).random((17, 23)) < 0.3
@@ -80,6 +81,7 @@ def test_interleaved_and_abandoned_searches_do_not_disturb_each_other():
     assert [finish(search)[0].length for search in (first, second)] == [499, 499]
 
 
+@pytest.mark.slow
 def test_a_town_depends_on_its_seed_alone_and_has_places_out_of_reach():
     town = generate_town(1, 100)
     assert np.array_equal(town.terrain, generate_town(1, 200).terrain)

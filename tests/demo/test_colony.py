@@ -34,18 +34,21 @@ class Run:
         return self
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_colony_and_another_does_not():
     first, again, other = (Run(seed=seed).ticks(40).walkers.position for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
 
+@pytest.mark.slow
 def test_most_agents_move_though_few_search_and_some_goals_are_out_of_reach():
     run = Run(Grid(TOWN.terrain[:70, 230:]), agents=5000).ticks(90)
     assert run.walkers.moving().mean() > 0.85
     assert 0 < run.colony.searches.given_up < run.colony.searches.found < 500
 
 
+@pytest.mark.slow
 def test_wanderers_get_going_though_a_scenario_takes_most_of_little_time():
     rows = [Journey((0, 0), (159, 80), 0)] * 60
     run = Run(Grid(TOWN.terrain[:90, :160]), agents=1500, journeys=rows, steps=12).ticks(150)
@@ -53,6 +56,7 @@ def test_wanderers_get_going_though_a_scenario_takes_most_of_little_time():
     assert run.walkers.moving().mean() > 0.45  # 0.37 if their first routes are of the usual length
 
 
+@pytest.mark.slow
 def test_agents_keep_out_of_walls_and_never_jump():
     run = Run(Grid(TOWN.terrain[60:110, 130:190]), agents=200)
     everyone = np.arange(200)
@@ -67,6 +71,7 @@ def test_agents_keep_out_of_walls_and_never_jump():
         assert run.colony.grid.walkable[y, x].any(axis=0).all()
 
 
+@pytest.mark.slow
 def test_a_scenario_row_is_an_agents_first_journey_however_long():
     run = Run(FIELD, agents=1, journeys=[Journey((0, 0), (150, 50), 0)])
     while not run.colony.scenario_answered:
@@ -88,6 +93,7 @@ def test_every_row_is_answered_with_fewer_agents_than_rows_or_no_way_through():
     assert (colony.scenario_lengths, colony.scenario_answered) == ([0, 1, 2, 3, None], 5)
 
 
+@pytest.mark.slow
 def test_an_order_gathers_those_in_earshot_and_then_lets_them_go():
     run = Run(FIELD).ticks(30)
     heard = np.abs(run.walkers.position - (100 + 30j)) <= EARSHOT
@@ -100,12 +106,14 @@ def test_an_order_gathers_those_in_earshot_and_then_lets_them_go():
     assert (run.ticks(150).colony.errand == Errand.WANDER).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [Order(-5, -5), Order(10**6, 0), Order(199, 59)])
 def test_an_order_at_or_beyond_the_edge_does_no_harm(order):
     run = Run(FIELD).ticks(5).ticks(200, order)
     assert run.walkers.moving().mean() > 0.8
 
 
+@pytest.mark.slow
 def test_orders_go_ahead_of_scenario_rows_and_those_ahead_of_wandering():
     rows = [Journey((190, y % 60), (180, y % 60), 10) for y in range(600)]
     run = Run(FIELD, agents=4000, journeys=rows, steps=0).ticks(THINK_TICKS, Order(50, 30))
@@ -120,6 +128,7 @@ def test_orders_go_ahead_of_scenario_rows_and_those_ahead_of_wandering():
     assert 0 < searches.found - ordered - len(rows) < len(rows) / 4  # wandering does not starve
 
 
+@pytest.mark.slow
 def test_detail_follows_the_camera():
     run = Run(agents=2000)
     for look in (Look(20, 20, 40), Look(300, 160, 40)):
@@ -131,6 +140,7 @@ def test_detail_follows_the_camera():
     assert run.ticks(17, Look(300, 160, 640)).colony.detail.counts == [0, 0, 0, 2000]
 
 
+@pytest.mark.slow
 def test_the_usual_loop_is_the_same_game_with_all_thinking_on_one_tick():
     run = Run(FIELD).ticks(30).ticks(5, SwitchLoop())
     found = [run.ticks(1).colony.searches.found for _ in range(20 * THINK_TICKS + 1)]

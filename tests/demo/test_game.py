@@ -46,6 +46,7 @@ def run(game, frames, script=()):
     return game.run(), inputs
 
 
+@pytest.mark.slow
 def test_the_report_counts_frames_ticks_and_a_planted_hitch(game):
     def autosave(dt):
         game.loop.clock.advance(seconds=0.05)
@@ -56,17 +57,20 @@ def test_the_report_counts_frames_ticks_and_a_planted_hitch(game):
     assert "autosave" in report["worst_hitch"]
 
 
+@pytest.mark.slow
 def test_space_pauses_and_the_full_stop_steps(game):
     script = [(8, key(pygame.K_SPACE)), (12, key(pygame.K_PERIOD)), (15, key(pygame.K_PERIOD))]
     assert run(game, 30, script)[0]["ticks"] == 3 + 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "speed"), [(pygame.K_EQUALS, 8), (pygame.K_MINUS, 0.125)])
 def test_speed_has_limits(game, code, speed):
     run(game, 3, [(1, key(code))] * 5)
     assert game.loop.speed == speed
 
 
+@pytest.mark.slow
 def test_a_click_and_the_camera_reach_the_colony_as_inputs_and_only_when_they_change(game):
     click = pygame.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=(640 + 165, 360 - 20))
     drag = pygame.Event(pygame.MOUSEMOTION, buttons=(0, 0, 1), rel=(168, 8))
@@ -74,6 +78,7 @@ def test_a_click_and_the_camera_reach_the_colony_as_inputs_and_only_when_they_ch
     assert inputs == [Look(100, 50, 40), Order(110, 48), Look(89, 49, 40), Look(89, 49, 53)]
 
 
+@pytest.mark.slow
 def test_panning_while_paused_piles_up_no_inputs(game):
     drag = pygame.Event(pygame.MOUSEMOTION, buttons=(0, 0, 1), rel=(16, 0))
     pause = key(pygame.K_SPACE)
@@ -82,6 +87,7 @@ def test_panning_while_paused_piles_up_no_inputs(game):
     assert inputs[-1].x in (84, 85)
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_the_report_and_leaves_the_collector_as_it_was(game):
     def interrupt(dt):
         raise KeyboardInterrupt
@@ -101,6 +107,7 @@ def test_zooming_keeps_the_point_under_the_mouse_and_panning_stops_at_the_edge(g
     assert camera.to_map(complex(*SCREEN)) == 199.5 + 99.5j
 
 
+@pytest.mark.slow
 def test_an_agent_and_the_ground_are_drawn_where_they_are_at_every_zoom(screen):
     scenario = TextFile("a.scen", b"version 1\n0 a.map 200 100 96 52 0 0 1")
     game = Game(screen, Recipe(agents=1, map=MAP, scenario=scenario))

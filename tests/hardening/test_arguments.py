@@ -217,6 +217,7 @@ def in_other_unit(owner, argument):
 CASES = [case for case in cases() if not re.fullmatch(UNCHECKED, case[0])]
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(("label", "owner", "name", "argument"), CASES, ids=[c[0] for c in CASES])
 def test_a_bad_value_is_refused_by_name_before_anything_changes(
     label, owner, name, argument, tmp_path, monkeypatch, request

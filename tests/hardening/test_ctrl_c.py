@@ -79,6 +79,7 @@ def interpreter():
     )  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(3600)
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_it_leaves_no_thread_no_changed_setting_and_a_playable_recording(

@@ -72,6 +72,7 @@ class Churn:
         return bytes_held(self)
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(3600)
 def test_churn_leaves_memory_flat(long):
     churn, part = (Churn(ticks=20), 3600) if long else (Churn(ticks=1), 5)

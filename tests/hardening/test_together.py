@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 pytest.importorskip("msgspec")
 
 from evenframe import Loop, Needs, replay
-from evenframe._base.exact import GRAINS
+from evenframe._time.exact import GRAINS
 from evenframe.testing import FakeClock
 
 MODES = st.sampled_from(["interpolated", "frameskip", "locked", "variable", "unpaced"])
@@ -362,6 +362,7 @@ class Together(RuleBasedStateMachine):
         assert [job.why() for job in searches if not job.done] == []
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(3600)
 def test_time_adds_up_inputs_arrive_once_and_the_recording_replays(long):
     chosen = settings(

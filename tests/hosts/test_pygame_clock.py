@@ -22,6 +22,7 @@ def test_it_has_the_methods_of_pygames_clock_and_no_others():
     assert repr(Clock()) == repr(pygame.time.Clock())
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("name", public(pygame.time.Clock))
 def test_signatures_are_those_of_pygames_own_stub(name):
     def signature(source):

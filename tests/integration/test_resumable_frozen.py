@@ -11,7 +11,7 @@ from evenframe._pyinstaller import hook_folders
 pytest.importorskip("PyInstaller")
 
 GAME = """
-from evenframe._resume import freeze, resumable, thaw
+from evenframe.saving.resume import freeze, resumable, thaw
 from guards.walking import walk
 
 @resumable
@@ -24,7 +24,7 @@ next(running)
 print(*thaw(freeze(running)))
 """
 WALKING = """
-from evenframe._resume import resumable as saved
+from evenframe.saving.resume import resumable as saved
 
 @saved
 def walk(post):

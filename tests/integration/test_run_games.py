@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from evenframe import replay
-from evenframe._runner import recording
+from evenframe._tools.run import recording
 
 ROOT = Path(__file__).parents[2]
 ORIGINAL, ZERO = "pygame==2.6.1", "pgzero==1.2.1"
@@ -228,6 +228,6 @@ def test_keys_pause_step_speed_up_and_quit_a_replay_that_has_skipped_ahead(env, 
 
 def test_the_runners_own_tests_pass_on_the_original_pygame(packages):
     paths = filter(None, [str(packages / "pygame"), os.environ.get("PYTHONPATH")])
-    tests = ["tests/runner/test_outside.py", "tests/runner/test_format.py"]
+    tests = ["tests/run/test_outside.py", "tests/run/test_format.py"]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], env=env, cwd=ROOT, check=True)

@@ -5,11 +5,13 @@ import pytest
 from evenframe import lab
 
 
+@pytest.mark.slow
 def test_a_variable_step_ends_elsewhere_at_each_frame_rate():
     ends = lab.divergence()
     assert (ends[40][0], ends[80][0]) == (10.000000000000075, 9.999999999999966)
 
 
+@pytest.mark.slow
 def test_a_fixed_tick_ends_in_one_place_at_every_frame_rate():
     expected = 0.0
     for _ in range(500):

@@ -100,12 +100,14 @@ def test_pictures_count_from_the_end_of_the_warm_up():
     assert pictures == tuple((number / 2, number / 4) for number in range(9))
 
 
+@pytest.mark.slow
 def test_a_free_game_that_never_waits_has_no_limit():
     report = run("unpaced", Machine(update=0, render=0))
     assert (report.fps, report.game_speed, report.idle) == (math.inf, math.inf, 0)
     assert math.isnan(report.input_delay)
 
 
+@pytest.mark.slow
 def test_a_run_of_very_many_ticks_is_cut_short_and_still_right():
     report = run("frameskip", Machine(update=0), 60, tick_rate=2000, max_fps=1)
     assert (report.fps, report.game_speed) == (1, 1)

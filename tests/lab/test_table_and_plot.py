@@ -24,6 +24,7 @@ def test_names_in_a_table_stay_text():
     assert "\n[red]노트북\\x1b[2J\\n\n" in lab.table({"[red]노트북\x1b[2J\n": REPORTS})
 
 
+@pytest.mark.slow
 def test_a_plot_holds_the_figures_and_keeps_names_as_text(tmp_path):
     matplotlib = pytest.importorskip("matplotlib")
     with matplotlib.rc_context({"svg.fonttype": "none"}):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from evenframe import Schedule
-from evenframe._base.journal import Journal
-from evenframe._base.pressure import SETTLING_TICKS
+from evenframe._state.journal import Journal
+from evenframe._time.pressure import SETTLING_TICKS
 from evenframe.crowd import Crowd
 from evenframe.lod import Detail, Level
 
@@ -71,7 +71,7 @@ class TaskWorld(World):
         return self.tasks[index]
 
     def join(self, index):
-        if (journal := self.schedule._seams.journal) is not None:
+        if (journal := self.schedule._hooks.journal) is not None:
             journal.note(self.tasks.__setitem__, index, self.tasks[index])
         self.tasks[index] = self.schedule.every(lambda dt: self.update(index, dt), ticks=2)
         self.detail.add(self.tasks[index], index)
@@ -124,7 +124,7 @@ def test_a_task_that_has_ended_is_no_error_before_or_after_it_is_forgotten():
 
 def test_a_period_given_as_a_small_numpy_integer_does_not_wrap_round_when_shed(make):
     world = make([0], [Level(ticks=np.uint8(100))])
-    world.schedule._seams.pressure = 2
+    world.schedule._hooks.pressure = 2
     assert world.run(1) == [400]
 
 
@@ -186,7 +186,7 @@ def test_pressure_doubles_periods_in_time_for_the_governor_and_then_lets_go(make
         world.detail.exempt(world.who(index))
     world.detail.rescore()
     for pressure, periods in ((1, [1, 8, 32, 1]), (4, [1, 64, 256, 1]), (0, [1, 4, 16, 1])):
-        world.schedule._seams.pressure = pressure
+        world.schedule._hooks.pressure = pressure
         assert world.run(SETTLING_TICKS - 1) == periods * 5
     world.scores[:] = 0
     world.detail.rescore()
@@ -197,7 +197,7 @@ def test_pressure_doubles_periods_in_time_for_the_governor_and_then_lets_go(make
 def test_the_exempt_are_outside_caps_and_pressure_until_released(make):
     world = make([500, 1, 2], CAPPED, ticks=1)
     world.detail.exempt(world.who(0))
-    world.schedule._seams.pressure = 1
+    world.schedule._hooks.pressure = 1
     assert world.run(5) == [1, 2, 2]
     assert 0 not in world.scored
     world.detail.exempt(world.who(0), False)
@@ -206,25 +206,25 @@ def test_the_exempt_are_outside_caps_and_pressure_until_released(make):
 
 def test_shedding_stops_at_the_longest_period(make):
     world = make([0], [Level(ticks=3000)])
-    world.schedule._seams.pressure = 4
+    world.schedule._hooks.pressure = 4
     assert world.run(1) == [4096]
 
 
 def test_a_task_says_when_it_was_shed():
     world = TaskWorld([1, 50, 50])
-    world.schedule._seams.pressure = 1
+    world.schedule._hooks.pressure = 1
     world.run(15)
     assert ["shed" in task.why() for task in world.tasks.values()] == [False, True, True]
     world.detail.remove(world.tasks[1])
     assert (world.periods(), "shed" in world.tasks[1].why()) == ([1, 4, 8], False)
-    world.schedule._seams.pressure = 0
+    world.schedule._hooks.pressure = 0
     world.run(5)
     assert "shed" not in world.tasks[2].why()
 
 
 def test_cancelling_ends_scoring_and_shedding(make):
     world = make([1, 50])
-    world.schedule._seams.pressure = 2
+    world.schedule._hooks.pressure = 2
     assert world.run(15) == [1, 16]
     world.detail.cancel()
     world.detail.cancel()
@@ -267,16 +267,17 @@ def test_a_score_function_may_not_change_the_simulation(make):
         world.detail.rescore()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_random_histories_keep_the_caps_and_roll_back_without_a_trace(make, seed):
     def play(with_wrong_guesses):
         world, story, history = make([0] * 12, CAPPED, ticks=4), [seed], []
-        journal = world.schedule._seams.journal = Journal()
+        journal = world.schedule._hooks.journal = Journal()
 
         def meddle(dt):
             rng = random.Random(f"{story[0]} {world.schedule.tick_count}")
             world.scores[:] = [rng.choice([5, 50, 200]) * rng.random() for _ in range(12)]
-            world.schedule._seams.pressure = rng.random() < 0.1
+            world.schedule._hooks.pressure = rng.random() < 0.1
             index = rng.randrange(12)
             if not world.periods()[index]:
                 world.join(index)

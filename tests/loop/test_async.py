@@ -115,6 +115,7 @@ def test_other_tasks_run_when_every_frame_is_late():
     assert turns >= {30 * MS * n for n in range(1, 11)}
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("options", [{}, {"max_fps": None}, {"mode": "unpaced"}])
 @pytest.mark.parametrize("budget", ["jobs", "frame_jobs"])
 @pytest.mark.parametrize("jobs", [1, 50])
@@ -143,6 +144,7 @@ def test_a_task_that_is_woken_by_a_callback_runs_before_jobs_go_on():
     assert 0 < asyncio.run(main()) <= 1.5 * MS
 
 
+@pytest.mark.slow
 def test_the_time_that_other_tasks_take_comes_out_of_the_jobs_and_not_the_frame():
     loop = make()
     job = loop.jobs.spawn(work, loop.clock)
@@ -228,6 +230,7 @@ def test_awaiting_a_job_in_the_loops_own_task_is_an_error_and_not_a_hang(budget)
 # Ending
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("turns", range(1, 100, 7))
 def test_a_run_cancelled_at_any_turn_loses_nothing_and_can_start_again(turns):
     async def game():
@@ -331,6 +334,7 @@ def animate(monkeypatch, refresh_rate, *, busy=False, **options):
     return loop, len(turns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_fps", [60, None])
 @pytest.mark.parametrize("busy", [False, True])
 def test_in_a_page_each_frame_is_one_animation_frame(monkeypatch, max_fps, busy):
@@ -338,6 +342,7 @@ def test_in_a_page_each_frame_is_one_animation_frame(monkeypatch, max_fps, busy)
     assert (loop.stats().frames, turns, loop.tick_count) == pytest.approx((600, 600, 600), abs=2)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(("refresh_rate", "max_fps"), [(60, 20), (60, 30), (120, 60), (144, 60)])
 def test_in_a_page_a_cap_below_the_display_is_kept(monkeypatch, refresh_rate, max_fps):
     loop, _ = animate(monkeypatch, refresh_rate, max_fps=max_fps)

@@ -44,6 +44,7 @@ def test_a_press_and_release_between_two_ticks_are_both_seen_in_order():
     assert inputs_of(loop, 0.01) == [("down", "up")]
 
 
+@pytest.mark.slow
 def test_a_full_input_queue_says_so():
     loop = Loop(50)
     assert [loop.inputs.push(index) for index in range(100_001)].count(False) == 1
@@ -184,6 +185,7 @@ def test_the_frame_schedule_counts_frames_and_real_time():
         loop.schedule.every(print, frames=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [0.002, 0.005, 0.012])
 def test_jobs_get_nine_tenths_of_the_slack_with_no_late_frame(draw):
     loop, steps = Loop(30, clock=FakeClock()), []
@@ -246,6 +248,7 @@ def test_the_same_seed_gives_the_same_random_numbers():
     assert first.random.random() == Loop(seed=first.seed).random.random() != Loop().random.random()
 
 
+@pytest.mark.slow
 def test_importing_and_running_loads_no_other_package_and_starts_no_thread():
     code = (
         "import sys, threading; before = set(sys.modules); import evenframe\n"

@@ -50,6 +50,7 @@ def test_a_collection_waits_for_a_frame_with_enough_slack():
     assert (frames, loop.stats().late_frames) == ([3], 0)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="it has no young collections"
 )
@@ -58,6 +59,7 @@ def test_a_collection_is_not_put_off_for_ever():
     assert frames == [9, 18]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["stop", "break", "off", ValueError, KeyboardInterrupt])
 def test_the_interpreter_is_left_as_it_was_however_the_run_ends(ending):
     before, during, loop = settings(), [], Loop(clock=FakeClock())
@@ -79,6 +81,7 @@ def test_the_interpreter_is_left_as_it_was_however_the_run_ends(ending):
     assert settings() == before
 
 
+@pytest.mark.slow
 def test_cancelling_an_async_run_leaves_the_interpreter_as_it_was():
     before, loop = settings(), Loop(clock=FakeClock())
     loop.collect_garbage = True

@@ -64,6 +64,7 @@ class Game:
         return last_late, [level for level, _ in groupby(levels)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["crowd", "tasks"])
 @pytest.mark.parametrize(
     "options",
@@ -108,6 +109,7 @@ def test_a_variable_tick_may_fill_its_frame_whatever_the_tick_rate():
     assert Game(max_fps=30, mode="variable").run(3) == (0, [0])
 
 
+@pytest.mark.slow
 def test_jobs_give_up_their_time_before_detail_is_touched():
     game, steps = Game(), []
 

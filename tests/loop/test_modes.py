@@ -6,8 +6,8 @@ from fractions import Fraction
 import pytest
 
 from evenframe import Loop
-from evenframe._base.exact import NS
-from evenframe._pacing.stepper import Stepper
+from evenframe._time.exact import NS
+from evenframe._time.stepper import Stepper
 from evenframe.testing import FakeClock
 
 MODES = ["interpolated", "frameskip", "locked", "variable", "unpaced"]
@@ -44,6 +44,7 @@ def test_frame_skip_at_50_hz_with_a_cap_of_10_holds_full_speed_down_to_5_fps(fps
     assert all(ticks and alpha == 1 for ticks, alpha in frames)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("fps", [15, 60, 240])
 def test_25_hz_keeps_its_speed_at_any_frame_rate(fps):
     loop = Loop(25, max_fps=None, clock=FakeClock())
@@ -57,6 +58,7 @@ def test_31_25_hz_is_exactly_32_ms():
     assert loop.tick.dt == 0.032
 
 
+@pytest.mark.slow
 def test_a_day_at_60_hz_is_exactly_5_184_000_ticks():
     stepper = Stepper(Fraction(60))
     for _ in range(86_400 - 1):
@@ -126,6 +128,7 @@ def test_jittery_frames_as_long_as_ticks_get_one_each_and_do_not_drift():
     assert (loop.time, frames[-1][1]) == (20, pytest.approx(0))
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("settings", "speed", "ticks"),
     [({"max_fps": 1}, 1, 600), ({"tick_rate": 0.5}, 1, 5), ({}, 50, 30_000)],
@@ -137,6 +140,7 @@ def test_a_low_frame_rate_a_low_tick_rate_or_a_high_speed_is_not_lag(settings, s
     assert (loop.tick_count, loop.dropped_ticks) == (ticks, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES[:3])
 @pytest.mark.parametrize("speed", [0.25, 1, 4])
 def test_speed_changes_how_often_ticks_come_and_never_their_dt(mode, speed):

@@ -25,6 +25,7 @@ def gaps_ms(times):
     return [round((later - sooner) / MS, 2) for sooner, later in pairwise(times)]
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("cap", [60, 144, 240])
 def test_ten_seconds_hold_exactly_the_frames_that_the_cap_asks_for(cap):
     clock = FakeClock()
@@ -32,6 +33,7 @@ def test_ten_seconds_hold_exactly_the_frames_that_the_cap_asks_for(cap):
     assert clock.now_ns() == 10 * 10**9
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("mode", ["interpolated", "frameskip", "locked"])
 @pytest.mark.parametrize("rate", [60, 59.94, 144])
 def test_a_cap_equal_to_the_tick_rate_gives_one_tick_in_every_frame(mode, rate):
@@ -112,7 +114,7 @@ def test_work_as_long_as_a_refresh_stays_exact_on_a_clock_with_no_display(second
 
 def test_a_low_cap_holds_under_pygbag_where_a_wait_is_one_animation_frame(monkeypatch):
     system = SimpleNamespace(platform="emscripten", modules=["pygbag"])
-    monkeypatch.setattr("evenframe._base.clock.sys", system)
+    monkeypatch.setattr("evenframe._time.clock.sys", system)
     monkeypatch.setattr("evenframe._loop.drivers.sys", system)
     browser, clock, times = FakeClock(refresh_rate=60), SystemClock(), []
     clock.now_ns = browser.now_ns

@@ -20,6 +20,7 @@ def test_slow_motion_keeps_ten_frames_a_second_and_its_speed(mode, rate, speed):
     assert gaps == pytest.approx([1e9 / (rate * speed)] * 3, abs=2)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("mode", ["frameskip", "locked"])
 @pytest.mark.parametrize(("rate", "work"), [(1000, 0.0007), (2000, 0.0003), (240, 0.0039)])
 def test_an_endless_job_does_not_lower_a_high_rate(mode, rate, work):

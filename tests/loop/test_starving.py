@@ -58,6 +58,7 @@ def catch_in_a_host(loop, update):
                 update(tick)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("drive", [catch_in_each_frame, catch_around_the_run, catch_in_a_host])
 @pytest.mark.parametrize("failure", FAILURES)
 def test_ticks_and_both_budgets_go_on(failure, drive):

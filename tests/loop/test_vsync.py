@@ -58,6 +58,7 @@ class Game:
         return Counter(round((b - a) * hz / 1e9) for a, b in pairwise(self.shown))
 
 
+@pytest.mark.slow
 @both_ways
 def test_busy_jobs_on_a_fractional_display_miss_nothing_and_do_not_drift(flips):
     game = Game(59.94, flips).play(6000)
@@ -68,6 +69,7 @@ def test_busy_jobs_on_a_fractional_display_miss_nothing_and_do_not_drift(flips):
     assert game.loop.stats().refresh_rate == pytest.approx(59.94, abs=0.001)
 
 
+@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize("hz", [50, 75, 120, 144])
 @pytest.mark.parametrize("cap", [60, "the display's", None])
@@ -95,6 +97,7 @@ def test_a_game_that_blocks_in_its_own_code_is_not_overloaded(flips, hz):
     assert (game.loop.stats().load, game.loop.pressure) == (pytest.approx(0.5, abs=0.01), 0)
 
 
+@pytest.mark.slow
 def test_a_flip_that_starts_out_of_step_with_the_display_is_found():
     game = Game(60, "by itself", jitter=100_000)
     game.spend(7 * MS)
@@ -102,6 +105,7 @@ def test_a_flip_that_starts_out_of_step_with_the_display_is_found():
     assert game.slack_used > 0.8
 
 
+@pytest.mark.slow(but_the_first=True)
 @both_ways
 @pytest.mark.parametrize("busy", [False, True])
 def test_a_slow_display_sets_the_rate_until_it_stops_blocking(flips, busy):
@@ -115,6 +119,7 @@ def test_a_slow_display_sets_the_rate_until_it_stops_blocking(flips, busy):
     assert game.loop.stats().refresh_rate == pytest.approx(50)
 
 
+@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize(("old", "new"), [(60, 144), (144, 60), (60, 120), (120, 60), (60, 50)])
 def test_a_new_refresh_rate_is_found_even_behind_busy_jobs(flips, old, new):
@@ -125,6 +130,7 @@ def test_a_new_refresh_rate_is_found_even_behind_busy_jobs(flips, old, new):
     assert game.slack_used > 0.7
 
 
+@pytest.mark.slow
 @both_ways
 def test_the_cap_switches_on_a_display_without_a_jump(flips):
     game = Game(60, flips).play(100)
@@ -150,6 +156,7 @@ def test_jobs_get_the_slack_beside_presenting_that_is_slow():
     assert game.loop.stats().late_frames == 0
 
 
+@pytest.mark.slow
 def test_the_margin_grows_until_slow_presenting_makes_its_refresh():
     game = Game(60, cost=3 * MS).play(60)
     assert game.refreshes()[2] == game.loop.stats().late_frames <= 3
@@ -158,6 +165,7 @@ def test_the_margin_grows_until_slow_presenting_makes_its_refresh():
     assert game.slack_used > 0.8
 
 
+@pytest.mark.slow
 @both_ways
 def test_jobs_get_their_time_back_after_a_spell_of_overload(flips):
     game = Game(60, flips).play(100)
@@ -168,12 +176,14 @@ def test_jobs_get_their_time_back_after_a_spell_of_overload(flips):
     assert game.slack_used > 0.75
 
 
+@pytest.mark.slow
 @both_ways
 def test_a_jittery_display_gives_one_tick_in_each_frame(flips):
     game = Game(60, flips, jitter=400_000).play(300).play(600)
     assert (set(game.ticks), game.refreshes()) == ({1}, {1: 600})
 
 
+@pytest.mark.slow
 @both_ways
 def test_one_hitch_is_one_late_frame_and_costs_jobs_little(flips):
     game = Game(60, flips).play(150)
@@ -185,6 +195,7 @@ def test_one_hitch_is_one_late_frame_and_costs_jobs_little(flips):
     assert game.loop.stats().late_frames == 1
 
 
+@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize(("mode", "rate"), [("frameskip", 30), ("frameskip", 60), ("locked", 30)])
 def test_modes_that_wait_for_a_tick_keep_to_whole_refreshes(flips, mode, rate):
@@ -205,6 +216,7 @@ def test_frames_with_and_without_a_tick_are_not_taken_for_a_display(tick_rate, t
     assert loop.stats().late_frames == 0
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("work_ms", [4, 11.7])
 @pytest.mark.parametrize("first_ms", [9, 20, 34.8])
 def test_two_hitches_in_a_steady_game_are_not_taken_for_a_display(work_ms, first_ms):

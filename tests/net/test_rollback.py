@@ -52,6 +52,7 @@ def test_a_deep_copy_of_a_world_that_holds_a_timer_and_the_dice_rolls_back(match
     assert game[0].world["rng"] is game[0].loop._sim.random
 
 
+@pytest.mark.slow
 def test_three_peers_on_a_bad_link_agree_at_nearly_full_speed(match, bad_link):
     game = match(3, **bad_link)
     pushed = game.run(1150, busy=0.2)
@@ -63,6 +64,7 @@ def test_three_peers_on_a_bad_link_agree_at_nearly_full_speed(match, bad_link):
         assert (peer.loop.dropped_ticks, peer.session.stats().bad_datagrams) == (0, 0)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("players", [2, 8])
 @pytest.mark.parametrize(("window", "input_delay"), [(0, 0), (0, 6), (1, 0), (8, 2)])
 def test_every_input_reaches_one_tick_everywhere(match, bad_link, players, window, input_delay):
@@ -134,6 +136,7 @@ def test_a_cancelled_task_comes_back_with_its_phase_and_a_new_timer_goes(match):
     assert (task.done, task.phase, calls) == (False, 4, [1, 6, 11, 16, 21])
 
 
+@pytest.mark.slow
 def test_tasks_timers_jobs_and_crowds_stay_in_step_through_rollbacks(match, bad_link):
     from evenframe.crowd import Crowd
 
@@ -206,6 +209,7 @@ def test_an_input_changed_after_its_push_or_by_a_tick_is_the_same_on_every_run(m
     assert seen == [(Key.LEFT, [(1, 2)])] * 3  # the guess, the repair, and the peer
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("where", ["body", "task", "save", "load"])
 def test_a_resimulation_goes_on_after_an_exception(match, where):
     game, armed = match(input_delay=1), []
@@ -295,6 +299,7 @@ def test_an_effect_that_halts_the_game_lets_no_further_tick_begin(match, halt):
     assert [loop.tick_count] == halted
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("spoil", "part"),
     [

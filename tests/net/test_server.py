@@ -100,6 +100,7 @@ def test_a_silent_client_has_departed_until_it_speaks_or_starts_again():
     assert (pair.ticks[-1].departed, pair.received()[-1][1]) == ((2,), "back")
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("who", ["host", "guest"])
 def test_after_a_long_pause_on_either_side_inputs_are_on_time_again(who):
     pair = Pair()

@@ -165,6 +165,7 @@ def test_waiting_for_a_peer_is_neither_dropped_nor_repaid(match):
 # Keeping step
 
 
+@pytest.mark.slow
 def test_a_good_link_runs_at_exactly_full_speed_with_one_datagram_a_tick(match):
     game = match(delay=(2, 2))
     game.run(120)
@@ -174,6 +175,7 @@ def test_a_good_link_runs_at_exactly_full_speed_with_one_datagram_a_tick(match):
     assert game[0].session.stats().pace == 1
 
 
+@pytest.mark.slow
 def test_a_high_frame_rate_sends_no_flood(match):
     game = match()
     for peer in game.peers:
@@ -183,6 +185,7 @@ def test_a_high_frame_rate_sends_no_flood(match):
     assert game.sent <= 2 * 125
 
 
+@pytest.mark.slow
 def test_clocks_one_percent_apart_stay_within_two_ticks(match, bad_link):
     game = match(**bad_link)
     game[1].seconds = Fraction(101, 6000)
@@ -192,6 +195,7 @@ def test_clocks_one_percent_apart_stay_within_two_ticks(match, bad_link):
         assert abs(game[0].loop.tick_count - game[1].loop.tick_count) <= 2
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("mode", ["interpolated", "frameskip", "locked", "unpaced"])
 def test_a_loop_that_paces_itself_plays_in_every_fixed_mode(mode):
     loops = [Loop(mode=mode, clock=FakeClock()) for _ in range(2)]
@@ -213,6 +217,7 @@ def test_a_loop_that_paces_itself_plays_in_every_fixed_mode(mode):
     assert [(s.state, s.confirmed_tick) for s in sessions] == [("left", 30)] * 2
 
 
+@pytest.mark.slow
 def test_a_pause_holds_everybody_and_is_no_silence(match):
     game = match()
     game.run(20, busy=0.3)
@@ -226,6 +231,7 @@ def test_a_pause_holds_everybody_and_is_no_silence(match):
     assert abs(game[0].loop.tick_count - game[1].loop.tick_count) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("speeds", "ticks"), [((2, 2), 200), ((2, 1), 104), ((1, 0.5), 52)])
 def test_the_slowest_speed_wins(match, speeds, ticks):
     game = match()
@@ -236,6 +242,7 @@ def test_the_slowest_speed_wins(match, speeds, ticks):
     assert game.agreed() - before == ticks
 
 
+@pytest.mark.slow
 def test_a_burst_crosses_in_small_datagrams_whole_and_in_order(match, bad_link):
     game = match(3, **bad_link)
     burst = [*range(3000), bytes(65_533), random.Random(1).randbytes(60_000), "end"]
@@ -245,6 +252,7 @@ def test_a_burst_crosses_in_small_datagrams_whole_and_in_order(match, bad_link):
     assert 1024 < game.longest <= 1200
 
 
+@pytest.mark.slow
 def test_memory_is_flat(match, bad_link):
     def held(game):
         seen, found = {}, [peer.session for peer in game.peers]
@@ -296,6 +304,7 @@ def test_one_long_frame_makes_nobody_silent(match):
     assert game[0].session.silent == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [0, 8])
 def test_the_others_play_on_and_agree_on_a_dropped_players_last_inputs(match, bad_link, window):
     game = match(3, window=window, input_delay=4, timeout=0.5, **bad_link)
@@ -319,6 +328,7 @@ def test_the_others_play_on_and_agree_on_a_dropped_players_last_inputs(match, ba
     assert "has been dropped" in str(game.until_errors(30)[2])
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("seed", range(12))
 def test_survivors_agree_however_players_are_lost_one_during_anothers_drop(match, seed):
     game = match(4, delay=(1, 6), loss=0.3, doubles=0.1, timeout=0.4)
@@ -360,6 +370,7 @@ def test_all_who_leave_on_one_tick_end_with_it_confirmed(match, bad_link):
     assert ends == [(50, True, "left")] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 3])
 def test_the_others_get_all_of_a_leavers_input_and_play_on_without_a_stall(match, players):
     game = match(players, delay=(3, 3))

@@ -46,6 +46,7 @@ def test_the_largest_datagram_fits():
     assert len(_wire.pack(datagram)) <= 1200
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
@@ -148,6 +149,7 @@ def test_fuzz_noise_on_the_link_is_all_counted_and_the_game_goes_on(match):
     assert (game[0].session.stats().bad_datagrams, game.agreed()) == (count, 98)
 
 
+@pytest.mark.slow
 def test_fuzz_nonsense_under_a_right_checksum_raises_only_the_sessions_own_errors(match):
     rng, dropped = random.Random(3), 0
     for _ in range(60):

@@ -40,6 +40,7 @@ def over_optimum(rows, method):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "stride"), [(SHARED, 1), (GENERATED, 8)], ids=["shared", "own"])
 def test_balanced_peaks_are_near_the_proven_optimum(path, stride):
     ratios = over_optimum(instances(path)[::stride], "balanced")
@@ -75,6 +76,7 @@ def test_among_plans_of_the_lowest_peak_the_flattest_is_chosen():
     assert (plan(tasks).peak, plan(tasks).variance) == best
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("seed", range(8))
 def test_the_figures_are_those_of_the_phases(method, seed):
@@ -99,6 +101,7 @@ def test_coprime_periods_have_exact_figures_however_long_their_cycle():
     assert result.variance == pytest.approx(sum((p - 1) / p**2 for p in primes))
 
 
+@pytest.mark.slow
 def test_all_periods_from_2_to_400_take_little_memory():
     tasks = [(period, 1) for period in range(2, 401)]
     tracemalloc.start()
@@ -113,6 +116,7 @@ def test_all_periods_from_2_to_400_take_little_memory():
     assert result.variance < plan(tasks, "wright").variance
 
 
+@pytest.mark.slow
 def test_many_tasks_of_many_periods_stay_near_their_mean():
     dice = random.Random(1)
     result = plan([(dice.randint(2, 60), dice.randint(1, 99)) for _ in range(10_000)])
@@ -128,6 +132,7 @@ def test_periods_up_to_1e15_never_meet_where_they_need_not():
     assert (rare.peak, rare.minimum, rare.exact) == (3, 0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("period", [4099, 10_000])
 def test_a_long_period_with_many_tasks_is_flat(period):
     result = plan([(period, 1)] * (2 * period))
@@ -140,6 +145,7 @@ def test_a_float_period_means_the_fraction_that_was_written():
     assert result.loads() == loads_by_the_rule([(Fraction(32, 5), 1)] * 60, result.phases)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("method", METHODS)
 def test_a_period_with_many_digits_keeps_to_the_rule(method):
     tasks = [(Fraction(repr(math.pi)), 1)] * 3 + [(Fraction(10**15 - 1, 7), 1)]
@@ -158,6 +164,7 @@ def test_the_unit_of_cost_does_not_matter(unit):
     assert plan([(p, cost * unit) for p, cost in tasks]).peak == pytest.approx(9 * unit, abs=0)
 
 
+@pytest.mark.slow
 def test_huge_and_measured_costs_do_not_overflow():
     assert plan([(2, 10**15)] * 20_000).peak == 10**19
     dice = random.Random(2)
@@ -225,6 +232,7 @@ def test_what_is_not_a_list_of_pairs_is_refused_with_an_example(bad):
         plan(bad)
 
 
+@pytest.mark.slow
 def test_endless_tasks_are_refused():
     with pytest.raises(ValueError, match="a million"):
         plan(itertools.repeat((2, 1)))

@@ -36,6 +36,7 @@ PINNED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_plans_are_the_same_everywhere_until_the_version_changes(name):
     phases = finish(planning(CASES[name]))
@@ -72,6 +73,7 @@ def test_no_step_reads_more_than_a_few_hundred_tasks():
     assert max(after - before for before, after in pairwise(reads)) <= 256
 
 
+@pytest.mark.slow
 def test_the_steps_fall_at_the_same_points_every_time():
     first, second = (sum(1 for _ in planning(CASES["batched"])) for _ in range(2))
     assert first == second > 3000 / 128

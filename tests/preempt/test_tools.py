@@ -116,5 +116,5 @@ def test_pdb_steps_through_a_job():
 
 @pytest.mark.slow
 def test_nothing_of_it_is_loaded_until_it_is_used():
-    ended = run("import sys, evenframe; print('evenframe._preempt' in sys.modules)")
+    ended = run("import sys, evenframe; print('evenframe._jobs.preempt' in sys.modules)")
     assert ended.stdout == "False\n"

@@ -112,6 +112,7 @@ LATE = ["low latency", "vsync low latency"]
 FREE = ["hosted", "hosted vsync", "hosted vsync own flip", "uncapped", "uncapped 30 Hz"]
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("jobs", [True, False])
 @pytest.mark.parametrize("noise", [0, 0.2])
 @pytest.mark.parametrize("setting", [*PACED, *DISPLAYS, *FREE, "paused", "paused vsync"])
@@ -184,6 +185,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("setting", "culprit"),
     [
@@ -359,6 +361,7 @@ def test_a_parallel_group_is_blamed_as_one():
         assert named(game.run()) == [("group", "boids")]
 
 
+@pytest.mark.slow
 def test_a_culprit_is_found_among_thousands_of_names():
     game = Game("capped", jobs=False)
 
@@ -374,6 +377,7 @@ def test_a_culprit_is_found_among_thousands_of_names():
     assert sum(hitch.breakdown.values()) == pytest.approx(hitch.seconds, abs=1e-9)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("setting", ["capped", "vsync", "vsync own flip"])
 def test_hitches_are_the_frames_that_the_loop_counts_as_late(setting):
     game = Game(setting, noise=0.3)
@@ -406,6 +410,7 @@ def test_a_clock_that_jumps_back_is_no_hitch_and_later_ones_are_named():
     assert (hitch.culprit, hitch.breakdown["drawing"]) == ("aim", 0.004)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", ["capped", "30 Hz", "vsync", "vsync 30 Hz", "hosted"])
 def test_a_replay_is_smooth_until_a_fault_and_no_late_frame_is_hidden(tmp_path, setting):
     pytest.importorskip("msgspec")

@@ -55,18 +55,19 @@ def test_one_line_draws_the_graph_and_the_costliest_work(written):
     ]  # fmt: skip
     colours = (_overlay._FLOOR, _overlay._IDLE, _overlay._DRAWING, _overlay._TICKS)
     assert [bar(surface, 1).count(colour) for colour in colours] == [32, 20, 4, 8]
-    assert len(loop._sim.seams.observers) == 1
+    assert len(loop._sim.hooks.observers) == 1
 
 
 def test_it_shows_the_running_profiler_and_marks_its_hitch(written):
     loop, surface = make()
     with Profiler(loop):
         play(loop, surface, 40, slow=20)
-    assert loop._sim.seams.observers == ()
+    assert loop._sim.hooks.observers == ()
     assert [age for age in range(1, 141) if bar(surface, age)[0] == _overlay._LATE] == [20]
     assert written[-1] == ("hitch: drawing", "55 ms, 0 s ago")
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     "name", ["\0", "\ud800", "길찾기 😀", "\u0301", "a\nb", "x" * 100_000], ids=range(6)
 )
@@ -108,4 +109,4 @@ def test_bad_arguments_start_no_profiler(position):
         draw_overlay(loop, None)
     with pytest.raises(TypeError, match="loop must be"):
         draw_overlay(surface, loop)
-    assert loop._sim.seams.observers == ()
+    assert loop._sim.hooks.observers == ()

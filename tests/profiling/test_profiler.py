@@ -37,6 +37,7 @@ def test_the_public_names():
     assert evenframe.profiling.__all__ == ["Cost", "Hitch", "Profiler", "draw_overlay"]
 
 
+@pytest.mark.slow
 def test_profiling_needs_neither_pygame_nor_rich():
     code = "import sys, evenframe.profiling; assert not {'pygame', 'rich'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -211,13 +212,14 @@ def test_everything_is_restored_also_after_an_error():
             profiler.start()
         raise KeyboardInterrupt
     profiler.stop()
-    assert (gc.callbacks, loop._sim.seams.observers) == (callbacks, ())
+    assert (gc.callbacks, loop._sim.hooks.observers) == (callbacks, ())
     play(loop, 3)
     with profiler:
         play(loop, 2)
     assert profiler.frame_count == 2
 
 
+@pytest.mark.slow
 def test_a_loop_dropped_with_its_profiler_running_is_freed_and_leaves_no_callback():
     gc.collect()
     callbacks = list(gc.callbacks)
@@ -251,6 +253,7 @@ def test_it_keeps_no_task_job_or_input_alive():
         assert (len(alive), len(profiler.hitches)) == (0, 1)
 
 
+@pytest.mark.slow
 def test_endless_new_names_and_hitches_stay_bounded_and_still_add_up(monkeypatch):
     monkeypatch.setattr(_costs, "MOST_NAMES", 100)
     monkeypatch.setattr(_history, "MOST_WEIGHT", 500)
@@ -311,6 +314,7 @@ def test_notes_stay_bounded_when_nobody_asks():
     assert _backlog.MOST_NOTES - 2 <= max(sizes) <= _backlog.MOST_NOTES
 
 
+@pytest.mark.slow
 def test_the_figures_do_not_depend_on_when_they_are_asked_for(tmp_path):
     def figures(ask):
         loop, profiler = make()

@@ -8,7 +8,7 @@ import hashlib
 from pathlib import Path
 
 HERE = Path(__file__).parent
-LIST_HASH = "51fa746dd403f8b8ee52dce45af64a945172f27456e842e772d5467a593408f8"
+LIST_HASH = "8a39234495179d417d64a110a026096f32f3c3bf2446a22513bdfd4f08001b0b"
 
 
 def sha256(path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from evenframe import replay
-from evenframe.cli import main
+from evenframe._tools.cli import main
 
 FROZEN = Path(__file__).parent / "release_1"
 OUTCOMES = json.loads((FROZEN / "outcomes.json").read_text(encoding="ascii"))

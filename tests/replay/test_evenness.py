@@ -28,6 +28,7 @@ def game(loop, cost):
     return done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cost", "late"), [(0.00005, False), (0.0001, False), (0.0003, True)])
 def test_busy_jobs_make_a_replay_late_only_on_a_slower_machine(tmp_path, cost, late):
     loop = Loop(30, clock=FakeClock())

@@ -50,6 +50,7 @@ def test_a_file_written_from_the_documentation_plays(new, path):
     assert (game.loop.tick.dt, game.loop.tick_rate) == (5e-6, 30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("padding", [0, 5000])
 def test_a_file_cut_anywhere_holds_its_whole_blocks(live, path, padding):
     data, held = path.read_bytes(), set()
@@ -72,6 +73,7 @@ def test_a_file_that_is_cut_short_plays_with_a_warning(new, live, path):
         assert play(new(), path).seen == live.seen[:9]
 
 
+@pytest.mark.slow
 def test_a_changed_bit_is_an_error_wherever_it_is(live, path):
     data = path.read_bytes()
     for at in [*range(40), *range(40, len(data) - 1, 7)]:
@@ -81,6 +83,7 @@ def test_a_changed_bit_is_an_error_wherever_it_is(live, path):
         assert at < len(OPENING) or 0 <= at - int(str(caught.value).split()[-5][:-1]) < 1000
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
@@ -129,6 +132,7 @@ def test_a_block_of_nonsense_with_a_right_checksum_is_an_error(path, block):
         replay.info(path)
 
 
+@pytest.mark.slow
 def test_a_zip_bomb_or_a_false_length_is_refused_in_little_memory(path):
     head = struct.pack("<II", 2**32 - 1, 0)
     for data in (file_of(bytes(30_000_000)), OPENING + head + struct.pack("<I", zlib.crc32(head))):
@@ -148,6 +152,7 @@ def test_an_input_whose_class_is_gone_is_named_with_its_tick(new, path):
         play(new(), path, state=False)
 
 
+@pytest.mark.slow
 def test_mutated_blocks_with_right_checksums_play_or_give_a_clear_error(new, path):
     def run(how, **options):
         game = new(mode="unpaced")
@@ -177,7 +182,7 @@ def test_mutated_blocks_with_right_checksums_play_or_give_a_clear_error(new, pat
 
 def command(capsys, *args):
     pytest.importorskip("typer")
-    from evenframe.cli import main
+    from evenframe._tools.cli import main
 
     with pytest.raises(SystemExit) as ended:
         main(["replay", "info", *map(str, args)])

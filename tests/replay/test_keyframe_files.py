@@ -12,8 +12,8 @@ pytest.importorskip("msgspec")
 from msgspec.msgpack import decode, encode
 
 from evenframe import Loop, replay
-from evenframe._codec.graph import file as save_file
 from evenframe.replay._blocks import Reader, Writer
+from evenframe.saving import _file as save_file
 from evenframe.testing import FakeClock
 
 MARK, KEYFRAME = 7, 8

@@ -138,6 +138,7 @@ def test_skipping_shows_a_frame_each_tenth_of_a_second_and_stays_on_a_paused_end
     assert game.state() == live.state()
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("paused", [False, True])
 @pytest.mark.parametrize("mode", MODES)
 def test_skipping_does_not_wait_and_then_goes_on_at_the_usual_speed(new, path, mode, paused):
@@ -183,7 +184,7 @@ def test_an_empty_loop_takes_the_recordings_tick_rate_and_another_is_refused(new
     game.loop.schedule.every(print, seconds=1)
     with pytest.raises(RecordingError, match="tick rate is 60"):
         played(game, path)
-    assert (game.loop.tick_rate, game.loop._sim.seams.decisions) == (20, None)
+    assert (game.loop.tick_rate, game.loop._sim.hooks.decisions) == (20, None)
 
 
 def test_a_loop_that_has_ticked_cannot_play_from_the_start(live, path):
@@ -258,6 +259,7 @@ def test_detail_that_was_shed_under_pressure_is_shed_again_on_a_fast_machine(new
     assert run(replay.play, 0) == slow
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("fps", [10, 60, 500])
 def test_a_run_that_its_last_tick_stops_returns_with_all_of_the_jobs_work(new, live, path, fps):
     again = new(max_fps=fps)

@@ -131,7 +131,7 @@ class Village:
             loop.tick_rate = 59.94
         for tick in frame.ticks():
             self.update(tick)
-            if tick.number == 110 and not loop._sim.seams.replaying:
+            if tick.number == 110 and not loop._sim.hooks.replaying:
                 loop.stop()
 
 
@@ -175,6 +175,7 @@ def assert_same(live, again):
     assert again.snapshot() == live.snapshot()  # with the work of the last frame
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("drive", [plain, hosted, asynchronous])
 @pytest.mark.parametrize("mode", MODES)
 def test_every_mode_and_driver_replays_on_a_faster_machine(tmp_path, mode, drive):
@@ -183,6 +184,7 @@ def test_every_mode_and_driver_replays_on_a_faster_machine(tmp_path, mode, drive
     assert_same(live, run(replay.play, tmp_path / "a", drive, slowness=0.1, mode=mode))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recorded", ["interpolated", "variable"])
 def test_a_recording_plays_in_any_mode_and_at_any_frame_rate(tmp_path, recorded):
     live = run(replay.record, tmp_path / "a", mode=recorded)
@@ -190,17 +192,20 @@ def test_a_recording_plays_in_any_mode_and_at_any_frame_rate(tmp_path, recorded)
         assert_same(live, run(replay.play, tmp_path / "a", slowness=2, **settings))
 
 
+@pytest.mark.slow
 def test_the_village_does_depend_on_the_machine_when_it_is_not_played(tmp_path):
     fast = run(replay.record, tmp_path / "a", slowness=0.5, seed=1)
     slow = run(replay.record, tmp_path / "b", seed=1)
     assert fast.history[3]["counts"] != slow.history[3]["counts"]
 
 
+@pytest.mark.slow
 def test_fast_forwarding_gives_the_same_game(tmp_path):
     live = run(replay.record, tmp_path / "a")
     assert_same(live, run(replay.play, tmp_path / "a", options={"skip_to": 100}))
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.filterwarnings("ignore:.*phase planner")
 @pytest.mark.parametrize("mode", MODES)
 def test_the_recording_of_version_1_still_plays(mode):
@@ -221,6 +226,7 @@ def test_the_recording_of_version_1_holds_every_kind_of_decision():
         assert any(getattr(event, field, None) for event in events), field
 
 
+@pytest.mark.slow
 def test_it_plays_in_another_process_with_another_hash_seed():
     env = {**os.environ, "PYTHONHASHSEED": "123"}
     assert subprocess.check_output([sys.executable, __file__], env=env).split() == [b"110"]

@@ -70,6 +70,7 @@ def test_malformed_ones_are_refused(rest):
         values.Decoder().decode(msgspec.msgpack.encode([15, *rest]))
 
 
+@pytest.mark.slow
 def test_reading_one_does_not_import_pygame():
     data = values.encode(pygame.Rect(1, 2, 3, 4))
     assert msgspec.msgpack.decode(data) == [15, "Rect", 1, 2, 3, 4]

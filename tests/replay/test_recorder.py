@@ -134,6 +134,7 @@ with replay.record(loop, sys.argv[1], flush_every=0):
 """
 
 
+@pytest.mark.slow
 def test_with_no_delay_a_process_that_dies_in_a_tick_leaves_that_ticks_inputs(new, path):
     assert subprocess.run([sys.executable, "-c", KILLED, path]).returncode == 3
     game = new()
@@ -226,6 +227,7 @@ def test_a_tick_in_which_nothing_happens_takes_under_two_bytes(new, path):
     assert recording.size - start < 1200
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_length_in_either_direction(path, tmp_path):
     def peak(how, file, ticks):
         loop = Loop(mode="unpaced")

@@ -79,6 +79,7 @@ class Game:
             self.scene(name, ticks)
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("fps", [15, 240])
 @pytest.mark.parametrize("drive", DRIVERS)
 def test_each_run_ends_where_it_did_and_its_set_up_and_jobs_repeat(tmp_path, drive, fps):

@@ -76,6 +76,7 @@ def test_a_seek_forward_goes_through_each_set_up_and_runs_few_ticks(path):
     assert game.state() == states[90]
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("breaks", [False, True])
 @pytest.mark.parametrize("goal", [20, 29, 31, 90])
 def test_after_the_last_scene_a_seek_goes_back_and_its_set_up_is_not_doubled(path, goal, breaks):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from evenframe._resume import Frozen, Kept, abandon, freeze, resumable, thaw
+from evenframe.saving.resume import Frozen, Kept, abandon, freeze, resumable, thaw
 
 MOST_WAITS = 60
 SOURCES = [
@@ -202,6 +202,7 @@ def check(seed):
 pytestmark = pytest.mark.filterwarnings("ignore::SyntaxWarning")
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("seed", [*range(6), 1174])
 def test_a_random_function_behaves_as_the_plain_one(seed):
     check(seed)

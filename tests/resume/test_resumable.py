@@ -14,7 +14,7 @@ import weakref
 
 import pytest
 
-from evenframe._resume import (
+from evenframe.saving.resume import (
     CannotResume,
     Kept,
     NotResumable,
@@ -351,8 +351,8 @@ def test_a_damaged_state_is_refused(change):
 @pytest.mark.slow
 def test_it_works_in_a_command_and_importing_it_loads_no_compiler():
     text = (
-        "import sys\nfrom evenframe._resume import *\n"
-        "assert 'evenframe._resume.build' not in sys.modules\n"
+        "import sys\nfrom evenframe.saving.resume import *\n"
+        "assert 'evenframe.saving.resume.build' not in sys.modules\n"
         "@resumable\ndef f():\n yield 1\n yield 2\ng = f()\nnext(g)\nprint(*thaw(freeze(g)))"
     )
     assert subprocess.check_output([sys.executable, "-c", text, "x"], text=True) == "2\n"

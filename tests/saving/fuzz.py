@@ -16,9 +16,9 @@ from fractions import Fraction
 import numpy as np
 import random_game
 
-from evenframe._codec.graph import file
 from evenframe._loop.port import Port
 from evenframe.saving import SaveError
+from evenframe.saving import _file as file
 from evenframe.saving._games import Capture, load_bytes
 
 MOST_MEMORY, MOST_SECONDS = 2**31, 20

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from evenframe import Loop, Needs, saving
-from evenframe._codec.graph.batch import Context, Use
-from evenframe._codec.graph.catalog import Catalog
-from evenframe._codec.graph.records import OWN, Record
+from evenframe.saving.graph.batch import Context, Use
+from evenframe.saving.kinds.catalog import Catalog
+from evenframe.saving.kinds.records import OWN, Record
 
 FORMAT = Path(__file__).parents[2] / "docs" / "save-format.md"
 
@@ -17,13 +17,13 @@ FORMAT = Path(__file__).parents[2] / "docs" / "save-format.md"
 TABLES = {
     "_sim": (
         "tasks jobs schedule budget inputs rate seed random tick",
-        "seams failures stage newest",
+        "hooks failures stage newest",
     ),
-    "_sim.seams": ("pressure", "in_loop observers decisions source journal running"),
+    "_sim.hooks": ("pressure", "in_loop observers decisions source journal running"),
     "_sim.inputs": ("_values", "_copy _encode _lock _refused"),
     "_sim.tasks": (
         "number time serial rate skew",
-        "unit seams is_paused held_up ticking periodic paused pending pending_groups agenda loads "
+        "unit hooks is_paused held_up ticking periodic paused pending pending_groups agenda loads "
         "links lags dispatch scripts lined_up _stages _labels ratio step",
     ),
     "_sim.tasks.links": (
@@ -32,12 +32,12 @@ TABLES = {
     ),
     "_sim.tasks.scripts": (
         "live",
-        "_clock _seams _failures _now_ns by_tick by_time times next_time alert _listening _woken "
+        "_clock _hooks _failures _now_ns by_tick by_time times next_time alert _listening _woken "
         "_frozen _due _cursor",
     ),
     "_sim.jobs": (
         "number next_serial live deal _timers _opened _finished _errors histories",
-        "seams failures now_ns unit is_paused empty fitting held woken driving_task threads "
+        "hooks failures now_ns unit is_paused empty fitting held woken driving_task threads "
         "worker_timeout _timed_groups _deadlines _postponed lined promised _replacing _unfilled",
     ),
     "_sim.jobs.fitting": ("max_wait passes", "overdue _calm_until _first_steps _parked _by_need"),
@@ -78,7 +78,7 @@ def test_each_field_of_a_record_is_saved_or_declared_unsaved(random_game):
         found = attributes_of(example)
         found |= {name for name in known if isinstance(getattr(kind.cls, name, None), property)}
         for path in holders:
-            found |= {f"{path}.{name}" for name in attributes_of(reach(example, path)) - {"_seams"}}
+            found |= {f"{path}.{name}" for name in attributes_of(reach(example, path)) - {"_hooks"}}
         assert found - holders == known, kind.name
 
 

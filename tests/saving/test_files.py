@@ -14,9 +14,11 @@ import numpy as np
 import pytest
 
 from evenframe import Loop, saving
-from evenframe._codec.graph import arrays, callables, containers, file, guards
-from evenframe._codec.graph.batch import Batch
 from evenframe.saving import SaveError
+from evenframe.saving import _file as file
+from evenframe.saving.graph import guards
+from evenframe.saving.graph.batch import Batch
+from evenframe.saving.kinds import arrays, callables, containers
 from evenframe.testing import FakeClock
 
 
@@ -96,7 +98,7 @@ def test_a_full_disk_leaves_the_earlier_save(path, monkeypatch):
 OUTSIDE = [
     ("os", "system"), ("builtins", "eval"), ("builtins", "type"), ("subprocess", "Popen"),
     ("antigravity", "fly"), ("numpy", "ndarray"), ("evenframe", "Loop"), ("math", "factorial"),
-    ("evenframe._base.files", "write_whole"), ("pytest", "main"), (__name__, "system"),
+    ("evenframe._files", "write_whole"), ("pytest", "main"), (__name__, "system"),
     (__name__, "Path"), (__name__, "os.system"), (__name__, "subprocess.Popen"),
     (__name__, "Thing.run"), (__name__, "Thing.tool"), (__name__, "Tool"),
     (__name__, "harmless.__globals__"), (__name__, "Thing.__class__"), (__name__, "partial"),

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from evenframe import Loop, Schedule, script
-from evenframe._base.journal import Journal
-from evenframe._resume import resumable
+from evenframe._state.journal import Journal
+from evenframe.saving.resume import resumable
 from evenframe.testing import FakeClock
 
 SECONDS = [Fraction(1, 100), Fraction(11, 100), Fraction(1, 4), Fraction(1, 3), Fraction(7, 10)]
@@ -148,6 +148,7 @@ class Game:
         return self.log
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_scripts_and_countdowns_keep_exact_time_and_order_and_replay(seed, tmp_path):
     replay = pytest.importorskip("evenframe.replay")
@@ -226,7 +227,7 @@ def test_scripts_that_keep_rolling_back_end_as_those_that_never_did(seed):
         straight.schedule.tick()
 
     rolled, dice, sizes = Brawl(seed), random.Random(seed), {}
-    journal = rolled.schedule._seams.journal = Journal()
+    journal = rolled.schedule._hooks.journal = Journal()
     while (number := rolled.schedule.tick_count) < 60:
         sizes[number], guessing = len(rolled.log), dice.random() < 0.25
         rolled.seed = "a wrong guess" if guessing else seed

@@ -358,6 +358,7 @@ def test_a_script_that_never_began_is_dropped_without_a_warning(recwarn):
     assert not recwarn.list
 
 
+@pytest.mark.slow
 def test_a_fork_whose_script_never_began_is_dropped_without_a_warning(recwarn):
     saving = pytest.importorskip("evenframe.saving")
 

@@ -3,9 +3,9 @@
 import pytest
 
 from evenframe import Budget, Loop, Schedule, script
-from evenframe._base.journal import Journal
-from evenframe._resume import resumable
+from evenframe._state.journal import Journal
 from evenframe.profiling import Profiler
+from evenframe.saving.resume import resumable
 from evenframe.testing import FakeClock
 
 
@@ -118,8 +118,8 @@ def test_the_profiler_names_a_slow_script():
 
 def undoable():
     schedule = Schedule(10)
-    schedule._seams.journal = Journal()
-    return schedule, schedule._seams.journal
+    schedule._hooks.journal = Journal()
+    return schedule, schedule._hooks.journal
 
 
 def test_a_rollback_brings_back_a_scripts_place_and_its_lists_and_runs_no_finally():

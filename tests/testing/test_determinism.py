@@ -65,6 +65,7 @@ def failure(game, **options):
     return desync.tick, desync.part, desync.run
 
 
+@pytest.mark.slow
 def test_a_sound_game_passes_every_run(monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "1")
     assert check(Sound, inputs=SHOTS, processes=1) == [
@@ -182,6 +183,7 @@ def halting(halt):
     return game
 
 
+@pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("game", [Bot, Retimed, Logged])
 def test_a_game_that_a_session_would_play_raises_no_false_alarm(game):
     assert check(game, inputs=SHOTS)[-1] == "under rollback of 8 ticks"
@@ -192,6 +194,7 @@ def test_a_frame_task_may_stop_or_pause_the_game(halt):
     assert check(halting(halt), inputs=SHOTS)[-1] == "under rollback of 8 ticks"
 
 
+@pytest.mark.slow
 def test_an_input_that_a_rollback_would_double_is_found():
     class Echoing(Sound):
         careful = False
@@ -212,6 +215,7 @@ class Unordered(Sound):
             self.score = sum(i * int(name) for i, name in enumerate(set(map(str, range(99)))))
 
 
+@pytest.mark.slow
 def test_the_order_of_a_set_of_strings_is_found_in_another_process():
     tick, part, run = failure(Unordered, processes=1)
     assert (tick, part) == (25, "score")
@@ -263,6 +267,7 @@ if {guard}:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("guard", "words"), [("__name__ == '__main__'", "in another process"), (True, "if __name__")]
 )
@@ -273,6 +278,7 @@ def test_a_script_is_checked_or_told_that_it_needs_a_guard(tmp_path, guard, word
     assert words in ended.stdout + ended.stderr
 
 
+@pytest.mark.slow
 def test_the_fake_clock_needs_no_extra():
     code = "import sys, evenframe.testing; sys.exit('msgspec' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

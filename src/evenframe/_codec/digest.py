@@ -18,8 +18,8 @@ from enum import Enum, Flag
 from fractions import Fraction
 from typing import Any
 
-from evenframe._base.extras import needs_extra
 from evenframe._codec import classes, pygame_input
+from evenframe._extras import needs_extra
 
 with needs_extra("replay"):
     import msgspec

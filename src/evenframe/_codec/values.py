@@ -11,8 +11,8 @@ import sys
 from enum import Enum, Flag, IntEnum
 from typing import Any
 
-from evenframe._base.extras import needs_extra
 from evenframe._codec import classes, pygame_input
+from evenframe._extras import needs_extra
 
 with needs_extra("replay"):
     import msgspec

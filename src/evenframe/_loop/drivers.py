@@ -6,10 +6,10 @@ import sys
 from collections.abc import Generator, Iterator
 from fractions import Fraction
 
-from evenframe._base.turns import current_task, give_turn
 from evenframe._loop.frame import Frame
 from evenframe._loop.neighbours import Neighbour
 from evenframe._loop.runner import Runner
+from evenframe._time.turns import current_task, give_turn
 
 _FRAME_OVER = "frame over"
 # A timer or a socket wakes its task in two turns of asyncio, and a third gets the loop behind it.

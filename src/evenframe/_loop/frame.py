@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Protocol
 
-from evenframe._base import checks
-from evenframe._base.exact import NS
+from evenframe import _checks as checks
 from evenframe._sim.tick import Tick
+from evenframe._time.exact import NS
 
 
 class _Runner(Protocol):

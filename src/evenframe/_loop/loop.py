@@ -9,23 +9,24 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from random import Random
 from typing import TYPE_CHECKING, Literal, Self
 
-from evenframe._base import checks, preempted
-from evenframe._base.clock import TimeSource, check_clock
-from evenframe._base.exact import GRAINS, NS, plain, times_up
-from evenframe._base.failures import ErrorHandler
-from evenframe._base.handles import Handle
-from evenframe._base.mistakes import Strict, check_callback, check_handler
-from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
-from evenframe._budget.loop_budget import LoopBudget
+from evenframe import _checks as checks
+from evenframe._jobs.loop_budget import LoopBudget
 from evenframe._loop import drivers
 from evenframe._loop.frame import Frame
 from evenframe._loop.runner import Runner
 from evenframe._loop.stats import Stats
-from evenframe._pacing.stepper import MODES
-from evenframe._schedule.schedule import Schedule
 from evenframe._sim.inputs import Inputs
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
+from evenframe._state import preempted
+from evenframe._state.failures import ErrorHandler
+from evenframe._state.handles import Handle
+from evenframe._state.mistakes import Strict, check_callback, check_handler
+from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION
+from evenframe._tasks.schedule import Schedule
+from evenframe._time.clock import TimeSource, check_clock
+from evenframe._time.exact import GRAINS, NS, plain, times_up
+from evenframe._time.stepper import MODES
 
 Mode = Literal["interpolated", "frameskip", "locked", "variable", "unpaced"]
 
@@ -115,12 +116,12 @@ class Loop(Handle, Strict):
         def __setattr__(self, name: str, value: object) -> None:
             if preempted.threads and hasattr(self, "_runner"):
                 preempted.refuse()
-            seams = self._sim.seams if name in _UNDONE else None
-            if seams is None or seams.journal is None or seams.running is not SIMULATION:
+            hooks = self._sim.hooks if name in _UNDONE else None
+            if hooks is None or hooks.journal is None or hooks.running is not SIMULATION:
                 return super().__setattr__(name, value)
             before = getattr(self, name)
             super().__setattr__(name, value)
-            return seams.journal.note(self._undo_setting, name, before, getattr(self, name))
+            return hooks.journal.note(self._undo_setting, name, before, getattr(self, name))
 
     def _undo_setting(self, name: str, before: object, value: object) -> None:
         """Take back what a tick set on a wrong guess, unless the player has changed it since."""
@@ -128,8 +129,8 @@ class Loop(Handle, Strict):
             object.__setattr__(self, name, before)
 
     def __deepcopy__(self, memo: object) -> Self:
-        seams = self._sim.seams
-        if seams.journal is None and (seams.source is None or seams.replaying):
+        hooks = self._sim.hooks
+        if hooks.journal is None and (hooks.source is None or hooks.replaying):
             warnings.warn(
                 "deepcopy() does not copy a Loop, so the copy shares it with the original, and its "
                 "timers still call the original: use evenframe.saving.fork(loop, world)",
@@ -232,8 +233,8 @@ class Loop(Handle, Strict):
     @paused.setter
     def paused(self, value: bool) -> None:
         value = checks.flag("paused", value)
-        seams = self._sim.seams
-        if not (seams.replaying and seams.running not in (SET_UP, OUTSIDE) and self.tick_count):
+        hooks = self._sim.hooks
+        if not (hooks.replaying and hooks.running not in (SET_UP, OUTSIDE) and self.tick_count):
             self._runner.pause(value)
 
     @property
@@ -254,10 +255,10 @@ class Loop(Handle, Strict):
     @tick_rate.setter
     def tick_rate(self, value: float) -> None:
         rate = checks.positive("tick_rate", value)
-        seams = self._sim.seams
-        if seams.journal is not None:
-            seams.check_change()
-        if rate != self._sim.rate and not (seams.replaying and seams.running is OUTSIDE):
+        hooks = self._sim.hooks
+        if hooks.journal is not None:
+            hooks.check_change()
+        if rate != self._sim.rate and not (hooks.replaying and hooks.running is OUTSIDE):
             self._sim.set_rate(rate)
             self._runner.follow_rate()
 
@@ -399,7 +400,7 @@ class Loop(Handle, Strict):
     @property
     def random(self) -> Random:
         """Random numbers for the simulation, which are recorded and rolled back with it."""
-        self._sim.seams.check_change()
+        self._sim.hooks.check_change()
         return self._sim.random
 
     @property
@@ -442,7 +443,7 @@ class Loop(Handle, Strict):
     @property
     def pressure(self) -> int:
         """0, or up to 4 under sustained overload. Ticks may act on it, and still replay."""
-        return self._sim.seams.pressure
+        return self._sim.hooks.pressure
 
     @property
     def stopped(self) -> bool:

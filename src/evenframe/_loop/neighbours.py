@@ -11,10 +11,10 @@ import threading
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 
-from evenframe._base.clock import TimeSource
-from evenframe._base.turns import give_turn
-from evenframe._budget.fair import TURN_NS
-from evenframe._budget.passes import Pass
+from evenframe._jobs.fair import TURN_NS
+from evenframe._jobs.passes import Pass
+from evenframe._time.clock import TimeSource
+from evenframe._time.turns import give_turn
 
 _LEAST_GAP_NS = 50_000  # a turn that is shorter costs more than it does
 _BREATH_NS = 900_000  # between chances for other tasks to run

@@ -9,17 +9,18 @@ from random import Random
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
-from evenframe._base import checks, preempted
-from evenframe._base.exact import GRAINS_PER_NS
-from evenframe._base.failures import Failures
-from evenframe._base.formats import format_1_playbacks
-from evenframe._base.journal import Journal
-from evenframe._base.running import OUTSIDE, SET_UP
-from evenframe._base.seams import Decisions, Observer, TickSource
-from evenframe._budget.replayed import Unrepeatable
+from evenframe import _checks as checks
+from evenframe._jobs.replayed import Unrepeatable
 from evenframe._loop.loop import Loop
 from evenframe._loop.runner import Listener
 from evenframe._sim.simulation import BEFORE, CLOSED
+from evenframe._state import preempted
+from evenframe._state.failures import Failures
+from evenframe._state.formats import format_1_playbacks
+from evenframe._state.hooks import Decisions, Observer, TickSource
+from evenframe._state.journal import Journal
+from evenframe._state.running import OUTSIDE, SET_UP
+from evenframe._time.exact import GRAINS_PER_NS
 
 __all__ = ["Listener", "Port", "Position", "Unrepeatable", "label"]
 
@@ -45,48 +46,48 @@ def label(subject: Any) -> tuple[str, str]:
 class Port:
     """Holds no state, so an add-on makes its own with `Port(loop)`."""
 
-    __slots__ = ("_runner", "_seams", "_sim", "loop")
+    __slots__ = ("_hooks", "_runner", "_sim", "loop")
 
     def __init__(self, loop: object, hint: str = "") -> None:
         if not isinstance(loop, Loop):
             raise TypeError(checks.complaint("loop", loop, "a Loop", hint))
         self.loop, self._runner, self._sim = loop, loop._runner, loop._sim
-        self._seams = self._sim.seams
+        self._hooks = self._sim.hooks
 
     # Plugging in
 
     @property
     def recording(self) -> bool:
         """Whether decisions are being written down."""
-        return self._seams.decisions is not None and not self._seams.replaying
+        return self._hooks.decisions is not None and not self._hooks.replaying
 
     @property
     def replaying(self) -> bool:
         """Whether a recording is playing."""
-        return self._seams.replaying
+        return self._hooks.replaying
 
     @property
     def networked(self) -> bool:
         """Whether ticks may be rolled back."""
-        return self._seams.journal is not None
+        return self._hooks.journal is not None
 
     @property
     def has_source(self) -> bool:
         """Whether somebody is asked before each tick."""
-        return self._seams.source is not None
+        return self._hooks.source is not None
 
     @property
     def unrecordable(self) -> str | None:
         """Why the tick source cannot be recorded, if it says so."""
-        return getattr(self._seams.source, "unrecordable", None)
+        return getattr(self._hooks.source, "unrecordable", None)
 
     def is_plugged(self, decisions: Decisions) -> bool:
         """Whether these are the loop's decisions."""
-        return self._seams.decisions is decisions
+        return self._hooks.decisions is decisions
 
     def set_decisions(self, decisions: Decisions | None, *, copy: _Filter | None = None) -> None:
         """Have each decision logged or read back, and each pushed input go through `copy`."""
-        self._seams.decisions, self._sim.inputs._copy = decisions, copy
+        self._hooks.decisions, self._sim.inputs._copy = decisions, copy
 
     def set_source(
         self, source: TickSource | None, *, undoable: bool = False, encode: _Filter | None = None
@@ -97,9 +98,9 @@ class Port:
         """
         if undoable:
             self._sim.tasks.scripts.check_resumable()
-        seams, self._sim.inputs._encode = self._seams, encode
+        hooks, self._sim.inputs._encode = self._hooks, encode
         self._sim.tasks.catch_up()  # or a rollback would undo what came before the journal
-        seams.source, seams.journal = source, (seams.journal or Journal()) if undoable else None
+        hooks.source, hooks.journal = source, (hooks.journal or Journal()) if undoable else None
         self._sim.forget_undone_ticks()
 
     def listen(self, listener: Listener, *, on: bool) -> None:
@@ -110,24 +111,24 @@ class Port:
     @property
     def observers(self) -> tuple[Observer, ...]:
         """Those who are told what everything cost."""
-        return self._seams.observers
+        return self._hooks.observers
 
     def observe(self, observer: Observer, *, on: bool) -> None:
         """Begin or cease to be one of them."""
-        others = tuple(other for other in self._seams.observers if other is not observer)
+        others = tuple(other for other in self._hooks.observers if other is not observer)
         observers = (*others, observer) if on else others
-        self._seams.observers = self._runner.frame_seams.observers = observers
+        self._hooks.observers = self._runner.frame_hooks.observers = observers
 
     @contextmanager
     def timed(self, what: str) -> Iterator[None]:
         """Let the profiler name the cost of an add-on's own work."""
         now_ns = self._runner.clock.now_ns
-        start_ns = now_ns() if self._seams.observers else None
+        start_ns = now_ns() if self._hooks.observers else None
         try:
             yield
         finally:
             if start_ns is not None:
-                self._seams.span("state", what, start_ns, now_ns())
+                self._hooks.span("state", what, start_ns, now_ns())
 
     # Ticks
 
@@ -157,8 +158,8 @@ class Port:
 
     def confirm(self, through: int) -> None:
         """Declare that the ticks up to one will never be rolled back."""
-        assert self._seams.journal is not None
-        self._seams.journal.forget(through)
+        assert self._hooks.journal is not None
+        self._hooks.journal.forget(through)
         for listener in self._runner.listeners:
             listener.ticks_final(through)
 
@@ -240,15 +241,15 @@ class Port:
     def reseed(self, seed: int, state: tuple[Any, ...] | None = None) -> None:
         """Start `loop.random` from a seed, and move it on to a state."""
         self._sim.reseed(seed, state)
-        if self._seams.decisions is not None:
-            self._seams.decisions.write("seed", seed)
+        if self._hooks.decisions is not None:
+            self._hooks.decisions.write("seed", seed)
 
     # Saved games. Their records are imported late, since most games that have a port never save.
 
     @property
     def is_simulating(self) -> bool:
         """Whether the caller is a tick's body, or a task, script or job of the simulation."""
-        runner, who = self._runner, self._seams.running
+        runner, who = self._runner, self._hooks.running
         on_frames = who in (OUTSIDE, SET_UP) and not preempted.is_running()
         return runner.taking or type(who) is str or (runner.busy and not on_frames)
 
@@ -263,7 +264,7 @@ class Port:
     def named_parts(self) -> dict[str, object]:
         """Return the loop and the parts of it that a world may hold, by their names in a file."""
         loop = self.loop
-        session = getattr(self._seams.source, "owner", None)
+        session = getattr(self._hooks.source, "owner", None)
         return ({} if session is None else {"session": session}) | {
             "loop": loop, "schedule": loop.schedule, "jobs": loop.jobs, "inputs": loop.inputs,
             "random": self._sim.random, "frame_schedule": loop.frame_schedule,
@@ -273,37 +274,37 @@ class Port:
     @property
     def identity(self) -> object:
         """What tells the simulation's tasks and jobs from all others."""
-        return self._seams
+        return self._hooks
 
     def refusing(self, reason: str) -> AbstractContextManager[None]:
         """Refuse every change to the simulation for a while."""
-        return self._seams.refusing(reason)
+        return self._hooks.refusing(reason)
 
     def know_records(self) -> None:
         """Make the records of tasks, jobs and the rest known, for a file to name."""
-        import evenframe._sim.saved  # noqa: F401
+        import evenframe.saving.records.simulation  # noqa: F401
 
     def saved_state(self) -> object:
         """Return the root of all that the simulation holds, for an object graph to take."""
-        from evenframe._sim import saved
+        from evenframe.saving.records import simulation as saved
 
         return saved.State(self._sim)
 
     def held(self) -> object:
         """Return no more than leads to the game's objects that the simulation refers to."""
-        from evenframe._sim import saved
+        from evenframe.saving.records import simulation as saved
 
         return saved.held(self._sim)
 
     def has_clean_up(self) -> bool:
         """Whether `put_state` may run some of the game's code, as it ends a job or a script."""
-        from evenframe._sim import saved
+        from evenframe.saving.records import simulation as saved
 
         return saved.has_clean_up(self._sim)
 
     def put_state(self, state: Any, *, loaded: bool = False) -> None:
         """Make such a root the simulation's. If one that was `loaded` raises, nothing changes."""
-        from evenframe._sim import saved
+        from evenframe.saving.records import simulation as saved
 
         before = self._sim.tasks.number
         (saved.put_loaded if loaded else saved.put)(state, self._sim)

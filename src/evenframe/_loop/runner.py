@@ -8,27 +8,27 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 
-from evenframe._base.clock import TimeSource
-from evenframe._base.exact import GRAINS_PER_NS, NS, Carry
-from evenframe._base.failures import Failures
-from evenframe._base.running import OUTSIDE
-from evenframe._base.seams import FrameReport, Go, Hold, Rewind, Seams, SpanKind
-from evenframe._budget.loop_budget import LoopBudget
-from evenframe._budget.passes import Pass
-from evenframe._budget.table import JobTable
+from evenframe._jobs.loop_budget import LoopBudget
+from evenframe._jobs.passes import Pass
+from evenframe._jobs.table import JobTable
 from evenframe._loop.frame import Frame
 from evenframe._loop.neighbours import Neighbour
 from evenframe._loop.stats import Meter
 from evenframe._loop.stretch import Stretch
-from evenframe._pacing.collector import Collector
-from evenframe._pacing.governor import Governor
-from evenframe._pacing.half_rate import HalfRate
-from evenframe._pacing.pacer import Pacer
-from evenframe._pacing.stepper import Stepper
-from evenframe._schedule.schedule import Schedule
-from evenframe._schedule.table import Table
 from evenframe._sim.simulation import BEFORE, BODY, CLOSED, Simulation
 from evenframe._sim.tick import Tick
+from evenframe._state.failures import Failures
+from evenframe._state.hooks import FrameReport, Go, Hold, Hooks, Rewind, SpanKind
+from evenframe._state.running import OUTSIDE
+from evenframe._tasks.schedule import Schedule
+from evenframe._tasks.table import Table
+from evenframe._time.clock import TimeSource
+from evenframe._time.collector import Collector
+from evenframe._time.exact import GRAINS_PER_NS, NS, Carry
+from evenframe._time.governor import Governor
+from evenframe._time.half_rate import HalfRate
+from evenframe._time.pacer import Pacer
+from evenframe._time.stepper import Stepper
 
 _PATIENCE = 120  # frames without `frame.ticks()`, after which it has surely been forgotten
 _LIVE = Go()
@@ -68,12 +68,12 @@ class Runner:
         self.collector = Collector(self.pacer.now_ns)
         self.meter, self._governor, self._half_rate = Meter(), Governor(), HalfRate()
         # What runs on frames is outside the simulation, and shares only the observers.
-        self.frame_seams = Seams(in_loop=True)
+        self.frame_hooks = Hooks(in_loop=True)
         self.failures = Failures(sim.failures.handler)
-        self.tasks = Table(Fraction(60), "frame", self.frame_seams, self.failures, clock.now_ns)
+        self.tasks = Table(Fraction(60), "frame", self.frame_hooks, self.failures, clock.now_ns)
         self.tasks.held_up = self._held_up
         self.schedule = Schedule._for_loop(self.tasks)
-        self.jobs = JobTable(self.frame_seams, self.failures, clock.now_ns, "frame")
+        self.jobs = JobTable(self.frame_hooks, self.failures, clock.now_ns, "frame")
         self.frame_budget = LoopBudget(self.jobs)
         self.listeners: tuple[Listener, ...] = ()
         self._misdrawn: int | None = None  # the latest frame in which `draw` raised
@@ -114,7 +114,7 @@ class Runner:
     def run_frame(self, start_ns: int, dt_ns: int, steady_ns: int) -> FrameSteps:
         """Make a frame, from top to bottom."""
         sim, stepper, pacer, tasks = self.sim, self.stepper, self.pacer, self.tasks
-        seams, failures, now_ns = sim.seams, self.failures, pacer.now_ns
+        hooks, failures, now_ns = sim.hooks, self.failures, pacer.now_ns
 
         # 1. Owe the game the time that has passed.
         if self.driver == "advance":
@@ -123,9 +123,9 @@ class Runner:
             steady_ns = pacer.take_out_pause(steady_ns, stepper.wait_ns() or 0)
         if self.stretch.active:
             steady_ns = self.stretch.owed_ns(steady_ns, self._waited_cap_ns)
-        stepper.scripted = seams.decisions is not None and seams.decisions.replaying
+        stepper.scripted = hooks.decisions is not None and hooks.decisions.replaying
         stepper.add(steady_ns, self._waited_cap_ns)
-        if seams.running is not OUTSIDE:
+        if hooks.running is not OUTSIDE:
             sim.end_set_up()
         if tasks.number == _PATIENCE and not self._ever_asked:
             self._warn_of_no_ticks()
@@ -187,7 +187,7 @@ class Runner:
                 pacer.aim_picture(start_ns, paused=stepper.paused)
             elif paced:
                 self.aim(start_ns)
-            slack_ns = pacer.slack_ns() if paced and seams.observers else None
+            slack_ns = pacer.slack_ns() if paced and hooks.observers else None
 
             # 6. Spend the slack on garbage and on jobs.
             if self.collects or not (sim.jobs.empty and self.jobs.empty):
@@ -197,7 +197,7 @@ class Runner:
             present_ns, blocked_ns = pacer.latest_ns, 0
             if paced:
                 yield from pacer.waits(may_spin=self.driver == "for")
-                if seams.observers:
+                if hooks.observers:
                     self._span("wait", None, present_ns, pacer.latest_ns)
                 present_ns = pacer.latest_ns
             try:
@@ -223,7 +223,7 @@ class Runner:
                 halved = self._half_rate.stuck or work_ns > (period_ns or work_ns)
                 if halved and pacer.display is not None and stepper.max_lag_ns is not None:
                     stepper.drop_ticks(self._half_rate.ticks_to_drop(costs))
-            if seams.observers:
+            if hooks.observers:
                 if present is not None:
                     self._span("present", None, present_ns, end_ns)
                 back_ns, deadline_ns = pacer.jumped_ns, pacer.deadline_ns if paced else None
@@ -233,7 +233,7 @@ class Runner:
                     self.ticks_taken, self._tick_ns, self._in_jobs_ns, blocked_ns,
                     dt_ns, late_ns, slack_ns, hidden_ns, paced and pacer.game_flips,
                 )  # fmt: skip
-                for observer in seams.observers:
+                for observer in hooks.observers:
                     observer.frame(report)
             self._in_jobs_ns = 0
 
@@ -244,7 +244,7 @@ class Runner:
                 yield from self._use_slack(paced)
                 idle_ns = pacer.latest_ns
                 yield from pacer.waits()
-                if seams.observers:
+                if hooks.observers:
                     self._span("wait", None, idle_ns, pacer.latest_ns)
                 pacer.end_late_start()
         except BaseException as error:
@@ -305,7 +305,7 @@ class Runner:
         """Set the deadline of the frame that began at a time."""
         stepper = self.stepper
         changed = self.speed is not stepper.speed or self._waited_cap_ns != self._cap_whole_ns
-        if changed or self.sim.seams.source is not None:
+        if changed or self.sim.hooks.source is not None:
             self._fix_pace()
         if stepper.paces:
             wait_ns = stepper.wait_ns()
@@ -316,7 +316,7 @@ class Runner:
 
     def _fix_pace(self) -> None:
         """A frame's time is counted at the speed and cap that it was waited for under."""
-        source = self.sim.seams.source
+        source = self.sim.hooks.source
         speed = self.speed if source is None else self.speed * source.pace
         if speed is not self.stepper.speed:
             self.stepper.set_speed(speed)
@@ -338,7 +338,7 @@ class Runner:
 
     def ticks(self, frame: Frame) -> Iterator[Tick]:
         """Yield a frame's ticks."""
-        sim, seams, stepper, now_ns = self.sim, self.sim.seams, self.stepper, self.pacer.now_ns
+        sim, hooks, stepper, now_ns = self.sim, self.sim.hooks, self.stepper, self.pacer.now_ns
         if self.busy:
             self.check_idle("frame.ticks()")
         if frame is not self.frame:
@@ -358,7 +358,7 @@ class Runner:
                     tick = sim.run_tick()
                     assert tick is not None
                     self.ticks_taken += not tick.resimulating
-                    if seams.observers:
+                    if hooks.observers:
                         self._body_start_ns = now_ns()
                 except BaseException as error:
                     self._note_escape(error)
@@ -374,7 +374,7 @@ class Runner:
 
     def _open_tick(self) -> bool:
         """Begin the next tick, if one is due and the tick source lets it run."""
-        sim, stepper, source = self.sim, self.stepper, self.sim.seams.source
+        sim, stepper, source = self.sim, self.stepper, self.sim.hooks.source
         if self._missed_slack_ns is not None:
             self._make_up_pass(self._missed_slack_ns)
         # The first tick always; more while they would leave the frame a chance.
@@ -393,8 +393,8 @@ class Runner:
                 answer = source.ask(sim.tasks.number + 1, due)
                 if not isinstance(answer, Rewind):
                     break
-                assert sim.seams.journal is not None
-                sim.seams.journal.rewind(answer.to)
+                assert sim.hooks.journal is not None
+                sim.hooks.journal.rewind(answer.to)
                 self.follow_rate()
             if isinstance(answer, Hold):
                 if answer is Hold.END:  # never written otherwise, as a thread may call stop()
@@ -414,7 +414,7 @@ class Runner:
 
     def _close_tick(self) -> None:
         """End a tick whose body has run. One that has not come so far is left to `ticks`."""
-        sim, observed = self.sim, self.sim.seams.observers
+        sim, observed = self.sim, self.sim.hooks.observers
         start_ns = self._tick_start_ns if self._tick_start_ns > self.start_ns else self.start_ns
         if sim.stage is BEFORE or self._leaves_tick_open:
             self._tick_start_ns = self.pacer.now_ns()
@@ -478,7 +478,7 @@ class Runner:
         sim, stepper, pacer = self.sim, self.stepper, self.pacer
         jobs, frame_jobs = sim.budget, self.frame_budget
         # Set-up may follow a hosted run's end at once, so a recording has no place for more work.
-        playing = sim.stage is CLOSED and (self.driver is not None or sim.seams.decisions is None)
+        playing = sim.stage is CLOSED and (self.driver is not None or sim.hooks.decisions is None)
         if playing and stepper.paused:
             # An unpaced tick keeps its steps, or results would depend on where the pause fell.
             playing = (stepper.steps_taken if stepper.waits else self.ticks_taken) > 0
@@ -516,7 +516,7 @@ class Runner:
         elif stepper.waits or given_ns is not None:
             since_ns = self.clock.now_ns()
             pass_ns = length_ns(jobs)
-            if period_ns is not None and sim.seams.replaying:
+            if period_ns is not None and sim.hooks.replaying:
                 pass_ns = self.stretch.pass_ns(pass_ns)
             spending = jobs._timed_pass(pass_ns, since_ns)
             if neighbour is None:
@@ -585,7 +585,7 @@ class Runner:
                 for listener in self.listeners:
                     listener.run_ended(interrupted=self.interrupted)
             finally:
-                if self.sim.seams.journal is None:  # or else the last ticks may yet be undone
+                if self.sim.hooks.journal is None:  # or else the last ticks may yet be undone
                     self.sim.begin_set_up()
                 try:
                     self.sim.jobs.end_run()
@@ -635,7 +635,7 @@ class Runner:
 
     def _span(self, kind: SpanKind, subject: object, start_ns: int, end_ns: int) -> None:
         back_ns = self.pacer.jumped_ns  # tasks and jobs are timed on the clock itself
-        self.sim.seams.span(kind, subject, start_ns - back_ns, end_ns - back_ns)
+        self.sim.hooks.span(kind, subject, start_ns - back_ns, end_ns - back_ns)
 
     def _warn_of_no_ticks(self) -> None:
         self._ever_asked = True  # once, even if warnings are errors

@@ -3,8 +3,8 @@
 from collections import deque
 from dataclasses import dataclass
 
-from evenframe._base.exact import GRAINS_PER_NS, NS
-from evenframe._base.mistakes import read_only
+from evenframe._state.mistakes import read_only
+from evenframe._time.exact import GRAINS_PER_NS, NS
 
 LATE_NS = 1_000_000
 _LATE_PARTS = 8  # of a frame, where that is less

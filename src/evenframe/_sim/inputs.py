@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from evenframe._base import preempted
-from evenframe._base.handles import Handle
+from evenframe._state import preempted
+from evenframe._state.handles import Handle
 
 _MOST_INPUTS = 100_000
 

@@ -3,11 +3,11 @@
 from random import Random
 from typing import Any
 
-from evenframe._base import preempted
-from evenframe._base.handles import Handle
-from evenframe._base.mistakes import Strict
-from evenframe._base.running import SIMULATION
-from evenframe._base.seams import Seams
+from evenframe._state import preempted
+from evenframe._state.handles import Handle
+from evenframe._state.hooks import Hooks
+from evenframe._state.mistakes import Strict
+from evenframe._state.running import SIMULATION
 
 _random, _getrandbits = Random.random, Random.getrandbits
 
@@ -18,16 +18,16 @@ class SimulationRandom(Strict, Random, Handle):
     Every other method of `Random` draws through one of these.
     """
 
-    seams = Seams()  # a copy belongs to no loop
+    hooks = Hooks()  # a copy belongs to no loop
     gauss_next: float | None = None  # which `Random` sets
 
     def random(self) -> float:
-        if self.seams.running is not SIMULATION or preempted.threads:
+        if self.hooks.running is not SIMULATION or preempted.threads:
             self._check()
         return _random(self)
 
     def getrandbits(self, k: int, /) -> int:
-        if self.seams.running is not SIMULATION or preempted.threads:
+        if self.hooks.running is not SIMULATION or preempted.threads:
             self._check()
         return _getrandbits(self, k)
 
@@ -46,5 +46,5 @@ class SimulationRandom(Strict, Random, Handle):
     def _check(self) -> None:
         if preempted.threads:
             preempted.refuse()
-        if self.seams.decisions is not None or self.seams.journal is not None:
-            self.seams.check_change()
+        if self.hooks.decisions is not None or self.hooks.journal is not None:
+            self.hooks.check_change()

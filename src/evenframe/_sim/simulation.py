@@ -9,17 +9,17 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
-from evenframe._base.exact import GRAINS, GRAINS_PER_NS
-from evenframe._base.failures import ErrorHandler, Failures
-from evenframe._base.running import OUTSIDE, SET_UP, SIMULATION
-from evenframe._base.seams import Go, Seams, TickFacts
-from evenframe._budget.loop_budget import LoopBudget
-from evenframe._budget.table import JobTable
-from evenframe._schedule.schedule import Schedule
-from evenframe._schedule.table import Table
+from evenframe._jobs.loop_budget import LoopBudget
+from evenframe._jobs.table import JobTable
 from evenframe._sim.inputs import Inputs
 from evenframe._sim.random import SimulationRandom
 from evenframe._sim.tick import Tick
+from evenframe._state.failures import ErrorHandler, Failures
+from evenframe._state.hooks import Go, Hooks, TickFacts
+from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION
+from evenframe._tasks.schedule import Schedule
+from evenframe._tasks.table import Table
+from evenframe._time.exact import GRAINS, GRAINS_PER_NS
 
 
 class Stage(Enum):
@@ -46,10 +46,10 @@ class Simulation:
         is_paused: Callable[[], bool],
     ) -> None:
         """`now_ns` times the work of tasks and jobs, and `is_paused` is for their `why()`."""
-        self.seams = Seams(in_loop=True)
+        self.hooks = Hooks(in_loop=True)
         self.failures = Failures(on_error)
-        self.tasks = Table(rate, "tick", self.seams, self.failures, now_ns)
-        self.jobs = JobTable(self.seams, self.failures, now_ns, "tick", is_paused)
+        self.tasks = Table(rate, "tick", self.hooks, self.failures, now_ns)
+        self.jobs = JobTable(self.hooks, self.failures, now_ns, "tick", is_paused)
         self.budget = LoopBudget(self.jobs)
         self.tasks.is_paused = is_paused
         self.schedule = Schedule._for_loop(self.tasks)
@@ -58,7 +58,7 @@ class Simulation:
         """Of the next tick. `tasks.rate` is that of the latest."""
         self.seed = seed
         self.random = SimulationRandom(seed)
-        self.random.seams = self.seams
+        self.random.hooks = self.hooks
         self.tick: Tick | None = None
         self.stage = CLOSED
         self.newest = 0
@@ -69,10 +69,10 @@ class Simulation:
 
         After an exception, the next call goes on where that struck.
         """
-        seams, tasks, failures = self.seams, self.tasks, self.failures
+        hooks, tasks, failures = self.hooks, self.tasks, self.failures
         try:
-            if seams.running is not SIMULATION:
-                seams.hand_to(SIMULATION)
+            if hooks.running is not SIMULATION:
+                hooks.hand_to(SIMULATION)
             if self.stage is BEFORE:
                 if not self.jobs.empty:
                     self.jobs.deliver()
@@ -89,9 +89,9 @@ class Simulation:
             self.stage = CLOSED
         finally:
             if self.stage is not BODY:
-                seams.hand_to(OUTSIDE)
-        if seams.decisions is not None:
-            seams.decisions.close_tick(tasks.number)
+                hooks.hand_to(OUTSIDE)
+        if hooks.decisions is not None:
+            hooks.decisions.close_tick(tasks.number)
         if failures.first is not None:
             failures.raise_first()
         return None
@@ -101,8 +101,8 @@ class Simulation:
 
         A recording takes note of these, and in a replay it overrules them.
         """
-        seams, tasks = self.seams, self.tasks
-        number, decisions, journal = tasks.number + 1, seams.decisions, seams.journal
+        hooks, tasks = self.hooks, self.tasks
+        number, decisions, journal = tasks.number + 1, hooks.decisions, hooks.journal
         if decisions is not None:
             decisions.open_tick(number)
         if journal is not None:
@@ -119,7 +119,7 @@ class Simulation:
             )
         if rate is not None:
             tasks.set_rate(rate)
-        self.rate, seams.pressure = tasks.rate, pressure
+        self.rate, hooks.pressure = tasks.rate, pressure
         again = number <= self.newest
         if not again:
             self.newest = number
@@ -140,27 +140,27 @@ class Simulation:
     @contextmanager
     def working(self) -> Iterator[None]:
         """Let jobs run, which may change the simulation."""
-        before = self.seams.running
+        before = self.hooks.running
         try:
-            self.seams.hand_to(SIMULATION)
+            self.hooks.hand_to(SIMULATION)
             yield
         finally:
-            self.seams.hand_to(before)
+            self.hooks.hand_to(before)
 
     def begin_set_up(self) -> None:
         """Let the game change anything until the next frame. A tick's body may already."""
         if self.stage is not BODY:
-            self.seams.hand_to(SET_UP)
+            self.hooks.hand_to(SET_UP)
 
     def end_set_up(self) -> None:
         """Leave changes to ticks and jobs. Before the first tick, set-up does not end."""
         if self.stage is not BODY:
-            self.seams.hand_to(OUTSIDE if self.tasks.number else SET_UP)
+            self.hooks.hand_to(OUTSIDE if self.tasks.number else SET_UP)
 
     def set_rate(self, rate: Fraction) -> None:
         """Change the rate from the next tick, or at once if no tick or recording has seen it."""
         self.rate = self.tasks.rate if rate == self.tasks.rate else rate
-        if not self.tasks.number and self.seams.decisions is None:
+        if not self.tasks.number and self.hooks.decisions is None:
             self.tasks.set_rate(self.rate)
 
     def move_to(self, tick: int, time: int, skew: int, serial: int, rate: Fraction) -> None:
@@ -175,7 +175,7 @@ class Simulation:
 
     def resume_at(self, tick: Tick | None, rate: Fraction, seed: int, pressure: int) -> None:
         """Stand where a saved game stood, whose tables are in place. An open tick is dropped."""
-        self.tick, self.seed, self.seams.pressure = tick, seed, pressure
+        self.tick, self.seed, self.hooks.pressure = tick, seed, pressure
         self.rate = self.tasks.rate if rate == self.tasks.rate else rate
         self.stage, self.newest, self.failures.first = CLOSED, self.tasks.number, None
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evenframe._base.mistakes import read_only
+from evenframe._state.mistakes import read_only
 
 
 @read_only

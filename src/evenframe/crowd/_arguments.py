@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe.crowd._undoable import Array
 
 MOST_MEMBERS = 2**26

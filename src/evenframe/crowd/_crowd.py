@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from evenframe._base import checks
-from evenframe._base.failures import name_of
-from evenframe._base.mistakes import Strict, check_callback
-from evenframe._schedule.scope import Scope, require_threads
+from evenframe import _checks as checks
+from evenframe._state.failures import name_of
+from evenframe._state.mistakes import Strict, check_callback
+from evenframe._tasks.scope import Scope, require_threads
 from evenframe.crowd import _arguments
 from evenframe.crowd._chunks import run_in_chunks
 from evenframe.crowd._undoable import Array, Undoable
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
-    from evenframe._schedule.task import Task
+    from evenframe._tasks.task import Task
 
 _MOST_BATCHES = 1024  # of changes that wait for the next tick; then they are merged
 
@@ -87,7 +87,7 @@ class Crowd(Undoable, Strict):
         self._task = schedule.every(
             self._run, stage=stage, priority=priority, after=after, name=name
         )
-        super().__init__(schedule._seams)
+        super().__init__(schedule._hooks)
         self._scope = schedule
         self._update = update
         self._executor = executor
@@ -100,7 +100,7 @@ class Crowd(Undoable, Strict):
         self._changed_on = 0
         self._removed: list[Array] = []  # and those that it has yet to let go
         self._on_remove: Callable[[Array], None] | None = None  # for level of detail
-        self._wheel = Wheel(self._seams)
+        self._wheel = Wheel(self._hooks)
         self._wheel.reserve(size)
         self._wheel.move(np.arange(size), self._periods)
 
@@ -201,7 +201,7 @@ class Crowd(Undoable, Strict):
     def _before_change(self, *, even_if_cancelled: bool = False) -> None:
         if self._task.done and not even_if_cancelled:
             raise RuntimeError(f"{self._task.name!r} was cancelled: make a new crowd")
-        self._seams.check_change()
+        self._hooks.check_change()
         self._apply_changes()
 
     def _ask(self, members: Array, periods: Array | int) -> None:

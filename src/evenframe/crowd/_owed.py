@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evenframe._base.exact import meant
-from evenframe._base.seams import Seams
+from evenframe._checks import meant
+from evenframe._state.hooks import Hooks
 from evenframe.crowd._undoable import Array, Undoable
 
 
@@ -13,8 +13,8 @@ class Owed(Undoable):
     Subtracting two readings of a clock would lose digits as the game goes on. This does not.
     """
 
-    def __init__(self, seams: Seams) -> None:
-        super().__init__(seams)
+    def __init__(self, hooks: Hooks) -> None:
+        super().__init__(hooks)
         self._seconds: Array = np.zeros(2)
         self._dt = 0.0
         self._alike = 0  # how many of the last ticks had that dt, up to the table's length

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenframe._base.seams import Seams
+from evenframe._state.hooks import Hooks
 from evenframe.crowd._undoable import Array, Undoable
 
 _PAGE_BITS = 6
@@ -28,8 +28,8 @@ class Rows(Undoable):
     be. Its wait is 1, so that a newcomer looks like a member that has just run.
     """
 
-    def __init__(self, seams: Seams) -> None:
-        super().__init__(seams)
+    def __init__(self, hooks: Hooks) -> None:
+        super().__init__(hooks)
         self._members: Array = np.zeros(1, np.int32)
         self._waits: Array = np.ones(1, np.int16)
         self._page_row: Array = np.zeros(1, np.intp)
@@ -72,7 +72,7 @@ class Rows(Undoable):
             return members, seconds(periods).repeat(counts)
         waits = self._waits
         owed = seconds(_joined(waits, stretches))
-        if self._seams.journal is not None:
+        if self._hooks.journal is not None:
             self._keep(waits, ranges(starts, counts))
         for stretch, period in zip(stretches, periods.tolist(), strict=True):
             waits[stretch].fill(period)

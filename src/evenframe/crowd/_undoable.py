@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenframe._base.handles import Handle
-from evenframe._base.seams import Seams
+from evenframe._state.handles import Handle
+from evenframe._state.hooks import Hooks
 
 Array = NDArray[Any]
 
@@ -14,15 +14,15 @@ Array = NDArray[Any]
 class Undoable(Handle):
     """State that is changed only through these methods, which note the undo if there is need."""
 
-    def __init__(self, seams: Seams) -> None:
-        self._seams = seams
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
 
     def _in_loop(self) -> bool:
-        return self._seams.in_loop
+        return self._hooks.in_loop
 
     def _set(self, name: str, value: object) -> None:
-        if self._seams.journal is not None:
-            self._seams.journal.note(setattr, self, name, getattr(self, name))
+        if self._hooks.journal is not None:
+            self._hooks.journal.note(setattr, self, name, getattr(self, name))
         setattr(self, name, value)
 
     def _put(self, array: Array, where: Any, values: Any) -> None:
@@ -31,12 +31,12 @@ class Undoable(Handle):
 
     def _keep(self, array: Array, where: Any) -> None:
         """Note some elements that are about to change. `where` must not change afterwards."""
-        if self._seams.journal is not None:
-            self._seams.journal.note(array.__setitem__, where, array[where].copy())
+        if self._hooks.journal is not None:
+            self._hooks.journal.note(array.__setitem__, where, array[where].copy())
 
     def _append(self, items: list[Any], item: object) -> None:
-        if self._seams.journal is not None:
-            self._seams.journal.note(items.pop)
+        if self._hooks.journal is not None:
+            self._hooks.journal.note(items.pop)
         items.append(item)
 
     def _grow(self, size: int, *names: str) -> None:

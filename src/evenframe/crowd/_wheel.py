@@ -6,7 +6,7 @@ memory, and never looks at a member that is not due.
 
 import numpy as np
 
-from evenframe._base.seams import Seams
+from evenframe._state.hooks import Hooks
 from evenframe.crowd._owed import Owed
 from evenframe.crowd._rows import Holes, Rows, owners, ranges
 from evenframe.crowd._undoable import Array, Undoable
@@ -22,10 +22,10 @@ class Wheel(Undoable):
     when it has run, since a member that has just run may go to any row.
     """
 
-    def __init__(self, seams: Seams) -> None:
-        super().__init__(seams)
-        self._rows = Rows(seams)
-        self._owed = Owed(seams)
+    def __init__(self, hooks: Hooks) -> None:
+        super().__init__(hooks)
+        self._rows = Rows(hooks)
+        self._owed = Owed(hooks)
         self._tick = 0
         # By period:
         self._first_row: Array = np.zeros(2, np.intp)  # 0 until the period is first used

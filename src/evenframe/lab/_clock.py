@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from evenframe._base.exact import NS
+from evenframe._time.exact import NS
 from evenframe.lab._machine import Machine
 from evenframe.testing import FakeClock
 

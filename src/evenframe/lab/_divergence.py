@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from evenframe import Loop
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe.lab._machine import within
 from evenframe.testing import FakeClock
 

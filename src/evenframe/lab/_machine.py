@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 
 
 def within(name: str, value: object, least: float, most: float, hint: str = "") -> float:

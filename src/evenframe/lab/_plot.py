@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evenframe._base import checks
-from evenframe._base.extras import needs_extra
-from evenframe._base.files import whole_file
+from evenframe import _checks as checks
+from evenframe._extras import needs_extra
+from evenframe._files import whole_file
 from evenframe.lab._report import Report
 from evenframe.lab._table import COLUMNS, Column, Results, by_name
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from evenframe._base.exact import NS
+from evenframe._time.exact import NS
 
 
 class Picture(NamedTuple):

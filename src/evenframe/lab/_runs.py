@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from evenframe import Loop, TimeSource
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe.lab._clock import MachineClock
 from evenframe.lab._machine import MACHINES, Machine, within
 from evenframe.lab._report import Report, summarise

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe.lab._report import Report
 
 Results = Mapping[str, Report] | Mapping[str, Mapping[str, Report]]

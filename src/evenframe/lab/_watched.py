@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any, NoReturn
 
 from evenframe import Frame, Loop
-from evenframe._base.exact import NS
+from evenframe._time.exact import NS
 from evenframe.lab._clock import MachineClock
 from evenframe.lab._report import Picture, Reading
 

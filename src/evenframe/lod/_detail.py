@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenframe._base import checks
-from evenframe._base.failures import name_of
-from evenframe._base.mistakes import Strict, check_callback
-from evenframe._base.pressure import SETTLING_TICKS
-from evenframe._schedule.scope import Scope
-from evenframe._schedule.task import Task
+from evenframe import _checks as checks
+from evenframe._state.failures import name_of
+from evenframe._state.mistakes import Strict, check_callback
+from evenframe._tasks.scope import Scope
+from evenframe._tasks.task import Task
+from evenframe._time.pressure import SETTLING_TICKS
 from evenframe.crowd import Crowd, _arguments
 from evenframe.crowd._undoable import Array, Undoable
 from evenframe.lod._levels import UNSCORED, Ladder, Level, checked
@@ -82,9 +82,9 @@ class Detail(Undoable, Strict):
             raise ValueError(f"target {target!r} has a Detail already: cancel() that one first")
         # After the game's own part of the tick, so that scores are fresh when they act.
         self._task = scope.every(self._run, stage="after", name=f"detail {name_of(score)}")
-        super().__init__(scope._seams)
+        super().__init__(scope._hooks)
         self._score = score
-        self._ladder = Ladder(self._seams, self._levels, margin)
+        self._ladder = Ladder(self._hooks, self._levels, margin)
         self._subjects: Members | Tasks
         if isinstance(target, Crowd):
             self._subjects = Members(target)
@@ -116,7 +116,7 @@ class Detail(Undoable, Strict):
             raise TypeError(checks.complaint("task", task, "a Task"))
         places = _arguments.distinct(tasks.find(task))
         places = places[places != FORGOTTEN]
-        self._seams.check_change()
+        self._hooks.check_change()
         self._apply(places, 0)
         for place in places.tolist():
             tasks.remove(place)
@@ -155,7 +155,7 @@ class Detail(Undoable, Strict):
     def cancel(self) -> None:
         """Stop scoring. Everyone keeps its level's period, as without pressure."""
         subjects = self._subjects
-        self._seams.check_change()
+        self._hooks.check_change()
         self._task.cancel()
         if isinstance(subjects, Members):
             if subjects.crowd._on_remove != self._forget:
@@ -181,7 +181,7 @@ class Detail(Undoable, Strict):
     def _before_change(self) -> None:
         if self._task.done:
             raise RuntimeError(f"{self._task.name!r} was cancelled: make a new Detail")
-        self._seams.check_change()
+        self._hooks.check_change()
 
     def _forget(self, places: Array) -> None:
         self._ladder.mark(places[places < len(self._ladder.standings)], UNSCORED)
@@ -192,8 +192,8 @@ class Detail(Undoable, Strict):
             self.cancel()
             return
         self._ladder.reserve(subjects.size)
-        if self._seams.pressure != self._pressure:
-            self._set("_pressure", self._seams.pressure)
+        if self._hooks.pressure != self._pressure:
+            self._set("_pressure", self._hooks.pressure)
             self._set("_shedding", (0, subjects.size))
         if self._shedding[0] < _SHEDDING_TICKS:
             self._apply(self._next_share("_shedding", _SHEDDING_TICKS), self._pressure)
@@ -211,7 +211,7 @@ class Detail(Undoable, Strict):
         places = places[ladder.standings.take(places) != ladder.exempt]
         if not len(places):
             return
-        with self._seams.refusing("a score function may only read: make changes in a task"):
+        with self._hooks.refusing("a score function may only read: make changes in a task"):
             scores = self._subjects.scores(self._score, places)
         unknown = np.isnan(scores)
         broken = places[unknown]

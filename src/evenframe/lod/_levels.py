@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from evenframe._base import checks
-from evenframe._base.seams import Seams
+from evenframe import _checks as checks
+from evenframe._state.hooks import Hooks
 from evenframe.crowd import _arguments
 from evenframe.crowd._undoable import Array, Undoable
 
@@ -73,8 +73,8 @@ def _bound(level: Level) -> float:
 class Ladder(Undoable):
     """The standing and the last score of each place. It knows neither tasks nor crowds."""
 
-    def __init__(self, seams: Seams, levels: tuple[Level, ...], hysteresis: float) -> None:
-        super().__init__(seams)
+    def __init__(self, hooks: Hooks, levels: tuple[Level, ...], hysteresis: float) -> None:
+        super().__init__(hooks)
         self.exempt = len(levels) + 1
         self.standings: Array = np.zeros(0, np.int8)
         self._scores: Array = np.zeros(0)

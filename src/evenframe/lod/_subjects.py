@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from evenframe._base import checks
-from evenframe._schedule.records import SHED
-from evenframe._schedule.task import Periodic, Task
+from evenframe import _checks as checks
+from evenframe._tasks.records import SHED
+from evenframe._tasks.task import Periodic, Task
 from evenframe.crowd import Crowd
 from evenframe.crowd._undoable import Array, Undoable
 
@@ -54,7 +54,7 @@ class Tasks(Undoable):
     """Tasks, each with what its score is taken of. The place of one that ends is used again."""
 
     def __init__(self, scoring: Task, on_remove: Callable[[Array], None]) -> None:
-        super().__init__(scoring._scope._seams)
+        super().__init__(scoring._scope._hooks)
         self._scoring = scoring  # the Detail's own task
         self._on_remove = on_remove
         self._entries: list[Any] = []  # (task, subject), or None
@@ -69,7 +69,7 @@ class Tasks(Undoable):
         """Refuse what cannot be added."""
         if not isinstance(task, Periodic):
             raise TypeError(checks.complaint("task", task, "a Task that every() returned"))
-        if task._scope._seams is not self._seams or task._scope._table.unit != "tick":
+        if task._scope._hooks is not self._hooks or task._scope._table.unit != "tick":
             raise ValueError(f"task {task.name!r} is on another schedule: give that its own Detail")
         if task.done or task in self._places:
             reason = "has ended" if task.done else "was added already"
@@ -83,8 +83,8 @@ class Tasks(Undoable):
     def add(self, task: Any, subject: Any) -> int:
         if self._free:
             place = self._free.pop()
-            if self._seams.journal is not None:
-                self._seams.journal.note(self._free.append, place)
+            if self._hooks.journal is not None:
+                self._hooks.journal.note(self._free.append, place)
         else:
             place = len(self._entries)
             self._append(self._entries, None)
@@ -151,8 +151,8 @@ class Tasks(Undoable):
 
     def _fill(self, place: int, entry: tuple[Task, Any] | None) -> None:
         old = self._entries[place]
-        if self._seams.journal is not None:
-            self._seams.journal.note(self._fill, place, old)
+        if self._hooks.journal is not None:
+            self._hooks.journal.note(self._fill, place, old)
         if old is not None:
             del self._places[old[0]]
         if entry is not None:

@@ -7,7 +7,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe.motion._values import (
     TURNS,
     Unit,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe.motion._values import Unit, blend, difference, with_rows_of
 
 _SPARE_LAG = 8  # ticks beyond the period that may be kept: more would be seen as a delay

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 
 V = TypeVar("V")
 Unit = Literal["degrees", "radians"]

@@ -8,10 +8,10 @@ arrives, and sends what they hand back.
 from evenframe.net import _wire  # noqa: F401  first, so that a missing package names this extra
 
 # isort: split
-from evenframe._base.desync import Desync
 from evenframe.net._client import Client
 from evenframe.net._handshake import SessionError
 from evenframe.net._server import Server, ServerStats
 from evenframe.net._session import Session, SessionStats
+from evenframe.replay._desync import Desync
 
 __all__ = ["Client", "Desync", "Server", "ServerStats", "Session", "SessionError", "SessionStats"]

@@ -1,6 +1,6 @@
 """Checks of the arguments that sessions, servers and clients share."""
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe._loop.port import Port
 
 _LONGEST_VERSION = 100

@@ -7,14 +7,14 @@ from fractions import Fraction
 from itertools import accumulate, takewhile
 from typing import Any, Self
 
-from evenframe._base import checks
-from evenframe._base.exact import NS, times_up
-from evenframe._base.handles import Handle
-from evenframe._base.mistakes import Strict
-from evenframe._base.seams import Go, Hold
+from evenframe import _checks as checks
 from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop
 from evenframe._loop.port import Port
+from evenframe._state.handles import Handle
+from evenframe._state.hooks import Go, Hold
+from evenframe._state.mistakes import Strict
+from evenframe._time.exact import NS, times_up
 from evenframe.net import _star
 from evenframe.net._arguments import check_datagram, check_free, check_version
 from evenframe.net._following import Following

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable
 
-from evenframe._base.failures import Failures
+from evenframe._state.failures import Failures
 
 
 class Effects:

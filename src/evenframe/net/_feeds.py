@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from evenframe._base.exact import NS
+from evenframe._time.exact import NS
 from evenframe.net._feed_wire import MATCH_OVER, Ask, FinalTick, Offer, pack
 from evenframe.net._shared import Shared
 from evenframe.net._stream import REACH, Kind, Stream

@@ -7,8 +7,8 @@ from collections import deque
 from fractions import Fraction
 from typing import Any
 
-from evenframe._base.exact import NS
-from evenframe._base.seams import Go, Hold
+from evenframe._state.hooks import Go, Hold
+from evenframe._time.exact import NS
 from evenframe.net import _wire
 from evenframe.net._feed_wire import MAGIC, MATCH_OVER, Ask, FinalTick, Lineup, Offer, pack, unpack
 from evenframe.net._handshake import SessionError, check_terms, follow, terms_of

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from evenframe._base.exact import NS
+from evenframe._time.exact import NS
 
 PARTS = 100
 _SMOOTHING = 20  # ticks over which jitter is averaged

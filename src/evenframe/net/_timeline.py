@@ -4,8 +4,8 @@ import math
 from collections import deque
 from fractions import Fraction
 
-from evenframe._base.exact import NS
-from evenframe._base.seams import Go, Hold, Rewind
+from evenframe._state.hooks import Go, Hold, Rewind
+from evenframe._time.exact import NS
 from evenframe.net import _feed_wire, _sync, _wire
 from evenframe.net._feed_wire import FinalTick, Lineup
 from evenframe.net._feeds import Feeds

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
-from evenframe._base.extras import needs_extra
+from evenframe._extras import needs_extra
 
 with needs_extra("net"):
     import msgspec

@@ -8,12 +8,12 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from evenframe._base.desync import Desync
 from evenframe._codec.digest import digest
 from evenframe._loop.port import Port
 from evenframe.net._outline import outline
 from evenframe.net._players import MOST_AHEAD, Player
 from evenframe.net._stream import LONGEST_SAVE
+from evenframe.replay._desync import Desync
 
 _MOST_PARTS = 16  # that a difference can name; the rest share the last
 _PICKLE = re.compile(rb"\x80[\x02-\x05].+\.", re.DOTALL)

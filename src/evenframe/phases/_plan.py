@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe.phases import _loads
 from evenframe.phases._loads import MOST_TICKS, Lanes, Period
 from evenframe.phases._planner import planning

@@ -9,8 +9,8 @@ from threading import RLock
 from typing import Any
 
 from evenframe import Script, Share
-from evenframe._base.seams import FrameReport, Observer, SpanKind
 from evenframe._loop.port import label
+from evenframe._state.hooks import FrameReport, Observer, SpanKind
 from evenframe.profiling._records import Note
 
 # A batch is kept too short to make a frame late. It is best run as a frame ends, where only the

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from evenframe._base.exact import NS
-from evenframe._base.mistakes import read_only
+from evenframe._state.mistakes import read_only
+from evenframe._time.exact import NS
 from evenframe.profiling._records import CALLS, OWN, TOTAL, WAITING, WORST, Part, Tally
 
 MOST_NAMES = 4096

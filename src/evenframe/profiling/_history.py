@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evenframe import Job, Loop
-from evenframe._base.exact import NS
+from evenframe._time.exact import NS
 from evenframe.profiling._hitches import Hitch
 from evenframe.profiling._records import Record, Slice
 from evenframe.profiling._trace import Trace

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import repeat
 
-from evenframe._base.exact import NS
+from evenframe._time.exact import NS
 from evenframe.profiling._causes import Causes
 from evenframe.profiling._records import (
     DRAWING,

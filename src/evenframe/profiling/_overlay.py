@@ -7,9 +7,9 @@ import os
 from itertools import islice
 
 from evenframe import Loop
-from evenframe._base import checks
-from evenframe._base.exact import NS
-from evenframe._base.extras import needs_extra
+from evenframe import _checks as checks
+from evenframe._extras import needs_extra
+from evenframe._time.exact import NS
 from evenframe.profiling._history import History
 from evenframe.profiling._hitches import Hitch
 from evenframe.profiling._records import PRESENTING, WAITING, Part, Record

@@ -15,10 +15,10 @@ from time import process_time_ns
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from evenframe import Job, Loop, SystemClock
-from evenframe._base import checks
-from evenframe._base.exact import NS
-from evenframe._base.seams import FrameReport
+from evenframe import _checks as checks
 from evenframe._loop.port import Port
+from evenframe._state.hooks import FrameReport
+from evenframe._time.exact import NS
 from evenframe.profiling._backlog import Backlog
 from evenframe.profiling._costs import KINDS, Cost, Totals
 from evenframe.profiling._garbage import GarbageWatch

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
-from evenframe._base.seams import FrameReport
+from evenframe._state.hooks import FrameReport
 from evenframe.profiling._records import (
     BODY,
     CALLS,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from evenframe._base.seams import FrameReport
+from evenframe._state.hooks import FrameReport
 
 Part = tuple[str, str, str]
 """Something that takes time: its kind, its name, and the path of its group."""

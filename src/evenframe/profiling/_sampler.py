@@ -11,7 +11,7 @@ from time import perf_counter_ns, sleep
 from types import FrameType
 from typing import Literal
 
-from evenframe._base.exact import NS
+from evenframe._time.exact import NS
 from evenframe.profiling._records import Line, Sample
 
 # While the game runs Python code, the interpreter adds its switch interval of 5 ms to this.
@@ -24,11 +24,11 @@ _MOST_FILES = 4096
 # "driver" is the part of evenframe that calls the game: what lies above it only started the loop.
 _Origin = Literal["game", "library", "evenframe", "driver", "clock", "worker"]
 _PARTS: dict[str, _Origin] = {
-    "evenframe._base.clock": "clock",
-    "evenframe._runner.slowing": "clock",
+    "evenframe._time.clock": "clock",
+    "evenframe._tools.run.slowing": "clock",
     "evenframe._loop": "driver",
     "evenframe._sim": "driver",
-    "evenframe._preempt": "worker",
+    "evenframe._jobs.preempt": "worker",
     "evenframe.demo": "game",
     "evenframe": "evenframe",
     "threading": "worker",

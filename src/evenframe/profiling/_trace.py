@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evenframe._base.files import whole_file
+from evenframe._files import whole_file
 from evenframe.profiling._hitches import Hitch
 from evenframe.profiling._records import DRAWING, Record, Slice
 from evenframe.profiling._text import shown, visible

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe._loop.port import Port
 
 FilePath = str | os.PathLike[str]

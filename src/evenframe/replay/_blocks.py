@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from evenframe._base import files
+from evenframe import _files as files
 from evenframe.replay._errors import RecordingError
 
 VERSION = 2

@@ -1,6 +1,6 @@
 """What can go wrong with a recording."""
 
-from evenframe._base.desync import Desync as Desync
+from evenframe.replay._desync import Desync as Desync
 
 
 class RecordingError(ValueError):

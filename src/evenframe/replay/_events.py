@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from evenframe._base.checks import LARGEST
-from evenframe._base.extras import needs_extra
-from evenframe._base.pressure import MAX_PRESSURE
+from evenframe._checks import LARGEST
+from evenframe._extras import needs_extra
+from evenframe._time.pressure import MAX_PRESSURE
 
 with needs_extra("replay"):
     from msgspec import Meta, Struct

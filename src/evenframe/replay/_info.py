@@ -6,8 +6,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, BinaryIO
 
-from evenframe._base.exact import NS, plain
 from evenframe._codec import values
+from evenframe._time.exact import NS, plain
 from evenframe.replay._arguments import FilePath, check_path
 from evenframe.replay._errors import RecordingError
 from evenframe.replay._events import MOST_METADATA_BYTES, Check, Keyframe, Mark, RunEnd, Tick

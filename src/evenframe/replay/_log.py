@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Generator
 from contextlib import suppress
 
-from evenframe._base.extras import needs_extra
+from evenframe._extras import needs_extra
 from evenframe.replay._blocks import Writer
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import Check, End, Event, Header, Keyframe, Tick, Work

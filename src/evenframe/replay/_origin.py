@@ -5,8 +5,8 @@ import platform
 import sys
 from fractions import Fraction
 
-from evenframe._base.exact import plain
 from evenframe._loop.port import Port, Position
+from evenframe._time.exact import plain
 from evenframe.phases._planner import VERSION as PLANNER
 from evenframe.replay._errors import RecordingError
 from evenframe.replay._events import Header, RandomState, Start

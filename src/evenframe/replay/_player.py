@@ -12,12 +12,12 @@ from itertools import islice
 from types import FrameType
 from typing import Any
 
-from evenframe._base import checks
-from evenframe._base.mistakes import Strict
-from evenframe._base.seams import Go, Hold, TickFacts
+from evenframe import _checks as checks
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
 from evenframe._loop.port import Listener, Port, Unrepeatable
+from evenframe._state.hooks import Go, Hold, TickFacts
+from evenframe._state.mistakes import Strict
 from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._checksums import checksums, compare

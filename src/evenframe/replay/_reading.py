@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, BinaryIO
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe._codec import values
 from evenframe.replay._blocks import Place, Reader
 from evenframe.replay._errors import RecordingError

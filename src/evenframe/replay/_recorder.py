@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from evenframe._base import checks
-from evenframe._base.mistakes import Strict
-from evenframe._base.seams import TickFacts
+from evenframe import _checks as checks
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
 from evenframe._loop.port import Listener, Port
+from evenframe._state.hooks import TickFacts
+from evenframe._state.mistakes import Strict
 from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._checksums import checksums

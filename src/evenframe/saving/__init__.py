@@ -12,9 +12,9 @@ loaded guard. The game writes no code to save its timers, scripts or jobs.
 | `@resumable` | Lets a script or a job go on from the very line where it stood |
 """
 
-from evenframe._codec.graph.errors import SaveError
-from evenframe._resume import resumable
 from evenframe.saving._calls import Snapshot, allow, autosave, fork, load, save, snapshot
+from evenframe.saving._errors import SaveError
+from evenframe.saving.resume import resumable
 
 __all__ = [
     "SaveError",

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from reprlib import repr as short
 from typing import Any
 
-from evenframe._base import checks
-from evenframe._codec.graph.errors import SaveError
-from evenframe._codec.graph.file import Name
+from evenframe import _checks as checks
+from evenframe.saving._errors import SaveError
+from evenframe.saving._file import Name
 
 Assets = Mapping[str, Any] | None
 _DEEPEST = 4  # lists and dicts inside an asset, such as frames by direction by action

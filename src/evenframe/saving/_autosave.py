@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Generator
 
-from evenframe._base.files import FileName, write_whole
+from evenframe._files import FileName, write_whole
 
 Steps = Generator[None, None, bytes]
 _GLANCE_SECONDS = 0.0002  # that one step waits for the disk

@@ -6,15 +6,15 @@ from types import ModuleType
 from typing import Any, BinaryIO, TypeVar
 
 from evenframe import Job, Loop
-from evenframe._base import checks
-from evenframe._base.files import FileName, check_writable, write_whole
-from evenframe._base.mistakes import check_callback
-from evenframe._codec.graph import game
-from evenframe._codec.graph.errors import SaveError
-from evenframe._codec.graph.file import FRONT_SIZE, LIMIT, length_of
+from evenframe import _checks as checks
+from evenframe._files import FileName, check_writable, write_whole
 from evenframe._loop.port import Port
+from evenframe._state.mistakes import check_callback
 from evenframe.saving import _autosave
+from evenframe.saving import _game_modules as game
 from evenframe.saving._assets import Assets, checked
+from evenframe.saving._errors import SaveError
+from evenframe.saving._file import FRONT_SIZE, LIMIT, length_of
 from evenframe.saving._games import Capture, copy_game, load_bytes, take_snapshot
 
 W = TypeVar("W")

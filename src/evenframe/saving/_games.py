@@ -7,14 +7,14 @@ moment is right: no tick may be open, and no task or job running.
 from collections.abc import Callable, Generator
 from typing import Any
 
-from evenframe._codec.graph.batch import Context, Use
-from evenframe._codec.graph.catalog import Catalog
-from evenframe._codec.graph.errors import SaveError
-from evenframe._codec.graph.file import LIMIT
-from evenframe._codec.graph.game import Game
-from evenframe._codec.graph.whole import Graph, Stored, uncollected
 from evenframe._loop.port import Port
 from evenframe.saving._assets import Names
+from evenframe.saving._errors import SaveError
+from evenframe.saving._file import LIMIT
+from evenframe.saving._game_modules import Game
+from evenframe.saving.graph.batch import Context, Use
+from evenframe.saving.graph.whole import Graph, Stored, uncollected
+from evenframe.saving.kinds.catalog import Catalog
 
 NEW: Any = object()
 """As `into=`: make a new world."""
@@ -41,7 +41,7 @@ class Capture:
         self, port: Port, world: Any, assets: dict[str, Any], *, limit: int = LIMIT
     ) -> None:
         self._names, self._limit = Names(port.named_parts(), assets), limit
-        context = Context(Use.FILE, Game(), seams=port.identity)
+        context = Context(Use.FILE, Game(), hooks=port.identity)
         self._graph = _take(port, world, context, self._names)
         self.restarted: list[str] = context.notes.get("restarted", [])
         """The jobs that will start again, so that a replay would differ, each with the reason."""
@@ -92,7 +92,7 @@ def _load(
     missing: list[str] | None, tick: int | None,
 ) -> Any:  # fmt: skip
     port.know_records()
-    context = Context(Use.FILE, Game(), seams=port.identity)
+    context = Context(Use.FILE, Game(), hooks=port.identity)
 
     def check_missing() -> None:
         if context.missing and missing is None:
@@ -130,7 +130,7 @@ def _load(
 def take_snapshot(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[], None]:
     """Return a function that puts a world and its loop back as they are now."""
     graph = _take(
-        port, world, Context(Use.SNAPSHOT, seams=port.identity), Names(port.named_parts(), assets)
+        port, world, Context(Use.SNAPSHOT, hooks=port.identity), Names(port.named_parts(), assets)
     )
 
     def restore() -> None:
@@ -146,7 +146,7 @@ def snapshot_world(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[
 
     It covers what only tasks, scripts and jobs refer to, such as the gun in `once(gun.reload)`.
     """
-    context = Context(Use.SNAPSHOT, seams=port.identity)
+    context = Context(Use.SNAPSHOT, hooks=port.identity)
     context.world_alone = True
     roots, names = {"world": world, "loop": port.held()}, Names(port.named_parts(), assets)
     return Graph(roots, Catalog(context), names.objects, names.excuse).refill
@@ -156,7 +156,7 @@ def snapshot_world(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[
 def copy_game(port: Port, world: Any, assets: dict[str, Any], other: Port) -> Any:
     """Put a copy of a loop's simulation into another, and return a copy of the world."""
     parts, new_parts = port.named_parts(), other.named_parts()
-    graph = _take(port, world, Context(Use.FORK, seams=port.identity), Names(parts, assets))
+    graph = _take(port, world, Context(Use.FORK, hooks=port.identity), Names(parts, assets))
     with other.refusing(_LOADING):
         roots = graph.copy({id(part): new_parts.get(name) for name, part in parts.items()})
         other.put_state(roots["loop"])

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from evenframe._base import checks
+from evenframe import _checks as checks
 from evenframe._loop.loop import Loop
 
 _FILES = ("first.replay", "saved.replay")

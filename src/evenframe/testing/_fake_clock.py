@@ -2,11 +2,12 @@
 
 from fractions import Fraction
 
-from evenframe._base import checks, preempted
-from evenframe._base.clock import check_deadline
-from evenframe._base.exact import NS, Carry, plain
-from evenframe._base.mistakes import Strict
-from evenframe._base.turns import give_turn
+from evenframe import _checks as checks
+from evenframe._state import preempted
+from evenframe._state.mistakes import Strict
+from evenframe._time.clock import check_deadline
+from evenframe._time.exact import NS, Carry, plain
+from evenframe._time.turns import give_turn
 
 
 class _Now:

@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from evenframe import replay, saving
-from evenframe._codec.graph.game import as_scripts
 from evenframe._loop.port import Port
 from evenframe.replay._keyframes import LEFT_OUT
+from evenframe.saving._game_modules import as_scripts
 from evenframe.testing._reruns import FirstRun, LeftOut, Plan, assets_of, play_on, stopping
 
 _SAVES = 8  # each is played on to the end, so together they cost about four runs

@@ -11,8 +11,8 @@ import subprocess
 import sys
 from typing import Any
 
-from evenframe._codec.graph import game as games_code
 from evenframe.replay import Desync
+from evenframe.saving import _game_modules as games_code
 from evenframe.testing._loading import load_each
 from evenframe.testing._reruns import FirstRun
 

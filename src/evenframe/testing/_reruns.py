@@ -8,11 +8,11 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from evenframe import replay
-from evenframe._base.seams import Go, Hold
 from evenframe._codec import values
 from evenframe._loop.frame import Frame
 from evenframe._loop.loop import Loop, Mode
 from evenframe._loop.port import Port
+from evenframe._state.hooks import Go, Hold
 from evenframe.testing._fake_clock import FakeClock
 
 Presses = Mapping[int, Sequence[object]]

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evenframe import Loop, replay
-from evenframe._base.seams import Go, Hold, Rewind
 from evenframe._codec import values
 from evenframe._loop.port import Port
+from evenframe._state.hooks import Go, Hold, Rewind
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._events import Check, Tick
 from evenframe.replay._reading import Events

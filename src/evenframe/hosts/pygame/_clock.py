@@ -3,11 +3,11 @@
 import math
 from fractions import Fraction
 
-from evenframe._base import checks
-from evenframe._base.clock import TimeSource, check_clock
-from evenframe._base.exact import NS
-from evenframe._base.mistakes import Strict
-from evenframe._pacing.cap import Cap
+from evenframe import _checks as checks
+from evenframe._state.mistakes import Strict
+from evenframe._time.cap import Cap
+from evenframe._time.clock import TimeSource, check_clock
+from evenframe._time.exact import NS
 
 _NS_PER_MS = 1_000_000
 _FPS_FRAMES = 10  # as in pygame

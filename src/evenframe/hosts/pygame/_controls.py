@@ -5,11 +5,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from evenframe import Frame, Loop, Tick
-from evenframe._base import checks
-from evenframe._base.extras import needs_extra
-from evenframe._codec.graph.records import Record, register
+from evenframe import _checks as checks
 from evenframe._codec.pygame_input import Keys, event_fields, held_keys
+from evenframe._extras import needs_extra
 from evenframe._loop.port import Port
+from evenframe.saving.kinds.records import Record, register
 
 with needs_extra("pygame"):
     import pygame

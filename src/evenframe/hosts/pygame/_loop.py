@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from evenframe._base import checks
-from evenframe._base.exact import plain
-from evenframe._base.extras import needs_extra
+from evenframe import _checks as checks
+from evenframe._extras import needs_extra
 from evenframe._loop.loop import Loop
 from evenframe._loop.port import Listener, Port
+from evenframe._time.exact import plain
 
 with needs_extra("pygame"):
     import pygame

@@ -9,8 +9,8 @@ from typing import Any
 from weakref import WeakKeyDictionary, ref
 
 from evenframe import Loop
-from evenframe._base import checks
-from evenframe._base.extras import needs_extra
+from evenframe import _checks as checks
+from evenframe._extras import needs_extra
 from evenframe.motion import Smooth
 
 with needs_extra("pygame"):

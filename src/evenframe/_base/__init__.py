@@ -1,1 +1,0 @@
-"""The lowest layer: checks, exact numbers, the clock, and who is running."""

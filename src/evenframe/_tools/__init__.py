@@ -1,0 +1,1 @@
+"""The command line, and `evenframe run`. No game imports these."""

@@ -1,0 +1,107 @@
+"""What is in a folder. The order too differs between machines, so the answer is recorded."""
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, Self
+
+from evenframe._tools.run.files.calls import is_unwatched
+from evenframe._tools.run.files.names import Names, full_path
+from evenframe._tools.run.patching import Function, is_game, replace
+from evenframe._tools.run.tape import Tape
+
+_PASS_IT_ON = ("os", "glob", "pathlib", "shutil")
+
+
+def install(tape: Tape, names: Names) -> None:
+    """Replace `os.listdir` and `os.scandir`, and so `glob`, `os.walk` and `Path.iterdir`."""
+    real_scandir = os.scandir
+
+    def entries(given: Any) -> list[tuple[str, bool]] | None:
+        caller = sys._getframe(2)
+        while caller.f_back and str(caller.f_globals.get("__name__")).startswith(_PASS_IT_ON):
+            if is_game(caller):
+                break
+            caller = caller.f_back
+        path = None if isinstance(given, bytes) else full_path(given)
+        if path is None or is_unwatched() or not is_game(caller) or not tape.serves_caller():
+            return None
+
+        def read() -> list[Any]:
+            with real_scandir(given) as found:
+                return [*((entry.name, entry.is_dir()) for entry in found), None]
+
+        # Without the closing `None`, the recorded game has not looked into this folder.
+        return (tape.news(f"folder {names.of_folder(path)}", read) or read())[:-1]
+
+    def listdir(real: Function) -> Function:
+        def call(path: Any = None) -> Any:
+            found = entries("." if path is None else path)
+            return real(path) if found is None else [name for name, _ in found]
+
+        return call
+
+    def scandir(real: Function) -> Function:
+        def call(path: Any = None) -> Any:
+            folder = "." if path is None else path
+            found = entries(folder)
+            return real(path) if found is None else _Scan(os.fspath(folder), found)
+
+        return call
+
+    replace(os, "listdir", listdir)
+    replace(os, "scandir", scandir)
+    globber = getattr(sys.modules.get("glob"), "_StringGlobber", None)  # it keeps its own
+    for name in ("scandir", "lstat"):
+        if type(getattr(globber, name, None)) is type(len):
+            setattr(globber, name, getattr(os, name))
+
+
+class _Entry:
+    """An `os.DirEntry`, which cannot be made from Python."""
+
+    def __init__(self, folder: str, name: str, is_folder: bool) -> None:
+        self.name, self.path, self._is_folder = name, os.path.join(folder, name), is_folder
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def __repr__(self) -> str:
+        return f"<DirEntry {self.name!r}>"
+
+    def is_dir(self, *, follow_symlinks: bool = True) -> bool:
+        return self._is_folder and (follow_symlinks or not self.is_symlink())
+
+    def is_file(self, *, follow_symlinks: bool = True) -> bool:
+        return not self._is_folder and (follow_symlinks or not self.is_symlink())
+
+    def is_symlink(self) -> bool:
+        return os.path.islink(self.path)
+
+    def is_junction(self) -> bool:
+        return False
+
+    def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
+        return os.stat(self.path, follow_symlinks=follow_symlinks)
+
+    def inode(self) -> int:
+        return self.stat().st_ino
+
+
+class _Scan(Iterator[_Entry]):
+    """What `os.scandir` returns."""
+
+    def __init__(self, folder: str, found: list[tuple[str, bool]]) -> None:
+        self._entries = (_Entry(folder, name, is_folder) for name, is_folder in found)
+
+    def __next__(self) -> _Entry:
+        return next(self._entries)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._entries.close()

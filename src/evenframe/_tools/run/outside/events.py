@@ -1,0 +1,194 @@
+"""The event queue. The game's is kept here, and only what arrives from SDL's is noted.
+
+So an event that the game posts to itself may carry any object, and is not in the recording.
+"""
+
+import functools
+import re
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from evenframe._tools.run.frames import Frames
+from evenframe._tools.run.outside.display import Display
+from evenframe._tools.run.patching import Function, replace
+from evenframe._tools.run.tape import Player, Tape, is_plain
+
+_MOST_EVENTS = 65_535  # as in SDL
+_SIGNALS_EVERY_MS = 100  # pygame itself would wait on through Ctrl-C
+# The numbers of SDL's own events are fixed. Those from here on differ between pygames.
+_FIRST_OF_PYGAME, _FIRST_OF_GAME = 0x8000, 0x10000
+_OF_PYGAME = re.compile(r"WINDOW[A-Z]+|ACTIVEEVENT|VIDEO(RESIZE|EXPOSE)|MIDI(IN|OUT)")
+Noted = tuple[int | str, dict[str, Any]]
+
+
+class Queue:
+    """Stands in for the functions of `pygame.event` that read and post, and for `set_timer`."""
+
+    def __init__(
+        self, pygame: Any, tape: Tape, frames: Frames, display: Display, warn: Callable[[str], None]
+    ) -> None:
+        self._pygame, self._tape, self._frames = pygame, tape, frames
+        self._display, self._warn = display, warn
+        self.real_get: Function = pygame.event.get
+        self._real_wait, self._real_pump = pygame.event.wait, pygame.event.pump
+        self._waiting: deque[Any] = deque()
+        self._types = {n: v for n, v in vars(pygame.constants).items() if _OF_PYGAME.fullmatch(n)}
+        self._names = {v: n for n, v in self._types.items() if v >= _FIRST_OF_PYGAME}
+        self._timers: dict[int, dict[str, Any]] = {}  # the attributes of each one's event
+        for name in ("get", "poll", "wait", "peek", "clear", "pump", "post"):
+            replace(pygame.event, name, functools.partial(self._instead, getattr(self, f"_{name}")))
+        replace(pygame.event, "set_blocked", self._blocking)
+        replace(pygame.time, "set_timer", self._timing)
+        replace(pygame, "quit", self._quitting)
+        replace(pygame.display, "quit", self._quitting)
+
+    def _instead(self, own: Function, real: Function) -> Function:
+        serves = self._tape.serves_caller
+        return lambda *args, **options: (own if serves() else real)(*args, **options)
+
+    # From SDL's queue to the game's
+
+    def _fetch(self, take: Callable[[], list[Any]]) -> None:
+        taken: list[Any] = []
+
+        def read() -> list[Noted]:
+            taken.extend(take())
+            return [self._describe(event) for event in taken]
+
+        noted = self._tape.news("event", read)
+        self._waiting.extend(map(self._rebuild, noted) if self._tape.playing else taken)
+        while len(self._waiting) > _MOST_EVENTS:
+            self._waiting.pop()
+        self._display.follow_size()
+
+    def _look(self, pump: object = True) -> None:
+        self._frames.listen()
+        self._fetch(lambda: self.real_get(pump=bool(pump)))
+
+    def _describe(self, event: Any) -> Noted:
+        values = {}
+        for name, value in event.dict.items():
+            if name == "window" and value is not None:
+                values[name] = self._display.number_of(value)
+            elif is_plain(value):
+                values[name] = value
+            elif event.type not in self._timers:
+                self._warn(f"gets an event from outside whose {name!r} cannot be stored")
+        if (own := event.type - self._pygame.USEREVENT) >= 0:
+            return _FIRST_OF_GAME + own, values
+        return self._names.get(event.type, event.type), values
+
+    def _rebuild(self, noted: Noted) -> Any:
+        kind, values = noted
+        if isinstance(kind, str):
+            kind = self._types.get(kind, 0)
+        elif kind >= _FIRST_OF_GAME:
+            kind += self._pygame.USEREVENT - _FIRST_OF_GAME
+        if type(values.get("window")) is int:
+            window = values["window"] = self._display.window(values["window"])
+            if window is not None and kind == self._pygame.WINDOWSIZECHANGED:
+                window.size = values["x"], values["y"]
+        timer = self._timers.get(kind, {})
+        if all(name in timer for name in values):
+            values = {name: values.get(name, value) for name, value in timer.items()}
+        return self._pygame.event.Event(kind, values)
+
+    # What the game calls
+
+    def _get(self, eventtype: Any = None, pump: object = True, exclude: Any = None) -> list[Any]:
+        if eventtype is not None and exclude is not None:
+            raise self._pygame.error("Invalid combination of excluded and included event type")
+        self._look(pump)
+        events = list(self._waiting)
+        self._waiting.clear()
+        if eventtype is None and exclude is None:
+            return events
+        kinds = _kinds(exclude if eventtype is None else eventtype)
+        named = [event for kind in kinds for event in events if event.type == kind]
+        others = [event for event in events if event.type not in kinds]
+        self._waiting.extend(named if eventtype is None else others)
+        return others if eventtype is None else named
+
+    def _next(self) -> Any:
+        return self._waiting.popleft() if self._waiting else self._pygame.event.Event(0)
+
+    def _poll(self) -> Any:
+        self._look()
+        return self._next()
+
+    def _wait(self, timeout: int = 0) -> Any:
+        def block() -> list[Any]:
+            first = self._real_wait(timeout or _SIGNALS_EVERY_MS)
+            while not first.type and not timeout:
+                first = self._real_wait(_SIGNALS_EVERY_MS)
+            return [first] if first.type else []
+
+        self._look()
+        if not self._waiting:
+            self._frames.rest(lambda: self._fetch(block), for_player=True)
+        if not self._waiting and not timeout and isinstance(self._tape, Player):
+            self._tape.stuck("event")
+        return self._next()
+
+    def _peek(self, eventtype: Any = None, pump: object = True) -> Any:
+        self._look(pump)
+        if eventtype is not None:
+            kinds = _kinds(eventtype)
+            return any(event.type in kinds for event in self._waiting)
+        if getattr(self._pygame, "IS_CE", False) and tuple(self._pygame.vernum) >= (2, 5, 3):
+            return bool(self._waiting)
+        return self._waiting[0] if self._waiting else self._pygame.event.Event(0)
+
+    def _clear(self, eventtype: Any = None, pump: object = True) -> None:
+        self._get(eventtype, pump)
+
+    def _pump(self) -> None:
+        self._frames.listen()
+        self._real_pump()
+        self._display.follow_size()
+
+    def _post(self, event: Any) -> bool:
+        if not isinstance(event, self._pygame.event.EventType):
+            raise TypeError(f"argument must be an Event, not {type(event).__name__}")
+        if self._pygame.event.get_blocked(event.type):
+            return False
+        self._fetch(lambda: self.real_get(pump=False))  # what is there already comes first
+        if len(self._waiting) >= _MOST_EVENTS:
+            raise self._pygame.error(f"Event queue is full ({_MOST_EVENTS} events)")
+        self._waiting.append(self._pygame.event.Event(event.type, event.dict))
+        return True
+
+    def _blocking(self, real: Function) -> Function:
+        def set_blocked(*args: Any, **options: Any) -> None:
+            real(*args, **options)
+            blocked = self._pygame.event.get_blocked
+            self._waiting = deque(event for event in self._waiting if not blocked(event.type))
+
+        return set_blocked
+
+    def _timing(self, real: Function) -> Function:
+        def set_timer(event: Any, millis: int, *args: Any, **options: Any) -> None:
+            # In a replay its events are in the recording. The call still checks its arguments.
+            real(event, millis * 0 if self._tape.playing else millis, *args, **options)
+            if millis and isinstance(event, self._pygame.event.EventType):
+                self._timers[event.type] = event.dict
+            elif millis:
+                self._timers.pop(event, None)
+
+        return set_timer
+
+    def _quitting(self, real: Function) -> Function:
+        def quit() -> None:
+            self._waiting.clear()
+            real()
+
+        return quit
+
+
+def _kinds(types: Any) -> list[int]:
+    if isinstance(types, int):
+        return [types]
+    if not hasattr(types, "__getitem__"):
+        raise TypeError("event type must be numeric or a sequence")
+    return list(dict.fromkeys(types))

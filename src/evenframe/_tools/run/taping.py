@@ -1,0 +1,301 @@
+"""A run that is recorded and a run that is played, from their start to their verdict."""
+
+import os
+import platform
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from evenframe._tools.run import recording
+from evenframe._tools.run.files import calls, listings
+from evenframe._tools.run.files.keeper import Keeper
+from evenframe._tools.run.files.names import Names
+from evenframe._tools.run.files.shadow import Shadow
+from evenframe._tools.run.frames import Frames, Part
+from evenframe._tools.run.options import Options, hash_seed
+from evenframe._tools.run.output import say
+from evenframe._tools.run.outside import chance, clocks, getters, hashes, sound
+from evenframe._tools.run.outside.display import Display
+from evenframe._tools.run.outside.events import Queue
+from evenframe._tools.run.outside.hazards import Hazards
+from evenframe._tools.run.patching import when_imported
+from evenframe._tools.run.tape import Player, Recorder, Tape
+from evenframe._tools.run.viewer import Viewer
+
+DIFFERS = 3
+"""The exit status for a difference. 1 is a crash, and 2 a wrong flag."""
+
+_SOURCES_EVERY = 600  # frames
+
+
+def _install(tape: Tape, frames: Frames, entropy: bytes, hazards: Hazards) -> None:
+    """Send everything that the game can learn from outside through the tape."""
+
+    def on_pygame(pygame: Any) -> None:
+        tape.tell("pygame", (_pygame_version(),))
+        Queue(pygame, tape, frames, Display(pygame, tape), hazards.warn)
+        sound.install(pygame, tape)
+
+    clocks.install(tape)
+    chance.install(entropy)
+    hashes.install()
+    getters.install(tape)
+    when_imported("pygame", on_pygame)
+
+
+def _pygame_version() -> str:
+    pygame = sys.modules.get("pygame")
+    name = "pygame-ce" if getattr(pygame, "IS_CE", False) else "pygame"
+    return f"{name} {getattr(pygame, '__version__', 'of no version')}"
+
+
+def _python_version() -> str:
+    return f"Python {platform.python_version().rpartition('.')[0]} on {sys.platform}"
+
+
+def _ending(error: BaseException | None) -> tuple[str, str]:
+    """Return how a game ended: `"exit"` and its status, or `"crash"` and the exception's class."""
+    if error is not None and not isinstance(error, SystemExit):
+        return "crash", type(error).__name__
+    code = None if error is None else error.code
+    return "exit", str(int(code or 0) if isinstance(code, int | None) else 1)
+
+
+def _in_words(ending: tuple[str, str]) -> str:
+    return f"raised {ending[1]}" if ending[0] == "crash" else f"ended with status {ending[1]}"
+
+
+class Recording(Part):
+    """`--record`."""
+
+    def __init__(self, options: Options, path: str, folder: str) -> None:
+        self._path = path
+        self._header = recording.Header(
+            options.game, options.arguments, hash_seed() or 0, os.urandom(32), _python_version()
+        )
+        self._writer = recording.Writer(path, self._header, overwrite=options.overwrite)
+        self.tape = Recorder(self._writer.notes.append)
+        self._names = Names(folder)
+        self._writing = self._interrupted = False
+        self._made = None if options.overwrite else os.path.abspath(path)
+
+    def install(self, frames: Frames) -> None:
+        """Begin to follow the game."""
+        hazards = Hazards(self.tape)
+        self._keeper = Keeper(self.tape, self._names, hazards.warn)
+        _install(self.tape, frames, self._header.entropy, hazards)
+        calls.install(self._keeper)
+        listings.install(self.tape, self._names)
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._interrupt)
+
+    def _interrupt(self, *_: object) -> None:
+        self.tape.tell("interrupted", None)  # at no line that a replay could find again
+        if not self._writing:
+            raise KeyboardInterrupt
+        self._interrupted = True
+
+    def frame_ended(self, rate: float) -> None:
+        self._writing = True  # Ctrl-C waits, so that no frame is written by half
+        try:
+            if self.tape.frame % _SOURCES_EVERY == 1:
+                self._keeper.note_sources()
+            self.tape.note_many_asks()
+            self._writer.end_frame(rate)
+            self.tape.next_frame()
+        finally:
+            self._writing = False
+        if self._interrupted:
+            self._interrupted = False
+            raise KeyboardInterrupt
+
+    def rested(self) -> None:
+        self.tape.now_ns(after_wait=True)
+
+    def ended(self, error: BaseException | None) -> None:
+        """The game's main code has returned or raised."""
+        self.tape.tell("end", _ending(error))
+
+    def close(self) -> None:
+        """The process is about to end."""
+        self._writing = True
+        self._keeper.note_sources()
+        self.tape.note_many_asks()
+        self.tape.release()
+        self._writer.close()
+        if not self._writer.failed:
+            frames = f"{self.tape.frame:,} frame{'s' * (self.tape.frame != 1)}"
+            say(f"recorded {frames} in {self._path} ({self._writer.size:,} bytes)")
+
+    def discard(self) -> None:
+        """The game has turned out to be one that cannot be recorded in this way."""
+        self._writer.close()
+        if self._made is not None and os.path.isfile(self._made):
+            os.remove(self._made)
+
+
+class Playing(Part):
+    """`--play`. `leave(status)` ends the process at once, since a game may catch any exception."""
+
+    def __init__(
+        self, options: Options, path: str, folder: str, leave: Callable[[int], NoReturn]
+    ) -> None:
+        self._options, self._leave = options, leave
+        self._contents = contents = recording.read(path)
+        self._ending: tuple[str, str] | None = contents.facts.get("end", [None])[0]
+        self._last = len(contents.frames)
+        if options.skip_to > self._last:
+            raise ValueError(f"--skip-to {options.skip_to}: {path} has {self._last:,} frames")
+        if self._ending is None:
+            say(f"warning: {path} is cut short, as when a game is killed: playing what it holds")
+        self.tape = Player(contents, self._checksum_differs, self._stuck)
+        self.viewer = Viewer(self.tape, self._last, options.skip_to, lambda: leave(self._status))
+        self._names = Names(folder)
+        self._shadow = Shadow(contents, self._names)
+        self._status = 0
+        self._verdict = ""
+
+    def install(self, frames: Frames) -> None:
+        """Begin to answer the game."""
+        when_imported("pygame", self.viewer.take_real_functions)
+        _install(self.tape, frames, self._contents.header.entropy, Hazards(self.tape))
+        calls.install(self._shadow)
+        listings.install(self.tape, self._names)
+
+    def _breaks_off(self) -> bool:
+        """Whether the recording stops somewhere in this frame, for no reason in the game."""
+        cut = self._ending is None and self.tape.frame == self._last
+        return cut or self.tape.has("interrupted")
+
+    def frame_ended(self, rate: float) -> None:
+        tape = self.tape
+        if tape.has("screen") and not self._breaks_off():
+            self._differs("the recorded game showed a picture here, and this one does not")
+        if self._breaks_off() or (self._ending is not None and tape.frame == self._last):
+            self._run_out()
+        self.viewer.frame_ended(rate)
+        tape.next_frame()
+        if self._options.pdb and tape.frame == self._options.skip_to:
+            _debug_game()
+
+    def rested(self) -> None:
+        self.viewer.wait_until(self.tape.now_ns(after_wait=True))
+
+    def _run_out(self) -> NoReturn:
+        """The game goes on, and the recording does not."""
+        if self._breaks_off() or self._ending is None:
+            self._same("as far as the recording goes")
+        elif self._ending[0] == "crash":
+            self._same(f"but the recorded {self._ending[1]} did not come")
+        else:
+            self._differs(f"the recorded game {_in_words(self._ending)}, and this one goes on")
+        self._leave(self._status)
+
+    def _stuck(self, question: str) -> NoReturn:
+        if self._breaks_off():
+            self._run_out()
+        self._differs(f"the game keeps waiting for another answer to {question!r}")
+        self._leave(DIFFERS)
+
+    def ended(self, error: BaseException | None) -> None:
+        """The game's main code has returned or raised."""
+        ending, frame = _ending(error), self.tape.frame
+        if isinstance(error, KeyboardInterrupt):
+            return
+        if self._breaks_off() or (frame == self._last and ending == self._ending):
+            self._same(
+                f"and {_in_words(ending)} on frame {frame:,}" if ending[0] == "crash" else ""
+            )
+        elif (
+            frame == self._last
+            and ending == ("exit", "0")
+            and self._ending
+            and self._ending[0] == "crash"
+        ):
+            self._same(f"but the recorded {self._ending[1]} did not come")
+        else:
+            was = _in_words(self._ending) if self._ending and frame == self._last else "went on"
+            self._report(f"the game {_in_words(ending)}, and the recorded one {was}")
+        if self._status and ending[0] == "exit":
+            raise SystemExit(self._status)
+
+    def _same(self, remark: str) -> None:
+        if not self._status:
+            count = f"{self.tape.frame:,} frame{'s' * (self.tape.frame != 1)}"
+            self._verdict = ", ".join(filter(None, (f"played {count} with no difference", remark)))
+
+    def _checksum_differs(self, what: str) -> None:
+        self._differs(
+            "the screen is not the same" if what == "screen" else "other random numbers were drawn"
+        )
+
+    def _differs(self, how: str) -> None:
+        """Somebody who is watching may want to see what follows."""
+        if self._status:
+            return
+        self._report(how)
+        if self._options.pdb:
+            _debug_game()
+        elif not self.viewer.watched:
+            self._leave(DIFFERS)
+
+    def _report(self, how: str) -> None:
+        if not self._status:
+            self._status = DIFFERS
+            say(f"frame {self.tape.frame:,} differs from the recording: {how}")
+            for cause in self._causes() or [_NO_KNOWN_CAUSE]:
+                say(f"likely cause: {cause}")
+
+    def _causes(self) -> list[str]:
+        header, facts, options = self._contents.header, self._contents.facts, self._options
+        causes = [
+            f"{path} has changed since it was recorded" for path in self._shadow.changed_files()[:5]
+        ]
+        if os.path.basename(header.game) != os.path.basename(options.game):
+            causes.append(f"the recording is of {header.game}")
+        if header.arguments != options.arguments:
+            causes.append(f"the recorded game had the arguments {header.arguments}")
+        causes += [
+            f"the game {deed}"
+            for frame, deed in facts.get("hazard", [])
+            if frame <= self.tape.frame
+        ]
+        causes += [f"the game asks for {question}, and the recorded one had not by frame {frame:,}"
+                   for question, frame in list(self.tape.unanswered.items())[:3]]  # fmt: skip
+        if header.python != _python_version():
+            causes.append(f"it was recorded with {header.python}")
+        causes += [
+            f"it was recorded with {v}"
+            for (v,) in facts.get("pygame", [])
+            if v != _pygame_version()
+        ]
+        return causes
+
+    def close(self) -> None:
+        """The process is about to end."""
+        self._shadow.close()
+        if self._verdict:
+            say(self._verdict)
+
+    def discard(self) -> None:
+        """The game has turned out to be one that cannot be played in this way."""
+        self._shadow.close()
+
+
+_NO_KNOWN_CAUSE = (
+    "something that is not recorded, such as the fonts of this machine, an environment variable, "
+    "id(), or the order of a set of surfaces, functions or classes"
+)
+
+
+def _debug_game() -> None:
+    """Stop in pdb, at the game's next line."""
+    import pdb
+
+    frame = sys._getframe()
+    while frame.f_back is not None and str(frame.f_globals.get("__name__")).startswith(
+        "evenframe."
+    ):
+        frame = frame.f_back
+    pdb.Pdb(skip=["evenframe.*"]).set_trace(frame)

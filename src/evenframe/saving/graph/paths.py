@@ -1,0 +1,57 @@
+"""The way from the world to one of its objects, in words such as `world.guards[3].image`."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from evenframe.saving.graph.batch import RAGGED, Batch
+
+_LONGEST = 24  # pieces in a path; the middle of a longer one is left out
+
+
+def path_to(
+    wanted: Collection[int], roots: Mapping[str, Any], batches: list[Batch]
+) -> tuple[str, int]:
+    """Return the shortest path to an object with one of some ids, and its id.
+
+    Any path from an earlier root is preferred to one from a later root.
+    """
+    rows = {
+        id(thing): (batch, row, starts)
+        for batch in batches
+        for starts in [batch.starts()]
+        for row, thing in enumerate(batch.objects)
+    }
+    came_from: dict[int, tuple[int | None, str]] = {}
+    for name, root in roots.items():
+        came_from.setdefault(id(root), (None, name))
+        queue = [id(root)]
+        for holder in queue:
+            if holder in wanted:
+                return _spell(holder, came_from), holder
+            if holder not in rows:
+                continue
+            batch, row, starts = rows[holder]
+            keys = list(batch.row(row, starts, ["keys"])) if "keys" in batch.columns else None
+            as_state = came_from[holder][1] == ""  # what __getstate__ gave: keys are attributes
+            for column in batch.types:
+                for place, held in enumerate(batch.row(row, starts, [column])):
+                    if id(held) not in came_from and (id(held) in rows or id(held) in wanted):
+                        key = keys[place] if keys and column in RAGGED else None
+                        label = batch.kind.label(batch.objects[row], column, place, key)
+                        if as_state and type(key) is str and key.isidentifier():
+                            label = f".{key}"
+                        came_from[id(held)] = (holder, label)
+                        queue.append(id(held))
+    raise AssertionError("every object of a walk was reached from a root")
+
+
+def _spell(end: int, came_from: dict[int, tuple[int | None, str]]) -> str:
+    pieces: list[str] = []
+    holder: int | None = end
+    while holder is not None:
+        holder, piece = came_from[holder]
+        pieces.append(piece)
+    pieces.reverse()
+    if len(pieces) > _LONGEST:
+        pieces[_LONGEST // 2 : -_LONGEST // 2] = [f" ... {len(pieces) - _LONGEST} steps ... "]
+    return "".join(pieces)

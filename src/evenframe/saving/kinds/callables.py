@@ -1,0 +1,493 @@
+"""Functions, methods, lambdas, partials, classes and enum members, by their names."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from enum import Enum, Flag
+from functools import partial
+from operator import attrgetter
+from random import Random
+from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType, NoneType
+from typing import Any
+
+from evenframe._state.handles import Handle
+from evenframe.saving._game_modules import MAIN, stored_name
+from evenframe.saving._trust import (
+    find_class,
+    is_harmless,
+    is_listed,
+    outside,
+    require_class,
+    stranger,
+)
+from evenframe.saving.graph.batch import (
+    GONE,
+    Batch,
+    ByRow,
+    Columns,
+    Context,
+    Kind,
+    Refused,
+    Turn,
+    Use,
+    exhaust,
+    grouped,
+    joined,
+)
+from evenframe.saving.graph.code import (
+    Sources,
+    class_dict,
+    class_name,
+    code_name,
+    defined,
+    is_games,
+    is_rewritten,
+    look_up,
+)
+from evenframe.saving.resume import resumable
+
+_SELF, _FUNCTION = attrgetter("__self__"), attrgetter("__func__")
+_DATA = (list, dict, set, deque, bytearray, Random)  # whose methods touch only their own object
+
+
+class _Name(Kind):
+    fields = {"module": (str,), "name": (str,)}  # noqa: RUF012
+    made_from = ("module", "name")
+    fills = False
+    make_turn = Turn.NAME
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        modules, names = zip(*(self.name_of(thing, context) for thing in objects), strict=True)
+        return [Batch(self, None, objects, {"module": list(modules), "name": list(names)})]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        names = zip(batch.columns["module"], batch.columns["name"], strict=True)
+        return [self.find(module, name, context) for module, name in names]
+
+    def name_of(self, thing: Any, context: Context) -> tuple[str, str]:
+        raise NotImplementedError
+
+    def find(self, module: str, name: str, context: Context) -> Any:
+        raise NotImplementedError
+
+
+class _Class(_Name):
+    name = "class"
+
+    def name_of(self, thing: Any, context: Context) -> tuple[str, str]:
+        require_class(thing, context.game, "is the class")
+        return class_name(thing)
+
+    def find(self, module: str, name: str, context: Context) -> Any:
+        return find_class(module, name, context)
+
+
+class _Marker(_Name):
+    """A bare `object()`, which is only good for `is`. One in a global variable stays itself."""
+
+    name = "marker"
+
+    def name_of(self, thing: Any, context: Context) -> tuple[str, str]:
+        if "markers" not in context.notes:
+            context.notes["markers"] = {
+                id(value): (module, name)
+                for module, namespace in context.game.modules()
+                for name, value in list(namespace.items())
+                if type(value) is object
+            }
+        found: tuple[str, str] = context.notes["markers"].get(id(thing), ("", ""))
+        return found
+
+    def find(self, module: str, name: str, context: Context) -> Any:
+        found = (namespace.get(name) for namespace in _namespaces(module, context))
+        return next((value for value in found if type(value) is object), object())
+
+
+class _NamedFunction(_Name):
+    name = "function"
+
+    def name_of(self, thing: Any, context: Context) -> tuple[str, str]:
+        module, name = _names(thing)
+        if not is_harmless(module, name) and not is_games(thing, context.game):
+            raise Refused(outside("is the function", module, name))
+        if not _is_named(thing, context):
+            raise Refused(f"is a cached function, {name}, that has no name in its module")
+        return module, name
+
+    def find(self, module: str, name: str, context: Context) -> Any:
+        game = context.game
+        if is_harmless(module, name) and module in sys.modules:
+            return look_up(vars(sys.modules[module]), name) or context.lose(
+                f"function {name} is gone"
+            )
+        if game.is_foreign(module):
+            raise stranger(module, name)
+        for namespace in _namespaces(module, context):
+            found = look_up(namespace, name)
+            if is_games(found, game):  # also if a patch has moved it, and imports it here
+                return found
+            if found is not None or (
+                name.partition(".")[0] in namespace and _is_module(namespace, name)
+            ):
+                raise stranger(module, name)
+        return context.lose(f"function {module}.{name} is gone")
+
+
+def _is_module(namespace: dict[str, Any], name: str) -> bool:
+    return isinstance(namespace[name.partition(".")[0]], ModuleType)
+
+
+def _namespaces(module: str, context: Context) -> list[dict[str, Any]]:
+    own = context.game.namespace(module)
+    return [
+        *([] if own is None else [own]),
+        *(context.game.other_mains() if module == MAIN else ()),
+    ]
+
+
+def _names(fn: Any) -> tuple[str, str]:
+    return stored_name(getattr(fn, "__module__", None)), getattr(fn, "__qualname__", "")
+
+
+def _is_named(fn: Any, context: Context) -> bool:
+    """Whether a function is what its own name leads to."""
+    module, name = _names(fn)
+    if "<" in name:
+        return False
+    namespace = context.game.namespace(module) if context.use is Use.FILE else None
+    if namespace is None:
+        own = getattr(fn, "__globals__", {})
+        loaded = getattr(sys.modules.get(module), "__dict__", {})
+        namespace = own if stored_name(own.get("__name__")) == module else loaded
+    return look_up(namespace, name) is fn
+
+
+class _Code(Kind):
+    """The code of a lambda or a local function. It stands in the graph as a `_Source`."""
+
+    name = "code"
+    fields = {  # noqa: RUF012
+        "module": (str,), "name": (str,), "marks": (str,), "cells": (str,), "resumable": (bool,),
+    }  # fmt: skip
+    made_from = tuple(fields)
+    fills = False
+    make_turn = Turn.NAME
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        sources = context.notes.setdefault("sources", Sources())
+        columns: Columns = {
+            "module": [stored_name(one.namespace.get("__name__")) for one in objects],
+            "name": [code_name(one.code) for one in objects],
+            "marks": [sources.describe(one.code, one.namespace) for one in objects],
+            "cells": [" ".join(one.cells) for one in objects],
+            "resumable": [is_rewritten(one.code) for one in objects],
+        }
+        return [Batch(self, None, objects, columns)]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        rows = zip(*(batch.columns[name] for name in self.fields), strict=True)
+        return [self._find(context, *row) for row in rows]
+
+    @staticmethod
+    def _find(
+        context: Context, module: str, name: str, marks: str, cells: str, resumes: bool
+    ) -> Any:
+        if context.game.is_foreign(module):
+            raise stranger(module, name)
+        sources = context.notes.setdefault("sources", Sources())
+        for namespace in _namespaces(module, context):
+            code = sources.find(namespace, name, marks)
+            if code is None or not code.co_flags & 1:  # the body of a module or a class
+                continue
+            if lacking := set(code.co_freevars) - set(cells.split()):
+                what = f"function {module}.{name} uses {min(lacking)}, which it did not"
+                return context.lose(what)
+            if resumes:  # its decorator has not run, for the function round it has not
+                rewritten = context.notes.setdefault("rewritten", {})
+                if id(code) not in rewritten:
+                    blank = tuple(CellType() for _ in code.co_freevars)
+                    rewritten[id(code)] = resumable(
+                        FunctionType(code, namespace, None, None, blank)
+                    )
+                code = rewritten[id(code)].__code__
+            return Source(code, namespace, tuple(cells.split()))
+        return context.lose(f"function {module}.{name} is gone")
+
+
+class Source:
+    """What functions share that were made by one `def` or `lambda`."""
+
+    def __init__(self, code: Any, namespace: dict[str, Any], cells: tuple[str, ...]) -> None:
+        self.code, self.namespace, self.cells = code, namespace, cells
+
+
+class _Function(Kind):
+    """A function that was made while the game ran. Its items are its cells."""
+
+    name = "closure"
+    fields = {  # noqa: RUF012
+        "code": (Source,), "items": (CellType,), "defaults": (tuple, NoneType),
+        "keywords": (dict, NoneType), "attributes": (dict, NoneType), "title": (str, NoneType),
+    }  # fmt: skip
+    made_from = ("code", "items")
+    needs_code = True
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        if context.use is not Use.FILE:
+            objects = [fn for fn in objects if fn.__closure__ or fn.__defaults__ or _has_more(fn)]
+        by_name = grouped(
+            objects, ["<" not in fn.__qualname__ and _is_named(fn, context) for fn in objects]
+        )
+        if True in by_name and context.use is Use.FILE:
+            yield from NAMED_FUNCTION.read(cls, by_name[True], context)
+        if False not in by_name:
+            return
+        local = by_name[False]
+        cells = [fn.__closure__ or () for fn in local]
+        columns = {
+            "code": [self._source(fn, context) for fn in local],
+            "items": joined(cells),
+            "defaults": [fn.__defaults__ for fn in local],
+            "keywords": [fn.__kwdefaults__ for fn in local],
+            "attributes": [fn.__dict__ or None for fn in local],
+            "title": [
+                None if fn.__qualname__ == fn.__code__.co_qualname else fn.__qualname__
+                for fn in local
+            ],
+        }
+        yield Batch(self, cls, local, columns, list(map(len, cells)))
+
+    @staticmethod
+    def _source(fn: Any, context: Context) -> Source:
+        code, namespace = fn.__code__, fn.__globals__
+        known: dict[object, Source] = context.notes.setdefault("codes", {})
+        key = (id(code), id(namespace))
+        if key not in known:
+            module = stored_name(namespace.get("__name__"))
+            if context.use is Use.FILE and not context.game.owns(module):
+                raise Refused(outside("is the function", module, code_name(code)))
+            known[key] = Source(code, namespace, code.co_freevars)
+        return known[key]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        made = []
+        for source, row in zip(batch.columns["code"], batch.ragged(), strict=True):
+            cells = tuple(row)
+            if source.cells != source.code.co_freevars:
+                by_name = dict(zip(source.cells, cells, strict=True))
+                cells = tuple(by_name[name] for name in source.code.co_freevars)
+            made.append(FunctionType(source.code, source.namespace, None, None, cells))
+        return made
+
+    def fill(self, batch: Batch, context: Context) -> None:
+        rest = (batch.columns[name] for name in ("defaults", "keywords", "attributes", "title"))
+        for fn, defaults, keywords, attributes, title in zip(batch.objects, *rest, strict=True):
+            fn.__defaults__, fn.__kwdefaults__ = defaults, keywords
+            if attributes is not None:
+                fn.__dict__ = attributes
+            if title is not None:
+                fn.__qualname__, fn.__name__ = title, title.rpartition(".")[2]
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        if column == "items":
+            return f".<variable {holder.__code__.co_freevars[place]}>"
+        return f".<{column}>"
+
+
+def _has_more(fn: Any) -> bool:
+    return bool(fn.__kwdefaults__ or fn.__dict__)
+
+
+class _Cell(ByRow):
+    nests = True
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        return ""
+
+
+def _read_cell(cell: CellType) -> tuple[bool, Any]:
+    try:
+        return True, cell.cell_contents
+    except ValueError:
+        return False, None
+
+
+def _fill_cell(cell: CellType, full: bool, value: Any) -> None:
+    if full:
+        cell.cell_contents = value
+    else:
+        del cell.cell_contents
+
+
+class _Partial(Kind):
+    name = "partial"
+    fields = {"func": None, "args": (tuple,), "keywords": (dict,), "attributes": (dict, NoneType)}  # noqa: RUF012
+    made_from = ("func",)
+    needs_code = nests = True
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        columns = {
+            name: list(map(attrgetter(name), objects)) for name in ("func", "args", "keywords")
+        }
+        columns["attributes"] = [one.__dict__ or None for one in objects]
+        return [Batch(self, cls, objects, columns)]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        return list(map(partial, batch.columns["func"]))
+
+    def fill(self, batch: Batch, context: Context) -> None:
+        states = zip(*(batch.columns[name] for name in self.fields), strict=True)
+        exhaust(map(partial.__setstate__, batch.objects, states))  # type: ignore[attr-defined]
+
+
+class _Bound(Kind):
+    """A function with its first argument. It is a method that cannot be found by its name."""
+
+    name = "bound function"
+    fields = {"self": None, "function": None}  # noqa: RUF012
+    made_from = ("self", "function")
+    fills = False
+    needs_code = nests = True
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        return list(map(MethodType, batch.columns["function"], batch.columns["self"]))
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        return ".__self__" if column == "self" else ".__func__"
+
+
+class Methods(Kind):
+    """A method by its name, so that a patch may move it to another base class."""
+
+    name = "method"
+    fields = {"self": None, "name": (str,)}  # noqa: RUF012
+    made_from = ("self", "name")
+    fills = False
+    needs_code = True
+
+    def __init__(self, own_methods: Callable[[type], dict[str, str] | None]) -> None:
+        """`own_methods` gives those of one of evenframe's classes, by their names in a file."""
+        self._own_methods = own_methods
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        selves = list(map(_SELF, objects))
+        if cls is BuiltinFunctionType:
+            yield from self._read_built_in(objects, context)
+            return
+        functions = list(map(_FUNCTION, objects))
+        if context.use is not Use.FILE:
+            yield Batch(BOUND, cls, objects, {"self": selves, "function": functions})
+            return
+        pairs = list(zip(map(type, selves), functions, strict=True))
+        alike = pairs.count(pairs[0]) == len(pairs)
+        for (owner, fn), some in (
+            {pairs[0]: objects} if alike else grouped(objects, pairs)
+        ).items():
+            selves = selves if alike else list(map(_SELF, some))
+            name = self._name_of(owner, fn, context)
+            if name is None:
+                yield Batch(BOUND, cls, some, {"self": selves, "function": [fn] * len(some)})
+            else:
+                yield Batch(self, None, some, {"self": selves, "name": [name] * len(some)})
+
+    def _read_built_in(self, objects: list[Any], context: Context) -> Iterable[Batch]:
+        free = (NoneType, ModuleType, type)
+        for bound, some in grouped(
+            objects, [not isinstance(_SELF(fn), free) for fn in objects]
+        ).items():
+            if not bound:
+                yield from (
+                    NAMED_FUNCTION.read(None, some, context) if context.use is Use.FILE else ()
+                )
+                continue
+            for fn in some if context.use is Use.FILE else ():
+                if self._function(type(fn.__self__), fn.__name__, context) is None:
+                    raise Refused(outside("is the method", *_names(fn)))
+            columns = {"self": list(map(_SELF, some)), "name": [fn.__name__ for fn in some]}
+            yield Batch(self, None, some, columns)
+
+    def _name_of(self, owner: type, fn: Any, context: Context) -> str | None:
+        names = [
+            name for base in owner.__mro__ for name, held in class_dict(base).items() if held is fn
+        ]
+        stored = {inner: name for name, inner in (self._own_methods(owner) or {}).items()}
+        for name in (stored.get(name, name) for name in names):
+            if self._function(owner, name, context) is fn:
+                return name
+        return None
+
+    def _function(self, owner: type, name: str, context: Context) -> Any:
+        """Return a class's method if a file may name it, `GONE` if it has none, or else `None`."""
+        own = self._own_methods(owner)
+        if own is not None and name in own:
+            return defined(owner, own[name])[1]
+        base, fn = defined(owner, name)
+        if base is None:
+            return GONE
+        if context.use is not Use.FILE or is_games(fn, context.game):
+            return fn
+        if name.startswith("_") or not callable(fn) or isinstance(fn, type | staticmethod):
+            return None
+        module = class_name(base)[0]
+        ours = module.startswith("evenframe.") and (own is not None or issubclass(owner, Handle))
+        data = issubclass(owner, _DATA) and module in (
+            "builtins",
+            "collections",
+            "random",
+            "_random",
+        )
+        library = module.startswith("pygame") and is_listed(base)
+        return fn if ours or data or library else None
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        known: dict[tuple[type, str], Any] = {}
+        made = []
+        for thing, name in zip(batch.columns["self"], batch.columns["name"], strict=True):
+            key = (type(thing), name)
+            if key not in known:
+                known[key] = self._function(*key, context)
+            if known[key] is None:
+                raise stranger(*class_name(key[0]), name)
+            if known[key] is GONE:
+                made.append(context.lose(f"method {'.'.join(class_name(key[0]))}.{name} is gone"))
+            else:
+                made.append(known[key].__get__(thing, key[0]))
+        return made
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        return ".__self__"
+
+
+class _Member(Kind):
+    """A member of an enum by its name, or some flags by their value."""
+
+    name = "enum member"
+    fields = {"name": (str, int)}  # noqa: RUF012
+    made_from = ("name",)
+    fills = False
+    has_class = True
+    make_turn = Turn.NAME
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        names = [one._name_ if one._name_ in cls._member_map_ else one._value_ for one in objects]
+        return [Batch(self, cls, objects, {"name": names})]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        return [self._find(batch.cls, name, context) for name in batch.columns["name"]]
+
+    @staticmethod
+    def _find(cls: type[Enum], name: str | int, context: Context) -> Any:
+        if isinstance(name, str) and name in cls._member_map_:
+            return cls._member_map_[name]
+        if isinstance(name, int) and issubclass(cls, Flag) and name.bit_length() <= 1024:
+            with suppress(ValueError):
+                return cls(name)
+        return context.lose(f"member {name!s:.80} of {cls.__name__} is gone")
+
+
+CLASS, NAMED_FUNCTION, CODE, FUNCTION = _Class(), _NamedFunction(), _Code(), _Function()
+PARTIAL, BOUND, MEMBER, MARKER = _Partial(), _Bound(), _Member(), _Marker()
+CELL = _Cell(
+    "cell", {"full": (bool,), "value": None}, _read_cell, lambda cls: CellType(), _fill_cell
+)

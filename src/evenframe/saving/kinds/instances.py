@@ -1,0 +1,344 @@
+"""Objects of the game's own classes: their attributes, `__getstate__` and `__reduce__`."""
+
+import copyreg
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import MISSING
+from itertools import chain, islice, repeat
+from operator import attrgetter, setitem
+from types import FunctionType, MemberDescriptorType, MethodType
+from typing import Any
+
+from evenframe.saving.graph.batch import (
+    Batch,
+    Columns,
+    Context,
+    Kind,
+    Refused,
+    Turn,
+    Use,
+    exhaust,
+    grouped,
+    joined,
+)
+from evenframe.saving.graph.code import class_dict, defined, is_games
+from evenframe.saving.kinds.records import Record
+
+_NOTHING: Any = repeat(None)
+_GENERIC = "__orig_class__"  # left by Generic[T](...), and of no use to a game
+_NEW = copyreg.__newobj__  # type: ignore[attr-defined]
+
+
+class _Object(Kind):
+    name = "object"
+    fills = False
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        return [Batch(self, cls, objects, {})]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        new = next(
+            b.__new__ for b in batch.cls.__mro__ if _is_built_in(class_dict(b).get("__new__"))
+        )
+        return list(map(new, repeat(batch.cls, len(batch.objects))))
+
+
+def _is_built_in(method: object) -> bool:
+    return type(method) is type(len)
+
+
+OBJECT = _Object()
+
+
+def own_method(cls: type, name: str) -> Any:
+    """Return a method of pickling that was written for a class, and is not Python's default."""
+    method = defined(cls, name)[1]
+    standard = getattr(method, "__module__", None) in ("dataclasses", "collections", "random")
+    return method if type(method) is FunctionType and not standard else None
+
+
+class Attributes:
+    """The attributes of one class's objects, in slots or in a dict."""
+
+    def __init__(self, cls: Any, hidden: Iterable[str] = ()) -> None:
+        """The `hidden` ones are left alone, since the kind of a base class looks after them."""
+        self._cls = cls
+        self._hidden = {_GENERIC, *hidden}
+        self._slots = {
+            name: member
+            for base in cls.__mro__[::-1]
+            if "__slots__" in class_dict(base)
+            for name, member in class_dict(base).items()
+            if type(member) is MemberDescriptorType and name not in self._hidden
+        }
+        self._has_dict = bool(cls.__dictoffset__)
+        plain = type(defined(cls, "__getattribute__")[1]) is not FunctionType
+        self._dict_of = attrgetter("__dict__") if plain else _dict_of
+
+    def read(self, objects: list[Any]) -> Iterator[tuple[list[Any], Columns]]:
+        """Yield the objects that have the same attributes, with a column for each."""
+        try:
+            slots = {
+                f".{name}": list(map(slot.__get__, objects)) for name, slot in self._slots.items()
+            }
+        except AttributeError:
+            for names, some in grouped(objects, map(self.names, objects)).items():
+                values = [self._all(one) for one in some]
+                yield some, {f".{name}": [row[name] for row in values] for name in _texts(names)}
+            return
+        if not self._has_dict:
+            yield objects, slots
+            return
+        dicts = list(map(self._dict_of, objects))
+        names = tuple(dicts[0])
+        if len(dicts) > 1 and joined(dicts) != [*names] * len(dicts):
+            for some in grouped(objects, map(tuple, dicts)).values():
+                yield from self.read(some)
+            return
+        values, width = joined(map(dict.values, dicts)), len(names)
+        columns = {f".{name}": values[at::width] for at, name in enumerate(_texts(names))}
+        for name in self._hidden.intersection(names):
+            del columns[f".{name}"]
+        yield objects, slots | columns
+
+    def names(self, thing: Any) -> tuple[str, ...]:
+        """Return the attributes that an object has."""
+        return tuple(self._all(thing))
+
+    def _all(self, thing: Any) -> dict[str, Any]:
+        held = {}
+        for name, slot in self._slots.items():
+            with suppress(AttributeError):
+                held[name] = slot.__get__(thing)
+        if self._has_dict:
+            held |= self._dict_of(thing)
+        return {name: value for name, value in held.items() if name not in self._hidden}
+
+    def write(self, objects: list[Any], columns: Columns, *, stale: bool) -> None:
+        """Set attributes, past any `__setattr__`. If `stale`, remove all the others."""
+        dicts = list(map(self._dict_of, objects)) if self._has_dict else None
+        in_slots = 0
+        for name, column in columns.items():
+            if name in self._slots:
+                in_slots += 1
+                exhaust(map(self._slots[name].__set__, objects, column))
+            elif dicts is not None:  # otherwise a patch has removed the slot
+                exhaust(map(setitem, dicts, repeat(name), column))
+        if not stale:
+            return
+        extra = dicts and sum(map(len, dicts)) != (len(columns) - in_slots) * len(dicts)
+        if extra or in_slots < len(self._slots):
+            for thing in objects:
+                self.keep_only(thing, columns)
+
+    def keep_only(self, thing: Any, names: Any) -> None:
+        """Remove the attributes that are not among some names."""
+        for name in self.names(thing):
+            if name in names:
+                continue
+            if name in self._slots:
+                self._slots[name].__delete__(thing)
+            else:
+                del self._dict_of(thing)[name]
+
+    def set_state(self, thing: Any, state: Any) -> None:
+        """Do what pickle does with the result of `__getstate__`."""
+        if state is None:
+            return
+        method = own_method(self._cls, "__setstate__")
+        if method is not None:
+            method(thing, state)
+            return
+        for part in state if type(state) is tuple and len(state) == 2 else (state,):
+            if part is not None:
+                columns = {name: [part[name]] for name in _texts(tuple(dict.keys(part)))}
+                self.write([thing], columns, stale=False)
+
+    def defaults(self, columns: Columns, count: int) -> Columns:
+        """Return columns for the fields that a patch has added to a dataclass."""
+        added = {}
+        for name, field in (defined(self._cls, "__dataclass_fields__")[1] or {}).items():
+            if name in columns or field._field_type.name != "_FIELD":
+                continue
+            if field.default_factory is not MISSING:
+                added[name] = [field.default_factory() for _ in range(count)]
+            elif field.default is not MISSING and name in self._slots:
+                added[name] = [field.default] * count
+        return added
+
+
+def _dict_of(thing: Any) -> Any:
+    return object.__getattribute__(thing, "__dict__")
+
+
+def _texts(names: tuple[Any, ...]) -> tuple[str, ...]:
+    for name in names:
+        if type(name) is not str:
+            raise Refused(f"has an attribute whose name is not a string: {name!r:.60}")
+    return names
+
+
+class Instances(Kind):
+    """Objects of one class: what its base holds, as a list has items, and then its attributes."""
+
+    has_class = True
+
+    def __init__(self, cls: type, base: Kind) -> None:
+        self._base = base
+        hidden = [*base.attributes.values(), *base.unsaved] if isinstance(base, Record) else []
+        self._attributes = Attributes(cls, [name.partition(".")[0] for name in hidden])
+        self._sets_state = own_method(cls, "__setstate__") is not None
+        self._gets_state = own_method(cls, "__getstate__") is not None
+        self.name, self.fields, self.made_from = base.name, base.fields, base.made_from
+        self.added = base.added
+        self.make_turn, self.hashed, self.renewed = base.make_turn, base.hashed, base.renewed
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        groups: Iterable[tuple[list[Any], Columns]]
+        if self._sets_state or self._gets_state:
+            by_names = grouped(objects, map(self._attributes.names, objects))
+            groups = [(some, {"state": list(map(self._state, some))}) for some in by_names.values()]
+        else:
+            groups = self._attributes.read(objects)
+        for some, columns in groups:
+            for batch in self._base.read(cls, some, context):
+                if batch.kind is self._base and batch.objects is some:
+                    batch.kind = self
+                    batch.columns.update(columns)
+                    batch.note = self._attributes.names(some[0]) if "state" in columns else None
+                yield batch
+
+    def _state(self, thing: Any) -> Any:
+        try:
+            return thing.__getstate__() if self._gets_state else object.__getstate__(thing)
+        except Exception as error:
+            raise Refused(f"cannot be saved, for its __getstate__ raised {error!r}") from error
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        return self._base.make(batch, context)
+
+    def takes(self, column: str) -> bool:
+        return column == "state" or column.startswith(".")
+
+    def turn_to_fill(self, batch: Batch) -> Turn:
+        if self._sets_state or "state" in batch.columns:
+            return Turn.CALL
+        return self._base.turn_to_fill(batch)
+
+    def fill(self, batch: Batch, context: Context) -> None:
+        attributes, objects = self._attributes, batch.objects
+        if self._base.fills:
+            self._base.fill(batch, context)
+        columns = {name[1:]: column for name, column in batch.columns.items() if name[0] == "."}
+        states = batch.columns.get("state")
+        if states is None and self._sets_state:  # which a patch has added, to bring old saves up
+            states = [{name: columns[name][row] for name in columns} for row in range(len(objects))]
+        if states is not None:
+            for thing, state in zip(objects, states, strict=True):
+                if context.use is Use.SNAPSHOT:
+                    attributes.keep_only(thing, batch.note)
+                attributes.set_state(thing, state)
+            return
+        if context.use is Use.FILE:
+            columns |= attributes.defaults(columns, len(objects))
+        stale = context.use is Use.SNAPSHOT or (
+            context.refilling is not None and not context.refilling.isdisjoint(map(id, objects))
+        )
+        attributes.write(objects, columns, stale=stale)
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        if column == "state":
+            return ""
+        if column[0] != ".":
+            return self._base.label(holder, column, place, key)
+        for base in type(holder).__mro__:  # as pygame keeps a sprite's image behind a property
+            private = column.removeprefix(f"._{base.__name__.lstrip('_')}__")
+            if private != column:
+                return f".{private}" if defined(base, private)[0] else f".__{private}"
+        return column
+
+
+class Reduced(Kind):
+    """Objects that say how they are made, with `__reduce__`."""
+
+    name = "reduced"
+    fields = {  # noqa: RUF012
+        "maker": None, "arguments": (tuple,), "state": None, "appended": (list,),
+        "assigned": (list,),
+    }  # fmt: skip
+    made_from = ("maker", "arguments")
+    make_turn = fill_turn = Turn.CALL
+    needs_code = has_class = renewed = True
+
+    def __init__(self, cls: type) -> None:
+        self._attributes = Attributes(cls)
+        self._cls = cls
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        columns: Columns = {name: [] for name in self.fields}
+        kept = []
+        for thing in objects:
+            row = self._row(thing, context)
+            if row is not None:
+                kept.append(thing)
+                exhaust(map(list.append, columns.values(), row))
+        return [Batch(self, cls, kept, columns)] if kept else []
+
+    def _row(self, thing: Any, context: Context) -> tuple[Any, ...] | None:
+        try:
+            reducer = copyreg.dispatch_table.get(self._cls)
+            parts: Any = thing.__reduce_ex__(4) if reducer is None else reducer(thing)
+        except Exception as error:
+            if context.use is Use.FILE:
+                raise Refused(f"cannot be saved, for its __reduce__ raised {error!r}") from error
+            return None  # a window, a file or the like, which a copy in memory shares
+        if isinstance(parts, str):
+            if context.use is Use.FILE:
+                raise Refused("is one of a kind, as its __reduce__ says: name it in assets=")
+            return None
+        maker, arguments, state, appended, assigned = islice(chain(parts, _NOTHING), 5)
+        if maker is _NEW and arguments[0] is self._cls:
+            maker, arguments = None, arguments[1:]
+        if context.use is Use.FILE and not self._may_call(maker, context):
+            raise Refused(f"is made by {maker!r:.80}, which is not the game's own code")
+        return maker, tuple(arguments), state, list(appended or ()), list(assigned or ())
+
+    def _may_call(self, maker: Any, context: Context) -> bool:
+        """Whether a call would begin in code that the game has written."""
+        if maker is None:
+            return is_games(
+                getattr(defined(self._cls, "__new__")[1], "__func__", None), context.game
+            )
+        if issubclass(type(maker), type):
+            first = (defined(maker, name)[1] for name in ("__new__", "__init__"))
+            return any(is_games(getattr(fn, "__func__", fn), context.game) for fn in first)
+        return is_games(maker.__func__ if type(maker) is MethodType else maker, context.game)
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        made = []
+        for maker, arguments in zip(
+            batch.columns["maker"], batch.columns["arguments"], strict=True
+        ):
+            if context.use is Use.FILE and not self._may_call(maker, context):
+                raise ValueError(f"a {self._cls.__name__} is made by code that is not the game's")
+            made.append(_NEW(self._cls, *arguments) if maker is None else maker(*arguments))
+        return made
+
+    def fill(self, batch: Batch, context: Context) -> None:
+        rest = (batch.columns[name] for name in ("state", "appended", "assigned"))
+        for thing, state, appended, assigned in zip(batch.objects, *rest, strict=True):
+            if state is None and not appended and not assigned:
+                continue
+            if context.use is Use.FILE and not isinstance(thing, self._cls):
+                raise ValueError(f"what should be a {self._cls.__name__} is not")
+            if state is not None and hasattr(thing, "__setstate__"):
+                thing.__setstate__(state)
+            else:
+                self._attributes.set_state(thing, state)
+            for item in appended:
+                thing.append(item)
+            for key, item in assigned:
+                thing[key] = item
+
+    def label(self, holder: Any, column: str, place: int, key: Any) -> str:
+        return "" if column == "state" else f".<{column}>"

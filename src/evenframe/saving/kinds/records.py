@@ -1,0 +1,183 @@
+"""evenframe's own objects, which a file holds as records whose names never change."""
+
+from collections.abc import Collection, Iterable, Mapping
+from itertools import repeat
+from typing import Any, TypeVar
+
+from evenframe.saving._trust import foreign_base
+from evenframe.saving.graph.access import reader, writer
+from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use, exhaust, grouped
+
+Field = tuple[str, *tuple[type, ...]]
+"""The attribute that holds a field, and then the types that it may have, if not just any.
+
+A dotted attribute is one of an inner object. With "" in its place, the kind works the field out.
+"""
+
+K = TypeVar("K", bound=Kind)
+
+OWN: dict[type, Kind] = {}
+"""The kinds of evenframe's classes. Each part adds its own as it is imported."""
+
+
+def register(kind: K, *classes: type) -> K:
+    """Make a kind known: for some classes, or for the one that a record has."""
+    for cls in classes or [kind.cls]:  # type: ignore[attr-defined]
+        OWN[cls] = kind
+    return kind
+
+
+class Record(Kind):
+    """A class whose fields are attributes.
+
+    A test holds each class to this: every attribute is a field, or is listed in `unsaved`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        cls: type,
+        fields: Mapping[str, Field],
+        *,
+        unsaved: str = "",
+        methods: Mapping[str, str] | None = None,
+        constant: Collection[str] = (),
+        lasting: Collection[str] = (),
+        added: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`methods` are the private ones that may be callbacks, by their names in a file.
+
+        `lasting` fields are set once, so a snapshot need not put them back.
+        """
+        self._lasting, self.added = lasting, added or {}
+        self.name, self.cls = name, cls
+        self.attributes = {field: spec[0] for field, spec in fields.items() if spec[0]}
+        self.fields = {field: spec[1:] or None for field, spec in fields.items()}
+        self.unsaved = frozenset(unsaved.split())
+        self.methods = dict(methods or {})
+        # Their types are known to be atoms, or are said to be constant.
+        plain = (field for field, types in self.fields.items() if types and ATOMS.issuperset(types))
+        self.constant = frozenset((*constant, *plain))
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        in_place = context.use is Use.SNAPSHOT
+        columns = {
+            field: reader(attribute)(objects)
+            for field, attribute in self.attributes.items()
+            if not (in_place and field in self._lasting and field in self.constant)
+        }
+        batch = Batch(self, cls, objects, columns)
+        self.work_out(batch, context)
+        return [batch]
+
+    def work_out(self, batch: Batch, context: Context) -> None:
+        """Add the columns that are no attributes."""
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        return list(map(object.__new__, repeat(batch.cls, len(batch.objects))))
+
+    def fill(self, batch: Batch, context: Context) -> None:
+        kept = self._lasting if context.use is Use.SNAPSHOT else ()
+        columns = {
+            attribute: batch.columns[field]
+            for field, attribute in self.attributes.items()
+            if field not in kept
+        }
+        cls: Any = type(batch.objects[0])
+        if cls.__setattr__ is object.__setattr__ and "." not in "".join(columns):
+            writer(*columns)(batch.objects, *columns.values())
+            return
+        for attribute, column in columns.items():
+            inner, _, last = attribute.rpartition(".")
+            set_all(reader(inner)(batch.objects) if inner else batch.objects, last, column)
+
+
+class Fixed(Record):
+    """A class whose objects never change, and so are made whole."""
+
+    fills = False
+    needs_code = True
+
+    def __init__(self, name: str, cls: type, fields: Mapping[str, Field], **more: Any) -> None:
+        super().__init__(name, cls, fields, **more)
+        self.made_from = tuple(fields)
+        self.shared = all(name in self.constant for name in fields)
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        made = super().make(batch, context)
+        if made:
+            Record.fill(self, Batch(self, batch.cls, made, batch.columns), context)
+        for one in made:
+            self.complete(one, context)
+        return made
+
+    def complete(self, made: Any, context: Context) -> None:
+        """Work out what is not saved, and refuse what is impossible."""
+
+
+class Part(Record):
+    """A class whose objects belong to a schedule or a budget, which may be a loop's."""
+
+    def __init__(
+        self, name: str, cls: type, fields: Mapping[str, Field], *, hooks: str, **more: Any
+    ) -> None:
+        """`hooks` is the attribute that tells whose an object is."""
+        super().__init__(name, cls, fields, **more)
+        self._hooks = hooks
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        owners = reader(self._hooks)(objects)
+        alike = owners.count(owners[0]) == len(owners)
+        for hooks, some in ({owners[0]: objects} if alike else grouped(objects, owners)).items():
+            if hooks is context.hooks and context.world_alone:
+                yield Batch(THROUGH, None, some, self.games_own(some, context))
+            elif hooks is context.hooks or not hooks.in_loop:
+                yield from super().read(cls, some, context)
+            elif context.use is Use.FILE:
+                raise Refused(
+                    f"is a {self.name} of another loop, or of frame_schedule or frame_jobs, which "
+                    "are not saved: keep it outside the world, or leave it out with __getstate__"
+                )
+
+    def games_own(self, objects: list[Any], context: Context) -> dict[str, list[Any]]:
+        """Return the columns that lead on to the game's objects: by default, the untyped ones."""
+        return {
+            field: reader(attribute)(objects)
+            for field, attribute in self.attributes.items()
+            if self.fields[field] is None
+        }
+
+
+class _Through(Kind):
+    """Objects that stay as they are, though what they hold is taken."""
+
+    fills = False
+
+
+THROUGH = _Through()
+
+
+def require(holds: object, what: str) -> None:
+    """Refuse a file whose records no game can have written."""
+    if not holds:
+        raise ValueError(f"{what} is impossible")
+
+
+def storable(error: Exception | None, context: Context) -> Exception | None:
+    """Return the error of something that has failed, or its words if a file cannot name it."""
+    if error is None or context.use is not Use.FILE or not foreign_base(type(error), context.game):
+        return error
+    return RuntimeError(repr(error))
+
+
+def set_all(objects: list[Any], attribute: str, values: Iterable[Any]) -> None:
+    """Set one attribute of many objects of one class, past any `__setattr__`."""
+    cls: Any = type(objects[0])
+    plain = cls.__setattr__ is object.__setattr__
+    exhaust(map(setattr if plain else object.__setattr__, objects, repeat(attribute), values))
+
+
+def set_each(objects: list[Any], **values: Any) -> None:
+    """Give many objects of one class the same attributes."""
+    for attribute, value in values.items():
+        set_all(objects, attribute, repeat(value))

@@ -1,0 +1,1 @@
+"""The types of other libraries, a file for each."""

@@ -1,0 +1,1 @@
+"""What a saved game holds of evenframe's own objects."""

@@ -1,0 +1,114 @@
+"""What a saved game holds of a simulation, and putting that into one."""
+
+from fractions import Fraction
+from random import Random
+from types import NoneType
+from typing import Any
+
+import evenframe.saving.records.crowd
+import evenframe.saving.records.detail
+import evenframe.saving.records.motion  # noqa: F401  # each makes its records known
+from evenframe._checks import LARGEST
+from evenframe._jobs.preempted import Preempted
+from evenframe._sim.simulation import Simulation
+from evenframe._sim.tick import Tick
+from evenframe._time.pressure import MAX_PRESSURE
+from evenframe.saving.kinds.records import Record, register, require
+from evenframe.saving.kinds.standard import fill_random, read_random
+from evenframe.saving.records import budgets
+from evenframe.saving.records.schedules import contents as schedules
+from evenframe.saving.resume import NotResumable, freeze
+
+
+class State:
+    """A simulation between two ticks. It refers to the live tasks and jobs, and copies none."""
+
+    __slots__ = ("gauss", "inputs", "jobs", "pressure", "rate", "seed", "tasks", "tick", "words")
+
+    def __init__(self, sim: Simulation) -> None:
+        self.tasks = schedules.Contents(sim.schedule)
+        self.jobs = budgets.Contents(sim.budget)
+        self.rate, self.seed, self.tick = sim.rate, sim.seed, sim.tick
+        self.words, self.gauss = read_random(sim.random)
+        self.pressure = sim.hooks.pressure
+        self.inputs = sim.inputs._waiting()
+
+
+def held(sim: Simulation) -> list[Any]:
+    """Return what leads to all of the game's objects that a simulation refers to."""
+    return [*schedules.live_in(sim.schedule)[1:], list(sim.jobs.live.values())]
+
+
+def has_clean_up(sim: Simulation) -> bool:
+    """Whether a load may run a `finally` of the game, in work that is not resumable."""
+    works = [getattr(member, "_work", None) for member in sim.jobs.live.values()]
+    running = [getattr(work, "generator", None) for work in works]
+    running += [script._coroutine for script in sim.tasks.scripts.live]
+    try:
+        for one in running:
+            if getattr(one, "gi_suspended", False) or getattr(one, "cr_suspended", False):
+                freeze(one)
+    except NotResumable:
+        return True
+    return any(isinstance(work, Preempted) for work in works)
+
+
+def put(state: State, sim: Simulation) -> None:
+    """Install a state that a snapshot has refilled, or that was copied for an empty simulation."""
+    state.tasks.install(sim.schedule)
+    state.jobs.install(sim.budget)
+    _put_the_rest(state, sim)
+
+
+def put_loaded(state: Any, sim: Simulation) -> None:
+    """Install a state from a file, or raise and leave the simulation as it was."""
+    require(type(state) is State, "a file without a simulation")
+    require(Fraction(1, LARGEST) <= state.rate <= LARGEST, "the tick rate")
+    require(0 <= state.pressure <= MAX_PRESSURE, "the pressure")
+    fill_random(Random(0), state.words, state.gauss)
+    state.tasks.check(sim.schedule)
+    state.jobs.check(sim.budget)
+    retiring = [state.tasks.retiring(sim.schedule), state.jobs.retiring(sim.budget)]
+    undoing = [budgets.as_it_is(sim.budget), schedules.as_it_is(sim.schedule)]
+    try:
+        state.tasks.install(sim.schedule)
+        state.jobs.install(sim.budget)
+    except BaseException:
+        for undo in undoing:
+            undo()
+        raise
+    for retire in retiring:
+        retire()
+    _put_the_rest(state, sim)
+    with sim.working():
+        state.tasks.end_lost()
+        state.jobs.end_lost()
+
+
+def _put_the_rest(state: State, sim: Simulation) -> None:
+    fill_random(sim.random, state.words, state.gauss)
+    sim.inputs._convert(lambda values: list(state.inputs))
+    sim.resume_at(state.tick, state.rate, state.seed, state.pressure)
+
+
+_STATE: dict[str, Any] = {
+    "schedule": ("tasks", schedules.Contents),
+    "jobs": ("jobs", budgets.Contents),
+    "next tick rate": ("rate", Fraction),
+    "seed": ("seed", int),
+    "random words": ("words", bytes),
+    "random gauss": ("gauss", float, NoneType),
+    "pressure": ("pressure", int),
+    "inputs": ("inputs", list),
+    "latest tick": ("tick", Tick, NoneType),
+}
+_TICK: dict[str, Any] = {
+    "number": ("number", int),
+    "dt": ("dt", float),
+    "inputs": ("inputs", tuple),
+    "player inputs": ("player_inputs", tuple),
+    "resimulating": ("resimulating", bool),
+    "departed": ("departed", tuple),
+}
+register(Record("simulation", State, _STATE))
+register(Record("tick", Tick, _TICK))
