@@ -1,9 +1,13 @@
 """evenframe's own objects, which a file holds as records whose names never change."""
 
-from collections.abc import Collection, Iterable, Mapping
+import inspect
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import repeat
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
+from evenframe._state import record
 from evenframe.saving._trust import foreign_base
 from evenframe.saving.graph.access import reader, writer
 from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use, exhaust, grouped
@@ -27,17 +31,50 @@ def register(kind: K, *classes: type) -> K:
     return kind
 
 
+def declared(cls: type[record.Record]) -> dict[str, Field]:
+    """Return the saved fields that a class declares, with the types that it annotates."""
+    classes: list[type] = [record.Record]
+    for known in classes:
+        classes += known.__subclasses__()
+    # The files of one folder import each other's records for type checkers only.
+    records = {one.__name__: one for one in classes if one.__module__.startswith("evenframe.")}
+    fields: dict[str, Field] = {}
+    for base in reversed(cls.__mro__):
+        names = records | vars(sys.modules[base.__module__])
+        for attribute, annotation in inspect.get_annotations(base).items():
+            if attribute in cls._fields and (name := cls._fields[attribute].saved_as):
+                types = _types_of(annotation, names)
+                fields[name] = (attribute,) if object in types else (attribute, *types)
+    return fields
+
+
+def _types_of(annotation: Any, names: dict[str, Any]) -> list[type]:
+    """Return the classes that an annotation allows. `object` stands for any."""
+    if isinstance(annotation, str):
+        annotation = eval(annotation, names)  # our own source, as `typing.get_type_hints` does
+    origin = get_origin(annotation) or annotation
+    if origin in (Union, UnionType):
+        return [cls for part in get_args(annotation) for cls in _types_of(part, names)]
+    if origin is Literal:
+        return list({type(value) for value in get_args(annotation)})
+    vague = (
+        origin is Any or origin.__module__ == Callable.__module__ or not isinstance(origin, type)
+    )
+    return [object if vague else origin]
+
+
 class Record(Kind):
     """A class whose fields are attributes.
 
-    A test holds each class to this: every attribute is a field, or is listed in `unsaved`.
+    A class of the core declares them, and `fields` then has only those that are worked out. For
+    any other, a test holds that every attribute is a field, or is listed in `unsaved`.
     """
 
     def __init__(
         self,
         name: str,
         cls: type,
-        fields: Mapping[str, Field],
+        fields: Mapping[str, Field] | None = None,
         *,
         unsaved: str = "",
         methods: Mapping[str, str] | None = None,
@@ -49,7 +86,14 @@ class Record(Kind):
 
         `lasting` fields are set once, so a snapshot need not put them back.
         """
-        self._lasting, self.added = lasting, added or {}
+        self._lasting, self.added, fields = lasting, dict(added or {}), dict(fields or {})
+        if issubclass(cls, record.Record):
+            fields = declared(cls) | fields
+            saved = [one for one in cls._fields.values() if one.saved_as]
+            self._lasting = {*lasting, *(str(one.saved_as) for one in saved if not one.changes)}
+            optional = [one for one in saved if one.default is not record.REQUIRED]
+            self.added |= {str(one.saved_as): one.default for one in optional}
+            unsaved += "".join(f" {name}" for name, one in cls._fields.items() if not one.saved_as)
         self.name, self.cls = name, cls
         self.attributes = {field: spec[0] for field, spec in fields.items() if spec[0]}
         self.fields = {field: spec[1:] or None for field, spec in fields.items()}
@@ -74,7 +118,10 @@ class Record(Kind):
         """Add the columns that are no attributes."""
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
-        return list(map(object.__new__, repeat(batch.cls, len(batch.objects))))
+        made: list[Any] = list(map(object.__new__, repeat(batch.cls, len(batch.objects))))
+        if issubclass(batch.cls, record.Record):
+            exhaust(map(batch.cls._blank, made))
+        return made
 
     def fill(self, batch: Batch, context: Context) -> None:
         kept = self._lasting if context.use is Use.SNAPSHOT else ()
@@ -98,10 +145,10 @@ class Fixed(Record):
     fills = False
     needs_code = True
 
-    def __init__(self, name: str, cls: type, fields: Mapping[str, Field], **more: Any) -> None:
-        super().__init__(name, cls, fields, **more)
-        self.made_from = tuple(fields)
-        self.shared = all(name in self.constant for name in fields)
+    def __init__(self, *arguments: Any, **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        self.made_from = tuple(self.fields)
+        self.shared = self.constant.issuperset(self.fields)
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         made = super().make(batch, context)
@@ -118,11 +165,9 @@ class Fixed(Record):
 class Part(Record):
     """A class whose objects belong to a schedule or a budget, which may be a loop's."""
 
-    def __init__(
-        self, name: str, cls: type, fields: Mapping[str, Field], *, hooks: str, **more: Any
-    ) -> None:
+    def __init__(self, *arguments: Any, hooks: str, **more: Any) -> None:
         """`hooks` is the attribute that tells whose an object is."""
-        super().__init__(name, cls, fields, **more)
+        super().__init__(*arguments, **more)
         self._hooks = hooks
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
