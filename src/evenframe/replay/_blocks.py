@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 from evenframe import _files as files
 from evenframe.replay._errors import RecordingError
 
-VERSION = 2
+VERSION = 3
 SIGNATURE = b"\x89EFR\r\n\x1a\n"  # as in PNG: whatever treats the file as text changes it
 MOST_BLOCK_BYTES = 16 * 2**20
 

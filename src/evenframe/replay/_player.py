@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from fractions import Fraction
 from itertools import islice
 from types import FrameType
@@ -18,7 +18,7 @@ from evenframe._loop.loop import Loop
 from evenframe._loop.port import Listener, Port, Unrepeatable
 from evenframe._state.hooks import Go, Hold, TickFacts
 from evenframe._state.mistakes import Strict
-from evenframe.replay import _origin
+from evenframe.replay import _origin, older
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._errors import Desync, RecordingError, RecordingWarning
@@ -90,7 +90,7 @@ def _playing(
     world: object, assets: Mapping[str, Any] | None,
 ) -> Iterator[Playback]:  # fmt: skip
     port = check_loop(loop, "play")
-    with open(path, "rb") as file:
+    with open(path, "rb") as file, ExitStack() as stack:
         info, stops = survey(file, path)
         events = Events(file, path)
         seeker = Seeker(port, file, path, stops, world, assets)
@@ -106,10 +106,10 @@ def _playing(
             player.load(first)
         if target is not None:
             player.skipper.aim(target)
+        stack.enter_context(older.rules_of(info.version, port))
         try:
             port.set_decisions(player)
             port.set_source(player)
-            port.keep_format_1(on=info.version == 1)
             port.listen(player, on=True)
             port.begin_set_up()
             player.take_seed()
@@ -121,7 +121,6 @@ def _playing(
         finally:
             port.set_decisions(None)
             port.set_source(None)
-            port.keep_format_1(on=False)
             port.listen(player, on=False)
             port.take_inputs()
 

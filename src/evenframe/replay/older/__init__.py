@@ -1,0 +1,20 @@
+"""All that only recordings of formats 1 and 2 need. A recording of today's format uses none of it.
+
+A recording holds decisions and no results, so it plays only under the rules that it was made
+under. Where a rule has changed since, the old one is kept here, and `rules_of` chooses it.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from evenframe._loop.port import Port
+
+
+@contextmanager
+def rules_of(version: int, port: Port) -> Iterator[None]:
+    """Have a loop follow the rules of a format, while a recording of that format plays."""
+    port.keep_format_1(on=version == 1)
+    try:
+        yield
+    finally:
+        port.keep_format_1(on=False)
