@@ -9,7 +9,7 @@ import pytest
 
 from evenframe import Loop, Schedule, script
 from evenframe._state.journal import Journal
-from evenframe.saving.resume import resumable
+from evenframe.saving.resume import checkpoints, resumable
 from evenframe.testing import FakeClock
 
 SECONDS = [Fraction(1, 100), Fraction(11, 100), Fraction(1, 4), Fraction(1, 3), Fraction(7, 10)]
@@ -227,7 +227,7 @@ def test_scripts_that_keep_rolling_back_end_as_those_that_never_did(seed):
         straight.schedule.tick()
 
     rolled, dice, sizes = Brawl(seed), random.Random(seed), {}
-    journal = rolled.schedule._hooks.journal = Journal()
+    journal = rolled.schedule._hooks.journal = Journal(checkpoints)
     while (number := rolled.schedule.tick_count) < 60:
         sizes[number], guessing = len(rolled.log), dice.random() < 0.25
         rolled.seed = "a wrong guess" if guessing else seed

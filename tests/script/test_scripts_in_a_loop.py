@@ -5,7 +5,7 @@ import pytest
 from evenframe import Budget, Loop, Schedule, script
 from evenframe._state.journal import Journal
 from evenframe.profiling import Profiler
-from evenframe.saving.resume import resumable
+from evenframe.saving.resume import checkpoints, resumable
 from evenframe.testing import FakeClock
 
 
@@ -118,7 +118,7 @@ def test_the_profiler_names_a_slow_script():
 
 def undoable():
     schedule = Schedule(10)
-    schedule._hooks.journal = Journal()
+    schedule._hooks.journal = Journal(checkpoints)
     return schedule, schedule._hooks.journal
 
 

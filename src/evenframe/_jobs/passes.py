@@ -9,7 +9,6 @@ from evenframe._jobs.line import Line
 from evenframe._jobs.records import BudgetRecord, JobRecord, ShareRecord
 from evenframe._jobs.share import STILL_LIMIT
 from evenframe._jobs.table import JobTable
-from evenframe._state.formats import format_1_playbacks
 
 STEP_NS = 100_000
 """What a step counts as where steps are counted and the clock is not read."""
@@ -47,7 +46,7 @@ class Pass:
     def run(self) -> Generator[None, None, None]:
         """Make the pass."""
         try:
-            if self._table.lined is bool(format_1_playbacks):
+            if self._table.lined is self._table.hooks.rules.jobs_take_turns:
                 self._table.follow_format()
             self._collect()
             if self._length_ns > 0:

@@ -18,7 +18,6 @@ from evenframe._jobs.line import History, Line
 from evenframe._jobs.records import NO_WORK, BudgetRecord, JobRecord, ShareRecord, Ticket
 from evenframe._jobs.work import Steps, Threads, Work
 from evenframe._state.failures import Failures
-from evenframe._state.formats import format_1_playbacks
 from evenframe._state.hooks import Hooks
 from evenframe._tasks.owners import Dependent
 from evenframe._tasks.schedule import Schedule
@@ -170,17 +169,6 @@ class JobTable:
                 return f"{'job' if isinstance(member, JobRecord) else 'share'} {member._name!r}"
         return None
 
-    def unresumable(self) -> str | None:
-        """Name a job that has begun, and that a saved game would have to start again."""
-        from evenframe.saving.resume import is_resumable  # here, since most games never save
-
-        for job in self.live.values():
-            if isinstance(job, JobRecord) and job._deadline is None:
-                generator = getattr(job._work, "generator", None)
-                if getattr(generator, "gi_suspended", False) and not is_resumable(generator):
-                    return job._name
-        return None
-
     def take_serial(self) -> int:
         """Number a job, a share or a budget. Recordings depend on the order of these calls."""
         self.next_serial += 1
@@ -195,7 +183,7 @@ class JobTable:
     def add_job(self, job: JobRecord) -> None:
         """Take in a job that was checked, in place of the one with its key, or turn it away."""
         budget = job._budget
-        if self.lined is bool(format_1_playbacks):
+        if self.lined is self.hooks.rules.jobs_take_turns:
             self.follow_format()
         old = budget._keys.get(job._key)
         if old is None:
@@ -375,7 +363,7 @@ class JobTable:
 
     def follow_format(self) -> None:
         """Put the jobs into lines or take them out, since format 1 has them go turn by turn."""
-        self.lined = not format_1_playbacks
+        self.lined = not self.hooks.rules.jobs_take_turns
         for job in self.live.values():
             if isinstance(job, JobRecord):
                 self._requeue(job)

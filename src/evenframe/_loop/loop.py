@@ -18,11 +18,10 @@ from evenframe._loop.stats import Stats
 from evenframe._sim.inputs import Inputs
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
-from evenframe._state import preempted
 from evenframe._state.failures import ErrorHandler
 from evenframe._state.handles import Handle
 from evenframe._state.mistakes import Strict, check_callback, check_handler
-from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION
+from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION, preempted_job, refuse_preempted
 from evenframe._tasks.schedule import Schedule
 from evenframe._time.clock import TimeSource, check_clock
 from evenframe._time.exact import GRAINS, NS, plain, times_up
@@ -114,8 +113,8 @@ class Loop(Handle, Strict):
     if not TYPE_CHECKING:  # or type checkers would allow any name
 
         def __setattr__(self, name: str, value: object) -> None:
-            if preempted.threads and hasattr(self, "_runner"):
-                preempted.refuse()
+            if preempted_job() and hasattr(self, "_runner"):
+                refuse_preempted()
             hooks = self._sim.hooks if name in _UNDONE else None
             if hooks is None or hooks.journal is None or hooks.running is not SIMULATION:
                 return super().__setattr__(name, value)
@@ -201,7 +200,7 @@ class Loop(Handle, Strict):
 
     def step(self, ticks: int = 1) -> None:
         """Make ordinary ticks due while paused, to go through a bug one tick at a time."""
-        preempted.refuse()
+        refuse_preempted()
         ticks = checks.whole("ticks", ticks, least=1)
         if not self.paused:
             raise RuntimeError("step() is for a paused loop: set loop.paused = True first")

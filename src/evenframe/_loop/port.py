@@ -14,12 +14,11 @@ from evenframe._jobs.replayed import Unrepeatable
 from evenframe._loop.loop import Loop
 from evenframe._loop.runner import Listener
 from evenframe._sim.simulation import BEFORE, CLOSED
-from evenframe._state import preempted
 from evenframe._state.failures import Failures
-from evenframe._state.formats import format_1_playbacks
 from evenframe._state.hooks import Decisions, Observer, TickSource
 from evenframe._state.journal import Journal
-from evenframe._state.running import OUTSIDE, SET_UP
+from evenframe._state.rules import Rules
+from evenframe._state.running import OUTSIDE, SET_UP, preempted_job
 from evenframe._time.exact import GRAINS_PER_NS
 
 __all__ = ["Listener", "Port", "Position", "Unrepeatable", "label"]
@@ -96,11 +95,16 @@ class Port:
 
         With `undoable`, the answer may be `Rewind`.
         """
+        from evenframe.saving.resume import checkpoints
+
         if undoable:
-            self._sim.tasks.scripts.check_resumable()
+            self._sim.tasks.scripts.check_resumable(checkpoints)
         hooks, self._sim.inputs._encode = self._hooks, encode
         self._sim.tasks.catch_up()  # or a rollback would undo what came before the journal
-        hooks.source, hooks.journal = source, (hooks.journal or Journal()) if undoable else None
+        hooks.source, hooks.journal = (
+            source,
+            (hooks.journal or Journal(checkpoints)) if undoable else None,
+        )
         self._sim.forget_undone_ticks()
 
     def listen(self, listener: Listener, *, on: bool) -> None:
@@ -163,12 +167,9 @@ class Port:
         for listener in self._runner.listeners:
             listener.ticks_final(through)
 
-    def keep_format_1(self, *, on: bool) -> None:
-        """Have tasks and jobs keep the order that a recording of format 1 expects."""
-        if on:
-            format_1_playbacks.add(self)
-        else:
-            format_1_playbacks.discard(self)
+    def set_rules(self, rules: Rules) -> None:
+        """Have tasks and jobs keep the order that a recording expects."""
+        self._hooks.rules = rules
 
     def repeat_work(self) -> None:
         """Do what is left of the jobs' recorded work after this tick, or raise `Unrepeatable`."""
@@ -250,7 +251,7 @@ class Port:
     def is_simulating(self) -> bool:
         """Whether the caller is a tick's body, or a task, script or job of the simulation."""
         runner, who = self._runner, self._hooks.running
-        on_frames = who in (OUTSIDE, SET_UP) and not preempted.is_running()
+        on_frames = who in (OUTSIDE, SET_UP) and not preempted_job()
         return runner.taking or type(who) is str or (runner.busy and not on_frames)
 
     @staticmethod
@@ -314,7 +315,9 @@ class Port:
 
     def inexact_job(self) -> str | None:
         """Name a running job that a saved game would start again. It is quick, and may miss one."""
-        return self._sim.jobs.unresumable()
+        from evenframe.saving.records import simulation as saved
+
+        return saved.inexact_job(self._sim)
 
     def blank_twin(self) -> Loop:
         """Return a new, unpaced loop that deals with errors and jobs as this one does."""

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from evenframe._state import preempted
 from evenframe._state.handles import Handle
+from evenframe._state.running import refuse_preempted
 
 _MOST_INPUTS = 100_000
 
@@ -33,8 +33,7 @@ class Inputs(Handle):
         >>> [tick.inputs for tick in loop.advance(seconds=2 / 60).ticks()]
         [('jump',), ()]
         """
-        if preempted.threads:
-            preempted.refuse()
+        refuse_preempted()
         with self._lock:
             if (admit := self._encode or self._copy) is not None:
                 value = admit(value)
@@ -49,7 +48,7 @@ class Inputs(Handle):
 
         In a network session, those that have been sent already still arrive.
         """
-        preempted.refuse()
+        refuse_preempted()
         self._take()
 
     def _take(self) -> tuple[Any, ...]:

@@ -3,11 +3,10 @@
 from random import Random
 from typing import Any
 
-from evenframe._state import preempted
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Hooks
 from evenframe._state.mistakes import Strict
-from evenframe._state.running import SIMULATION
+from evenframe._state.running import SIMULATION, preempted_job, refuse_preempted
 
 _random, _getrandbits = Random.random, Random.getrandbits
 
@@ -22,12 +21,12 @@ class SimulationRandom(Strict, Random, Handle):
     gauss_next: float | None = None  # which `Random` sets
 
     def random(self) -> float:
-        if self.hooks.running is not SIMULATION or preempted.threads:
+        if self.hooks.running is not SIMULATION or preempted_job():
             self._check()
         return _random(self)
 
     def getrandbits(self, k: int, /) -> int:
-        if self.hooks.running is not SIMULATION or preempted.threads:
+        if self.hooks.running is not SIMULATION or preempted_job():
             self._check()
         return _getrandbits(self, k)
 
@@ -44,7 +43,6 @@ class SimulationRandom(Strict, Random, Handle):
         super().setstate(state)
 
     def _check(self) -> None:
-        if preempted.threads:
-            preempted.refuse()
+        refuse_preempted()
         if self.hooks.decisions is not None or self.hooks.journal is not None:
             self.hooks.check_change()

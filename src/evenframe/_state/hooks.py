@@ -2,14 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
-from evenframe._state import preempted
 from evenframe._state.journal import Journal
-from evenframe._state.running import OUTSIDE, SET_UP, Who
+from evenframe._state.rules import TODAY, Rules
+from evenframe._state.running import (
+    OUTSIDE,
+    SET_UP,
+    SIMULATION,
+    Who,
+    preempted_job,
+    refuse_preempted,
+)
 
 T = TypeVar("T")
 
@@ -131,6 +139,10 @@ class TickSource(Protocol):
         """Answer for a tick. Asked at least once a frame; `Go` is for one `due`, or is `free`."""
 
 
+_with_old_rules: "ContextVar[Hooks | None]" = ContextVar("with_old_rules", default=None)
+"""The simulation that last began to run on this thread under other rules than today's."""
+
+
 class Hooks:
     """What is plugged into one simulation. A loop shares it with its schedule and its jobs."""
 
@@ -145,10 +157,31 @@ class Hooks:
         """The governor's level, as decided for the current tick."""
         self.running: Who | str = SET_UP
         """Whose code is running. Only `hand_to` writes it."""
+        self._rules = TODAY
+
+    @property
+    def rules(self) -> Rules:
+        """How tasks and jobs are ordered. Whoever plays an old recording sets this.
+
+        A replayed game may drive a `Schedule` or a `Budget` of its own, whose order no recording
+        holds. So all that runs inside a simulation's tick or job has that simulation's rules.
+        """
+        outer = _with_old_rules.get()
+        if outer is not None and self._rules is TODAY and outer.running is SIMULATION:
+            return outer._rules
+        return self._rules
+
+    @rules.setter
+    def rules(self, rules: Rules) -> None:
+        self._rules = rules
+        if rules is TODAY and _with_old_rules.get() is self:
+            _with_old_rules.set(None)
 
     def hand_to(self, who: Who | str) -> None:
         """Say who runs from now on. The simulation calls this, and others use `refusing`."""
         self.running = who
+        if self._rules is not TODAY:
+            _with_old_rules.set(self)
 
     @property
     def replaying(self) -> bool:
@@ -169,7 +202,7 @@ class Hooks:
 
     def may_change(self) -> bool:
         """Whether the code that is running now may change the simulation."""
-        if preempted.threads and preempted.is_running():
+        if preempted_job():
             return False
         if self.running is OUTSIDE:
             return self.decisions is None and self.journal is None
@@ -177,8 +210,7 @@ class Hooks:
 
     def check_change(self) -> None:
         """Raise unless the code that is running now may change the simulation."""
-        if preempted.threads:
-            preempted.refuse()
+        refuse_preempted()
         who = self.running
         if type(who) is str:
             raise RuntimeError(who)

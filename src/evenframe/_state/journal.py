@@ -10,7 +10,9 @@ _Undo = tuple[Callable[..., object], tuple[Any, ...]]
 class Journal:
     """How to undo each change of the last few ticks."""
 
-    def __init__(self) -> None:
+    def __init__(self, freezer: Any = None) -> None:
+        self.freezer = freezer
+        """Copies a script where it waits, which takes code of `saving`, above the core."""
         self._ticks: deque[tuple[int, list[_Undo]]] = deque()
 
     def open_tick(self, number: int) -> None:

@@ -6,7 +6,6 @@ in a heap by time. A timer, or a run out of turn, is an alarm in a heap.
 
 from bisect import bisect_left
 
-from evenframe._state.formats import format_1_playbacks
 from evenframe._tasks.heap import LazyHeap
 from evenframe._tasks.periods import Period
 from evenframe._tasks.records import (
@@ -47,7 +46,7 @@ def _tidy(bucket: Bucket) -> None:
         bucket.read_ends()
         # Format 1 was recorded with the old rank, even if a newcomer had a priority. A group's
         # tasks had buckets of their own then, which kept that from showing.
-        if format_1_playbacks and not bucket.host._groups:
+        if bucket.host._hooks.rules.bucket_keeps_rank and not bucket.host._groups:
             bucket.rank = rank
     else:
         rows = [r for r in zip(keys, bucket.calls, bucket.tasks, strict=True) if r[1] is not skip]

@@ -1,10 +1,6 @@
-"""The Python side of a script: its function, its coroutine, and the mistakes made with them.
-
-`_resume` is imported only where a game rolls back, since it is slow to load.
-"""
+"""The Python side of a script: its function, its coroutine, and the mistakes made with them."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Coroutine
 from functools import partial
 from types import CoroutineType
@@ -18,8 +14,6 @@ _ON_TICKS = (
     "a script runs on ticks, not on asyncio: await script.wait(seconds=...), script.until(...), "
     "a job, a timer or another script"
 )
-_CONTAINERS = (list, dict, set, deque)
-_MOST_SEARCHED = 64  # items of a container, for further containers
 
 
 def _flags(fn: Any) -> int:
@@ -132,60 +126,3 @@ def place(coroutine: object) -> str:
         found = f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
         coroutine = getattr(coroutine, "cr_await", None)
     return found
-
-
-def check_resumable(coroutine: object, name: str) -> None:
-    """Refuse a script that cannot be rolled back."""
-    from evenframe.saving.resume import is_resumable
-
-    if not isinstance(coroutine, Checkpoint) and not is_resumable(coroutine):
-        raise RuntimeError(
-            f"script {name!r} cannot be rolled back, as this game may need: write @resumable "
-            "(from evenframe.saving) above its async def"
-        )
-
-
-def check_undoable(coroutine: Any) -> None:
-    """Raise if a rollback could not bring a coroutine back to where it waits now."""
-    from evenframe.saving.resume import freeze
-
-    freeze(coroutine)
-
-
-def abandon(coroutine: Any) -> None:
-    """Drop a coroutine whose steps are undone, and run none of its code."""
-    from evenframe.saving import resume as _resume
-
-    _resume.abandon(coroutine)
-
-
-class Checkpoint:
-    """A coroutine as it stood at one wait, with the contents of the containers in its locals."""
-
-    def __init__(self, coroutine: Any) -> None:
-        from evenframe.saving.resume import Frozen, freeze
-
-        self._frozen = freeze(coroutine)
-        self._contents: dict[int, tuple[Any, Any]] = {}
-        values: list[Any] = []
-        frozen: Any = self._frozen
-        while isinstance(frozen, Frozen):
-            values += frozen.locals.values()
-            frozen = frozen.awaited
-        for value in values:
-            if type(value) in _CONTAINERS and id(value) not in self._contents:
-                self._contents[id(value)] = (value, value.copy())
-                if len(value) <= _MOST_SEARCHED:
-                    values += value.values() if type(value) is dict else value
-
-    def refill(self) -> None:
-        """Put the containers back. The game then loads its world, and so has the last word."""
-        for container, contents in self._contents.values():
-            container.clear()
-            (container.update if type(container) in (dict, set) else container.extend)(contents)
-
-    def thaw(self) -> Any:
-        """Return a coroutine that stands at that wait."""
-        from evenframe.saving.resume import thaw
-
-        return thaw(self._frozen)

@@ -8,10 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Never, TypeVar
 
 from evenframe import _checks as checks
-from evenframe._state import preempted
 from evenframe._state.failures import name_of
 from evenframe._state.mistakes import check_callback, refuse_unnamed
-from evenframe._state.running import SIMULATION
+from evenframe._state.running import SIMULATION, preempted_job
 from evenframe._tasks import coroutines
 from evenframe._tasks.owners import starter
 from evenframe._tasks.periods import (
@@ -194,7 +193,7 @@ class Scope(ScopeRecord):
         script: Script[Any] = Script(self, self._table.next_serial(), name, starter(self._hooks))
         script._coroutine, script._is_helper = make(), helper
         if self._hooks.journal is not None:
-            coroutines.check_resumable(script._coroutine, name)
+            self._hooks.journal.freezer.check_resumable(script._coroutine, name)
         self._table.scripts.add(script)
         return script
 
@@ -238,7 +237,7 @@ class Scope(ScopeRecord):
         if self._cancelled:
             raise RuntimeError(f"group {self._path()!r} was cancelled: make a new one")
         hooks = self._hooks
-        if hooks.running is not SIMULATION or preempted.threads:
+        if hooks.running is not SIMULATION or preempted_job():
             hooks.check_change()
 
 

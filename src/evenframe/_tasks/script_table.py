@@ -204,7 +204,7 @@ class ScriptTable:
 
     def _as_wait(self, script: ScriptRecord, yielded: object) -> Wait:
         if self._hooks.journal is not None:
-            coroutines.check_undoable(script._coroutine)
+            self._hooks.journal.freezer.freeze(script._coroutine)
         if isinstance(yielded, Wait):
             return yielded
         if hasattr(yielded, "_add_waiter"):
@@ -411,10 +411,10 @@ class ScriptTable:
 
     # Undoing
 
-    def check_resumable(self) -> None:
+    def check_resumable(self, freezer: Any) -> None:
         """Raise if a script is live that could not be rolled back."""
         for script in self.live:
-            coroutines.check_resumable(script._coroutine, script._name)
+            freezer.check_resumable(script._coroutine, script._name)
 
     def _note(self, script: ScriptRecord) -> None:
         if self._hooks.journal is not None:
@@ -437,12 +437,13 @@ class ScriptTable:
     def _note_coroutine(self, script: ScriptRecord) -> None:
         if script in self._frozen:
             self._thaw(script)
-        if self._hooks.journal is not None:
-            self._hooks.journal.note(self._rewind, script, coroutines.Checkpoint(script._coroutine))
+        if (journal := self._hooks.journal) is not None:
+            journal.note(self._rewind, script, journal.freezer.Checkpoint(script._coroutine))
 
-    def _rewind(self, script: ScriptRecord, kept: coroutines.Checkpoint | None) -> None:
+    def _rewind(self, script: ScriptRecord, kept: Any) -> None:
         if self._frozen.pop(script, script) is script and script._coroutine is not None:
-            coroutines.abandon(script._coroutine)
+            assert self._hooks.journal is not None
+            self._hooks.journal.freezer.abandon(script._coroutine)
         script._coroutine = kept
         if kept is not None:
             kept.refill()

@@ -3,8 +3,8 @@
 from fractions import Fraction
 
 from evenframe import _checks as checks
-from evenframe._state import preempted
 from evenframe._state.mistakes import Strict
+from evenframe._state.running import preempted_job
 from evenframe._time.clock import check_deadline
 from evenframe._time.exact import NS, Carry, plain
 from evenframe._time.turns import give_turn
@@ -67,8 +67,8 @@ class FakeClock(Strict):
     def advance(self, *, seconds: float) -> None:
         """Let time pass, as work does. Remainders are carried: 144 times 1/144 s is one second."""
         self._now.ns += self._carry.to_ns(checks.number("seconds", seconds, least=0))
-        if preempted.threads:
-            preempted.clock_moved()
+        if stop_if_time_is_up := preempted_job():
+            stop_if_time_is_up()
 
     def wait_until(self, deadline_ns: int) -> None:
         """Jump to a deadline, plus `oversleep`. One that has been reached takes no time."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from evenframe._jobs.preempt import places
 from evenframe._jobs.preempt.shared import Bell, mutex
-from evenframe._state import preempted
+from evenframe._state.running import mark_as_preempted
 from evenframe._time.exact import NS
 
 if sys.version_info >= (3, 12):
@@ -139,7 +139,7 @@ class Call:
         try:
             with mutex:
                 self._trap = Trap(self._caught)
-                preempted.threads[threading.get_ident()] = self._clock_moved
+                mark_as_preempted(self._clock_moved)
             self._wait_for_order(None)
             if self.order is not Order.UNWIND and fn is not None:
                 try:
@@ -159,7 +159,7 @@ class Call:
             with mutex:
                 if self._trap is not None:
                     self._trap.remove()
-                preempted.threads.pop(threading.get_ident(), None)
+                mark_as_preempted(None)
                 self._trap, self.done, self.parked = None, True, False
             self._ended()
             self.news.ring()
@@ -176,7 +176,7 @@ class Call:
 
     def _caught(self, frame: FrameType, at_line: bool) -> bool:
         """Obey the order. Return whether this place is of no interest under it."""
-        if not self._in_job or frame.f_globals is globals() or frame.f_globals is vars(preempted):
+        if not self._in_job or frame.f_globals is globals():
             return False
         self.in_c = False
         if self.order is Order.LET_GO:

@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from evenframe._loop.port import Port
+from evenframe._state.rules import TODAY, Rules
+
+_RULES = {1: Rules(bucket_keeps_rank=True, jobs_take_turns=True)}
 
 
 @contextmanager
 def rules_of(version: int, port: Port) -> Iterator[None]:
     """Have a loop follow the rules of a format, while a recording of that format plays."""
-    port.keep_format_1(on=version == 1)
+    port.set_rules(_RULES.get(version, TODAY))
     try:
         yield
     finally:
-        port.keep_format_1(on=False)
+        port.set_rules(TODAY)

@@ -10,6 +10,7 @@ import evenframe.saving.records.detail
 import evenframe.saving.records.motion  # noqa: F401  # each makes its records known
 from evenframe._checks import LARGEST
 from evenframe._jobs.preempted import Preempted
+from evenframe._jobs.records import JobRecord
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
 from evenframe._time.pressure import MAX_PRESSURE
@@ -17,7 +18,7 @@ from evenframe.saving.kinds.records import Record, register, require
 from evenframe.saving.kinds.standard import fill_random, read_random
 from evenframe.saving.records import budgets
 from evenframe.saving.records.schedules import contents as schedules
-from evenframe.saving.resume import NotResumable, freeze
+from evenframe.saving.resume import NotResumable, freeze, is_resumable
 
 
 class State:
@@ -112,3 +113,13 @@ _TICK: dict[str, Any] = {
 }
 register(Record("simulation", State, _STATE))
 register(Record("tick", Tick, _TICK))
+
+
+def inexact_job(sim: Simulation) -> str | None:
+    """Name a running job that a saved game would start again. It is quick, and may miss one."""
+    for job in sim.jobs.live.values():
+        if isinstance(job, JobRecord) and job._deadline is None:
+            generator = getattr(job._work, "generator", None)
+            if getattr(generator, "gi_suspended", False) and not is_resumable(generator):
+                return job._name
+    return None

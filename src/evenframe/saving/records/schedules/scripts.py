@@ -6,7 +6,6 @@ from functools import partial
 from types import CoroutineType, NoneType
 from typing import Any
 
-from evenframe._tasks.coroutines import Checkpoint
 from evenframe._tasks.owners import Waitable
 from evenframe._tasks.schedule import Schedule
 from evenframe._tasks.scope import Scope
@@ -19,6 +18,7 @@ from evenframe.saving.kinds.waiting import drop, thawed
 from evenframe.saving.records.schedules.scopes import schedules_of
 from evenframe.saving.records.schedules.tasks import end_if_gone
 from evenframe.saving.resume import Frozen, Kept, NotResumable, freeze
+from evenframe.saving.resume.checkpoints import Checkpoint
 
 _BLANKS = {
     "_waiters": (), "_dependents": None, "_quick": False, "_running": False, "_tick_key": 0,
