@@ -1,22 +1,25 @@
-"""What is in `release_1/` was made with release 1 (commit 74bdd9d), and is never made again.
+"""Each folder here was made with a release, and is never made again.
 
-If a test in this folder fails, the library has broken a promise: mend the library. A later release
-gets a folder of its own.
+If a test in this folder fails, the library has broken a promise: mend the library.
 """
 
 import hashlib
 from pathlib import Path
 
+import pytest
+
 HERE = Path(__file__).parent
-LIST_HASH = "8a39234495179d417d64a110a026096f32f3c3bf2446a22513bdfd4f08001b0b"
+HASHES = {
+    "recording_2": "749ddab4a4efc860bf641df763efe67f3c8bee39d5ad1d55ab2b04130d9dc110",
+    "release_1": "be16f2ee9d7a0361d2a078070af648a2fff61e0effd33e1c5198fa44aa7f17ff",
+    "release_1_order": "167807f1dcec8c5bce1b60a560304f7283ba70c3af81e255badeb66624d5f59a",
+    "release_2": "5a98960569b2fdbe11ce184f1fd46442b44d13b0bfac5841d9a866e5b055e7ae",
+    "save_1": "e9f108865b403a6d35e7ef4885f2e01ad3d9fbb78007c5eb7be3fd0820d73834",
+}
 
 
-def sha256(path):
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-def test_no_frozen_file_was_changed_added_or_lost():
-    assert sha256(HERE / "release_1.sha256") == LIST_HASH
-    lines = (HERE / "release_1.sha256").read_text(encoding="ascii").splitlines()
-    found = {path.name: sha256(path) for path in (HERE / "release_1").glob("[!._]*")}
-    assert found == {name: pinned for pinned, name in map(str.split, lines)}
+@pytest.mark.parametrize("folder", [path.name for path in HERE.glob("[!._]*") if path.is_dir()])
+def test_no_frozen_file_was_changed_added_or_lost(folder):
+    files = sorted((HERE / folder).glob("[!._]*"), key=lambda path: path.name)
+    whole = b"".join(path.name.encode() + path.read_bytes() for path in files)
+    assert hashlib.sha256(whole).hexdigest() == HASHES[folder]

@@ -148,7 +148,7 @@ class Fixed(Record):
     def __init__(self, *arguments: Any, **more: Any) -> None:
         super().__init__(*arguments, **more)
         self.made_from = tuple(self.fields)
-        self.shared = self.constant.issuperset(self.fields)
+        self.shared = all(name in self.constant for name in self.fields)
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         made = super().make(batch, context)
