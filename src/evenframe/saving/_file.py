@@ -14,7 +14,7 @@ from evenframe.saving.graph.columns import PIECE, Reader, writing
 from evenframe.saving.kinds.catalog import Catalog
 
 MAGIC = b"\x89evenframe save\r\n"
-VERSION = 1
+VERSION = 2
 _FRONT = struct.Struct(f"<{len(MAGIC)}sHQQ")  # and the lengths of the body, packed and unpacked
 _SUM = struct.Struct("<I")
 FRONT_SIZE = _FRONT.size + _SUM.size
