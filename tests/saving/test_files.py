@@ -63,7 +63,7 @@ def assert_refused(path, words, **options):
         (lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "checksum is wrong"),
         (lambda data: data.replace(b"\r\n", b"\n"), "copied as text"),
         (lambda data: b"\x80\x04cos\nsystem\n.", "not a saved game"),
-        (lambda data: data[:17] + b"\2" + data[18:], "format 2, and this evenframe reads up to 1"),
+        (lambda data: data[:17] + b"\3" + data[18:], "format 3, and this evenframe reads up to 2"),
         (lambda data: data[:27] + b"\xff" * 8 + data[35:], "would take over 536,870,912 bytes"),
     ],
 )

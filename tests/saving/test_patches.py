@@ -129,7 +129,7 @@ def test_a_new_setstate_gets_the_old_attributes(after_patch):
         ("def walk", "def stroll", "World.walk is gone", "walked"),
         ("def move", "def step", "World.move is gone", None),
         ("        await", "        await script.wait(ticks=1)\n        await", "waits", "walked"),
-        ("CALM = 1", "QUIET = 1", "member CALM of Mood is gone", None),
+        ("CALM = 1", "QUIET = 1", "member patched_game.Mood.CALM is gone", None),
         ("class Chest", "class Box", "class patched_game.Chest is gone", None),
     ],
 )

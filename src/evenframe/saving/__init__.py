@@ -13,10 +13,11 @@ loaded guard. The game writes no code to save its timers, scripts or jobs.
 """
 
 from evenframe.saving._calls import Snapshot, allow, autosave, fork, load, save, snapshot
-from evenframe.saving._errors import SaveError
+from evenframe.saving._errors import Missing, SaveError
 from evenframe.saving.resume import resumable
 
 __all__ = [
+    "Missing",
     "SaveError",
     "Snapshot",
     "allow",

@@ -109,7 +109,7 @@ def find_class(module: str, name: str, context: Context) -> Any:
             if is_listed(found) or foreign_base(found, game) is not None:
                 raise stranger(module, name)
             return found
-    return context.lose(f"class {module}.{name} is gone")
+    return context.lose("class", f"{module}.{name}")
 
 
 def _unnamed_class(namespace: dict[str, Any], name: str, context: Context) -> type | None:

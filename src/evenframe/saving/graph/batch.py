@@ -9,6 +9,7 @@ from itertools import accumulate, chain, islice, repeat
 from types import MappingProxyType, NoneType
 from typing import Any
 
+from evenframe.saving._errors import Missing
 from evenframe.saving._game_modules import Game
 
 ATOMS = frozenset({NoneType, bool, int, float, str, bytes})
@@ -78,8 +79,9 @@ class Context:
         """What is to be done if a file is refused after all."""
         self.refilling: set[int] | None = None
         """The ids of the objects that hold something already, where not all or none do."""
-        self.missing: dict[str, None] = {}
-        """What is `GONE`, in words."""
+        self.missing: list[Missing] = []
+        """What is `GONE`."""
+        self._lost: set[str] = set()
         self.frozen: dict[int, Any] = {}
         self.thawed: dict[int, Any] = {}
         """The memos by which a generator that several hold stays one."""
@@ -92,9 +94,11 @@ class Context:
         assert self._game is not None
         return self._game
 
-    def lose(self, what: str) -> Any:
-        """Note in a clause what code is missing, and return what stands for it."""
-        self.missing[what] = None
+    def lose(self, kind: str, name: str, what: str = "is gone") -> Any:
+        """Note that some code is missing, and return what stands for it."""
+        if (text := f"{kind} {name} {what}") not in self._lost:
+            self._lost.add(text)
+            self.missing.append(Missing(text, kind, name))
         return GONE
 
 
@@ -188,7 +192,7 @@ class Kind:
     needs_code = False
     """Whether an object is `GONE` if any of `made_from` is. Otherwise that becomes `None`."""
     sees_gone = False
-    """Whether `fill` is given `GONE` as it is."""
+    """Whether `make` and `fill` are given `GONE` as it is."""
     hashed: str | None = None
     """The column whose objects are hashed."""
     nests = False

@@ -257,7 +257,7 @@ class _Builder:
                 if all(held is not GONE for held in batch.row(row, starts, step.names))
             ]
             batch = batch.select(rows, starts)
-        elif context.missing:
+        elif context.missing and not kind.sees_gone:
             _blank_gone(batch)
         if self._guard is not None:
             self._guard.check(batch, kind.made_from)

@@ -118,9 +118,7 @@ class _NamedFunction(_Name):
     def find(self, module: str, name: str, context: Context) -> Any:
         game = context.game
         if is_harmless(module, name) and module in sys.modules:
-            return look_up(vars(sys.modules[module]), name) or context.lose(
-                f"function {name} is gone"
-            )
+            return look_up(vars(sys.modules[module]), name) or context.lose("function", name)
         if game.is_foreign(module):
             raise stranger(module, name)
         for namespace in _namespaces(module, context):
@@ -131,7 +129,7 @@ class _NamedFunction(_Name):
                 name.partition(".")[0] in namespace and _is_module(namespace, name)
             ):
                 raise stranger(module, name)
-        return context.lose(f"function {module}.{name} is gone")
+        return context.lose("function", f"{module}.{name}")
 
 
 def _is_module(namespace: dict[str, Any], name: str) -> bool:
@@ -201,8 +199,8 @@ class _Code(Kind):
             if code is None or not code.co_flags & 1:  # the body of a module or a class
                 continue
             if lacking := set(code.co_freevars) - set(cells.split()):
-                what = f"function {module}.{name} uses {min(lacking)}, which it did not"
-                return context.lose(what)
+                what = f"uses {min(lacking)}, which it did not"
+                return context.lose("function", f"{module}.{name}", what)
             if resumes:  # its decorator has not run, for the function round it has not
                 rewritten = context.notes.setdefault("rewritten", {})
                 if id(code) not in rewritten:
@@ -212,7 +210,7 @@ class _Code(Kind):
                     )
                 code = rewritten[id(code)].__code__
             return Source(code, namespace, tuple(cells.split()))
-        return context.lose(f"function {module}.{name} is gone")
+        return context.lose("function", f"{module}.{name}")
 
 
 class Source:
@@ -450,7 +448,7 @@ class Methods(Kind):
             if known[key] is None:
                 raise stranger(*class_name(key[0]), name)
             if known[key] is GONE:
-                made.append(context.lose(f"method {'.'.join(class_name(key[0]))}.{name} is gone"))
+                made.append(context.lose("method", ".".join([*class_name(key[0]), name])))
             else:
                 made.append(known[key].__get__(thing, key[0]))
         return made
@@ -483,7 +481,7 @@ class _Member(Kind):
         if isinstance(name, int) and issubclass(cls, Flag) and name.bit_length() <= 1024:
             with suppress(ValueError):
                 return cls(name)
-        return context.lose(f"member {name!s:.80} of {cls.__name__} is gone")
+        return context.lose("member", ".".join([*class_name(cls), f"{name!s:.80}"]))
 
 
 CLASS, NAMED_FUNCTION, CODE, FUNCTION = _Class(), _NamedFunction(), _Code(), _Function()

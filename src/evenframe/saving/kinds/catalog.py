@@ -96,7 +96,7 @@ class Catalog:
         now = self.kind_of(cls)
         if now is None or now.name != name or not now.has_class:
             return kind, self.context.lose(
-                f"class {'.'.join(class_names)} is no longer a kind of {name}"
+                "class", ".".join(class_names), f"is no longer a kind of {name}"
             )
         return now, cls
 

@@ -37,7 +37,7 @@ def thawed(state: Frozen | Kept, context: Context) -> Any:
     except CannotResume as error:
         if error.__cause__ is not None:
             raise
-        return context.lose(str(error).partition(". To keep")[0])
+        return context.lose("script", "", str(error).partition(". To keep")[0])
     context.undo.append(lambda: drop(running))
     return running
 
