@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from benchmarks._harness import Result, main, take_turns
 from evenframe import Loop, saving, script
-from evenframe._loop.port import Port
 from evenframe.saving._games import Capture, load_bytes
 
 
@@ -54,26 +53,26 @@ def _there_and_back(loop: Loop, world: object) -> float:
 def _measure(count: int, rounds: int) -> list[Result]:
     # Two games, since a snapshot remembers the scripts that sleep, which would help a capture.
     (loop, guards), rewound = _game(count), _game(count)
-    plain, port, empty = (
+    plain, loop, empty = (
         [Plain(number) for number in range(count)],
-        Port(loop),
+        loop,
         Loop(mode="unpaced"),
     )
     saving.snapshot(*rewound)
     capturing = {
-        "capture": lambda: _ms(lambda: Capture(port, guards, {})),
+        "capture": lambda: _ms(lambda: Capture(loop, guards, {})),
         "pickle.dumps": lambda: _ms(lambda: pickle.dumps(plain)),
-        "with no script or timer": lambda: _ms(lambda: Capture(Port(empty), plain, {})),
+        "with no script or timer": lambda: _ms(lambda: Capture(empty, plain, {})),
     }
     restoring = {
         "snapshot and restore": lambda: _there_and_back(*rewound),
         "deepcopy": lambda: _ms(lambda: copy.deepcopy(plain)),
         "with no script or timer": lambda: _there_and_back(empty, plain),
     }
-    data = Capture(port, guards, {}).to_bytes()
+    data = Capture(loop, guards, {}).to_bytes()
     others = {
-        "capture and pack": lambda: _ms(lambda: Capture(port, guards, {}).to_bytes()),
-        "load": lambda: _ms(lambda: load_bytes(Port(Loop()), data, {})),
+        "capture and pack": lambda: _ms(lambda: Capture(loop, guards, {}).to_bytes()),
+        "load": lambda: _ms(lambda: load_bytes(Loop(), data, {})),
         "fork": lambda: _ms(lambda: saving.fork(loop, guards)),
     }
     whole, peer, bare = (capturing_ms := take_turns(capturing, rounds)).values()

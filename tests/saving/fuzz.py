@@ -16,7 +16,6 @@ from fractions import Fraction
 import numpy as np
 import random_game
 
-from evenframe._loop.port import Port
 from evenframe.saving import SaveError
 from evenframe.saving import _file as file
 from evenframe.saving._games import Capture, load_bytes
@@ -51,7 +50,7 @@ def to_the_end(steps):
 
 def spoil_values(game, chance):
     """Put an odd value, or another object of the game, into some fields."""
-    capture = Capture(Port(game.loop), game, {})
+    capture = Capture(game.loop, game, {})
     batches = capture._graph._batches
     for _ in range(chance.choice([1, 1, 3])):
         columns = [column for column in chance.choice(batches).columns.values() if column]
@@ -86,7 +85,7 @@ def main(first, count):
         types.SimpleNamespace(a=1),
         zip("a", [1], strict=True), KeyError(1), np.float32(1), bytearray(2), random.Random(1),
     ]  # fmt: skip
-    body = file.unpack(Capture(Port(game.loop), game, {}).to_bytes(), file.LIMIT)
+    body = file.unpack(Capture(game.loop, game, {}).to_bytes(), file.LIMIT)
     used = random_game.Game(random_game.new_loop())
     unbroken = random_game.Game(random_game.new_loop())
     assert used.play(10) == unbroken.play(10)
@@ -98,13 +97,13 @@ def main(first, count):
         spoilt = spoil_values(game, chance) if seed % 3 else spoil_bytes(body, chance)
         data = to_the_end(file.packing(spoilt))
         try:
-            load_bytes(Port(random_game.new_loop()), data, {}, missing=[] if seed % 2 else None)
+            load_bytes(random_game.new_loop(), data, {}, missing=[] if seed % 2 else None)
             outcomes["loaded"] += 1
         except SaveError as error:
             assert not isinstance(error.__cause__, MemoryError), seed
             outcomes["refused"] += 1
             try:
-                load_bytes(Port(used.loop), data, {})
+                load_bytes(used.loop, data, {})
             except SaveError:
                 continue
             raise AssertionError(seed) from error

@@ -12,12 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evenframe import Budget, Loop, Schedule, replay, saving, script
-from evenframe._loop.port import Port
 from evenframe.motion import History, Smooth
 from evenframe.net import Session
 from evenframe.profiling import Profiler
 from evenframe.saving import SaveError
 from evenframe.saving._games import Capture, load_bytes, snapshot_world
+from evenframe.saving.records import simulation
 from evenframe.testing import FakeClock
 
 
@@ -436,9 +436,9 @@ def test_a_capture_names_the_jobs_that_would_start_again():
     loop.jobs.steps_per_tick = 9
     for job, options in [(count, {}), (count_on, {}), (count, {"deliver_in": 9})]:
         loop.jobs.spawn(job, [], 99, **options)
-    assert Capture(Port(loop), None, {}).restarted == []
+    assert Capture(loop, None, {}).restarted == []
     loop.run(ticks=2)
-    [words] = Capture(Port(loop), None, {}).restarted
+    [words] = Capture(loop, None, {}).restarted
     assert words.startswith("job 'count': ")
 
 
@@ -449,15 +449,15 @@ class World:
 def test_a_given_world_is_refilled_or_else_left_as_it_was():
     loop, world = unpaced(), World()
     world.me, world.lock = world, os
-    data = Capture(Port(loop), world, {"os": os}).to_bytes()
+    data = Capture(loop, world, {"os": os}).to_bytes()
     world.me, world.later = None, 1
     with pytest.raises(SaveError, match="its world is not a dict"):
-        load_bytes(Port(loop), data, {"os": os}, into={})
+        load_bytes(loop, data, {"os": os}, into={})
     with pytest.MonkeyPatch.context() as failing, pytest.raises(SaveError):
-        failing.setattr(Port, "put_state", None)
-        load_bytes(Port(loop), data, {"os": os}, into=world)
+        failing.setattr(simulation, "put_state", None)
+        load_bytes(loop, data, {"os": os}, into=world)
     assert vars(world) == {"me": None, "lock": os, "later": 1}
-    assert load_bytes(Port(loop), data, {"os": os}, into=world) is world
+    assert load_bytes(loop, data, {"os": os}, into=world) is world
     assert vars(world) == {"me": world, "lock": os}
 
 
@@ -467,7 +467,7 @@ def test_a_snapshot_of_the_world_alone_reaches_through_the_loop_and_leaves_it():
     handles = [timer, loop.schedule.start(tidy, by_script)]
     handles.append(loop.jobs.spawn(count, [], 1, deliver_in=3, on_done=by_job.append))
     loop.run(ticks=1)
-    restore = snapshot_world(Port(loop), [timer], {})
+    restore = snapshot_world(loop, [timer], {})
     loop.run(ticks=9)
     assert by_timer and by_script and by_job
     restore()

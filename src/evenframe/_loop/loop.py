@@ -448,3 +448,10 @@ class Loop(Handle, Strict):
     def stopped(self) -> bool:
         """Whether `stop()` or the end of a replay has ended the run, or this hosted frame."""
         return self._runner.stopped
+
+
+def checked_loop(loop: object, hint: str = "") -> Loop:
+    """Return an add-on's `loop` argument, or refuse what is no loop."""
+    if not isinstance(loop, Loop):
+        raise TypeError(checks.complaint("loop", loop, "a Loop", hint))
+    return loop

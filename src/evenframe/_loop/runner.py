@@ -14,12 +14,11 @@ from evenframe._jobs.table import JobTable
 from evenframe._loop.frame import Frame
 from evenframe._loop.neighbours import Neighbour
 from evenframe._loop.stats import Meter
-from evenframe._loop.stretch import Stretch
 from evenframe._sim.simulation import BEFORE, BODY, CLOSED, Simulation
 from evenframe._sim.tick import Tick
 from evenframe._state.failures import Failures
-from evenframe._state.hooks import FrameReport, Go, Hold, Hooks, Rewind, SpanKind
-from evenframe._state.running import OUTSIDE
+from evenframe._state.hooks import FrameReport, Go, Hold, Hooks, Observer, Rewind, SpanKind
+from evenframe._state.running import OUTSIDE, SET_UP, preempted_job
 from evenframe._tasks.schedule import Schedule
 from evenframe._tasks.table import Table
 from evenframe._time.clock import TimeSource
@@ -35,25 +34,6 @@ _LIVE = Go()
 
 FrameSteps = Generator[Frame | int | None, None, None]
 """Yields the frame, and then a time to wait until, or `None` where other tasks may have a turn."""
-
-
-class Listener:
-    """Is told of runs and frames, and unlike an observer may act on them."""
-
-    def run_began(self, *, hosted: bool) -> None:
-        """A run is about to make its first frame."""
-
-    def frame_began(self) -> None:
-        """A frame is about to run its first tasks."""
-
-    def run_ended(self, *, interrupted: bool) -> None:
-        """A run is over, perhaps by Ctrl-C, and set-up comes next."""
-
-    def game_replaced(self) -> None:
-        """The simulation has been loaded, or moved to another tick."""
-
-    def ticks_final(self, through: int) -> None:
-        """In a network session, the ticks up to this one will not run again."""
 
 
 class Runner:
@@ -75,7 +55,7 @@ class Runner:
         self.schedule = Schedule._for_loop(self.tasks)
         self.jobs = JobTable(self.frame_hooks, self.failures, clock.now_ns, "frame")
         self.frame_budget = LoopBudget(self.jobs)
-        self.listeners: tuple[Listener, ...] = ()
+        self.before_frame: Callable[[], None] | None = None  # for a host that watches its window
         self._misdrawn: int | None = None  # the latest frame in which `draw` raised
         # Settings, which the loop checks
         self.cap_ns: Fraction | None = None
@@ -107,7 +87,7 @@ class Runner:
         self._missed_slack_ns: int | None = None  # see `_make_up_pass`
         self._made_up_ns = 0
         self._in_jobs_ns = 0  # since the last picture
-        self.stretch = Stretch()
+        sim.on_jump = self.follow_jump
 
     # One frame
 
@@ -121,8 +101,8 @@ class Runner:
             self._fix_pace()
         elif pacer.paused_ns:
             steady_ns = pacer.take_out_pause(steady_ns, stepper.wait_ns() or 0)
-        if self.stretch.active:
-            steady_ns = self.stretch.owed_ns(steady_ns, self._waited_cap_ns)
+        if hooks.decisions is not None:
+            steady_ns = hooks.decisions.owed_ns(steady_ns, self._waited_cap_ns)
         stepper.scripted = hooks.decisions is not None and hooks.decisions.replaying
         stepper.add(steady_ns, self._waited_cap_ns)
         if hooks.running is not OUTSIDE:
@@ -140,8 +120,10 @@ class Runner:
             self.start_ns, self._job_ns, self._drawing = start_ns, None, None
             self.ticks_taken = self._tick_ns = 0
             tasks.begin(dt_ns * GRAINS_PER_NS)
-            for listener in self.listeners:
-                listener.frame_began()
+            if self.before_frame is not None:
+                self.before_frame()
+            if hooks.decisions is not None:
+                hooks.decisions.frame_began()
             self.jobs.begin_tick()
             if not self.jobs.empty:
                 self.jobs.deliver()
@@ -401,8 +383,6 @@ class Runner:
                     self.stopped = True
                 return False
             go = answer
-            if go.free and self.stretch.active:  # a fast-forward is not a slow machine
-                self.stretch = Stretch()
         is_new = sim.tasks.number >= sim.newest
         dt_ns = stepper.next_dt_ns() if stepper.varies else None
         dt_ns = sim.open_tick(go, dt_ns, self._governor.level)
@@ -443,8 +423,8 @@ class Runner:
         self._missed_slack_ns = None
         if self._last_tick is not None:
             self._last_tick += self.sim.tasks.number - before
-        for listener in self.listeners:
-            listener.game_replaced()
+        if self.sim.hooks.decisions is not None:
+            self.sim.hooks.decisions.game_replaced()
 
     # Its slack
 
@@ -516,8 +496,8 @@ class Runner:
         elif stepper.waits or given_ns is not None:
             since_ns = self.clock.now_ns()
             pass_ns = length_ns(jobs)
-            if period_ns is not None and sim.hooks.replaying:
-                pass_ns = self.stretch.pass_ns(pass_ns)
+            if period_ns is not None and sim.hooks.decisions is not None:
+                pass_ns = sim.hooks.decisions.pass_ns(pass_ns)
             spending = jobs._timed_pass(pass_ns, since_ns)
             if neighbour is None:
                 yield from self._spend(spending)
@@ -553,6 +533,62 @@ class Runner:
         for _ in self._spend(spending):
             pass
 
+    # For add-ons
+
+    def observe(self, observer: Observer, *, on: bool) -> None:
+        """Begin or cease to tell an observer what everything costs."""
+        others = tuple(other for other in self.sim.hooks.observers if other is not observer)
+        observers = (*others, observer) if on else others
+        self.sim.hooks.observers = self.frame_hooks.observers = observers
+
+    @property
+    def is_simulating(self) -> bool:
+        """Whether the caller is a tick's body, or a task, script or job of the simulation."""
+        who = self.sim.hooks.running
+        on_frames = who in (OUTSIDE, SET_UP) and not preempted_job()
+        return self.taking or type(who) is str or (self.busy and not on_frames)
+
+    @property
+    def is_paced(self) -> bool:
+        """Whether a run is going on in which the loop sets the deadlines, and no engine does."""
+        return self.driver in ("for", "async for")
+
+    def check_between_ticks(self, call: str, fix: str) -> None:
+        """Refuse a call from a tick, task or job."""
+        if self.busy or self.taking or self.sim.stage is BEFORE:
+            raise RuntimeError(f"{call} cannot begin inside a tick, task or job: {fix}")
+
+    def begin_set_up(self) -> None:
+        """Let the world be built, as on a new loop, until the next frame."""
+        if self.frame is None or self.driver in (None, "advance"):
+            self.sim.begin_set_up()
+
+    def may_hurry(self, within_ns: int) -> bool:
+        """Whether this frame has time for a tick that is not due. Its first always has."""
+        return not self.ticks_taken or self.pacer.now_ns() - self.start_ns < within_ns
+
+    def frame_time(self) -> tuple[int, int]:
+        """Return the frames so far and their real nanoseconds, right under every driver."""
+        return self.tasks.number, self.tasks.time // GRAINS_PER_NS
+
+    def tick_is_due(self) -> bool:
+        """Whether real time, or `loop.step`, has made a tick due."""
+        return self.stepper.due()
+
+    def drop_owed_time(self, *, keep: int = 0) -> None:
+        """Forget the time that is owed beyond some ticks. It does not count as dropped."""
+        self.stepper.forget(keep)
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """Owe the game nothing for some long work, as in a pause."""
+        paused = self.stepper.paused
+        try:
+            self.pause(True)
+            yield
+        finally:
+            self.pause(paused)
+
     # The run
 
     def check_idle(self, call: str) -> None:
@@ -572,8 +608,8 @@ class Runner:
         self.driver, self._has_run, self._thread = driver, True, threading.get_ident()
         self.interrupted = False
         self.stepper.begin_run(hosted=driver == "advance")
-        for listener in self.listeners:
-            listener.run_began(hosted=driver == "advance")
+        if self.sim.hooks.decisions is not None:
+            self.sim.hooks.decisions.run_began(hosted=driver == "advance")
 
     def end_run(self) -> None:
         """End the run, if there is one. What follows is set-up."""
@@ -582,8 +618,8 @@ class Runner:
             self.frame, self.steps, self.taking = None, None, False
         if driver is not None:
             try:
-                for listener in self.listeners:
-                    listener.run_ended(interrupted=self.interrupted)
+                if self.sim.hooks.decisions is not None:
+                    self.sim.hooks.decisions.run_ended(interrupted=self.interrupted)
             finally:
                 if self.sim.hooks.journal is None:  # or else the last ticks may yet be undone
                     self.sim.begin_set_up()

@@ -1,7 +1,8 @@
 """The queue that carries each input to exactly one tick."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from evenframe._state.handles import Handle
@@ -55,6 +56,15 @@ class Inputs(Handle):
         with self._lock:
             values, self._values = self._values, []
         return tuple(values)
+
+    @contextmanager
+    def _set_aside(self) -> Iterator[None]:
+        """Keep the waiting values out of a game that is captured or loaded meanwhile."""
+        waiting = self._take()
+        try:
+            yield
+        finally:
+            self._convert(lambda later: [*waiting, *later])
 
     def _waiting(self) -> list[Any]:
         """Return the values that a save holds. A session's belong to that session."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from enum import Enum, auto
 from fractions import Fraction
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from evenframe._jobs.loop_budget import LoopBudget
 from evenframe._jobs.table import JobTable
@@ -15,7 +15,8 @@ from evenframe._sim.inputs import Inputs
 from evenframe._sim.random import SimulationRandom
 from evenframe._sim.tick import Tick
 from evenframe._state.failures import ErrorHandler, Failures
-from evenframe._state.hooks import Go, Hooks, TickFacts
+from evenframe._state.hooks import Decisions, Go, Hooks, TickFacts, TickSource
+from evenframe._state.journal import Journal
 from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION
 from evenframe._tasks.schedule import Schedule
 from evenframe._tasks.table import Table
@@ -34,6 +35,19 @@ class Stage(Enum):
 BEFORE, BODY, AFTER, CLOSED = Stage
 
 
+_Filter = Callable[[Any], Any]
+
+
+class Position(NamedTuple):
+    """Where a simulation stands in time."""
+
+    tick: int
+    time: int  # in grains
+    skew: int
+    serial: int  # of the next job or share
+    rate: Fraction
+
+
 class Simulation:
     """Owns all that is saved, and nothing that depends on the machine."""
 
@@ -46,7 +60,8 @@ class Simulation:
         is_paused: Callable[[], bool],
     ) -> None:
         """`now_ns` times the work of tasks and jobs, and `is_paused` is for their `why()`."""
-        self.hooks = Hooks(in_loop=True)
+        self.hooks, self._now_ns = Hooks(in_loop=True), now_ns
+        self.on_jump: Callable[[int], None] = lambda ticks: None
         self.failures = Failures(on_error)
         self.tasks = Table(rate, "tick", self.hooks, self.failures, now_ns)
         self.jobs = JobTable(self.hooks, self.failures, now_ns, "tick", is_paused)
@@ -135,6 +150,72 @@ class Simulation:
         self.tick, self.rate = tick, next_rate
         Random.setstate(self.random, state)
 
+    # Plugging in
+
+    def set_decisions(self, decisions: Decisions | None, *, copy: _Filter | None = None) -> None:
+        """Have each decision logged or read back, and each pushed input go through `copy`."""
+        self.hooks.decisions, self.inputs._copy = decisions, copy
+
+    def set_source(
+        self, source: TickSource | None, *, freezer: Any = None, encode: _Filter | None = None
+    ) -> None:
+        """Have a source asked before each tick, and each pushed input go through `encode`.
+
+        With a `freezer` for the scripts, an undo journal is kept, and the answer may be `Rewind`.
+        """
+        if freezer is not None:
+            self.tasks.scripts.check_resumable(freezer)
+        hooks, self.inputs._encode = self.hooks, encode
+        self.tasks.catch_up()  # or a rollback would undo what came before the journal
+        hooks.source = source
+        hooks.journal = None if freezer is None else hooks.journal or Journal(freezer)
+        self.forget_undone_ticks()
+
+    def confirm(self, through: int) -> None:
+        """Declare that the ticks up to one will never be rolled back."""
+        assert self.hooks.journal is not None
+        self.hooks.journal.forget(through)
+        if self.hooks.decisions is not None:
+            self.hooks.decisions.ticks_final(through)
+
+    @contextmanager
+    def timed(self, what: str) -> Iterator[None]:
+        """Let the profiler name the cost of an add-on's own work."""
+        start_ns = self._now_ns() if self.hooks.observers else None
+        try:
+            yield
+        finally:
+            if start_ns is not None:
+                self.hooks.span("state", what, start_ns, self._now_ns())
+
+    # Where it stands
+
+    @property
+    def in_tick(self) -> bool:
+        """Whether a tick has begun and not ended, even if a `break` or an error has left it."""
+        return self.stage is not CLOSED
+
+    def finish_tick(self) -> None:
+        """Close a tick that was left by a `break`, if there is one."""
+        if self.in_tick:
+            self.run_tick()
+
+    def position(self) -> Position:
+        """Return where the simulation stands."""
+        tasks = self.tasks
+        return Position(tasks.number, tasks.time, tasks.skew, self.jobs.next_serial, tasks.rate)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no task, job or group depends on the tick at which it was added."""
+        groups = self.schedule._groups or self.budget._groups
+        return not (self.tasks.has_tasks() or groups or self.jobs.live)
+
+    @property
+    def random_is_used(self) -> bool:
+        """Whether `random` has moved on from its seed."""
+        return self.random.getstate() != Random(self.seed).getstate()
+
     # Between ticks
 
     @contextmanager
@@ -163,15 +244,17 @@ class Simulation:
         if not self.tasks.number and self.hooks.decisions is None:
             self.tasks.set_rate(self.rate)
 
-    def move_to(self, tick: int, time: int, skew: int, serial: int, rate: Fraction) -> None:
+    def move_to(self, position: Position) -> None:
         """Stand at the end of a tick, without having run those before it."""
-        tasks, jobs = self.tasks, self.jobs
+        tick, time, skew, serial, rate = position
+        tasks, jobs, before = self.tasks, self.jobs, self.tasks.number
         self.newest = tick
         jobs.set_position(tick, serial)
         if rate != tasks.rate:
             tasks.set_rate(rate)
         tasks.set_position(tick, time, skew)
         self.rate = tasks.rate
+        self.on_jump(before)
 
     def resume_at(self, tick: Tick | None, rate: Fraction, seed: int, pressure: int) -> None:
         """Stand where a saved game stood, whose tables are in place. An open tick is dropped."""
@@ -189,3 +272,5 @@ class Simulation:
         Random.seed(self.random, seed)
         if state is not None:
             Random.setstate(self.random, state)
+        if self.hooks.decisions is not None:
+            self.hooks.decisions.write("seed", seed)

@@ -78,22 +78,22 @@ class TickFacts(NamedTuple):
     departed: tuple[int, ...]
 
 
-class Decisions(Protocol):
+class Decisions:
     """The door through which the outside world and the wall clock change the simulation.
 
     Decisions belong to the tick opened last, and are a queue for each kind. `None` is the usual
     value of every kind, and reading a queue that has run out gives `None`.
     """
 
-    @property
-    def replaying(self) -> bool:
-        """Whether decisions are read back, and not made."""
+    replaying = False
+    """Whether decisions are read back, and not made."""
 
     def open_tick(self, number: int) -> None:
         """A tick begins."""
 
     def decide_tick(self, live: TickFacts) -> TickFacts:
         """Log the facts of the tick that begins, or return the logged ones in their place."""
+        return live
 
     def close_tick(self, number: int) -> None:
         """The tick's last task has run, and no job has run since."""
@@ -103,6 +103,33 @@ class Decisions(Protocol):
 
     def read(self, kind: str) -> Any:
         """Return the next logged decision of a kind."""
+
+    # Where runs begin and end is decided from outside too.
+
+    def run_began(self, *, hosted: bool) -> None:
+        """A run is about to make its first frame."""
+
+    def frame_began(self) -> None:
+        """A frame is about to run its first tasks."""
+
+    def run_ended(self, *, interrupted: bool) -> None:
+        """A run is over, perhaps by Ctrl-C, and set-up comes next."""
+
+    def game_replaced(self) -> None:
+        """The simulation has been loaded, or moved to another tick."""
+
+    def ticks_final(self, through: int) -> None:
+        """In a network session, the ticks up to this one will not run again."""
+
+    # A replay must do all the recorded work of the jobs, even on a slower machine.
+
+    def pass_ns(self, slack_ns: int) -> int:
+        """Return how long the jobs work in a frame that has this much slack."""
+        return slack_ns
+
+    def owed_ns(self, frame_ns: int, cap_ns: int) -> int:
+        """Return how much of the last frame's real time counts as game time."""
+        return frame_ns
 
 
 class Hold(Enum):
@@ -187,6 +214,11 @@ class Hooks:
     def replaying(self) -> bool:
         """Whether a recording is playing."""
         return self.decisions is not None and self.decisions.replaying
+
+    @property
+    def recording(self) -> bool:
+        """Whether decisions are being written down."""
+        return self.decisions is not None and not self.decisions.replaying
 
     def decide(self, kind: str, live: Callable[[], T | None]) -> T | None:
         """Make a decision and log it, or read it back."""

@@ -1,7 +1,7 @@
 """Checks of the arguments that sessions, servers and clients share."""
 
 from evenframe import _checks as checks
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 
 _LONGEST_VERSION = 100
 
@@ -21,15 +21,15 @@ def check_datagram(datagram: object) -> bytes:
     return bytes(datagram)
 
 
-def check_free(port: Port, what: str) -> None:
+def check_free(loop: Loop, what: str) -> None:
     """Refuse a loop whose ticks are not fixed, or are somebody else's to give."""
-    if port.loop.mode == "variable":
+    if loop.mode == "variable":
         raise ValueError(
             f"{what} needs fixed ticks, and this loop has mode='variable': choose another mode"
         )
-    if port.replaying:
+    if loop._sim.hooks.replaying:
         raise RuntimeError(f"this loop is playing a recording: end that before making {what}")
-    if port.has_source:
+    if loop._sim.hooks.source is not None:
         raise RuntimeError(
             "this loop is in a session already, or is a server or a client: close that one first"
         )

@@ -9,8 +9,7 @@ from typing import Any, Self
 
 from evenframe import _checks as checks
 from evenframe._codec.values import Decoder
-from evenframe._loop.loop import Loop
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold
 from evenframe._state.mistakes import Strict
@@ -48,12 +47,13 @@ class Client(Handle, Strict):
         view_delay: float = 0.1,
         timeout: float = 3.0,
     ) -> None:
-        self._port = port = Port(loop)
+        self._loop = checked_loop(loop)
+        self._sim, self._runner = loop._sim, loop._runner
         self._version = check_version(version)
         self._view_delay = float(checks.number("view_delay", view_delay, least=0))
         self._timeout_ns = times_up(NS, checks.positive("timeout", timeout))
-        check_free(port, "a client")
-        if port.recording:
+        check_free(loop, "a client")
+        if loop._sim.hooks.recording:
             raise RuntimeError(_Source.unrecordable)
         self._decoder, self._token = Decoder(), new_token()
         self._server_token = self._serial = self._heard = self._heard_ns = self._acknowledged = 0
@@ -66,8 +66,8 @@ class Client(Handle, Strict):
         self._sent = (-1, -_star.QUIET_NS)  # the tick and the time of the last datagram
         self._ping: float | None = None
         self._open = True
-        port.convert_inputs(lambda values: list(map(self._copy, values)))
-        port.set_source(_Source(self), encode=self._copy)
+        loop.inputs._convert(lambda values: list(map(self._copy, values)))
+        loop._sim.set_source(_Source(self), encode=self._copy)
 
     def receive(self, datagram: bytes | bytearray | memoryview) -> None:
         """Take a datagram from the server. One that is damaged or foreign is dropped."""
@@ -84,7 +84,7 @@ class Client(Handle, Strict):
 
     def outgoing(self) -> list[bytes]:
         """Return the datagrams to send now. Call it in every frame, after the ticks."""
-        tick, now_ns = self._port.loop.tick_count, self._port.frame_time()[1]
+        tick, now_ns = self._loop.tick_count, self._runner.frame_time()[1]
         if not self._open or (tick == self._sent[0] and now_ns - self._sent[1] < _star.QUIET_NS):
             return []
         self._sent, self._serial = (tick, now_ns), self._serial + 1
@@ -113,7 +113,7 @@ class Client(Handle, Strict):
 
         To correct a prediction, take the player from the snapshot and apply these again.
         """
-        tick = round(checks.number("time", time) * self._port.next_rate)
+        tick = round(checks.number("time", time) * self._sim.rate)
         later = takewhile(lambda entry: entry[0] > tick, reversed(self._history))
         return [tuple(map(self._decoder.decode, values)) for _, values in later][::-1]
 
@@ -126,12 +126,12 @@ class Client(Handle, Strict):
         if self._following is None:
             return 0.0
         ticks = self._position() + self._following.view_offset
-        return ticks / self._port.loop.tick_rate - self._view_delay
+        return ticks / self._loop.tick_rate - self._view_delay
 
     @property
     def connected(self) -> bool:
         """Whether the server has been heard within `timeout`."""
-        quiet_ns = self._port.frame_time()[1] - self._heard_ns
+        quiet_ns = self._runner.frame_time()[1] - self._heard_ns
         return self._open and self._following is not None and quiet_ns < self._timeout_ns
 
     @property
@@ -143,7 +143,7 @@ class Client(Handle, Strict):
         """Give the loop back, to run alone. The server notices by its `timeout`."""
         if self._open:
             self._open = False
-            self._port.set_source(None)
+            self._sim.set_source(None)
 
     def __enter__(self) -> Self:
         return self
@@ -155,10 +155,10 @@ class Client(Handle, Strict):
         return self._decoder.decode(_star.encode(self._decoder, "an input", value))
 
     def _position(self) -> float:
-        return self._port.loop.tick_count + self._port.alpha
+        return self._loop.tick_count + self._runner.alpha
 
     def _take(self, down: _star.Down) -> None:
-        now_ns = self._port.frame_time()[1]
+        now_ns = self._runner.frame_time()[1]
         sent_ns = self._sent_ns.pop(down.heard, None)
         if sent_ns is not None:
             trip = (now_ns - sent_ns) / NS
@@ -171,38 +171,38 @@ class Client(Handle, Strict):
             return
         if down.snapshot is not None:
             tick, data = down.snapshot
-            self._snapshots.append((tick / self._port.loop.tick_rate, self._decoder.decode(data)))
+            self._snapshots.append((tick / self._loop.tick_rate, self._decoder.decode(data)))
         while self._acknowledged < down.inputs:
             self._unsent.popleft()
             self._acknowledged += 1
         if down.serial > self._heard and self._following is not None:
             self._heard, self._heard_ns = down.serial, now_ns
-            if self._port.loop.paused:  # there is no step to keep
+            if self._loop.paused:  # there is no step to keep
                 return
             self._following.see(down.tick - self._position())
             self._following.hear(down.heard, down.margin, down.late_ticks, self._serial)
 
     def _connect(self, down: _star.Down, trip: float) -> None:
         """Begin to follow a server, or one that has started again."""
-        if down.terms != (own := _star.terms(self._port, self._version)):
+        if down.terms != (own := _star.terms(self._loop, self._version)):
             self._failure = SessionError(f"the server has {down.terms!r}, and this game {own!r}")
             return
         self._server_token, self._heard, self._acknowledged = down.token, down.serial, 0
-        self._heard_ns = self._port.frame_time()[1]
+        self._heard_ns = self._runner.frame_time()[1]
         self._unsent.clear()
-        behind = down.tick - self._port.loop.tick_count
-        self._following = Following(behind, trip * self._port.loop.tick_rate, self._serial)
+        behind = down.tick - self._loop.tick_count
+        self._following = Following(behind, trip * self._loop.tick_rate, self._serial)
 
     def _ask(self, number: int, due: bool) -> Go | Hold:
         if self._failure is not None:
             raise self._failure.with_traceback(None)
         if self._following is None:
-            self._port.drop_owed_time()
+            self._runner.drop_owed_time()
         if self._following is None or not due:
             return Hold.WAIT
         meant = self._following.meant_for(number)
         # With no room, they stay in the loop's queue, whose bound holds the game back.
-        values = self._port.take_inputs() if len(self._unsent) < _star.MOST_WAITING else ()
+        values = self._loop.inputs._take() if len(self._unsent) < _star.MOST_WAITING else ()
         encoded = [self._decoder.encode(value) for value in values]
         self._unsent += [(meant, data) for data in encoded]
         while self._history and self._history[-1][0] >= meant:

@@ -26,7 +26,8 @@ class Follower:
     """Follows one player at a time, and another if that one falls silent or leaves."""
 
     def __init__(self, shared: Shared) -> None:
-        self._shared, self._port, self._loop = shared, shared.port, shared.port.loop
+        self._shared, self._loop = shared, shared.loop
+        self._sim, self._runner = shared.loop._sim, shared.loop._runner
         self._candidates = {n for n in range(shared.players) if n != shared.local}
         self._host: int | None = None
         self._host_token = self._feed = self._serial = self._quiet_ns = self._patience_ns = 0
@@ -40,7 +41,7 @@ class Follower:
         self._refusal: SessionError | None = None
         self._running: tuple[int, FinalTick, str] | None = None
         self._failure: Exception | None = None
-        self._frame, self._now_ns = self._port.frame_time()
+        self._frame, self._now_ns = self._runner.frame_time()
         self.pace = Fraction(1)
         self.confirmed = self._loop.tick_count
         self.departed: tuple[int, ...] = ()
@@ -71,12 +72,12 @@ class Follower:
             shared.state = "ended" if self._match_over else "left"
             return Hold.END
         if not self._waiting:
-            self._port.drop_owed_time(keep=KEPT_TICKS if shared.state == "playing" else 0)
+            self._runner.drop_owed_time(keep=KEPT_TICKS if shared.state == "playing" else 0)
             return Hold.WAIT
         behind = len(self._waiting)
         self.pace = Fraction(100 + 4 * ((behind > _SOME) - (behind < _FEW)), 100)
         hurries = behind > (_MANY if shared.local is None else _FEW) and not self._loop.paused
-        if not due and not (hurries and self._port.may_hurry(CATCH_UP_NS)):
+        if not due and not (hurries and self._runner.may_hurry(CATCH_UP_NS)):
             return Hold.WAIT
         tick, size, compares = self._waiting.popleft()
         self._waiting_bytes -= size
@@ -91,7 +92,7 @@ class Follower:
         shared = self._shared
         if self._running is not None:
             (self.confirmed, tick, compares), self._running = self._running, None
-            self._port.confirm(self.confirmed)
+            self._sim.confirm(self.confirmed)
             if tick.sums is not None and self._failure is None:
                 self._failure = shared.world.compare_now(
                     self.confirmed, tick.sums, self._host, compares
@@ -101,9 +102,9 @@ class Follower:
                 self.lineup = lineup if self._failure is None else None
             elif shared.last_tick is not None and self._failure is None:
                 shared.state = "ended"
-        shared.effects.confirm(self.confirmed, self._port.failures)
+        shared.effects.confirm(self.confirmed, self._sim.failures)
         if shared.local is None:
-            self._port.take_inputs()  # a spectator's reach nobody
+            self._loop.inputs._take()  # a spectator's reach nobody
 
     def _begin(self) -> None:
         """Take the players' game as it was when the match began, or as a save has it."""
@@ -111,7 +112,7 @@ class Follower:
         assert start is not None
         try:
             if isinstance(start, Terms):
-                follow(self._port, terms_of(shared), start)
+                follow(self._loop, terms_of(shared), start)
             else:
                 shared.world.load_bytes(start[1], start[0])
         except SessionError as error:
@@ -122,7 +123,7 @@ class Follower:
             shared.state, self.confirmed = "playing", self._loop.tick_count
 
     def _pass_time(self) -> None:
-        frame, now_ns = self._port.frame_time()
+        frame, now_ns = self._runner.frame_time()
         if frame != self._frame:
             # One long frame here, as at a breakpoint, is no evidence against a player.
             passed_ns = min(now_ns - self._now_ns, _PATIENCE_NS // 2)
@@ -237,7 +238,7 @@ class Follower:
         """Return a datagram for the player that is followed, or for each that should know of it."""
         shared = self._shared
         self._serial += 1
-        self._ping.note(self._serial, self._port.frame_time()[1])
+        self._ping.note(self._serial, self._runner.frame_time()[1])
         caught_up = shared.state == "playing" and len(self._waiting) <= _MANY
         ask = Ask(
             shared.token, self._host_token, self._feed, self._serial, self._stream.end,

@@ -3,7 +3,8 @@
 import zlib
 from collections.abc import Mapping
 
-from evenframe._loop.port import Port, Position
+from evenframe._loop.loop import Loop
+from evenframe._sim.simulation import Position
 from evenframe.net._shared import Shared
 from evenframe.net._wire import Terms, write
 
@@ -34,12 +35,12 @@ def terms_of(shared: Shared) -> Terms:
     """Describe the local game as it is now."""
     from evenframe.phases._planner import VERSION  # loads NumPy
 
-    port, world = shared.port, shared.world
-    tick, time, skew, _, _ = port.position()
+    loop, world = shared.loop, shared.world
+    tick, time, skew, _, _ = loop._sim.position()
     return Terms(
-        shared.version, VERSION, shared.players, str(port.next_rate), world.check_every,
-        tick, str(time), str(skew), port.is_empty, port.loop.seed.to_bytes(8),
-        port.random_is_used, zlib.crc32(write(port.random_state())), world.savable,
+        shared.version, VERSION, shared.players, str(loop._sim.rate), world.check_every,
+        tick, str(time), str(skew), loop._sim.is_empty, loop.seed.to_bytes(8),
+        loop._sim.random_is_used, zlib.crc32(write(loop._sim.random.getstate())), world.savable,
         world.compares,
     )  # fmt: skip
 
@@ -77,7 +78,7 @@ def needs_save(everyone: Mapping[int, Terms]) -> bool:
     return all(each.savable for each in terms) and (apart or drawn)
 
 
-def agree(port: Port, now: Terms, everyone: Mapping[int, Terms], local: int) -> None:
+def agree(loop: Loop, now: Terms, everyone: Mapping[int, Terms], local: int) -> None:
     """Bring the loop to the same tick and random numbers as all others, or raise `SessionError`."""
     furthest = max(everyone, key=lambda n: (everyone[n].tick_count, int(everyone[n].time), -n))
     goal, seed = everyone[furthest], int.from_bytes(everyone[min(everyone)].seed)
@@ -88,11 +89,11 @@ def agree(port: Port, now: Terms, everyone: Mapping[int, Terms], local: int) -> 
                     f"player {furthest} has run {goal.tick_count} ticks, and player {player} has "
                     f"run {terms.tick_count} ticks, among tasks or jobs: {_ELSEWHERE}"
                 )
-            _move(port, now, goal)
+            _move(loop, now, goal)
             break
     if goal.tick_count:  # an earlier match or a menu has drawn numbers, which nothing depends on
         if any(terms.random != goal.random for terms in everyone.values()):
-            port.reseed((seed + goal.tick_count) % 2**64)
+            loop._sim.reseed((seed + goal.tick_count) % 2**64)
     elif any(terms.seed != now.seed for terms in everyone.values()):
         drawn = [player for player, terms in {**everyone, local: now}.items() if terms.drawn]
         if drawn:
@@ -100,10 +101,10 @@ def agree(port: Port, now: Terms, everyone: Mapping[int, Terms], local: int) -> 
                 f"player {drawn[0]} has used loop.random before the session began, and the seeds "
                 "differ: build the world in the first tick, or give every Loop the same seed="
             )
-        port.reseed(seed)
+        loop._sim.reseed(seed)
 
 
-def follow(port: Port, now: Terms, start: Terms) -> None:
+def follow(loop: Loop, now: Terms, start: Terms) -> None:
     """Bring a spectator's loop to where the match began, or raise `SessionError`."""
     if now.tick_rate != start.tick_rate:
         raise SessionError(
@@ -113,17 +114,17 @@ def follow(port: Port, now: Terms, start: Terms) -> None:
     if (now.tick_count, now.time) != (start.tick_count, start.time):
         if not now.empty:
             raise SessionError(f"the match began after tick {start.tick_count}: {_ELSEWHERE}")
-        _move(port, now, start)
+        _move(loop, now, start)
     if now.random != start.random:
         if start.drawn or (now.drawn and not now.tick_count):
             raise SessionError(
                 "loop.random was used before the match began, and differently here: pass world= on "
                 "every machine, or build the world in the first tick"
             )
-        port.reseed(int.from_bytes(start.seed))
+        loop._sim.reseed(int.from_bytes(start.seed))
 
 
-def _move(port: Port, now: Terms, goal: Terms) -> None:
+def _move(loop: Loop, now: Terms, goal: Terms) -> None:
     if (now.tick_count, now.time) != (goal.tick_count, goal.time):
-        serial, rate = port.position().serial, port.next_rate
-        port.restore(Position(goal.tick_count, int(goal.time), int(goal.skew), serial, rate))
+        serial, rate = loop._sim.position().serial, loop._sim.rate
+        loop._sim.move_to(Position(goal.tick_count, int(goal.time), int(goal.skew), serial, rate))

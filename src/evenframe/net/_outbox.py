@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from evenframe._codec.values import Decoder
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 from evenframe.net._stream import LONGEST_RECORD
 
 _FRAMING = 5  # the most bytes that MessagePack puts before an array or a byte string
@@ -18,10 +18,10 @@ class _Encoded(bytes):
 class Outbox:
     """Encodes each value as it is pushed, so that later changes to it reach no peer."""
 
-    def __init__(self, port: Port, decoder: Decoder) -> None:
-        self._port, self._decoder = port, decoder
+    def __init__(self, loop: Loop, decoder: Decoder) -> None:
+        self._loop, self._decoder = loop, decoder
         self._waiting: deque[bytes] = deque()
-        port.convert_inputs(lambda values: [self.encode(value) for value in values])
+        loop.inputs._convert(lambda values: [self.encode(value) for value in values])
 
     def encode(self, value: Any) -> bytes:
         """Return a value as it will be sent, or raise."""
@@ -33,7 +33,7 @@ class Outbox:
         """Return the values for one tick. What does not fit waits for the next, in order."""
         waiting = self._waiting
         if not waiting:  # else they stay in the loop's queue, whose bound holds the game back
-            for value in self._port.take_inputs():
+            for value in self._loop.inputs._take():
                 # Another thread may have been halfway through a push when the session was made.
                 waiting.append(value if type(value) is _Encoded else self.encode(value))
         taken, room = [], LONGEST_RECORD - _FRAMING
@@ -45,7 +45,7 @@ class Outbox:
         """Give the loop back every value that has reached no tick here."""
         decode = self._decoder.decode
         earlier = list(map(decode, (*unused, *self._waiting)))
-        self._port.convert_inputs(
+        self._loop.inputs._convert(
             lambda values: earlier + [decode(v) if type(v) is _Encoded else v for v in values]
         )
         self._waiting.clear()

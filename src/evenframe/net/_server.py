@@ -9,8 +9,7 @@ from typing import Any, Self
 
 from evenframe import _checks as checks
 from evenframe._codec.values import Decoder
-from evenframe._loop.loop import Loop
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold
 from evenframe._state.mistakes import Strict, read_only
@@ -78,16 +77,17 @@ class Server(Handle, Strict):
     def __init__(
         self, loop: Loop, *, clients: int, version: str | None = None, timeout: float = 3.0
     ) -> None:
-        self._port = Port(loop)
+        self._loop = checked_loop(loop)
+        self._sim, self._runner = loop._sim, loop._runner
         count = checks.whole("clients", clients, least=1, most=_MOST_CLIENTS)
         self._version = check_version(version)
         self._timeout_ns = times_up(NS, checks.positive("timeout", timeout))
-        check_free(self._port, "a server")
+        check_free(self._loop, "a server")
         self._places = {client: _Place() for client in range(1, count + 1)}
         self._decoder = Decoder()
         self._sent = (-1, 0)  # the tick and the time of the last datagrams
         self._open = True
-        self._port.set_source(_Source(self))
+        self._sim.set_source(_Source(self))
 
     def receive(self, client: int, datagram: bytes | bytearray | memoryview) -> None:
         """Take a datagram that came from a client. Call it before the frame's ticks.
@@ -111,11 +111,11 @@ class Server(Handle, Strict):
         connection = self._place(client).connection
         data = _star.encode(self._decoder, "the snapshot", snapshot)
         if connection is not None:
-            connection.snapshot = (self._port.loop.tick_count, data)
+            connection.snapshot = (self._loop.tick_count, data)
 
     def outgoing(self) -> list[tuple[int, bytes]]:
         """Return `(client, datagram)` pairs to send now. Call it after each frame's ticks."""
-        tick, now_ns = self._port.loop.tick_count, self._port.frame_time()[1]
+        tick, now_ns = self._loop.tick_count, self._runner.frame_time()[1]
         due = tick != self._sent[0] or now_ns - self._sent[1] >= _star.QUIET_NS
         if due:
             self._sent = (tick, now_ns)
@@ -138,7 +138,7 @@ class Server(Handle, Strict):
         """Give the loop back, to run alone. Clients notice by their `timeout`."""
         if self._open:
             self._open = False
-            self._port.set_source(None)
+            self._sim.set_source(None)
 
     def __enter__(self) -> Self:
         return self
@@ -151,7 +151,7 @@ class Server(Handle, Strict):
         return self._places[checks.whole("client", client, least=1, most=most, hint=hint)]
 
     def _is_here(self, place: _Place) -> bool:
-        quiet_ns = self._port.frame_time()[1] - place.heard_ns
+        quiet_ns = self._runner.frame_time()[1] - place.heard_ns
         return place.connection is not None and quiet_ns < self._timeout_ns
 
     def _take(self, place: _Place, up: _star.Up) -> None:
@@ -171,7 +171,7 @@ class Server(Handle, Strict):
         room = _star.MOST_WAITING - len(connection.waiting)
         fresh = up.inputs[connection.received - up.first :][:room]
         check_inputs(self._decoder, (data for _, data in fresh))
-        coming = self._port.loop.tick_count + 1
+        coming = self._loop.tick_count + 1
         # After a pause or a load here, the client jumps back. What it had meant for later ticks
         # must not hold up all that follows.
         latest = min(up.tick, coming + _MOST_AHEAD)
@@ -183,7 +183,7 @@ class Server(Handle, Strict):
             connection.waiting = deque((min(tick, latest), v) for tick, v in connection.waiting)
         connection.waiting += [(min(tick, latest), data) for tick, data in fresh]
         connection.received += len(fresh)
-        place.heard_ns = self._port.frame_time()[1]
+        place.heard_ns = self._runner.frame_time()[1]
         if up.serial > connection.heard:
             if connection.newest_tick is not None:
                 connection.late_ticks += max(0, min(up.tick, coming - 1) - connection.newest_tick)
@@ -191,16 +191,16 @@ class Server(Handle, Strict):
             connection.margin = up.tick - coming
 
     def _datagram(self, to: _Connection) -> bytes:
-        terms = None if to.met else _star.terms(self._port, self._version)
+        terms = None if to.met else _star.terms(self._loop, self._version)
         snapshot, to.snapshot, to.sent = to.snapshot, None, to.sent + 1
         down = _star.Down(
-            to.own_token, to.token, to.sent, self._port.loop.tick_count, terms,
+            to.own_token, to.token, to.sent, self._loop.tick_count, terms,
             to.heard, to.margin, to.late_ticks, to.received, snapshot,
         )  # fmt: skip
         return _star.pack(down)
 
     def _go(self, number: int) -> Go:
-        players = [self._port.take_inputs()]
+        players = [self._loop.inputs._take()]
         for place in self._places.values():
             values: list[Any] = []
             waiting = place.connection.waiting if place.connection else deque()

@@ -10,8 +10,7 @@ from typing import Any, Self
 
 from evenframe import _checks as checks
 from evenframe._codec.values import Decoder
-from evenframe._loop.loop import Loop
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold, Rewind
 from evenframe._state.mistakes import Strict, read_only
@@ -24,6 +23,8 @@ from evenframe.net._shared import MOST_TICKS, Shared, State
 from evenframe.net._timeline import Timeline
 from evenframe.net._wire import MOST_PLAYERS, BadDatagram, new_token
 from evenframe.net._world import World
+from evenframe.saving._games import check_world
+from evenframe.saving.resume import checkpoints
 
 _MOST_SPECTATORS = 32
 _REPEAT_NS = 15_000_000  # a little under a frame at 60 fps
@@ -147,7 +148,8 @@ class Session(Handle, Strict):
         assets: Mapping[str, Any] | None = None,
         spectators: int = 0,
     ) -> None:
-        self._port = port = Port(loop)
+        self._loop = checked_loop(loop)
+        self._sim, self._runner = loop._sim, loop._runner
         players = checks.whole("players", players, least=1, most=MOST_PLAYERS)
         if local is not None:
             local = checks.whole("local", local, most=players - 1, hint="players count from 0")
@@ -156,7 +158,7 @@ class Session(Handle, Strict):
         window = checks.whole("window", window, most=MOST_TICKS)
         for name, fn in (("save", save), ("load", load), ("state", state)):
             checks.function(name, fn, optional=True)
-        port.check_world(world)
+        check_world(world)
         if world is not None and (save is not None or load is not None):
             raise TypeError("world= takes the place of save= and load=: pass only one of the two")
         if world is None and assets is not None:
@@ -171,23 +173,23 @@ class Session(Handle, Strict):
             every = checks.whole("check_every", check_every, least=1, hint=hint)
         version = check_version(version)
         timeout_ns = times_up(NS, checks.positive("timeout", timeout))
-        _check_portable(port)
-        kept = World(port, save, load, state, every)
+        _check_portable(loop)
+        kept = World(loop, save, load, state, every)
         if world is not None:
             kept.keep_whole(world, assets)
         decoder = Decoder()
         self._loop, self._shared = loop, Shared(
-            port, players, local, spectators, version, delay, window, timeout_ns, kept, decoder,
-            Outbox(port, decoder), Effects(window),
+            loop, players, local, spectators, version, delay, window, timeout_ns, kept, decoder,
+            Outbox(loop, decoder), Effects(window),
         )  # fmt: skip
         self._source = _Source(self, self._shared)
         self._bad = 0
         self._last_bad: str | None = None
-        self._first_frame = port.frame_time()[0]
+        self._first_frame = loop._runner.frame_time()[0]
         # What there was to say, and the frame, its time, the clock
         self._sent: tuple[object, int, int, int] = (None, 0, 0, 0)
-        port.set_source(self._source, undoable=True, encode=self._shared.outbox.encode)
-        port.begin_set_up()
+        loop._sim.set_source(self._source, freezer=checkpoints, encode=self._shared.outbox.encode)
+        loop._runner.begin_set_up()
 
     @property
     def input_delay(self) -> int:
@@ -222,7 +224,7 @@ class Session(Handle, Strict):
         if self.state == "closed":
             return []
         news = self._source.line.news
-        frame, frame_ns = self._port.frame_time()
+        frame, frame_ns = self._runner.frame_time()
         clock_ns = self._loop.clock.now_ns()
         sent_news, sent_frame, sent_frame_ns, sent_clock_ns = self._sent
         timeless = frame == self._first_frame or (frame != sent_frame and frame_ns == sent_frame_ns)
@@ -291,14 +293,14 @@ class Session(Handle, Strict):
         if self.state != "closed":
             shared, line = self._shared, self._source.line
             shared.state = "closed"
-            self._port.set_source(None)
+            self._sim.set_source(None)
             shared.effects.rewind(line.confirmed)
             unused: list[bytes] = []
             try:
                 unused = line.close()
             finally:
                 shared.outbox.close(unused)
-                self._port.begin_set_up()
+                self._runner.begin_set_up()
 
     def __enter__(self) -> Self:
         return self
@@ -358,17 +360,17 @@ class Session(Handle, Strict):
         return index
 
     def _running_tick(self, call: str) -> int:
-        if not self._port.in_tick:
+        if not self._sim.in_tick:
             raise RuntimeError(
                 f"{call}() is for a tick or a task: what happens between ticks is never repeated"
             )
         return self._loop.tick_count
 
 
-def _check_portable(port: Port) -> None:
+def _check_portable(loop: Loop) -> None:
     """Refuse a loop that has anything which depends on this machine's speed."""
-    check_free(port, "a session")
-    if (work := port.machine_bound()) is not None:
+    check_free(loop, "a session")
+    if (work := loop._sim.jobs.machine_bound()) is not None:
         raise RuntimeError(
             f"{work} depends on this machine's speed, so peers would disagree: cancel it, and use "
             "a task or a job with deliver_in=, or loop.frame_jobs for work outside the simulation"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evenframe._codec.values import Decoder
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 from evenframe.net._effects import Effects
 from evenframe.net._outbox import Outbox
 from evenframe.net._wire import new_token
@@ -24,7 +24,7 @@ CATCH_UP_NS = 8_000_000
 class Shared:
     """The session's settings and totals, and the parts that face the game."""
 
-    port: Port
+    loop: Loop
     players: int
     local: int | None
     spectators: int

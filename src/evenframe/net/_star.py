@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from evenframe._codec.values import Decoder
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 from evenframe.net._wire import Count, read, seal, unseal, write
 
 _MAGIC, _VERSION = b"EVS", 1
@@ -46,9 +46,9 @@ class Down(Struct, array_like=True, forbid_unknown_fields=True, tag=1):
     snapshot: tuple[Count, _Value] | None  # with its tick
 
 
-def terms(port: Port, version: str) -> str:
+def terms(loop: Loop, version: str) -> str:
     """Return what a server and its clients must have in common."""
-    return f"version={version!r}, tick_rate={port.next_rate}"
+    return f"version={version!r}, tick_rate={loop._sim.rate}"
 
 
 def pack(datagram: Up | Down) -> bytes:

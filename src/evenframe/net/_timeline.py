@@ -29,7 +29,8 @@ class Timeline:
     """Everything happens in `ask`, between ticks, and may be tried again after an exception."""
 
     def __init__(self, shared: Shared, local: int) -> None:
-        self._shared, self._port, self._loop = shared, shared.port, shared.port.loop
+        self._shared, self._loop = shared, shared.loop
+        self._sim, self._runner = shared.loop._sim, shared.loop._runner
         self.world, self._local = shared.world, local
         self.roster = Roster(shared.players, shared.decoder)
         self.own = self.roster.players[local]
@@ -40,7 +41,7 @@ class Timeline:
         self._started = self._must_load = False
         self._catching_up_to = 0  # the tick until which one who has joined may hurry
         self._failure: Exception | Difference | None = None
-        self._frame, self._now_ns = self._port.frame_time()
+        self._frame, self._now_ns = self._runner.frame_time()
         self._paced_ns = self._now_ns
         self._progress = (0, 0)  # of leaving, and how long there has been none
         self._stuck_ns = 0
@@ -58,7 +59,7 @@ class Timeline:
         """Answer for the next tick."""
         if self._shared.state in ("left", "ended"):
             return Hold.END
-        if self._port.frame_time()[0] != self._frame:
+        if self._runner.frame_time()[0] != self._frame:
             self._begin_frame()
         if self._failure is None:
             self._hear_of_trouble()
@@ -82,7 +83,7 @@ class Timeline:
             self._must_load = False
         self.world.mark(last)
         at_end = shared.last_tick is not None
-        again = last < self._port.newest_tick and not at_end
+        again = last < self._sim.newest and not at_end
         if self.feeds.feeds and (last <= roster.known() or not again):
             self.feeds.save_if_wanted(last)
         if not again:  # so that effects never see the world in the middle of a repair
@@ -91,13 +92,13 @@ class Timeline:
                 return self._rewind(int(roster.wrong) - 1)
             roster.wrong = math.inf
         if at_end and roster.confirmed == last and shared.state != "closed":
-            self._port.forget_undone_ticks()
+            self._sim.forget_undone_ticks()
             self.leave()
         # An effect may just have closed the session, or stopped or paused the loop.
         if at_end or self._failure is not None or shared.state == "closed" or self._loop.stopped:
             return None
         number = last + 1
-        due = due and (again or self._port.tick_is_due)
+        due = due and (again or self._runner.tick_is_due())
         hurries = number < self._catching_up_to and self._is_behind(number)
         if not due and not hurries:
             return None
@@ -149,7 +150,7 @@ class Timeline:
             self.feeds.confirm(final)
         if through > roster.confirmed:
             roster.confirm(through)
-            self._port.confirm(through)
+            self._sim.confirm(through)
         # A dropped player may have confirmed ticks with inputs that no survivor ever got.
         difference = self.world.compare([pair for pair in self.others if pair[0] in self.mesh.live])
         if difference is not None:
@@ -157,14 +158,14 @@ class Timeline:
             self._fail(difference)
         elif lineup is not None:
             self._begin_anew(lineup)
-        self._shared.effects.confirm(through, self._port.failures)
+        self._shared.effects.confirm(through, self._sim.failures)
 
     def _hold(self, due: bool) -> Hold:
         shared, failure = self._shared, self._failure
         if shared.state == "closed":  # by an effect
             return Hold.WAIT
         if due:  # waiting for a peer is not lag, so it is neither repaid nor counted as dropped
-            self._port.drop_owed_time(keep=KEPT_TICKS if self._started else 0)
+            self._runner.drop_owed_time(keep=KEPT_TICKS if self._started else 0)
         if isinstance(failure, Difference):
             theirs = failure.parts_among(self.others)
             if self._has_lingered(1 if theirs is not None else _PARTS_LINGERS):
@@ -183,7 +184,7 @@ class Timeline:
 
     def _keep_step(self) -> None:
         mesh, players = self.mesh, self.roster.players
-        mesh.position = int((self._port.newest_tick + self._port.alpha) * _sync.PARTS)
+        mesh.position = int((self._sim.newest + self._runner.alpha) * _sync.PARTS)
         passed_ns, self._paced_ns = self._now_ns - self._paced_ns, self._now_ns
         passed = passed_ns * self._loop.tick_rate / NS
         present = [n for n in mesh.live if players[n].first <= self._loop.tick_count]
@@ -210,7 +211,7 @@ class Timeline:
         try:
             check_terms(now, everyone, self._local)
             if not needs_save(everyone):
-                agree(self._port, now, everyone, self._local)
+                agree(self._loop, now, everyone, self._local)
             elif first == self._local:
                 self.mesh.own.append(Kind.SAVE, self.world.to_bytes())
             elif (save := players[first].save) is not None:
@@ -256,7 +257,7 @@ class Timeline:
             peer.position / _sync.PARTS + (peer.ping.seconds or 0) * rate / 2 for peer in peers
         )
         behind = number + 1 < max(ticks, default=0)
-        return behind and not self._loop.paused and self._port.may_hurry(CATCH_UP_NS)
+        return behind and not self._loop.paused and self._runner.may_hurry(CATCH_UP_NS)
 
     def _answer_joiners(self) -> None:
         """Drop what has crashed in a joiner's place, and let it in once it has caught up."""
@@ -351,17 +352,17 @@ class Timeline:
         """Return the datagrams for the peers and the followers."""
         while self._unacknowledged and self.mesh.all_have(self._unacknowledged[0][1]):
             self._safe = max(self._safe, self._unacknowledged.popleft()[0])
-        over = self._shared.state == "leaving" and self.roster.confirmed >= self._port.newest_tick
+        over = self._shared.state == "leaving" and self.roster.confirmed >= self._sim.newest
         fed = self.feeds.outgoing(self._safe, over=over) if self.feeds.wanted else []
         if self._started:
             self.mesh.trim()
-        return self.mesh.outgoing(self._port.frame_time()[1]) + fed
+        return self.mesh.outgoing(self._runner.frame_time()[1]) + fed
 
     # Peers that fall silent
 
     def _begin_frame(self) -> None:
         before_ns, timeout_ns = self._now_ns, self._shared.timeout_ns
-        self._frame, self._now_ns = self._port.frame_time()
+        self._frame, self._now_ns = self._runner.frame_time()
         # One long frame here, as at a breakpoint, is no evidence against a peer.
         passed_ns = min(self._now_ns - before_ns, timeout_ns // 2)
         self._stuck_ns += passed_ns
@@ -417,7 +418,7 @@ class Timeline:
 
     def waiting_for(self) -> tuple[int, ...]:
         """Return the players without whom the next tick cannot run."""
-        needed = (self._port.newest_tick if self._started else 0) + 1 - self._shared.window
+        needed = (self._sim.newest if self._started else 0) + 1 - self._shared.window
         others = ((n, player) for n, player in self.others if not player.ended)
         absent = () if self._started else self._absent()
         return tuple(n for n, p in others if not p.greeted or p.last < needed or n in absent)
@@ -469,7 +470,7 @@ class Timeline:
         """Whether every tick here is final and checked, and nobody needs anything more of us."""
         checked = (self.roster.players[index].compared for index in self.mesh.live)
         return (
-            self.roster.confirmed == self._port.newest_tick
+            self.roster.confirmed == self._sim.newest
             and self.mesh.delivered()
             and all(count == self.world.count for count in checked)
             and self.feeds.delivered()

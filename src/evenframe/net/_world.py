@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from evenframe._codec.digest import digest
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 from evenframe.net._outline import outline
 from evenframe.net._players import MOST_AHEAD, Player
 from evenframe.net._stream import LONGEST_SAVE
@@ -67,13 +67,13 @@ class World:
 
     def __init__(
         self,
-        port: Port,
+        loop: Loop,
         save: Callable[[], Any] | None,
         load: Callable[[Any], object] | None,
         state: Callable[[], object] | None,
         check_every: int,
     ) -> None:
-        self._save, self._load, self._state, self._port = save, load, state, port
+        self._save, self._load, self._state, self._loop = save, load, state, loop
         self.check_every = check_every
         self._readable = save is not None  # whether snapshots can stand in for `state()`
         self._snapshots: dict[int, Any] = {}
@@ -97,7 +97,7 @@ class World:
 
         assets = checked(named)
         self.savable, self._whole = True, (world, assets)
-        self._save = lambda: snapshot_world(self._port, world, assets)
+        self._save = lambda: snapshot_world(self._loop, world, assets)
         self._load = lambda restore: restore()
         if self._state is None:
             self._state, self.compares = lambda: outline(world, assets.values()), "world"
@@ -106,8 +106,8 @@ class World:
         """Return the world and the simulation for another machine, or raise `ValueError`."""
         from evenframe.saving._games import Capture
 
-        with self._port.timed("sending the game"), self._port.inputs_set_aside():
-            data = Capture(self._port, *self._whole).to_bytes()
+        with self._loop._sim.timed("sending the game"), self._loop.inputs._set_aside():
+            data = Capture(self._loop, *self._whole).to_bytes()
         if len(data) > LONGEST_SAVE:
             raise ValueError(f"it takes {len(data)} bytes, and the limit is {LONGEST_SAVE}")
         return data
@@ -117,10 +117,10 @@ class World:
         from evenframe.saving._games import load_bytes
 
         world, assets = self._whole
-        with self._port.timed("loading the game"), self._port.inputs_set_aside():
-            load_bytes(self._port, data, assets, into=world)
-        self._port.drop_owed_time()
-        if self._port.loop.tick_count != tick:
+        with self._loop._sim.timed("loading the game"), self._loop.inputs._set_aside():
+            load_bytes(self._loop, data, assets, into=world)
+        self._loop._runner.drop_owed_time()
+        if self._loop.tick_count != tick:
             raise ValueError("it is not of the tick that it was said to be")
 
     def begin(self, start: int, *, check: bool) -> None:
@@ -155,14 +155,16 @@ class World:
 
     def _measure(self, tick: int) -> tuple[dict[str, int] | None, int]:
         # A snapshot keeps, so it is summed only if it turns out to be final.
-        with self._port.timed("state="):
+        with self._loop._sim.timed("state="):
             sums = None if self._state is None else digest(self._state())
         if sums is None and self._readable:
             self.save(tick)
         return sums, self._sum_random()
 
     def _sum_random(self) -> int:
-        words = self._port.random_state()[1]  # any draw changes the last, or else all the others
+        words = self._loop._sim.random.getstate()[
+            1
+        ]  # any draw changes the last, or else all the others
         return zlib.crc32(struct.pack(">4I", *words[1:4], words[-1]))
 
     def _check(self, tick: int, sums: dict[str, int] | None, random: int) -> Check:

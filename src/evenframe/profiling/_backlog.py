@@ -9,7 +9,6 @@ from threading import RLock
 from typing import Any
 
 from evenframe import Script, Share
-from evenframe._loop.port import label
 from evenframe._state.hooks import FrameReport, Observer, SpanKind
 from evenframe.profiling._records import Note
 
@@ -51,7 +50,7 @@ class Backlog(Observer):
         """Note a span of the loop's."""
         notes = self._notes
         if kind in _NAMED:
-            name, group = label(subject)
+            name, group = subject._label()
             named = _OWN_KINDS.get(type(subject)) or _NAMED[kind]
             notes += (named, name, group, start_ns, end_ns)
         elif kind == "tick":

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from evenframe import Job, Loop, SystemClock
 from evenframe import _checks as checks
-from evenframe._loop.port import Port
+from evenframe._loop.loop import checked_loop
 from evenframe._state.hooks import FrameReport
 from evenframe._time.exact import NS
 from evenframe.profiling._backlog import Backlog
@@ -90,7 +90,7 @@ class Profiler:
         hitch_folder: str | os.PathLike[str] | None = None,
         lines: bool = True,
     ) -> None:
-        self._loop = Port(loop).loop
+        self._loop = checked_loop(loop)
         times_tasks = checks.flag("time_tasks", time_tasks)
         history_ns = math.ceil(checks.positive("history", history) * NS)
         self._history = History(history_ns, loop.clock.now_ns())
@@ -129,7 +129,7 @@ class Profiler:
         if self._cpu_ns is not None:
             self._cpu_ns = process_time_ns()
         self._garbage.start()
-        Port(self._loop).observe(self._backlog, on=True)
+        self._loop._runner.observe(self._backlog, on=True)
         return self
 
     def stop(self) -> None:
@@ -138,7 +138,7 @@ class Profiler:
             return
         self._thread = None
         del _running[self]
-        Port(self._loop).observe(self._backlog, on=False)
+        self._loop._runner.observe(self._backlog, on=False)
         try:
             self._backlog.flush()
         finally:
@@ -388,7 +388,7 @@ def draw_overlay(
     """
     from evenframe.profiling import _overlay  # only this needs pygame
 
-    loop = Port(loop).loop
+    loop = checked_loop(loop)
     at = _overlay.check(surface, position)
     running = [profiler for profiler in list(_running) if profiler._loop is loop]
     profiler = running[-1] if running else Profiler(loop).start()

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from evenframe import _checks as checks
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop, checked_loop
 
 FilePath = str | os.PathLike[str]
 
@@ -16,18 +16,19 @@ def check_path(path: Any) -> str:
     return checks.text("path", os.fsdecode(path))
 
 
-def check_loop(loop: object, call: str) -> Port:
+def check_loop(loop: object, call: str) -> Loop:
     """Refuse a loop that cannot begin to record or play now."""
-    port = Port(loop, f"write {call}(loop, path)")
-    if port.recording or port.replaying:
-        doing = "playing" if port.replaying else "being recorded"
+    loop = checked_loop(loop, f"write {call}(loop, path)")
+    hooks = loop._sim.hooks
+    if hooks.decisions is not None:
+        doing = "playing" if hooks.replaying else "being recorded"
         raise RuntimeError(f"this loop is already {doing}: leave that `with` block first")
-    if port.has_source and call == "play":
+    if hooks.source is not None and call == "play":
         raise RuntimeError(
             "a networked loop takes its ticks from its peers: play the recording on a loop "
             "without a Session, Server or Client"
         )
-    if port.unrecordable is not None:
-        raise RuntimeError(port.unrecordable)
-    port.check_between_ticks(f"{call}()", "put it around `for frame in loop`")
-    return port
+    if (reason := getattr(hooks.source, "unrecordable", None)) is not None:
+        raise RuntimeError(reason)
+    loop._runner.check_between_ticks(f"{call}()", "put it around `for frame in loop`")
+    return loop

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 
 from evenframe._codec.digest import digest
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 from evenframe.replay._errors import Desync
 
 RANDOM = "loop.random"
 _MOST_NAMED = 5
 
 
-def checksums(state: Callable[[], object], port: Port) -> dict[str, int]:
+def checksums(state: Callable[[], object], loop: Loop) -> dict[str, int]:
     """Return a number for each part of the game's state, and last for the random source."""
-    with port.timed("state="):
+    with loop._sim.timed("state="):
         sums = digest(state())
-        words = port.random_state()[1]
+        words = loop._sim.random.getstate()[1]
     sums.setdefault(RANDOM, words[0] ^ words[-1])  # one changes with each refill, one between
     return sums
 

@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Generator, Mapping
 from typing import Any, NamedTuple
 
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import Header, Mark
+from evenframe.saving.records import simulation
 
 LEFT_OUT = "a keyframe is left out: "
 _LONG_SECONDS = 3  # of game time for which a job may put off a keyframe without a warning
@@ -27,12 +28,11 @@ class Keyframer:
     """Knows when one is due, and takes it as soon as it would be exact."""
 
     def __init__(
-        self, port: Port, world: object, assets: Mapping[str, Any] | None, every: int
+        self, loop: Loop, world: object, assets: Mapping[str, Any] | None, every: int
     ) -> None:
         from evenframe.saving._assets import checked  # here, since most recordings have no world
 
-        self._port, self._world, self._assets, self._every = port, world, checked(assets), every
-        port.know_records()  # which are imported now, and not in the first tick
+        self._loop, self._world, self._assets, self._every = loop, world, checked(assets), every
         self._resting = range(0)
         self._taken: deque[int] = deque(maxlen=256)  # their ticks, which a rollback may undo
         self._put_off_at: float | None = None
@@ -48,15 +48,15 @@ class Keyframer:
         """Capture the game, unless that cannot be done now."""
         from evenframe.saving._games import Capture
 
-        port, loop = self._port, self._port.loop
-        if (job := port.inexact_job()) is not None:
+        loop = self._loop
+        if (job := simulation.inexact_job(loop._sim)) is not None:
             self._put_off(f"job {job!r} is running, and is not marked @saving.resumable")
             return None
         if loop.tick_count in self._resting:
             return None
         try:
-            with port.timed("keyframe"), port.inputs_set_aside():
-                capture = Capture(port, self._world, self._assets)
+            with loop._sim.timed("keyframe"), loop.inputs._set_aside():
+                capture = Capture(loop, self._world, self._assets)
         except ValueError as error:
             self.warn(f"{LEFT_OUT}{error}")
             self._taken.append(loop.tick_count)
@@ -70,7 +70,7 @@ class Keyframer:
         return Mark(entry), capture.packing()
 
     def _put_off(self, cause: str) -> None:
-        now = self._port.loop.time
+        now = self._loop.time
         if self._put_off_at is None:
             self._put_off_at = now
         elif now - self._put_off_at >= _LONG_SECONDS:

@@ -5,7 +5,8 @@ import platform
 import sys
 from fractions import Fraction
 
-from evenframe._loop.port import Port, Position
+from evenframe._loop.loop import Loop
+from evenframe._sim.simulation import Position
 from evenframe._time.exact import plain
 from evenframe.phases._planner import VERSION as PLANNER
 from evenframe.replay._errors import RecordingError
@@ -14,43 +15,43 @@ from evenframe.replay._events import Header, RandomState, Start
 __all__ = ["PLANNER", "align", "describe", "fits"]
 
 
-def describe(port: Port, metadata: bytes, check_every: int) -> Header:
+def describe(loop: Loop, metadata: bytes, check_every: int) -> Header:
     """Return the header of a recording that begins now."""
-    loop, (tick, time, skew, serial, rate) = port.loop, port.position()
-    start = Start(tick, str(time), str(skew), serial, port.is_empty) if tick else None
+    tick, time, skew, serial, rate = loop._sim.position()
+    start = Start(tick, str(time), str(skew), serial, loop._sim.is_empty) if tick else None
     return Header(
         _written_by(), PLANNER, loop.mode, str(rate), loop.seed, metadata, check_every,
-        _used_random(port), start,
+        _used_random(loop), start,
     )  # fmt: skip
 
 
-def fits(port: Port, header: Header) -> bool:
+def fits(loop: Loop, header: Header) -> bool:
     """Whether a new loop is where a recording from the first tick began."""
-    return header.start is None and _mismatch(port, header) is None
+    return header.start is None and _mismatch(loop, header) is None
 
 
-def _mismatch(port: Port, header: Header) -> str | None:
+def _mismatch(loop: Loop, header: Header) -> str | None:
     start, rate = header.start, Fraction(header.rate)
-    return _wrong_tick(port, start) or _wrong_rate(port, rate) or _wrong_random(port, header)
+    return _wrong_tick(loop, start) or _wrong_rate(loop, rate) or _wrong_random(loop, header)
 
 
-def align(port: Port, header: Header, path: str) -> None:
+def align(loop: Loop, header: Header, path: str) -> None:
     """Give a loop the recorded one's tick, rate and random state, or say why that cannot be."""
-    start, rate, here = header.start, Fraction(header.rate), port.position()
-    if (mismatch := _mismatch(port, header)) is not None:
+    start, rate, here = header.start, Fraction(header.rate), loop._sim.position()
+    if (mismatch := _mismatch(loop, header)) is not None:
         raise RecordingError(f"{path} cannot be played on this loop: {mismatch}")
     if start is not None:
         here = Position(start.tick, int(start.time), int(start.skew), start.serial, rate)
-    port.restore(here._replace(rate=rate))
+    loop._sim.move_to(here._replace(rate=rate))
     used = header.random
-    port.reseed(header.seed, (3, (*used.words, used.index), used.gauss) if used else None)
+    loop._sim.reseed(header.seed, (3, (*used.words, used.index), used.gauss) if used else None)
 
 
-def _wrong_tick(port: Port, start: Start | None) -> str | None:
-    now, time, _, serial, _ = port.position()
+def _wrong_tick(loop: Loop, start: Start | None) -> str | None:
+    now, time, _, serial, _ = loop._sim.position()
     if start is None:
         return f"it begins before the first tick, not after {now}: use a new Loop" if now else None
-    if start.empty and not now and port.is_empty:
+    if start.empty and not now and loop._sim.is_empty:
         return None
     if now != start.tick or time != int(start.time):
         fix = (
@@ -61,24 +62,24 @@ def _wrong_tick(port: Port, start: Start | None) -> str | None:
         )
         where = f"has run {now}" if now != start.tick else "has run ticks of other lengths"
         return f"it begins after tick {start.tick}, and this loop {where}: {fix}"
-    if port.has_jobs and serial != start.serial:
+    if loop._sim.jobs.live and serial != start.serial:
         return "its loop had spawned other jobs: spawn them inside the `with` block in both runs"
     return None
 
 
-def _wrong_rate(port: Port, rate: Fraction) -> str | None:
-    if rate == port.position().rate or port.is_empty:
+def _wrong_rate(loop: Loop, rate: Fraction) -> str | None:
+    if rate == loop._sim.position().rate or loop._sim.is_empty:
         return None
     return (
         f"its tick rate is {plain(rate)}, and this loop's tasks were placed for "
-        f"{port.loop.tick_rate}: make it with Loop(tick_rate=replay.info(path).tick_rate)"
+        f"{loop.tick_rate}: make it with Loop(tick_rate=replay.info(path).tick_rate)"
     )
 
 
-def _wrong_random(port: Port, header: Header) -> str | None:
-    if header.start is not None or _used_random(port) == header.random:
+def _wrong_random(loop: Loop, header: Header) -> str | None:
+    if header.start is not None or _used_random(loop) == header.random:
         return None
-    if header.random is not None and port.loop.seed != header.seed:
+    if header.random is not None and loop.seed != header.seed:
         return (
             "loop.random was used before the recording began, so the world depends on the seed: "
             f"make the loop with Loop(seed=replay.info(path).seed), which is {header.seed}, or "
@@ -90,9 +91,9 @@ def _wrong_random(port: Port, header: Header) -> str | None:
     )
 
 
-def _used_random(port: Port) -> RandomState | None:
-    _, words, gauss = port.random_state()
-    return RandomState(list(words[:-1]), words[-1], gauss) if port.random_is_used else None
+def _used_random(loop: Loop) -> RandomState | None:
+    _, words, gauss = loop._sim.random.getstate()
+    return RandomState(list(words[:-1]), words[-1], gauss) if loop._sim.random_is_used else None
 
 
 @functools.cache

@@ -14,9 +14,9 @@ from typing import Any
 
 from evenframe import _checks as checks
 from evenframe._codec import values
+from evenframe._jobs.replayed import Unrepeatable
 from evenframe._loop.loop import Loop
-from evenframe._loop.port import Listener, Port, Unrepeatable
-from evenframe._state.hooks import Go, Hold, TickFacts
+from evenframe._state.hooks import Decisions, Go, Hold, TickFacts
 from evenframe._state.mistakes import Strict
 from evenframe.replay import _origin, older
 from evenframe.replay._arguments import FilePath, check_loop, check_path
@@ -39,7 +39,9 @@ from evenframe.replay._info import Info, survey
 from evenframe.replay._reading import Events
 from evenframe.replay._seeking import Seeker, Stop
 from evenframe.replay._skipping import Skipper
+from evenframe.replay._stretch import Stretch
 from evenframe.replay._unentered import MustEnter
+from evenframe.saving._games import check_world
 
 _GO, _SKIP = Go(), Go(free=True)
 _MOST_COSTS = 1024  # rebalancings in one pass of the jobs
@@ -76,7 +78,8 @@ def play(
             `Playback.seek`, and at once if the recording begins in the middle of a game.
         assets: The same names as `record` was given.
     """
-    check_loop(loop, "play").check_world(world)
+    check_loop(loop, "play")
+    check_world(world)
     checks.function("state", state, optional=True)
     target = None if skip_to is None else checks.whole("skip_to", skip_to, least=1)
     if world is None and assets is not None:
@@ -89,40 +92,38 @@ def _playing(
     loop: Loop, path: str, state: Callable[[], object] | None, target: int | None,
     world: object, assets: Mapping[str, Any] | None,
 ) -> Iterator[Playback]:  # fmt: skip
-    port = check_loop(loop, "play")
+    loop = check_loop(loop, "play")
     with open(path, "rb") as file, ExitStack() as stack:
         info, stops = survey(file, path)
         events = Events(file, path)
-        seeker = Seeker(port, file, path, stops, world, assets)
-        player = _Player(port, events, info, state, seeker)
+        seeker = Seeker(loop, file, path, stops, world, assets)
+        player = _Player(loop, events, info, state, seeker)
         if target is not None:
             player.skip_to("skip_to", target)
         for doubt in _doubts(events.header, info, checked=state is not None):
             warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=4)
-        port.finish_tick()
+        loop._sim.finish_tick()
         if (first := seeker.first(events.header)) is None:
-            _origin.align(port, events.header, path)
+            _origin.align(loop, events.header, path)
         else:
             player.load(first)
         if target is not None:
             player.skipper.aim(target)
-        stack.enter_context(older.rules_of(info.version, port))
+        stack.enter_context(older.rules_of(info.version, loop))
         try:
-            port.set_decisions(player)
-            port.set_source(player)
-            port.listen(player, on=True)
-            port.begin_set_up()
+            loop._sim.set_decisions(player)
+            loop._sim.set_source(player)
+            loop._runner.begin_set_up()
             player.take_seed()
             with suppress(_Over):
                 yield Playback(player)
-            if player.finished and not port.in_tick:
+            if player.finished and not loop._sim.in_tick:
                 player.repeat_work()  # of the last frame, if the viewer has paused there
             player.raise_held()
         finally:
-            port.set_decisions(None)
-            port.set_source(None)
-            port.listen(player, on=False)
-            port.take_inputs()
+            loop._sim.set_decisions(None)
+            loop._sim.set_source(None)
+            loop.inputs._take()
 
 
 def _doubts(header: Header, info: Info, *, checked: bool) -> Iterator[str]:
@@ -186,7 +187,7 @@ class Playback(Strict):
         self._player.seek(tick)
 
 
-class _Player(Listener):
+class _Player(Decisions):
     """The loop's `Decisions` and its `TickSource`. It looks one event ahead."""
 
     replaying = True
@@ -194,14 +195,15 @@ class _Player(Listener):
 
     def __init__(
         self,
-        port: Port,
+        loop: Loop,
         events: Events,
         info: Info,
         state: Callable[[], object] | None,
         seeker: Seeker,
     ) -> None:
-        self.info, self.skipper = info, Skipper(port)
-        self._port, self._loop = port, port.loop
+        self.info, self.skipper = info, Skipper(loop)
+        self._loop, self._sim, self._runner = loop, loop._sim, loop._runner
+        self._stretch = Stretch()
         self._state, self._path = state, events.reader.path
         self._seeker, self._events = seeker, iter(events)
         self._next: Event | None = None
@@ -240,14 +242,14 @@ class _Player(Listener):
     # Keyframes
 
     def seek(self, tick: object) -> None:
-        if not self._port.is_plugged(self):
+        if self._sim.hooks.decisions is not self:
             raise RuntimeError("this recording is no longer playing: seek inside its `with` block")
         first, last = self.info.start_tick, self._last
         hint = f"it goes from playback.info.start_tick, {first}, to that plus info.ticks, {last}"
         goal = checks.whole("tick", tick, least=first, most=last, hint=hint)
         stop = self._seeker.choose(goal, self._number, self._scene, leaves=not self._in_run)
         self._goal, self._owed = goal, stop
-        if not self._port.is_simulating:  # a tick that a `break` has left open is dropped
+        if not self._runner.is_simulating:  # a tick that a `break` has left open is dropped
             self._load_owed()
 
     def _load_owed(self) -> None:
@@ -281,20 +283,31 @@ class _Player(Listener):
         self.take_seed()
         if self.finished or self._loop.stopped or type(self._next) is RunEnd:  # a job may stop it
             return Hold.END
+        if self.skipper.active:  # a fast-forward is not a slow machine
+            self._stretch = Stretch()
         return _SKIP if self.skipper.active else _GO
 
     def repeat_work(self) -> None:
         """Do what is left of the jobs' recorded work after the latest tick."""
         try:
-            self._port.repeat_work()
+            with self._sim.working():
+                took_ns = self._sim.budget._finish_recorded_work()
         except Unrepeatable as error:
             self._lost = True
             raise Desync(self._number, "loop.jobs", f"after this tick, {error}") from None
+        if self._runner.is_paced and self._loop.max_fps is not None:
+            self._stretch.forced(took_ns)
+
+    def pass_ns(self, slack_ns: int) -> int:
+        return self._stretch.pass_ns(slack_ns)
+
+    def owed_ns(self, frame_ns: int, cap_ns: int) -> int:
+        return self._stretch.owed_ns(frame_ns, cap_ns) if self._stretch.active else frame_ns
 
     def take_seed(self) -> None:
         """Agree with the recorded game's peers, if that is what comes next."""
         while type(self._next) is Seed:
-            self._port.reseed(self._next.seed)
+            self._sim.reseed(self._next.seed)
             self._advance()
 
     def raise_held(self) -> None:
@@ -311,7 +324,7 @@ class _Player(Listener):
             self.load(self._before_set_up)
         if self._goal is not None and self._owed is None:  # it goes through each scene's set-up
             self._owed = self._seeker.choose(self._goal, self._number, self._scene, leaves=False)
-        if not self._port.in_tick:
+        if not self._sim.in_tick:
             self._load_owed()
         self._menu_end = self._next if type(self._next) is RunEnd else None
         if not hosted:
@@ -321,8 +334,8 @@ class _Player(Listener):
             self._places.add(place)
 
     def frame_began(self) -> None:
-        if self._run_is_over() and not self._port.in_tick:  # a menu may never ask for a tick
-            self._port.stop(leave_tick_open=False)
+        if self._run_is_over() and not self._sim.in_tick:  # a menu may never ask for a tick
+            self._runner.stop(leave_tick_open=False)
 
     def _run_is_over(self) -> bool:
         """A viewer who has paused may look at a scene's last tick. The game's own pause ends."""
@@ -334,7 +347,7 @@ class _Player(Listener):
         self._in_run = self._began = False
         if interrupted:
             return
-        if not self._port.in_tick and not self._lost:
+        if not self._sim.in_tick and not self._lost:
             try:
                 self.repeat_work()
             except Desync as desync:  # a `break` ends a run by closing a generator
@@ -369,7 +382,7 @@ class _Player(Listener):
         self._advance()
         self._gather_costs()
         if type(self._next) is RunEnd and self._next.in_tick:
-            self._port.stop(leave_tick_open=True)
+            self._runner.stop(leave_tick_open=True)
 
     def decide_tick(self, live: TickFacts) -> TickFacts:
         return self._facts
@@ -405,7 +418,7 @@ class _Player(Listener):
             self._advance()
             if self._state is not None:
                 expected = dict(zip(check.parts or (), check.sums, strict=True))
-                found = checksums(self._state, self._port)
+                found = checksums(self._state, self._loop)
                 compare(number, expected, found, self._matched)
                 self._matched = number
         if self._loop.stopped and (self.finished or type(self._next) is RunEnd):

@@ -10,8 +10,7 @@ from typing import Any
 from evenframe import _checks as checks
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
-from evenframe._loop.port import Listener, Port
-from evenframe._state.hooks import TickFacts
+from evenframe._state.hooks import Decisions, TickFacts
 from evenframe._state.mistakes import Strict
 from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
@@ -32,6 +31,7 @@ from evenframe.replay._events import (
 from evenframe.replay._keyframes import Keyframer, Taken
 from evenframe.replay._log import Log
 from evenframe.replay._unentered import MustEnter
+from evenframe.saving._games import check_world
 
 _EVENTS: dict[str, Callable[[Any], Event]] = {
     "work": Work,
@@ -78,8 +78,8 @@ def record(
             run. 600 by default, which is ten seconds at 60 Hz.
         keep_seconds: Keep only about this much of the end, in game time. It needs `world`.
     """
-    port = check_loop(loop, "record")
-    port.check_world(world)
+    loop = check_loop(loop, "record")
+    check_world(world)
     checks.function("state", state, optional=True)
     every = checks.whole("check_every", check_every, least=1)
     flush_ns = checks.duration_ns("flush_every", flush_every)
@@ -87,13 +87,13 @@ def record(
     keyframer = None
     if world is not None:
         ticks = 600 if keyframe_every is None else keyframe_every
-        keyframer = Keyframer(port, world, assets, checks.whole("keyframe_every", ticks, least=1))
+        keyframer = Keyframer(loop, world, assets, checks.whole("keyframe_every", ticks, least=1))
     given = {"keyframe_every": keyframe_every, "keep_seconds": keep_seconds, "assets": assets}
     for name, value in given.items():
         if world is None and value is not None:
             raise TypeError(checks.complaint(name, value, "left out", "or pass world= too"))
     packed = values.encode(metadata, name="metadata", most_bytes=MOST_METADATA_BYTES)
-    recorder = _Recorder(port, check_path(path), state, every, flush_ns, packed, keyframer)
+    recorder = _Recorder(loop, check_path(path), state, every, flush_ns, packed, keyframer)
     running = recorder.running(overwrite=checks.flag("overwrite", overwrite), keep=keep)
     return MustEnter("record", running)
 
@@ -115,17 +115,16 @@ class Recording(Strict):
         return self._recorder.log.error
 
 
-class _Recorder(Listener):
+class _Recorder(Decisions):
     """The loop's `Decisions` while it is recorded."""
 
-    replaying = False
     log: Log
 
     def __init__(
-        self, port: Port, path: str, state: Callable[[], object] | None, every: int, flush_ns: int,
+        self, loop: Loop, path: str, state: Callable[[], object] | None, every: int, flush_ns: int,
         metadata: bytes, keyframer: Keyframer | None,
     ) -> None:  # fmt: skip
-        self._port, self._loop, self._path = port, port.loop, path
+        self._loop, self._sim, self._path = loop, loop._sim, path
         self._state, self._check_every, self._flush_ns = state, every, flush_ns
         self._metadata, self._keyframer = metadata, keyframer
         self._codec = values.Decoder()
@@ -136,24 +135,22 @@ class _Recorder(Listener):
 
     @contextmanager
     def running(self, *, overwrite: bool, keep: float | None) -> Iterator[Recording]:
-        port = check_loop(self._loop, "record")
-        port.finish_tick()
-        if not port.networked:
-            port.convert_inputs(lambda waiting: [self._copy(value) for value in waiting])
+        loop = check_loop(self._loop, "record")
+        loop._sim.finish_tick()
+        if loop._sim.hooks.journal is None:
+            loop.inputs._convert(lambda waiting: [self._copy(value) for value in waiting])
         self._keep = keep
         self._begin_file(overwrite=overwrite)
         try:
             try:
-                port.set_decisions(self, copy=self._copy)
-                port.listen(self, on=True)
-                port.begin_set_up()
+                loop._sim.set_decisions(self, copy=self._copy)
+                loop._runner.begin_set_up()
                 yield Recording(self)
             finally:
-                port.set_decisions(None)
+                loop._sim.set_decisions(None)
                 self.log.end(self._loop.time)
         finally:  # twice over, so that one Ctrl-C cannot keep the loop attached or the file short
-            port.set_decisions(None)
-            port.listen(self, on=False)
+            loop._sim.set_decisions(None)
             self.log.close()
 
     def _begin_file(self, *, overwrite: bool, entry: bool = True) -> None:
@@ -175,7 +172,7 @@ class _Recorder(Listener):
             self.log.pack(whole=True)
 
     def _header(self) -> Header:
-        return _origin.describe(self._port, self._metadata, self._check_every if self._state else 0)
+        return _origin.describe(self._loop, self._metadata, self._check_every if self._state else 0)
 
     def _take_keyframe(self, *, entry: bool = False) -> Taken | None:
         taken = None if self._keyframer is None else self._keyframer.take(entry=entry)
@@ -192,12 +189,12 @@ class _Recorder(Listener):
     def open_tick(self, number: int) -> None:
         if self._guessed:
             self._drop_undone(number - 1)
-            if not self._port.networked:  # the game goes on alone from its last guess
+            if self._sim.hooks.journal is None:  # the game goes on alone from its last guess
                 self.ticks_final(number - 1)
         if self._after_set_up:  # which a seek cannot run again
             self._after_set_up = False
             self._add(self._take_keyframe())
-        if self._port.networked:
+        if self._sim.hooks.journal is not None:
             self._guessed[number] = []
         elif self.log.full:
             self._flush()
@@ -229,20 +226,17 @@ class _Recorder(Listener):
         if self.log.error is not None:
             return
         if self._state is not None and not number % self._check_every:
-            sums = checksums(self._state, self._port)
+            sums = checksums(self._state, self._loop)
             self._add(Check(list(sums.values()), list(sums)))
         if self._keyframer is not None and self._keyframer.is_due(number):
             self._add(self._take_keyframe())
-
-    def read(self, kind: str) -> None:
-        """Nothing is read back while recording."""
 
     # Runs and frames
 
     def run_ended(self, *, interrupted: bool) -> None:
         if not interrupted:  # a replay has no Ctrl-C, so it runs on
             self._drop_undone(self._loop.tick_count)
-            self._add(RunEnd(self._port.in_tick, self._loop.paused))
+            self._add(RunEnd(self._sim.in_tick, self._loop.paused))
             self._after_set_up = True
 
     def ticks_final(self, through: int) -> None:
@@ -264,10 +258,10 @@ class _Recorder(Listener):
     def frame_began(self) -> None:
         """Frames keep coming while the game is paused, which ticks do not."""
         if self.log.packing:
-            with self._port.timed("keyframe"):
+            with self._sim.timed("keyframe"):
                 self.log.pack(whole=False)
         if abs(self._loop.clock.now_ns() - self._flushed_ns) >= self._flush_ns or self.log.full:
-            with self._port.timed("replay.record"):
+            with self._sim.timed("replay.record"):
                 self._flush()
 
     def _drop_undone(self, after: int) -> None:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 from evenframe.replay import _origin
 from evenframe.replay._blocks import Place
 from evenframe.replay._errors import RecordingError
@@ -26,10 +26,10 @@ class Seeker:
     """Puts keyframes into one world and its loop."""
 
     def __init__(
-        self, port: Port, file: BinaryIO, path: str, stops: list[Stop], world: object,
+        self, loop: Loop, file: BinaryIO, path: str, stops: list[Stop], world: object,
         assets: Mapping[str, Any] | None,
     ) -> None:  # fmt: skip
-        self._port, self._file, self._path = port, file, path
+        self._loop, self._file, self._path = loop, file, path
         self._first = stops[0] if stops else None
         self._stops = [stop for stop in stops if not stop.entry]  # a seek cannot run the set-up
         self._world, self._assets = world, {}
@@ -41,7 +41,7 @@ class Seeker:
     def first(self, header: Header) -> Stop | None:
         """Return the keyframe to begin from, unless the loop and world will do as they are."""
         first = self._first if header.from_keyframe else None
-        if first is None or (first.entry and _origin.fits(self._port, header)):
+        if first is None or (first.entry and _origin.fits(self._loop, header)):
             return None  # so the game's variables still hold parts of its world
         if self._world is None and not first.entry:
             raise RecordingError(
@@ -80,21 +80,21 @@ class Seeker:
         """Load a keyframe, and return the events that follow it."""
         from evenframe.saving._games import load_bytes
 
-        port, pieces = self._port, []
+        loop, pieces = self._loop, []
         for event in Events(self._file, self._path).starting_at(stop.data):
             if type(event) is Keyframe:
                 pieces.append(event.data)
                 if not event.more:
                     break
         try:
-            with port.timed("keyframe"), port.off_the_clock():
-                load_bytes(port, b"".join(pieces), self._assets, into=self._world, tick=stop.tick)
-            if port.loop.tick_count != stop.tick:
+            with loop._sim.timed("keyframe"), loop._runner.off_the_clock():
+                load_bytes(loop, b"".join(pieces), self._assets, into=self._world, tick=stop.tick)
+            if loop.tick_count != stop.tick:
                 raise ValueError("it is of another tick")
         except ValueError as error:
             message = (
                 f"{self._path} has a keyframe on tick {stop.tick} that cannot be loaded: {error}"
             )
             raise RecordingError(message) from error
-        port.drop_owed_time()
+        loop._runner.drop_owed_time()
         return Events(self._file, self._path).starting_at(stop.events)

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, TypeVar
 from evenframe import Job, Loop
 from evenframe import _checks as checks
 from evenframe._files import FileName, check_writable, write_whole
-from evenframe._loop.port import Port
+from evenframe._loop.loop import checked_loop
 from evenframe._state.mistakes import check_callback
 from evenframe.saving import _autosave
 from evenframe.saving import _game_modules as game
@@ -16,41 +16,44 @@ from evenframe.saving._assets import Assets, checked
 from evenframe.saving._errors import SaveError
 from evenframe.saving._file import FRONT_SIZE, LIMIT, length_of
 from evenframe.saving._games import Capture, copy_game, load_bytes, take_snapshot
+from evenframe.saving.records import simulation
 
 W = TypeVar("W")
 
 
-def _between_ticks(loop: Loop, call: str) -> Port:
-    port = Port(loop, f"{call} takes the loop first")
-    if port.is_simulating:
+def _between_ticks(loop: Loop, call: str) -> Loop:
+    loop = checked_loop(loop, f"{call} takes the loop first")
+    if loop._runner.is_simulating:
         raise RuntimeError(
             f"{call} was called inside a tick, task, script or job, where the game is half "
             "updated: set a flag here, and make the call after `for tick in frame.ticks()`"
         )
-    return port
+    return loop
 
 
-def _to_take(loop: Loop, call: str) -> Port:
-    port = _between_ticks(loop, call)
-    if port.in_tick:  # which a `break` or an error has left
-        port.check_between_ticks(call, "an error has cut one short, so run the loop on first")
-        port.finish_tick()
-    return port
+def _to_take(loop: Loop, call: str) -> Loop:
+    loop = _between_ticks(loop, call)
+    if loop._sim.in_tick:  # which a `break` or an error has left
+        loop._runner.check_between_ticks(
+            call, "an error has cut one short, so run the loop on first"
+        )
+        loop._sim.finish_tick()
+    return loop
 
 
-def _to_replace(loop: Loop, call: str) -> Port:
-    port = _between_ticks(loop, call)
-    if port.networked:
+def _to_replace(loop: Loop, call: str) -> Loop:
+    loop = _between_ticks(loop, call)
+    if loop._sim.hooks.journal is not None:
         raise RuntimeError(
             f"{call} would change the game on this machine alone: close the session, and let every "
             "player load before the next begins"
         )
-    if port.recording or port.replaying:
+    if loop._sim.hooks.decisions is not None:
         raise RuntimeError(
             f"{call} cannot be part of a recording: leave the `with` block, and begin another "
             "afterwards"
         )
-    return port
+    return loop
 
 
 def _check_path(path: object, call: str) -> None:
@@ -63,9 +66,9 @@ def _capture(
 ) -> Capture:
     _check_path(path, f'{call}(loop, world, "quick.save")')
     named, max_bytes = checked(assets), checks.whole("max_bytes", max_bytes, least=1)
-    port = _to_take(loop, f"{call}()")
-    with port.timed(f"saving.{call}"):
-        return Capture(port, world, named, limit=max_bytes)
+    loop = _to_take(loop, f"{call}()")
+    with loop._sim.timed(f"saving.{call}"):
+        return Capture(loop, world, named, limit=max_bytes)
 
 
 def save(
@@ -133,14 +136,14 @@ def load(
     named, max_bytes = checked(assets), checks.whole("max_bytes", max_bytes, least=1)
     checks.function("on_missing", on_missing, optional=True)
     check_callback(on_missing, "what")
-    port = _to_replace(loop, "load()")
+    loop = _to_replace(loop, "load()")
     _autosave.finish(path)
     missing: list[str] | None = None if on_missing is None else []
     try:
-        with port.timed("saving.load"), port.off_the_clock():
+        with loop._sim.timed("saving.load"), loop._runner.off_the_clock():
             with open(path, "rb") as file:
                 data = _read(file, max_bytes)
-            world = load_bytes(port, data, named, limit=max_bytes, missing=missing)
+            world = load_bytes(loop, data, named, limit=max_bytes, missing=missing)
     except SaveError as error:
         raise SaveError(f"{os.fspath(path)} cannot be loaded: {error}") from error.__cause__
     for what in missing or ():
@@ -164,7 +167,7 @@ class Snapshot:
 
     def restore(self) -> None:
         """Put the world and the loop back, into the very same objects. Call it between ticks."""
-        with _to_replace(self._loop, "restore()").timed("saving.restore"):
+        with _to_replace(self._loop, "restore()")._sim.timed("saving.restore"):
             self._restore()
 
     def __repr__(self) -> str:
@@ -184,9 +187,9 @@ def snapshot(loop: Loop, world: Any, *, assets: Assets = None) -> Snapshot:
     >>> world, loop.tick_count
     ({'gold': 0}, 0)
     """
-    named, port = checked(assets), _to_take(loop, "snapshot()")
-    with port.timed("saving.snapshot"):
-        return Snapshot(loop, take_snapshot(port, world, named))
+    named, loop = checked(assets), _to_take(loop, "snapshot()")
+    with loop._sim.timed("saving.snapshot"):
+        return Snapshot(loop, take_snapshot(loop, world, named))
 
 
 def fork(loop: Loop, world: W, *, assets: Assets = None) -> tuple[Loop, W]:
@@ -202,10 +205,10 @@ def fork(loop: Loop, world: W, *, assets: Assets = None) -> tuple[Loop, W]:
     >>> its_log, log
     ([0.5], [])
     """
-    named, port = checked(assets), _to_take(loop, "fork()")
-    with port.timed("saving.fork"):
-        other = port.blank_twin()
-        return other, copy_game(port, world, named, Port(other))
+    named, loop = checked(assets), _to_take(loop, "fork()")
+    with loop._sim.timed("saving.fork"):
+        other = simulation.blank_twin(loop)
+        return other, copy_game(loop, world, named, other)
 
 
 def allow(*modules: ModuleType | str) -> None:

@@ -5,9 +5,11 @@ moment is right: no tick may be open, and no task or job running.
 """
 
 from collections.abc import Callable, Generator
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from evenframe._loop.port import Port
+from evenframe import _checks as checks
+from evenframe._loop.loop import Loop
 from evenframe.saving._assets import Names
 from evenframe.saving._errors import SaveError
 from evenframe.saving._file import LIMIT
@@ -15,6 +17,7 @@ from evenframe.saving._game_modules import Game
 from evenframe.saving.graph.batch import Context, Use
 from evenframe.saving.graph.whole import Graph, Stored, uncollected
 from evenframe.saving.kinds.catalog import Catalog
+from evenframe.saving.records import simulation
 
 NEW: Any = object()
 """As `into=`: make a new world."""
@@ -23,11 +26,19 @@ _LOADING = "a game is being loaded, with its own tasks and jobs: add others afte
 _NAMED = 5  # missing things in one error
 
 
+def check_world(world: object) -> None:
+    """Refuse a `world=` that a snapshot or a saved game could not be put back into."""
+    is_code = isinstance(world, (type, ModuleType, FunctionType, MethodType))
+    if is_code or isinstance(world, (Loop, int, float, str, bytes, tuple, frozenset)):
+        wanted, hint = "an object, dict or list that holds the game's state", "such as World()"
+        raise TypeError(checks.complaint("world", world, wanted, hint))
+
+
 @uncollected()
-def _take(port: Port, world: Any, context: Context, names: Names) -> Graph:
-    if world is port.loop:
+def _take(loop: Loop, world: Any, context: Context, names: Names) -> Graph:
+    if world is loop:
         raise TypeError("the world cannot be the loop itself: keep the game's state in an object")
-    roots = {"world": world, "loop": port.saved_state()}
+    roots = {"world": world, "loop": simulation.State(loop._sim)}
     return Graph(roots, Catalog(context), names.objects, names.excuse)
 
 
@@ -38,11 +49,11 @@ class Capture:
     """
 
     def __init__(
-        self, port: Port, world: Any, assets: dict[str, Any], *, limit: int = LIMIT
+        self, loop: Loop, world: Any, assets: dict[str, Any], *, limit: int = LIMIT
     ) -> None:
-        self._names, self._limit = Names(port.named_parts(), assets), limit
-        context = Context(Use.FILE, Game(), hooks=port.identity)
-        self._graph = _take(port, world, context, self._names)
+        self._names, self._limit = Names(simulation.named_parts(loop), assets), limit
+        context = Context(Use.FILE, Game(), hooks=loop._sim.hooks)
+        self._graph = _take(loop, world, context, self._names)
         self.restarted: list[str] = context.notes.get("restarted", [])
         """The jobs that will start again, so that a replay would differ, each with the reason."""
 
@@ -65,7 +76,7 @@ class Capture:
 
 @uncollected()
 def load_bytes(
-    port: Port,
+    loop: Loop,
     data: bytes,
     assets: dict[str, Any],
     *,
@@ -80,19 +91,18 @@ def load_bytes(
     With a `missing` list, code that the game has lost is named there, and is no error. With a
     `tick`, a file that was saved on another is refused.
     """
-    if into is not NEW and port.has_clean_up():
+    if into is not NEW and simulation.has_clean_up(loop._sim):
         # The `finally` of an old job may reach the world after it is refilled. So one load ends
         # the old work, and a second fills the world again.
-        _load(port, data, assets, into, limit, None if missing is None else [], tick)
-    return _load(port, data, assets, into, limit, missing, tick)
+        _load(loop, data, assets, into, limit, None if missing is None else [], tick)
+    return _load(loop, data, assets, into, limit, missing, tick)
 
 
 def _load(
-    port: Port, data: bytes, assets: dict[str, Any], into: Any, limit: int,
+    loop: Loop, data: bytes, assets: dict[str, Any], into: Any, limit: int,
     missing: list[str] | None, tick: int | None,
 ) -> Any:  # fmt: skip
-    port.know_records()
-    context = Context(Use.FILE, Game(), hooks=port.identity)
+    context = Context(Use.FILE, Game(), hooks=loop._sim.hooks)
 
     def check_missing() -> None:
         if context.missing and missing is None:
@@ -109,11 +119,13 @@ def _load(
             raise ValueError("it has no world")
         if tick is not None and roots["loop"].jobs.tick != tick:
             raise SaveError("it is of another tick")
-        port.put_state(roots["loop"], loaded=True)
+        simulation.put_state(loop, roots["loop"], loaded=True)
 
     try:
-        with port.refusing(_LOADING):
-            stored = Stored(data, Catalog(context), Names(port.named_parts(), assets).find, limit)
+        with loop._sim.hooks.refusing(_LOADING):
+            stored = Stored(
+                data, Catalog(context), Names(simulation.named_parts(loop), assets).find, limit
+            )
             check_missing()
             world = stored.build({} if into is NEW else {"world": into}, put_in)["world"]
     except SaveError:
@@ -127,37 +139,43 @@ def _load(
     return world
 
 
-def take_snapshot(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[], None]:
+def take_snapshot(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[], None]:
     """Return a function that puts a world and its loop back as they are now."""
     graph = _take(
-        port, world, Context(Use.SNAPSHOT, hooks=port.identity), Names(port.named_parts(), assets)
+        loop,
+        world,
+        Context(Use.SNAPSHOT, hooks=loop._sim.hooks),
+        Names(simulation.named_parts(loop), assets),
     )
 
     def restore() -> None:
-        with uncollected(), port.refusing(_LOADING):
-            port.put_state(graph.refill()["loop"])
+        with uncollected(), loop._sim.hooks.refusing(_LOADING):
+            simulation.put_state(loop, graph.refill()["loop"])
 
     return restore
 
 
 @uncollected()
-def snapshot_world(port: Port, world: Any, assets: dict[str, Any]) -> Callable[[], object]:
+def snapshot_world(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[], object]:
     """Return a function that puts the game's own objects back, and leaves the loop's as they are.
 
     It covers what only tasks, scripts and jobs refer to, such as the gun in `once(gun.reload)`.
     """
-    context = Context(Use.SNAPSHOT, hooks=port.identity)
+    context = Context(Use.SNAPSHOT, hooks=loop._sim.hooks)
     context.world_alone = True
-    roots, names = {"world": world, "loop": port.held()}, Names(port.named_parts(), assets)
+    roots, names = (
+        {"world": world, "loop": simulation.held(loop._sim)},
+        Names(simulation.named_parts(loop), assets),
+    )
     return Graph(roots, Catalog(context), names.objects, names.excuse).refill
 
 
 @uncollected()
-def copy_game(port: Port, world: Any, assets: dict[str, Any], other: Port) -> Any:
+def copy_game(loop: Loop, world: Any, assets: dict[str, Any], other: Loop) -> Any:
     """Put a copy of a loop's simulation into another, and return a copy of the world."""
-    parts, new_parts = port.named_parts(), other.named_parts()
-    graph = _take(port, world, Context(Use.FORK, hooks=port.identity), Names(parts, assets))
-    with other.refusing(_LOADING):
+    parts, new_parts = simulation.named_parts(loop), simulation.named_parts(other)
+    graph = _take(loop, world, Context(Use.FORK, hooks=loop._sim.hooks), Names(parts, assets))
+    with other._sim.hooks.refusing(_LOADING):
         roots = graph.copy({id(part): new_parts.get(name) for name, part in parts.items()})
-        other.put_state(roots["loop"])
+        simulation.put_state(other, roots["loop"])
     return roots["world"]

@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from evenframe import replay, saving
-from evenframe._loop.port import Port
 from evenframe.replay._keyframes import LEFT_OUT
 from evenframe.saving._game_modules import as_scripts
+from evenframe.saving.records import simulation
 from evenframe.testing._reruns import FirstRun, LeftOut, Plan, assets_of, play_on, stopping
 
 _SAVES = 8  # each is played on to the end, so together they cost about four runs
@@ -56,7 +56,7 @@ def record(first: FirstRun, plan: Plan) -> None:
         if message.startswith(LEFT_OUT):
             raise LeftOut(message.removeprefix(LEFT_OUT))
     if not _saves(first):
-        job = Port(loop).inexact_job()
+        job = simulation.inexact_job(loop._sim)
         if job is not None:
             raise LeftOut(f"job {job!r} is always running, and is not marked @saving.resumable")
         raise LeftOut(f"its {loop.tick_count} ticks had no moment for it, so give it more")

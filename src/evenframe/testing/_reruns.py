@@ -11,7 +11,6 @@ from evenframe import replay
 from evenframe._codec import values
 from evenframe._loop.frame import Frame
 from evenframe._loop.loop import Loop, Mode
-from evenframe._loop.port import Port
 from evenframe._state.hooks import Go, Hold
 from evenframe.testing._fake_clock import FakeClock
 
@@ -79,14 +78,14 @@ class _Players:
 
     pace = Fraction(1)
 
-    def __init__(self, port: Port, others: Sequence[Presses]) -> None:
-        self._port, self._others, self._codec = port, others, values.Decoder()
+    def __init__(self, loop: Loop, others: Sequence[Presses]) -> None:
+        self._loop, self._others, self._codec = loop, others, values.Decoder()
 
     def ask(self, number: int, due: bool) -> Go | Hold:
         if not due:
             return Hold.WAIT
         theirs = (tuple(map(self._copy, one.get(number, ()))) for one in self._others)
-        return Go((self._port.take_inputs(), *theirs))
+        return Go((self._loop.inputs._take(), *theirs))
 
     def _copy(self, value: object) -> Any:
         return self._codec.decode(self._codec.encode(value))
@@ -104,7 +103,7 @@ class Plan(NamedTuple):
         """Return a loop for it."""
         loop = Loop(self.tick_rate, mode="unpaced", clock=FakeClock(), seed=self.seed)
         if self.players[1:]:
-            Port(loop).set_source(_Players(Port(loop), self.players[1:]))
+            loop._sim.set_source(_Players(loop, self.players[1:]))
         return loop
 
     def run(self, loop: Loop, world: Any) -> None:

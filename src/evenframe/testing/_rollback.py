@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 from evenframe import Loop, replay
 from evenframe._codec import values
-from evenframe._loop.port import Port
 from evenframe._state.hooks import Go, Hold, Rewind
 from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._events import Check, Tick
 from evenframe.replay._reading import Events
 from evenframe.saving._assets import checked
 from evenframe.saving._games import snapshot_world
+from evenframe.saving.resume import checkpoints
 from evenframe.testing._reruns import FirstRun, assets_of, begin_frame, draw, stopping
 
 _PUSHED_AGAIN = (
@@ -61,11 +61,11 @@ class _Answers:
         return Hold.WAIT
 
 
-def _keep(port: Port, world: Any) -> Callable[[], object]:
+def _keep(loop: Loop, world: Any) -> Callable[[], object]:
     """Return a function that puts the world back as it is now, as a session would."""
     if hasattr(world, "save"):
         return partial(world.load, world.save())
-    return snapshot_world(port, world, checked(assets_of(world)))
+    return snapshot_world(loop, world, checked(assets_of(world)))
 
 
 def _guess(inputs: list[list[bytes]], turn: int) -> list[list[bytes]]:
@@ -90,23 +90,24 @@ def run(first: FirstRun, depth: int) -> None:
 
 
 def _run(first: FirstRun, loop: Loop, depth: int) -> None:
-    port, answers = Port(loop), _Answers()
+    answers = _Answers()
     with replay.play(loop, first.path):  # the first run's set-up was inside a recording too
-        port.set_source(answers, undoable=True)
+        loop._sim.set_source(answers, freezer=checkpoints)
         world = first.build(loop)
-    port.set_source(answers, undoable=True)
+    loop._sim.set_source(answers, freezer=checkpoints)
     decode = values.Decoder().decode
 
     def take_tick(inputs: list[list[bytes]]) -> dict[str, int]:
         answers.queue.append(Go(tuple(tuple(map(decode, own)) for own in inputs)))
         frame = begin_frame(loop, 1 / loop.tick_rate)
-        port.go_on()  # a frame task may have stopped it, over a tick that is to be undone
-        port.take_inputs()  # what the game pushes is among the recorded inputs
+        # a frame task may have stopped it, over a tick that is to be undone
+        loop._runner.stopped = False
+        loop.inputs._take()  # what the game pushes is among the recorded inputs
         for tick in frame.ticks():
             world.update(tick)
-        if tick.resimulating and port.take_inputs():
+        if tick.resimulating and loop.inputs._take():
             raise replay.Desync(tick.number, "loop.inputs", _PUSHED_AGAIN)
-        sums = checksums(world.state, port)
+        sums = checksums(world.state, loop)
         draw(world, frame)
         frame.finish()
         return sums
@@ -116,11 +117,11 @@ def _run(first: FirstRun, loop: Loop, depth: int) -> None:
         # One tick is undone with its true inputs, which shows what an input leaves behind.
         # Several are undone as a wrong guess, which shows what a lack of inputs does.
         if depth:
-            put_back = _keep(port, world)
+            put_back = _keep(loop, world)
             for inputs, _ in stretch:
                 take_tick(inputs if depth == 1 else _guess(inputs, final // depth))
             answers.queue += Rewind(final), put_back  # in a session's order
         for inputs, expected in stretch:
             compare(final + 1, expected, take_tick(inputs), final or None)
             final += 1
-        port.confirm(final)
+        loop._sim.confirm(final)

@@ -8,7 +8,6 @@ from evenframe import Frame, Loop, Tick
 from evenframe import _checks as checks
 from evenframe._codec.pygame_input import Keys, event_fields, held_keys
 from evenframe._extras import needs_extra
-from evenframe._loop.port import Port
 from evenframe.saving.kinds.records import Record, register
 
 with needs_extra("pygame"):
@@ -107,7 +106,7 @@ class Controls:
         """Take the running tick's input, since tasks and scripts run before `read` is called."""
         tick = self._loop.tick
         # A loaded one has taken no tick yet.
-        if tick is not getattr(self, "_taken", None) and tick and Port(self._loop).in_tick:
+        if tick is not getattr(self, "_taken", None) and tick and self._loop._sim.in_tick:
             self.read(tick)
         return self
 

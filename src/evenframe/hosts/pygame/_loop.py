@@ -1,12 +1,10 @@
 """A loop that looks after its pygame window."""
 
-from collections.abc import Callable
 from typing import Any, Literal
 
 from evenframe import _checks as checks
 from evenframe._extras import needs_extra
 from evenframe._loop.loop import Loop
-from evenframe._loop.port import Listener, Port
 from evenframe._time.exact import plain
 
 with needs_extra("pygame"):
@@ -60,7 +58,8 @@ class PygameLoop(Loop):
         self._size: tuple[int, int] | None = None
         super().__init__(tick_rate, **{"present": _flip, **options})
         self.max_fps = max_fps
-        Port(self).listen(_EachFrame(self._watch_window), on=True)
+        # Not a task, which a change of scene would cancel along with the rest of `tasks()`.
+        self._runner.before_frame = self._watch_window
 
     @property
     def max_fps(self) -> float | None:
@@ -96,16 +95,6 @@ class PygameLoop(Loop):
         if before != (self._focused, self._shown, self._refresh_rate, self._size):
             self._apply_caps()
             self.redraw()  # the picture may be gone
-
-
-class _EachFrame(Listener):
-    """Not a task, which a change of scene would cancel along with the rest of `tasks()`."""
-
-    def __init__(self, call: Callable[[], None]) -> None:
-        self._call = call
-
-    def frame_began(self) -> None:
-        self._call()
 
 
 def _checked_cap(name: str, value: object) -> float | None:

@@ -7,17 +7,17 @@ under. Where a rule has changed since, the old one is kept here, and `rules_of` 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from evenframe._loop.port import Port
+from evenframe._loop.loop import Loop
 from evenframe._state.rules import TODAY, Rules
 
 _RULES = {1: Rules(bucket_keeps_rank=True, jobs_take_turns=True)}
 
 
 @contextmanager
-def rules_of(version: int, port: Port) -> Iterator[None]:
+def rules_of(version: int, loop: Loop) -> Iterator[None]:
     """Have a loop follow the rules of a format, while a recording of that format plays."""
-    port.set_rules(_RULES.get(version, TODAY))
+    loop._sim.hooks.rules = _RULES.get(version, TODAY)
     try:
         yield
     finally:
-        port.set_rules(TODAY)
+        loop._sim.hooks.rules = TODAY

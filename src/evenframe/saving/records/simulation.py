@@ -11,6 +11,7 @@ import evenframe.saving.records.motion  # noqa: F401  # each makes its records k
 from evenframe._checks import LARGEST
 from evenframe._jobs.preempted import Preempted
 from evenframe._jobs.records import JobRecord
+from evenframe._loop.loop import Loop
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
 from evenframe._time.pressure import MAX_PRESSURE
@@ -35,6 +36,23 @@ class State:
         self.inputs = sim.inputs._waiting()
 
 
+def named_parts(loop: Loop) -> dict[str, object]:
+    """Return the loop and the parts of it that a world may hold, by their names in a file."""
+    session = getattr(loop._sim.hooks.source, "owner", None)
+    return ({} if session is None else {"session": session}) | {
+        "loop": loop, "schedule": loop.schedule, "jobs": loop.jobs, "inputs": loop.inputs,
+        "random": loop._sim.random, "frame_schedule": loop.frame_schedule,
+        "frame_jobs": loop.frame_jobs, "clock": loop.clock,
+    }  # fmt: skip
+
+
+def blank_twin(loop: Loop) -> Loop:
+    """Return a new, unpaced loop that deals with errors and jobs as another does."""
+    twin = Loop(mode="unpaced", clock=loop.clock, on_error=loop._sim.failures.handler)
+    twin.jobs.steps_per_tick = loop.jobs.steps_per_tick
+    return twin
+
+
 def held(sim: Simulation) -> list[Any]:
     """Return what leads to all of the game's objects that a simulation refers to."""
     return [*schedules.live_in(sim.schedule)[1:], list(sim.jobs.live.values())]
@@ -54,14 +72,24 @@ def has_clean_up(sim: Simulation) -> bool:
     return any(isinstance(work, Preempted) for work in works)
 
 
-def put(state: State, sim: Simulation) -> None:
+def put_state(loop: Loop, state: Any, *, loaded: bool = False) -> None:
+    """Make a `State` the loop's. If one that was `loaded` from a file raises, nothing changes."""
+    sim = loop._sim
+    before = sim.tasks.number
+    (_put_loaded if loaded else _put)(state, sim)
+    sim.budget._forget_recorded_work()
+    loop.frame_jobs._table.rejoin_owners()
+    sim.on_jump(before)
+
+
+def _put(state: State, sim: Simulation) -> None:
     """Install a state that a snapshot has refilled, or that was copied for an empty simulation."""
     state.tasks.install(sim.schedule)
     state.jobs.install(sim.budget)
     _put_the_rest(state, sim)
 
 
-def put_loaded(state: Any, sim: Simulation) -> None:
+def _put_loaded(state: Any, sim: Simulation) -> None:
     """Install a state from a file, or raise and leave the simulation as it was."""
     require(type(state) is State, "a file without a simulation")
     require(Fraction(1, LARGEST) <= state.rate <= LARGEST, "the tick rate")
