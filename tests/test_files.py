@@ -1,6 +1,8 @@
 import errno
 import os
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -110,24 +112,38 @@ def test_permissions_are_kept_and_a_new_file_gets_the_usual_ones(tmp_path, write
 
 @posix
 @writers
-def test_a_pipe_is_written_to_or_refused_and_stays_a_pipe(tmp_path, monkeypatch, write):
-    pipe = tmp_path / "pipe"
-    os.mkfifo(pipe)
-    monkeypatch.setattr(files, "_PATIENCE_SECONDS", 0)
-    with pytest.raises(OSError, match="nobody reads"):
+def test_a_pipe_is_refused_and_stays_a_pipe(tmp_path, write):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(OSError, match="is a pipe or a device"):
         write(pipe, b"lost")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        write(pipe, b"through")
-        assert reader.read() == b"through"
     assert pipe.is_fifo()
 
 
-@posix
-def test_a_file_that_cannot_be_replaced_is_rewritten(tmp_path, monkeypatch):
-    def busy(*names):
-        raise OSError(errno.EBUSY, "busy")
+@writers
+@pytest.mark.parametrize("locked", ["folder", "folder/save"])
+def test_what_is_read_only_is_refused_and_the_old_file_stays(tmp_path, monkeypatch, write, locked):
+    (path := tmp_path / "folder/save").parent.mkdir()
+    path.write_bytes(b"old")
+    monkeypatch.setattr(os, "access", lambda name, _: not name.samefile(tmp_path / locked))
+    with pytest.raises(PermissionError, match="read-only"):  # root may write anywhere
+        write(path, b"new")
+    assert path.read_bytes() == b"old"
 
-    (tmp_path / "a").write_bytes(b"a longer one")
-    monkeypatch.setattr(os, "replace", busy)
-    files.write_whole(tmp_path / "a", b"short")
-    assert ((tmp_path / "a").read_bytes(), os.listdir(tmp_path)) == (b"short", ["a"])
+
+def test_the_next_write_tidies_up_after_a_game_that_was_killed(tmp_path):
+    code = (
+        "import os, sys; from evenframe import Loop, saving\n"
+        "os.fsync = lambda _: os._exit(1); saving.save(Loop(), [], sys.argv[1])"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path / "a"], timeout=60)
+    files.write_whole(tmp_path / "b", b"another file")
+    assert len(os.listdir(tmp_path)) == 2
+    files.write_whole(tmp_path / "a", b"x")
+    assert sorted(os.listdir(tmp_path)) == ["a", "b"]
+
+
+@posix
+def test_a_private_file_is_for_its_owner_alone(tmp_path):
+    (tmp_path / "a").touch(0o644)
+    stream(tmp_path / "a", b"secret", private=True)
+    assert stat.S_IMODE((tmp_path / "a").stat().st_mode) == 0o600

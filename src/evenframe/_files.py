@@ -1,24 +1,21 @@
-"""The one way to write a file, so that a failure or a power cut never costs the old one.
+"""The one way to write a file, so that a failure never costs the old one.
 
-A link is followed. A pipe or a device is written to, and never replaced. A regular file is written
-beside its place, and moved there once it is whole and on the disk. Errors name the path as given.
+Resolve the link, write beside the file, sync, and replace it. Whatever is no regular file is
+refused. Errors name the path as it was given.
 """
 
 import errno
 import io
 import os
-import stat
-import time
+import shutil
+import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO
 
 FileName = str | os.PathLike[str]
-
-# How long a pipe's reader may take to start, or a virus scanner to let go of a file on Windows.
-_PATIENCE_SECONDS = 1.0
-_RETRY_SECONDS = 0.01
-_WRITE = os.O_WRONLY | getattr(os, "O_BINARY", 0)
 
 
 def write_whole(path: FileName, data: bytes, *, overwrite: bool = True) -> None:
@@ -28,209 +25,97 @@ def write_whole(path: FileName, data: bytes, *, overwrite: bool = True) -> None:
 
 
 @contextmanager
-def whole_file(path: FileName, *, overwrite: bool = True) -> Iterator[BinaryIO]:
+def whole_file(
+    path: FileName, *, overwrite: bool = True, private: bool = False
+) -> Iterator[BinaryIO]:
     """Give a binary file that takes the place of `path` if the block ends without an error.
 
-    It keeps the permissions of the old one. Where that cannot be replaced but can be written (its
-    folder is read-only, or it is mounted on its own), it is rewritten once the block has ended.
+    It keeps the permissions of the old file. A `private` one is for its owner alone.
     """
-    name = os.fspath(path)
-    old = _look_at(name, overwrite)
-    with _errors_name(name):
-        if old is not None and not stat.S_ISREG(old.st_mode):
-            with open(_open_special(name, old), "wb") as file:
-                yield file
-            return
-        target = os.path.realpath(name)
-        started = _start_part(name, target, old)
-        if started is None:
-            memory = io.BytesIO()
-            yield memory
-            _rewrite(name, memory.getvalue())
-            return
-        part, descriptor = started
+    with _errors_name(path):
+        target = _resolve(path, overwrite)
+        # Not named after the target, whose name may already be as long as a name can be.
+        prefix = f".evenframe-{zlib.crc32(os.fsencode(target.name)):08x}-"
+        ours = f"{prefix}{os.getpid()}-"
+        part = target.with_name(f"{ours}{os.urandom(4).hex()}.part")
         try:
-            with open(descriptor, "wb") as file:
-                if old is not None:
-                    _copy_permissions(old, part)
+            part.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
+            with open(part, "wb") as file:
                 yield file
                 sync(file)
-            with _errors_name(name, always=True):
-                _move(part, target, overwrite)
+            if target.exists() and not private:
+                with suppress(OSError):  # a memory stick has no permissions
+                    shutil.copymode(target, part)
+            _resolve(path, overwrite)  # another program may have taken the name meanwhile
+            os.replace(part, target)
         finally:
+            part.unlink(missing_ok=True)
+    for left in target.parent.glob(f"{prefix}*.part"):  # by a game that was killed while it wrote
+        if not left.name.startswith(ours):
             with suppress(OSError):
-                os.remove(part)
-        _sync_folder(os.path.dirname(target))
+                left.unlink()
 
 
-def open_stream(path: FileName, opening: bytes, *, overwrite: bool = True) -> io.FileIO:
+def open_stream(
+    path: FileName, opening: bytes, *, overwrite: bool = True, private: bool = False
+) -> io.FileIO:
     """Start a file that grows, and return it unbuffered, placed after `opening`.
 
-    The old file stays until `opening` is on the disk. A pipe is not `seekable()`, and may take only
-    part of a write. Call `sync` before closing.
+    The old file stays until `opening` is on the disk.
     """
-    name = os.fspath(path)
-    old = _look_at(name, overwrite)
-    with _errors_name(name):
-        if old is None or stat.S_ISREG(old.st_mode):
-            target = os.path.realpath(name)  # a link to an open file would stay with the old one
-            write_whole(name, opening, overwrite=overwrite)  # Windows moves no file that is open
-            file = io.FileIO(os.open(target if os.path.exists(target) else name, _WRITE), "w")
-            file.seek(0, os.SEEK_END)
-            return file
-        file = io.FileIO(_open_special(name, old), "w")
-        try:
-            while opening:
-                opening = opening[file.write(opening) :]
-        except BaseException:
-            file.close()
-            raise
-        return file
+    with whole_file(path, overwrite=overwrite, private=private) as first:
+        first.write(opening)
+    file = io.FileIO(path, "r+")
+    file.seek(0, os.SEEK_END)
+    return file
 
 
 def sync(file: BinaryIO | io.FileIO) -> None:
-    """Wait until what was written is on the disk, if the file is on one that can tell."""
+    """Wait until what was written is on the disk."""
     file.flush()
-    if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-        try:
-            os.fsync(file.fileno())
-        except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
-                raise
+    os.fsync(file.fileno())
+    if sys.platform == "darwin":  # where fsync leaves the data in the drive's own cache
+        import fcntl
+
+        with suppress(OSError):  # a network drive lacks it
+            fcntl.fcntl(file, fcntl.F_FULLFSYNC)
 
 
 def check_writable(path: FileName, *, overwrite: bool = True) -> None:
-    """Raise now, before any long work, what writing would raise later. It changes no file."""
-    name = os.fspath(path)
-    old = _look_at(name, overwrite)
-    if old is None:
-        started = _start_part(name, os.path.realpath(name), None)
-        assert started is not None
-        os.close(started[1])
-        os.remove(started[0])
+    """Raise now, before any long work, what writing would refuse later. It changes no file."""
+    with _errors_name(path):
+        _resolve(path, overwrite)
 
 
-def _look_at(name: str, overwrite: bool) -> os.stat_result | None:
-    """Return what the name leads to, or None for nothing, if that may be written."""
-    try:
-        old = os.stat(name)
-    except FileNotFoundError:
-        if not os.path.basename(name):
-            raise FileNotFoundError(errno.ENOENT, "is not the name of a file", name) from None
-        return None
-    if stat.S_ISDIR(old.st_mode):
-        cause = "is a folder: give the name of a file"
-        if overwrite:
-            raise IsADirectoryError(errno.EISDIR, cause, name)
-        raise FileExistsError(errno.EEXIST, cause, name)
-    if not overwrite:
-        raise _exists(name)
-    if stat.S_ISBLK(old.st_mode) or stat.S_ISSOCK(old.st_mode):
-        raise OSError(errno.EINVAL, "is a disk or a socket: give the name of a file", name)
-    if not os.access(name, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
-    return old
-
-
-def _exists(name: str) -> FileExistsError:
-    cause = "already exists: choose another name, or pass overwrite=True"
-    return FileExistsError(errno.EEXIST, cause, name)
+def _resolve(path: FileName, overwrite: bool) -> Path:
+    """Return the file that a name leads to, if it may be written."""
+    target = Path(os.path.realpath(path))
+    if os.path.isdir(path):
+        raise OSError(errno.EISDIR if overwrite else errno.EEXIST, "is a folder: name a file")
+    if not os.path.basename(path):
+        raise OSError(errno.ENOENT, "is not the name of a file")
+    if not target.parent.is_dir():
+        raise OSError(errno.ENOENT, "is in a folder that does not exist: make the folder first")
+    if os.path.exists(path):
+        if not overwrite:
+            raise OSError(
+                errno.EEXIST, "already exists: choose another name, or pass overwrite=True"
+            )
+        if not os.path.isfile(path):
+            raise OSError(errno.EINVAL, "is a pipe or a device: name a file")
+        if not os.access(target, os.W_OK):
+            raise OSError(errno.EACCES, "is read-only")
+    if not os.access(target.parent, os.W_OK):
+        raise OSError(errno.EACCES, "is in a folder that is read-only")
+    return target
 
 
 @contextmanager
-def _errors_name(name: str, *, always: bool = False) -> Iterator[None]:
-    """Put the user's name for the file into an error that names none, or `always`."""
+def _errors_name(path: FileName) -> Iterator[None]:
+    """Put the user's name for the file into an error that names none, or our temporary one."""
     try:
         yield
     except OSError as error:
-        if error.errno is None or (error.filename is not None and not always):
+        if error.errno is None or not str(error.filename or ".part").endswith(".part"):
             raise
-        raise OSError(error.errno, error.strerror, name) from None
-
-
-def _open_special(name: str, old: os.stat_result) -> int:
-    """Open a pipe or a device. The usual way would hang for ever on a pipe that nobody reads."""
-    if not stat.S_ISFIFO(old.st_mode) or not hasattr(os, "O_NONBLOCK"):
-        return os.open(name, _WRITE)
-    for _ in _tries():
-        try:
-            descriptor = os.open(name, _WRITE | os.O_NONBLOCK)
-        except OSError as error:
-            if error.errno != errno.ENXIO:
-                raise
-        else:
-            os.set_blocking(descriptor, True)
-            return descriptor
-    raise OSError(errno.ENXIO, "is a pipe that nobody reads: start its reader first", name)
-
-
-def _tries() -> Iterator[None]:
-    yield
-    for _ in range(round(_PATIENCE_SECONDS / _RETRY_SECONDS)):
-        time.sleep(_RETRY_SECONDS)
-        yield
-
-
-def _start_part(name: str, target: str, old: os.stat_result | None) -> tuple[str, int] | None:
-    """Create a file beside the target. None means that the old one can only be rewritten."""
-    if old is not None and not os.path.exists(target):  # open but deleted, as a link may show
-        return None
-    # Not named after the target, whose name may already be as long as a name can be.
-    part = os.path.join(os.path.dirname(target), f".evenframe-{os.urandom(6).hex()}.part")
-    mode = 0o666 if old is None else 0o600
-    try:
-        return part, os.open(part, _WRITE | os.O_CREAT | os.O_EXCL, mode)
-    except OSError as error:
-        if old is not None and (isinstance(error, PermissionError) or error.errno == errno.EROFS):
-            return None
-        cause = error.strerror
-        if error.errno == errno.ENOENT and not os.path.isdir(os.path.dirname(target)):
-            cause = "is in a folder that does not exist: make the folder first"
-        raise OSError(error.errno, cause, name) from None
-
-
-def _copy_permissions(old: os.stat_result, part: str) -> None:
-    if hasattr(os, "chown"):
-        for owner in (-1, old.st_uid):  # anyone may keep the group, and only root the owner
-            with suppress(OSError):
-                os.chown(part, owner, old.st_gid)
-    with suppress(OSError):  # a memory stick has no permissions
-        os.chmod(part, stat.S_IMODE(old.st_mode))
-
-
-def _move(part: str, target: str, overwrite: bool) -> None:
-    if not overwrite:
-        try:
-            return os.link(part, target)  # unlike a move, it fails if the name is taken
-        except (OSError, AttributeError):  # taken, or a system without hard links
-            if os.path.lexists(target):
-                raise _exists(target) from None
-    if os.name == "nt":
-        for _ in _tries():
-            with suppress(PermissionError):
-                return os.replace(part, target)
-        raise PermissionError(errno.EACCES, "is open in this or another program: close it first")
-    try:
-        return os.replace(part, target)
-    except OSError as error:  # mounted on its own, or another user's in a shared folder
-        if error.errno not in (errno.EBUSY, errno.EPERM):
-            raise
-    with open(part, "rb") as file:
-        return _rewrite(target, file.read())
-
-
-def _rewrite(name: str, data: bytes) -> None:
-    with open(os.open(name, _WRITE), "wb") as file:
-        file.write(data)
-        file.truncate()
-        sync(file)
-
-
-def _sync_folder(folder: str) -> None:
-    """Make the move itself last. Windows cannot open a folder, and the file is safe without."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None

@@ -1,7 +1,6 @@
-"""Each flag that names an output follows a link, and writes to a pipe without replacing it."""
+"""Each flag that names an output follows a link, and refuses a pipe."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -41,12 +40,9 @@ def test_a_link_is_followed(line, tmp_path):
     assert (tmp_path / "real").read_bytes().startswith(OUTPUTS[line])
 
 
-def test_a_pipe_is_written_to(line, tmp_path):
-    pipe = tmp_path / line.split()[-1]
-    os.mkfifo(pipe)
-    with ThreadPoolExecutor(1) as pool:
-        read = pool.submit(pipe.read_bytes)
-        with pipe.open("wb"):  # so that the reader has begun, and ends even if the command fails
-            run(line)
-    assert read.result().startswith(OUTPUTS[line])
+def test_a_pipe_is_refused(line, tmp_path, capsys):
+    os.mkfifo(pipe := tmp_path / line.split()[-1])
+    with pytest.raises(SystemExit):
+        main(line.split())
+    assert "is a pipe or a device" in " ".join(capsys.readouterr().err.split())
     assert pipe.is_fifo()
