@@ -5,13 +5,18 @@ import numbers
 import reprlib
 from collections.abc import Collection
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
+from types import FunctionType, MethodType
 from typing import Any
 
 LARGEST = 10**15
 """No number may be larger, nor a positive one smaller than its inverse, so none overflows."""
 
 _SMALLEST = Fraction(1, LARGEST)
+
+_STAR_ARGS = 0x04  # flags of a code object; `inspect` has them too, but is slow to import
+_GENERATOR = 0x20
+_SUSPENDS = _GENERATOR | 0x80 | 0x200  # or a coroutine, or an async generator
 
 
 def complaint(name: str, value: object, wanted: str, hint: str = "") -> str:
@@ -104,6 +109,49 @@ def function(name: str, value: object, *, optional: bool = False) -> None:
     """Refuse what cannot be called."""
     if not callable(value) and not (optional and value is None):
         raise TypeError(complaint(name, value, "a function", "pass it without calling it"))
+
+
+def name_of(fn: object) -> str:
+    """Return a readable name for a callback."""
+    plain = fn.__func__ if type(fn) is MethodType else fn
+    if type(plain) is FunctionType:  # the usual case, since every task and job that ends asks
+        name = plain.__qualname__
+        return name.rpartition("<locals>.")[2] if "<" in name else name
+    while isinstance(fn, partial):
+        fn = fn.func
+    return str(getattr(fn, "__qualname__", type(fn).__qualname__)).rpartition("<locals>.")[2]
+
+
+def check_callback(fn: object, *given: str) -> None:
+    """Refuse a Python function that cannot take the named arguments, or whose body would not run.
+
+    It reads the code object alone, since a game may add many thousands of tasks in one tick.
+    """
+    plain, count = (fn.__func__, len(given) + 1) if type(fn) is MethodType else (fn, len(given))
+    if type(plain) is not FunctionType:
+        if type(plain) is partial:  # which brings arguments of its own
+            check_callback(plain.func)
+        return
+    code = plain.__code__
+    if code.co_flags & _SUSPENDS:
+        name = name_of(fn)
+        if code.co_flags & _GENERATOR:
+            cause, fix = "has a yield in it", f"start it as a job, with loop.jobs.spawn({name})"
+        else:
+            cause, fix = "is async", f"write it with def, or run it as a script: start({name})"
+        raise TypeError(f"{name}() {cause}, so a call would not run its body: {fix}")
+    if code.co_argcount < count and given and not code.co_flags & _STAR_ARGS:
+        name, words = name_of(fn), ", ".join(given)
+        raise TypeError(
+            f"{name}() would be called with {words}, and has too few parameters: "
+            f"add what is missing, or pass `lambda {words}: ...`"
+        )
+
+
+def check_handler(on_error: object) -> None:
+    """Refuse an `on_error` that would hide the errors that it is there to take."""
+    function("on_error", on_error, optional=True)
+    check_callback(on_error, "error")
 
 
 def executor(value: object) -> None:

@@ -10,6 +10,7 @@ from random import Random
 from typing import TYPE_CHECKING, Literal, Self
 
 from evenframe import _checks as checks
+from evenframe._checks import check_callback, check_handler
 from evenframe._jobs.loop_budget import LoopBudget
 from evenframe._loop import drivers
 from evenframe._loop.frame import Frame
@@ -20,7 +21,6 @@ from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
 from evenframe._state.failures import ErrorHandler
 from evenframe._state.handles import Handle
-from evenframe._state.mistakes import Strict, check_callback, check_handler
 from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION, preempted_job, refuse_preempted
 from evenframe._tasks.schedule import Schedule
 from evenframe._time.clock import TimeSource, check_clock
@@ -44,7 +44,7 @@ def _outside_copy() -> int:
     return level
 
 
-class Loop(Handle, Strict):
+class Loop(Handle):
     """Keeps a game at one speed and at even frames, and gives the spare time to its jobs.
 
     >>> from evenframe.testing import FakeClock
@@ -75,6 +75,8 @@ class Loop(Handle, Strict):
             one propagates from `frame.ticks()`.
         low_latency: Start each frame as late as is safe, so that its picture shows newer input.
     """
+
+    __slots__ = ("__weakref__", "_mode", "_runner", "_sim", "_stepper")
 
     def __init__(
         self,

@@ -3,7 +3,6 @@
 from collections import deque
 from dataclasses import dataclass
 
-from evenframe._state.mistakes import read_only
 from evenframe._time.exact import GRAINS_PER_NS, NS
 
 LATE_NS = 1_000_000
@@ -11,8 +10,7 @@ _LATE_PARTS = 8  # of a frame, where that is less
 _MOST_FRAMES = 2048
 
 
-@read_only
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Stats:
     """What `loop.stats()` returns. Rates are over the last second, or 2,048 frames if fewer."""
 

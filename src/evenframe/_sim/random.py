@@ -5,13 +5,12 @@ from typing import Any
 
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Hooks
-from evenframe._state.mistakes import Strict
 from evenframe._state.running import SIMULATION, preempted_job, refuse_preempted
 
 _random, _getrandbits = Random.random, Random.getrandbits
 
 
-class SimulationRandom(Strict, Random, Handle):
+class SimulationRandom(Random, Handle):
     """Checks each draw, since a game may keep `loop.random.choice` and call it while drawing.
 
     Every other method of `Random` draws through one of these.

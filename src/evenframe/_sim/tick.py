@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evenframe._state.mistakes import read_only
 
-
-@read_only
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tick:
     """One step of the simulation."""
 

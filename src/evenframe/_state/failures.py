@@ -2,23 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from types import FunctionType, MethodType
+
+from evenframe._checks import name_of as name_of
 
 ErrorHandler = Callable[[Exception], object]
 
 _MOST_NOTES = 10
-
-
-def name_of(fn: object) -> str:
-    """Return a readable name for a callback."""
-    plain = fn.__func__ if type(fn) is MethodType else fn
-    if type(plain) is FunctionType:  # the usual case, since every task and job that ends asks
-        name = plain.__qualname__
-        return name.rpartition("<locals>.")[2] if "<" in name else name
-    while isinstance(fn, partial):
-        fn = fn.func
-    return str(getattr(fn, "__qualname__", type(fn).__qualname__)).rpartition("<locals>.")[2]
 
 
 def _note(error: BaseException, text: str) -> None:

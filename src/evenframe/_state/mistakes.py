@@ -1,18 +1,13 @@
 """Slips that Python would let pass in silence, or report in words that hide the cause."""
 
 from dataclasses import FrozenInstanceError
-from functools import partial
-from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
-from evenframe import _checks as checks
-from evenframe._state.failures import name_of
+from evenframe._checks import check_callback as check_callback
+from evenframe._checks import check_handler as check_handler
+from evenframe._checks import name_of
 
 T = TypeVar("T")
-
-_STAR_ARGS = 0x04  # flags of a code object; `inspect` has them too, but is slow to import
-_GENERATOR = 0x20
-_SUSPENDS = _GENERATOR | 0x80 | 0x200  # or a coroutine, or an async generator
 
 _MEANT = {
     "fps": "set loop.max_fps",
@@ -21,38 +16,6 @@ _MEANT = {
     "running": "call loop.stop()",
     "time_scale": "set loop.speed",
 }
-
-
-def check_callback(fn: object, *given: str) -> None:
-    """Refuse a Python function that cannot take the named arguments, or whose body would not run.
-
-    It reads the code object alone, since a game may add many thousands of tasks in one tick.
-    """
-    plain, count = (fn.__func__, len(given) + 1) if type(fn) is MethodType else (fn, len(given))
-    if type(plain) is not FunctionType:
-        if type(plain) is partial:  # which brings arguments of its own
-            check_callback(plain.func)
-        return
-    code = plain.__code__
-    if code.co_flags & _SUSPENDS:
-        name = name_of(fn)
-        if code.co_flags & _GENERATOR:
-            cause, fix = "has a yield in it", f"start it as a job, with loop.jobs.spawn({name})"
-        else:
-            cause, fix = "is async", f"write it with def, or run it as a script: start({name})"
-        raise TypeError(f"{name}() {cause}, so a call would not run its body: {fix}")
-    if code.co_argcount < count and given and not code.co_flags & _STAR_ARGS:
-        name, words = name_of(fn), ", ".join(given)
-        raise TypeError(
-            f"{name}() would be called with {words}, and has too few parameters: "
-            f"add what is missing, or pass `lambda {words}: ...`"
-        )
-
-
-def check_handler(on_error: object) -> None:
-    """Refuse an `on_error` that would hide the errors that it is there to take."""
-    checks.function("on_error", on_error, optional=True)
-    check_callback(on_error, "error")
 
 
 def refuse_unnamed(call: str, unit: str, fn: object, unnamed: tuple[object, ...]) -> NoReturn:

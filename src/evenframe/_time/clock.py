@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Protocol, cast
 
 from evenframe import _checks as checks
-from evenframe._state.mistakes import Strict
 from evenframe._time.exact import NS
 from evenframe._time.turns import give_turn, wait_on_thread
 
@@ -58,7 +57,7 @@ class _Spin:
         self._woke_ns = woke_ns
 
 
-class SystemClock(Strict):
+class SystemClock:
     """The real clock. It sleeps, naps, and spins for as long as naps have been seen to overrun.
 
     Args:
@@ -71,6 +70,8 @@ class SystemClock(Strict):
     >>> clock.now_ns() >= deadline_ns
     True
     """
+
+    __slots__ = ("__weakref__", "_power_saving", "_spin", "_wakes_early")
 
     # No Python wrapper, since a job reads the time on every step.
     now_ns: Callable[[], int] = staticmethod(time.perf_counter_ns)

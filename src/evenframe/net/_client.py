@@ -12,7 +12,6 @@ from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold
-from evenframe._state.mistakes import Strict
 from evenframe._time.exact import NS, times_up
 from evenframe.net import _star
 from evenframe.net._arguments import check_datagram, check_free, check_version
@@ -24,7 +23,7 @@ _FRAMING = 14  # the most bytes that an input's tick and its brackets take
 _MOST_KEPT = 1024  # ticks of inputs, times of sending, and snapshots that nobody has taken
 
 
-class Client(Handle, Strict):
+class Client(Handle):
     """Sends `loop.inputs` to a `Server`, in time for the tick that they are meant for.
 
     It does no I/O. The loop takes no tick until the server has answered. Then it runs ahead of the
@@ -38,6 +37,13 @@ class Client(Handle, Strict):
             leaves one to draw toward, at 20 a second with one of them lost.
         timeout: Real seconds of silence after which it is no longer `connected`.
     """
+
+    __slots__ = (
+        "__weakref__", "_acknowledged", "_decoder", "_failure", "_following", "_heard",
+        "_heard_ns", "_history", "_loop", "_open", "_ping", "_runner", "_sent", "_sent_ns",
+        "_serial", "_server_token", "_sim", "_snapshots", "_timeout_ns", "_token", "_unsent",
+        "_version", "_view_delay",
+    )  # fmt: skip
 
     def __init__(
         self,

@@ -12,7 +12,6 @@ from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold
-from evenframe._state.mistakes import Strict, read_only
 from evenframe._time.exact import NS, times_up
 from evenframe.net import _star
 from evenframe.net._arguments import check_datagram, check_free, check_version
@@ -22,8 +21,7 @@ _MOST_CLIENTS = 63
 _MOST_AHEAD = 240  # ticks for which an input may wait
 
 
-@read_only
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ServerStats:
     """What `Server.stats` returns for one client. The counts are totals."""
 
@@ -60,7 +58,7 @@ class _Place:
         self.last_bad: str | None = None
 
 
-class Server(Handle, Strict):
+class Server(Handle):
     """Runs the one true game, and never waits for a client. It does no I/O.
 
     `tick.player_inputs[n]` has the values of client `n`, counted from 1, and item 0 has those of
@@ -73,6 +71,11 @@ class Server(Handle, Strict):
         version: The game's own. A client with another gets an error.
         timeout: Real seconds after which a silent client has departed. It may come back.
     """
+
+    __slots__ = (
+        "__weakref__", "_decoder", "_loop", "_open", "_places", "_runner", "_sent", "_sim",
+        "_timeout_ns", "_version",
+    )  # fmt: skip
 
     def __init__(
         self, loop: Loop, *, clients: int, version: str | None = None, timeout: float = 3.0

@@ -13,7 +13,6 @@ from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold, Rewind
-from evenframe._state.mistakes import Strict, read_only
 from evenframe._time.exact import NS, times_up
 from evenframe.net._arguments import check_datagram, check_free, check_version
 from evenframe.net._effects import Effects
@@ -30,8 +29,7 @@ _MOST_SPECTATORS = 32
 _REPEAT_NS = 15_000_000  # a little under a frame at 60 fps
 
 
-@read_only
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SessionStats:
     """What `Session.stats` returns. The counts are totals."""
 
@@ -86,7 +84,7 @@ class _Source:
             line.mesh.refusal = f"player {sender} has begun the match: to join it, pass world="
 
 
-class Session(Handle, Strict):
+class Session(Handle):
     """Plays one loop in step with other machines. It does no I/O, and belongs to the loop's thread.
 
     Push local input with `loop.inputs.push` as ever. `tick.player_inputs` has each player's values.
@@ -129,6 +127,11 @@ class Session(Handle, Strict):
         version: The game's own. A peer with another is refused.
         timeout: Real seconds after which a peer is `silent`. The default outlasts a hitch.
     """
+
+    __slots__ = (
+        "__weakref__", "_bad", "_first_frame", "_last_bad", "_loop", "_runner", "_sent",
+        "_shared", "_sim", "_source",
+    )  # fmt: skip
 
     def __init__(
         self,

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from evenframe._state.mistakes import read_only
 from evenframe._time.exact import NS
 from evenframe.profiling._records import CALLS, OWN, TOTAL, WAITING, WORST, Part, Tally
 
@@ -16,8 +15,7 @@ KINDS = {
 }
 
 
-@read_only
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cost:
     """The time that all work of one name, kind and group has taken."""
 

@@ -17,7 +17,6 @@ from evenframe._codec import values
 from evenframe._jobs.replayed import Unrepeatable
 from evenframe._loop.loop import Loop
 from evenframe._state.hooks import Decisions, Go, Hold, TickFacts
-from evenframe._state.mistakes import Strict
 from evenframe.replay import _origin, older
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._checksums import checksums, compare
@@ -148,8 +147,10 @@ def _place() -> frozenset[object]:
     return frozenset(calls)
 
 
-class Playback(Strict):
+class Playback:
     """What `with play(...) as playback` gives. It can still be read after the block."""
+
+    __slots__ = ("__weakref__", "_player")
 
     def __init__(self, player: _Player) -> None:
         self._player = player

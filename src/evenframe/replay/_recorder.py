@@ -11,7 +11,6 @@ from evenframe import _checks as checks
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
 from evenframe._state.hooks import Decisions, TickFacts
-from evenframe._state.mistakes import Strict
 from evenframe.replay import _origin
 from evenframe.replay._arguments import FilePath, check_loop, check_path
 from evenframe.replay._checksums import checksums
@@ -98,8 +97,10 @@ def record(
     return MustEnter("record", running)
 
 
-class Recording(Strict):
+class Recording:
     """What `with record(...) as recording` gives. It can still be read after the block."""
+
+    __slots__ = ("__weakref__", "_recorder")
 
     def __init__(self, recorder: _Recorder) -> None:
         self._recorder = recorder

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO, TypeVar
 
 from evenframe import Job, Loop
 from evenframe import _checks as checks
+from evenframe._checks import check_callback
 from evenframe._files import FileName, check_writable, write_whole
 from evenframe._loop.loop import checked_loop
-from evenframe._state.mistakes import check_callback
 from evenframe.saving import _autosave
 from evenframe.saving import _game_modules as game
 from evenframe.saving._assets import Assets, checked

@@ -3,7 +3,6 @@
 from fractions import Fraction
 
 from evenframe import _checks as checks
-from evenframe._state.mistakes import Strict
 from evenframe._state.running import preempted_job
 from evenframe._time.clock import check_deadline
 from evenframe._time.exact import NS, Carry, plain
@@ -17,7 +16,7 @@ class _Now:
         self.ns = 0
 
 
-class FakeClock(Strict):
+class FakeClock:
     """A clock for tests. It starts at 0, and a wait takes no real time.
 
     Args:
@@ -31,6 +30,8 @@ class FakeClock(Strict):
     >>> clock.now_ns()
     20000000
     """
+
+    __slots__ = ("__weakref__", "_carry", "_now", "_oversleep_ns", "_refresh_ns", "_refresh_ratio")
 
     def __init__(self, oversleep: float = 0.0, refresh_rate: float | None = None) -> None:
         self._now = _Now()

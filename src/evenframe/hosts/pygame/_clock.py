@@ -4,7 +4,6 @@ import math
 from fractions import Fraction
 
 from evenframe import _checks as checks
-from evenframe._state.mistakes import Strict
 from evenframe._time.cap import Cap
 from evenframe._time.clock import TimeSource, check_clock
 from evenframe._time.exact import NS
@@ -13,7 +12,7 @@ _NS_PER_MS = 1_000_000
 _FPS_FRAMES = 10  # as in pygame
 
 
-class Clock(Strict):
+class Clock:
     """`pygame.time.Clock` with the same methods, arguments and types, at the rate asked for.
 
     pygame cuts a frame to whole milliseconds, so that 60 means 62.5 fps and 144 means 166. This
@@ -27,6 +26,11 @@ class Clock(Strict):
     >>> [clock.tick(60) for _ in range(3)]
     [16, 17, 17]
     """
+
+    __slots__ = (
+        "__weakref__", "_cap", "_carry_ns", "_clock", "_fps", "_fps_frames", "_fps_ns",
+        "_framerate", "_period_ns", "_rawtime_ms", "_ticked_ns", "_time_ms",
+    )  # fmt: skip
 
     def __init__(self, *, clock: TimeSource | None = None) -> None:
         self._clock = check_clock(clock)

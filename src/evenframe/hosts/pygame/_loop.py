@@ -40,6 +40,11 @@ class PygameLoop(Loop):
         options: Any other argument of `Loop`. With `pygame.Window`, pass `present=window.flip`.
     """
 
+    __slots__ = (
+        "_focused", "_minimized_fps", "_refresh_rate", "_shown", "_size", "_unfocused_fps",
+        "_wanted_fps",
+    )  # fmt: skip
+
     def __init__(
         self,
         tick_rate: float = 60,
