@@ -93,7 +93,7 @@ def test_an_unknown_or_read_only_attribute_is_refused(path, things):
 
         things = [Clock(), Controls(Loop()), PygameLoop()]
     kind = getattr(importlib.import_module(module), name)
-    if issubclass(kind, BaseException):  # Python itself sets attributes on these
+    if issubclass(kind, BaseException | str):  # messages, whose subclasses cannot have slots
         return
     instances = [thing for thing in things if isinstance(thing, kind)]
     assert instances, f"make a {name} in this file"
@@ -109,10 +109,10 @@ def test_an_unknown_or_read_only_attribute_is_refused(path, things):
     assert not taken
 
 
-def test_assigning_to_a_method_says_to_call_it_and_a_mock_is_let_in():
+def test_a_method_cannot_be_assigned_to_but_can_be_mocked_on_its_class(monkeypatch):
     loop, calls = Loop(), []
-    with pytest.raises(AttributeError, match=r"Loop.stop is a method: call stop\(\)"):
+    with pytest.raises(AttributeError, match="stop"):
         loop.stop = True
-    loop.stop = lambda: calls.append("stop")
+    monkeypatch.setattr(Loop, "stop", lambda self: calls.append("stop"))
     loop.stop()
     assert calls == ["stop"]

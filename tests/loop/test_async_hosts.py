@@ -9,6 +9,10 @@ from evenframe import Loop, SystemClock
 from evenframe.testing import FakeClock
 
 
+class PatchableSystemClock(SystemClock):
+    """A subclass has no slots, so a test can replace its methods."""
+
+
 @pytest.mark.parametrize("clock", [FakeClock, SystemClock])
 def test_under_trio_frames_come_and_other_tasks_run_between_them(clock):
     trio = pytest.importorskip("trio")
@@ -34,7 +38,7 @@ def test_under_trio_frames_come_and_other_tasks_run_between_them(clock):
 
 
 def test_timers_that_fire_early_are_not_set_again_and_again(monkeypatch):
-    fake, clock, waits = FakeClock(), SystemClock(), []
+    fake, clock, waits = FakeClock(), PatchableSystemClock(), []
     clock.now_ns, turn = fake.now_ns, asyncio.sleep
 
     async def coarse_sleep(seconds):

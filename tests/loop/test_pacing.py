@@ -10,6 +10,14 @@ from evenframe.testing import FakeClock
 MS = 1_000_000
 
 
+class PatchableSystemClock(SystemClock):
+    """A subclass has no slots, so a test can replace its methods."""
+
+
+class PatchableFakeClock(FakeClock):
+    """A subclass has no slots, so a test can replace its methods."""
+
+
 def play(loop, frames, each=lambda frame: None):
     """Run some frames, and return the time and the number of ticks of each."""
     seen = []
@@ -28,7 +36,7 @@ def gaps_ms(times):
 @pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("cap", [60, 144, 240])
 def test_ten_seconds_hold_exactly_the_frames_that_the_cap_asks_for(cap):
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     play(Loop(max_fps=cap, clock=clock), 10 * cap, lambda frame: clock.advance(seconds=0.002))
     assert clock.now_ns() == 10 * 10**9
 
@@ -42,19 +50,19 @@ def test_a_cap_equal_to_the_tick_rate_gives_one_tick_in_every_frame(mode, rate):
 
 
 def test_oversleeping_does_not_add_up():
-    clock = FakeClock(oversleep=0.0013)
+    clock = PatchableFakeClock(oversleep=0.0013)
     play(Loop(clock=clock), 600)
     assert clock.now_ns() == 10_001_300_000
 
 
 def test_a_timer_coarser_than_a_frame_still_keeps_the_rate():
-    clock = FakeClock(oversleep=0.0156)
+    clock = PatchableFakeClock(oversleep=0.0156)
     play(Loop(max_fps=144, clock=clock), 1440)
     assert 0 <= clock.now_ns() - 10 * 10**9 <= 15_600_000
 
 
 def test_no_frame_is_rushed_after_a_late_one():
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     loop = Loop(max_fps=50, clock=clock)
     times, _ = play(loop, 6, lambda frame: clock.advance(seconds=0.107 * (frame.number == 2)))
     assert gaps_ms(times) == [20, 107, 20, 20, 20]
@@ -78,7 +86,7 @@ def test_a_clock_that_jumps_back_gives_no_negative_time_and_no_stall():
 
 @pytest.mark.parametrize("always", [True, False])
 def test_a_wait_that_returns_early_gives_no_early_or_doubled_tick(always):
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     wait = clock.wait_until
     clock.wait_until = lambda deadline: wait(
         deadline - 3 * MS * (always or deadline - clock.now_ns() > 3 * MS)
@@ -107,7 +115,7 @@ def test_the_cap_switches_between_lobby_and_play_without_a_jump():
 
 @pytest.mark.parametrize("seconds", [0.01, 0.02, 1 / 144])
 def test_work_as_long_as_a_refresh_stays_exact_on_a_clock_with_no_display(seconds):
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     play(Loop(max_fps=None, clock=clock), 144, lambda frame: clock.advance(seconds=seconds))
     assert clock.now_ns() == round(144e9 * seconds)
 
@@ -116,7 +124,7 @@ def test_a_low_cap_holds_under_pygbag_where_a_wait_is_one_animation_frame(monkey
     system = SimpleNamespace(platform="emscripten", modules=["pygbag"])
     monkeypatch.setattr("evenframe._time.clock.sys", system)
     monkeypatch.setattr("evenframe._loop.drivers.sys", system)
-    browser, clock, times = FakeClock(refresh_rate=60), SystemClock(), []
+    browser, clock, times = PatchableFakeClock(refresh_rate=60), PatchableSystemClock(), []
     clock.now_ns = browser.now_ns
 
     async def animation_frame(seconds):

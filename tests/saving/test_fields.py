@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evenframe import Loop, Needs, saving
+from evenframe import Loop, Needs, Tick, saving
 from evenframe.saving.graph.batch import Context, Use
 from evenframe.saving.kinds.catalog import Catalog
 from evenframe.saving.kinds.records import OWN, Record
@@ -17,9 +17,9 @@ FORMAT = Path(__file__).parents[2] / "docs" / "save-format.md"
 TABLES = {
     "_sim": (
         "tasks jobs schedule budget inputs rate seed random tick",
-        "hooks failures stage newest",
+        "hooks failures stage newest _now_ns on_jump",
     ),
-    "_sim.hooks": ("pressure", "in_loop observers decisions source journal running"),
+    "_sim.hooks": ("pressure", "in_loop observers decisions source journal running _rules"),
     "_sim.inputs": ("_values", "_copy _encode _lock _refused"),
     "_sim.tasks": (
         "number time serial rate skew",
@@ -68,6 +68,7 @@ def records():
 def test_each_field_of_a_record_is_saved_or_declared_unsaved(random_game):
     game = random_game.Game(random_game.new_loop())
     examples = {type(one): one for one in (game.crowd, game.details[0], random_game.LEVELS[0])}
+    examples[Tick] = Tick(1, 0.1, (), (), False)
     for kind in records():
         example = examples.get(kind.cls) or object.__new__(kind.cls)
         assert kind.cls in examples or not hasattr(example, "__dict__"), "it needs an example"

@@ -123,18 +123,9 @@ def test_a_time_without_its_unit_shows_the_right_call(loop, call, words, cure):
     assert str(caught.value).endswith(cure.format(call))
 
 
-@pytest.mark.parametrize(
-    ("name", "cure"),
-    [
-        ("pause", "set loop.paused"),
-        ("tickrate", "set loop.tick_rate"),
-        ("fps", "set loop.max_fps"),
-        ("running", "call loop.stop"),
-        ("world", "its settings are collect_garbage, "),
-    ],
-)
-def test_a_mistyped_setting_of_the_loop_names_the_right_one(loop, name, cure):
-    with pytest.raises(AttributeError, match=cure):
+@pytest.mark.parametrize("name", ["pause", "tickrate", "fps", "running", "world"])
+def test_a_mistyped_setting_of_the_loop_lists_the_right_ones(loop, name):
+    with pytest.raises(AttributeError, match=f"no setting '{name}'.*max_fps.*paused.*tick_rate"):
         setattr(loop, name, 1)
 
 
@@ -196,7 +187,7 @@ def test_a_stop_that_comes_before_the_first_run_ends_that_run_alone(loop):
     assert next(iter(loop)).number == 1
 
 
-@pytest.mark.parametrize(("name", "words"), [("seed", r"call seed\(\)"), ("sead", "no setting")])
-def test_the_random_source_takes_no_attribute_that_it_would_ignore(name, words):
-    with pytest.raises(AttributeError, match=words):
+@pytest.mark.parametrize("name", ["seed", "sead"])
+def test_the_random_source_takes_no_attribute_that_it_would_ignore(name):
+    with pytest.raises(AttributeError, match=r"loop.random.seed\("):
         setattr(Loop().random, name, 5)

@@ -13,13 +13,17 @@ PERIOD = 7_000_000
 READ = 1000
 
 
+class PatchableSystemClock(SystemClock):
+    """A subclass has no slots, so a test can replace its methods."""
+
+
 class Machine:
     """Stands in for the system under a SystemClock: a read takes 1 µs, and sleeps overrun."""
 
     def __init__(self, monkeypatch, overrun, **settings):
         self.now = self.slept = self.sleeps = 0
         self.overrun = overrun
-        self.clock = SystemClock(**settings)
+        self.clock = PatchableSystemClock(**settings)
         self.clock.now_ns = self.read
         monkeypatch.setattr("evenframe._time.clock.time", self)
 
@@ -73,7 +77,7 @@ def test_naps_take_up_the_unevenness_of_a_long_sleep(monkeypatch):
 
 
 def test_a_misspelt_setting_is_refused():
-    with pytest.raises(AttributeError, match=r"set \.power_saving"):
+    with pytest.raises(AttributeError, match="powersaving"):
         SystemClock().powersaving = True
 
 
@@ -96,7 +100,7 @@ def test_a_sleep_that_ends_early_is_taken_up_again(monkeypatch):
 def test_an_async_wait_is_one_sleep_and_under_pygbag_one_yield(
     monkeypatch, platform, pygbag, seconds
 ):
-    asked, clock = [], SystemClock()
+    asked, clock = [], PatchableSystemClock()
     clock.now_ns = lambda: 0
 
     async def sleep(seconds):

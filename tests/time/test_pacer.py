@@ -13,6 +13,10 @@ AT_50 = Fraction(20 * MS)
 AT_60 = Fraction(10**9, 60)
 
 
+class PatchableFakeClock(FakeClock):
+    """A subclass has no slots, so a test can replace its methods."""
+
+
 def frame(pacer, clock, period, work=0.0, not_before=None):
     """Run one frame, and return what `begin` gave."""
     times = pacer.begin()
@@ -26,7 +30,7 @@ def frame(pacer, clock, period, work=0.0, not_before=None):
 
 
 def ends_ms(works, clock=None, present=None):
-    clock = clock or FakeClock()
+    clock = clock or PatchableFakeClock()
     pacer, ends = Pacer(clock, present), []
     for work in works:
         frame(pacer, clock, AT_50, work / 1000)
@@ -35,7 +39,7 @@ def ends_ms(works, clock=None, present=None):
 
 
 def test_deadlines_are_whole_periods_from_the_origin_rounded_up():
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     pacer = Pacer(clock, None)
     times = [frame(pacer, clock, AT_60, 0.002) for _ in range(4)]
     assert [start for start, _, _ in times] == [0, 16_666_667, 33_333_334, 50_000_000]
@@ -49,7 +53,7 @@ def test_small_lateness_is_made_up_and_large_lateness_is_written_off():
 
 
 def test_a_stall_in_presenting_or_in_sleeping_rushes_no_frame():
-    clock, costs = FakeClock(), iter([0, 0, 0.1, 0, 0])
+    clock, costs = PatchableFakeClock(), iter([0, 0, 0.1, 0, 0])
     assert ends_ms([1] * 5, clock, lambda: clock.advance(seconds=next(costs)))[2:] == [
         160,
         180,
@@ -59,7 +63,7 @@ def test_a_stall_in_presenting_or_in_sleeping_rushes_no_frame():
 
 
 def test_lateness_is_how_far_past_the_deadline_a_frame_ended():
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     pacer = Pacer(clock, None)
     frame(pacer, clock, AT_50, 0.019)
     assert pacer.late_ns == 0
@@ -68,7 +72,7 @@ def test_lateness_is_how_far_past_the_deadline_a_frame_ended():
 
 
 def test_slack_is_all_that_is_left_and_none_without_a_deadline():
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     pacer = Pacer(clock, None)
     pacer.begin()
     clock.advance(seconds=0.002)
@@ -79,7 +83,7 @@ def test_slack_is_all_that_is_left_and_none_without_a_deadline():
 
 
 def test_jobs_that_tend_to_overrun_are_stopped_sooner():
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     pacer, late = Pacer(clock, None), []
     for _ in range(100):
         pacer.begin()
@@ -95,7 +99,7 @@ def test_jobs_that_tend_to_overrun_are_stopped_sooner():
 
 
 def test_a_tick_that_is_not_yet_due_moves_the_deadline_only_later():
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     pacer = Pacer(clock, None)
     ends = []
     for period, not_before in [(AT_50, 5), (AT_50, 70), (AT_50, 0), (None, 95)]:
@@ -105,7 +109,7 @@ def test_a_tick_that_is_not_yet_due_moves_the_deadline_only_later():
 
 
 def test_time_before_a_restart_does_not_count():
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     pacer = Pacer(clock, None)
     frame(pacer, clock, AT_50)
     pacer.restart()
@@ -115,7 +119,7 @@ def test_time_before_a_restart_does_not_count():
 
 
 def test_a_clock_that_stood_still_causes_no_long_wait_afterwards():
-    clock = FakeClock()
+    clock = PatchableFakeClock()
     pacer, wait, clock.wait_until = Pacer(clock, None), clock.wait_until, lambda deadline: None
     for _ in range(100):
         frame(pacer, clock, AT_50)
@@ -128,7 +132,7 @@ def test_a_clock_that_stood_still_causes_no_long_wait_afterwards():
 @pytest.mark.parametrize("period", [AT_60, None])
 @pytest.mark.parametrize("seed", range(3))
 def test_noisy_work_is_never_taken_for_a_display(period, seed):
-    clock, rng = FakeClock(), random.Random(seed)
+    clock, rng = PatchableFakeClock(), random.Random(seed)
     cost = lambda: clock.advance(seconds=rng.choice([0.003, 0.006, rng.uniform(0.003, 0.004)]))  # noqa: E731
     for pacer in (Pacer(clock, cost), Pacer(clock, None)):
         for _ in range(500):
@@ -138,7 +142,7 @@ def test_noisy_work_is_never_taken_for_a_display(period, seed):
 
 @pytest.mark.slow
 def test_steady_time_has_no_jitter_and_does_not_drift():
-    clock, rng = FakeClock(refresh_rate=59.94), random.Random(1)
+    clock, rng = PatchableFakeClock(refresh_rate=59.94), random.Random(1)
 
     def present():
         clock.present()
@@ -155,7 +159,7 @@ def test_steady_time_has_no_jitter_and_does_not_drift():
 def test_under_pygbag_frames_follow_the_animation_frames(monkeypatch, browser, cap):
     system = SimpleNamespace(platform="emscripten", modules=["pygbag"])
     monkeypatch.setattr("evenframe._time.clock.sys", system)
-    clock = FakeClock(refresh_rate=browser)
+    clock = PatchableFakeClock(refresh_rate=browser)
     clock.advance(seconds=0.005)
     clock.wait_until = lambda deadline: clock.present()
     pacer = Pacer(clock, None)

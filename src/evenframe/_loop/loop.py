@@ -117,6 +117,9 @@ class Loop(Handle):
         def __setattr__(self, name: str, value: object) -> None:
             if preempted_job() and hasattr(self, "_runner"):
                 refuse_preempted()
+            if not hasattr(type(self), name) and not hasattr(self, "__dict__"):
+                settings = ", ".join(sorted({*_UNDONE, "tick_rate"}))
+                raise AttributeError(f"a Loop has no setting {name!r}: it has {settings}")
             hooks = self._sim.hooks if name in _UNDONE else None
             if hooks is None or hooks.journal is None or hooks.running is not SIMULATION:
                 return super().__setattr__(name, value)

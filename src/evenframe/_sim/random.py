@@ -19,6 +19,11 @@ class SimulationRandom(Random, Handle):
     hooks = Hooks()  # a copy belongs to no loop
     gauss_next: float | None = None  # which `Random` sets
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name not in ("hooks", "gauss_next"):  # `Random` has a `__dict__`, which takes any name
+            raise AttributeError(f"cannot set {name!r}: to seed it, call loop.random.seed(...)")
+        super().__setattr__(name, value)
+
     def random(self) -> float:
         if self.hooks.running is not SIMULATION or preempted_job():
             self._check()
