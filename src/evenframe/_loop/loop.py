@@ -201,7 +201,7 @@ class Loop(Handle):
         Code between two runs is set-up, as code before the first is. With `advance`, the run
         ends at once, or after `frame.ticks()` if a tick called this.
         """
-        self._runner.stop()
+        self._runner.stop_for_game()
 
     def step(self, ticks: int = 1) -> None:
         """Make ordinary ticks due while paused, to go through a bug one tick at a time."""

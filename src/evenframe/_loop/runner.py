@@ -18,7 +18,7 @@ from evenframe._sim.simulation import BEFORE, BODY, CLOSED, Simulation
 from evenframe._sim.tick import Tick
 from evenframe._state.failures import Failures
 from evenframe._state.hooks import FrameReport, Go, Hold, Hooks, Observer, Rewind, SpanKind
-from evenframe._state.running import OUTSIDE, SET_UP, preempted_job
+from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION, preempted_job
 from evenframe._tasks.schedule import Schedule
 from evenframe._tasks.table import Table
 from evenframe._time.clock import TimeSource
@@ -634,6 +634,14 @@ class Runner:
         self._leaves_tick_open |= leave_tick_open
         if threading.get_ident() == self._thread and not self.busy and not self.taking:
             self.end_hosted_run()
+
+    def stop_for_game(self) -> None:
+        """Do what `loop.stop()` asks. A tick that may yet be undone leaves that to the source."""
+        hooks = self.sim.hooks
+        in_tick = hooks.running is SIMULATION and (self.busy or self.taking)
+        later = getattr(hooks.source, "stop_when_final", None)
+        if not (later and in_tick and threading.get_ident() == self._thread and later()):
+            self.stop()
 
     def end_hosted_run(self) -> None:
         """With `advance`, a run ends as soon as `stop()` has been called and the host is back."""
