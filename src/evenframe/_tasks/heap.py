@@ -3,19 +3,19 @@
 from heapq import heapify, heappop, heappush, heapreplace
 from typing import Any, Generic, TypeVar
 
+from evenframe._state.record import Record, derived, fixed
 
-class Queued:
-    """Something that is in at most one `LazyHeap`. Equal keys go by `_serial`."""
 
-    __slots__ = ("_entry", "_serial")
-    _entry: tuple[int, int, Any] | None
-    _serial: int
+class Queued(Record):
+    """Something that is in at most one `LazyHeap`. Equal keys go by `_serial`, the lowest first."""
+
+    _entry: tuple[int, int, Any] | None = derived(default=None)  # its one entry that is not stale
+    _serial: int = fixed("serial")
 
 
 Q = TypeVar("Q", bound=Queued)
 
-
-_SWEPT = 32  # entries for each removal
+_SWEPT = 32  # entries for each removal, so that a sweep ends long before the next is needed
 
 
 class LazyHeap(Generic[Q]):

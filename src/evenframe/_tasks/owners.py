@@ -10,6 +10,10 @@ from evenframe._state.hooks import Hooks
 SERIAL = attrgetter("_serial")
 
 
+class Cancelled(RuntimeError):
+    """Raised by an `await` or a `result()` of a script, timer or job that was cancelled."""
+
+
 class Waitable:
     """Something that a script can await."""
 
