@@ -2,6 +2,8 @@
 
 import os
 import statistics
+import subprocess
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -172,6 +174,54 @@ def _cost(laps: dict[str, list[Lap]]) -> Result:
     )
 
 
+_PARTLY_BUSY = """
+import time
+while True:
+    end = time.perf_counter() + 0.0007
+    while time.perf_counter() < end:
+        pass
+    time.sleep(0.002)
+"""
+
+
+def _beside_bare(seconds: float, rounds: int, *, busy: bool) -> list[Result]:
+    names = ("evenframe, starts of frames", "evenframe", "bare loop")
+    laps: dict[str, list[Lap]] = {name: [] for name in names}
+    count = (os.cpu_count() or 1) * busy
+    others = [subprocess.Popen([sys.executable, "-c", _PARTLY_BUSY]) for _ in range(count)]
+    try:
+        for _ in range(rounds):
+            for name in names:
+                laps[name].append(lap(CONTESTANTS[name], 144, seconds))
+    finally:
+        for other in others:
+            other.kill()
+            other.wait()
+    errors = {
+        name: [abs(gap - 1e9 / 144) / 1000 for one in own for gap in one.intervals_ns]
+        for name, own in laps.items()
+    }
+    rows = [
+        ("Median interval error", "µs", {n: statistics.median(e) for n, e in errors.items()}, 2),
+        ("Mean interval error", "µs", {n: statistics.mean(e) for n, e in errors.items()}, 2),
+        ("CPU", "% of a core", {name: cpu_percent(own) for name, own in laps.items()}, 1.3),
+    ]
+    where = "on a busy machine" if busy else "on a quiet machine"
+    method = "Empty frames at 144 fps, by turns. A busy machine has a process for each core that "
+    return [
+        Result(
+            f"{title} beside the bare loop, {where}",
+            unit,
+            values,
+            target=f"starts of frames within {most} times the bare loop",
+            met=values[names[0]] <= most * values["bare loop"],
+            outcome=f"{values[names[0]] / values['bare loop']:.2f} times the bare loop",
+            method=method + "works for 0.7 ms and sleeps for 2 ms.",
+        )
+        for title, unit, values, most in rows
+    ]
+
+
 def run(quick: bool = False) -> list[Result]:
     """Race the pacers at three rates."""
     seconds = 0.05 if quick else 1.0
@@ -180,7 +230,8 @@ def run(quick: bool = False) -> list[Result]:
         for fps, rounds in ((60, 1), (144, 2), (240, 1))
     }
     rates = [_rate(fps, laps) for fps, laps in races.items()]
-    return [*rates, _evenness(races[144]), _cost(races[144])]
+    quiet, busy = (_beside_bare(seconds, 1 if quick else 3, busy=busy) for busy in (False, True))
+    return [*rates, _evenness(races[144]), _cost(races[144]), *quiet, *busy]
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 import ast
 import inspect
 import math
+import subprocess
+import sys
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -147,3 +149,12 @@ def test_a_clock_that_jumps_back_gives_no_negative_time_and_no_stall():
     clock.tick(50)
     time._now.ns -= 5_000_000_000
     assert [clock.tick(50), clock.tick(50)] == [20, 20]
+
+
+@pytest.mark.slow
+def test_get_ticks_runs_in_a_game_that_never_calls_init():
+    code = (
+        "import pygame, time; from evenframe.hosts.pygame import Clock\n"
+        "Clock(); time.sleep(0.02); assert pygame.time.get_ticks()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)

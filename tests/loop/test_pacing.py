@@ -143,40 +143,40 @@ def test_a_low_cap_holds_under_pygbag_where_a_wait_is_one_animation_frame(monkey
     assert [asyncio.run(main(cap)) for cap in (20, 60, None)] == [{50}, {16.67}, {16.67}]
 
 
-@pytest.mark.parametrize(("power_saving", "asked_ns"), [(False, 19_960_001), (True, 20_000_001)])
-def test_the_last_of_the_spinning_is_done_just_before_presenting(power_saving, asked_ns):
-    class Stepped(SystemClock):
-        time_ns, spinning = 1, False
+@pytest.fixture
+def uneven_system(monkeypatch):
+    """A real clock on a system where a read takes 1 µs, and sleeps overrun by 50 to 90 µs."""
+    system = SimpleNamespace(now_ns=0, sleeps=0)
 
-        def now_ns(self):
-            self.time_ns += 1000 * self.spinning
-            return self.time_ns
+    def read():
+        system.now_ns += 1000
+        return system.now_ns
 
-        def wait_until(self, deadline_ns):
-            asked.append(deadline_ns)
-            self.time_ns, self.spinning = deadline_ns, not self.power_saving
+    def sleep(seconds):
+        system.sleeps += 1
+        system.now_ns += 1000 * (round(seconds * 1e6) + 50 + system.sleeps * 7919 % 40)
 
-    clock, asked, shown = Stepped(power_saving=power_saving), [], []
-    loop = Loop(max_fps=50, clock=clock, present=lambda: shown.append(clock.time_ns))
-    loop.run(draw=lambda frame: loop.stop())
-    assert (asked, shown) == ([asked_ns], [20_000_001])
+    monkeypatch.setattr(SystemClock, "now_ns", staticmethod(read))
+    monkeypatch.setattr("time.sleep", sleep)
+    return SystemClock(), system
 
 
-def test_frames_start_evenly_though_the_way_from_the_deadline_varies():
-    class Stepped(SystemClock):
-        time_ns = 0
+@pytest.mark.parametrize("where", ["present", "start", "after finish"])
+def test_the_game_goes_on_exactly_at_the_deadline_though_the_way_there_varies(uneven_system, where):
+    (clock, system), times = uneven_system, []
 
-        def now_ns(self):
-            self.time_ns += 1000
-            return self.time_ns
+    def note(place):
+        if place == where:
+            times.append(system.now_ns)
 
-        def wait_until(self, deadline_ns):
-            self.time_ns = deadline_ns + deadline_ns // 20_000_000 % 3 * 60_000
-
-    clock, starts = Stepped(), []
-    for frame in Loop(max_fps=50, clock=clock):
-        starts.append(clock.time_ns)
+    loop = Loop(max_fps=50, clock=clock)
+    loop.present = (lambda: note("present")) if where == "present" else None
+    loop.frame_schedule.every(lambda dt: [clock.now_ns() for _ in range(len(times) % 30)])
+    for frame in loop:
+        note("start")
+        if where == "after finish":
+            frame.finish()
+            note(where)
         if frame.number == 60:
             break
-    errors = sorted(abs(b - a - 20_000_000) for a, b in pairwise(starts[20:]))
-    assert errors[-3] <= 2000  # two readings of the clock; the way varies by 120 µs
+    assert {later - sooner for sooner, later in pairwise(times[1:])} == {20_000_000}

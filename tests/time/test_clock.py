@@ -73,7 +73,7 @@ def test_naps_take_up_the_unevenness_of_a_long_sleep(monkeypatch):
     machine.pace(500)
     late, awake = machine.pace(200)
     assert sorted(late)[190] <= 3 * READ
-    assert awake < 0.01
+    assert awake < 0.025  # the spin of 0.14 ms
 
 
 def test_a_misspelt_setting_is_refused():

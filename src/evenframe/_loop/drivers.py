@@ -57,8 +57,8 @@ def frames(runner: Runner) -> Iterator[Frame]:
         for steps in run:
             for step in steps:
                 if isinstance(step, Frame):
-                    if runner.pacer.woke_for_ns is not None:
-                        runner.pacer.steady_start()
+                    if runner.pacer.spin_until_ns is not None:
+                        runner.pacer.spin()
                     yield step
                 elif step is not None:
                     runner.clock.wait_until(step)

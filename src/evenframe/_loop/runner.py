@@ -178,7 +178,7 @@ class Runner:
             # 7. Wait for the deadline, and show the picture.
             present_ns, blocked_ns = pacer.latest_ns, 0
             if paced:
-                yield from pacer.waits(may_spin=self.driver == "for")
+                yield from pacer.waits(may_spin=self.driver == "for" and not hooks.observers)
                 if hooks.observers:
                     self._span("wait", None, present_ns, pacer.latest_ns)
                 present_ns = pacer.latest_ns
@@ -255,6 +255,7 @@ class Runner:
             for until_ns in steps:
                 if type(until_ns) is int:
                     self.clock.wait_until(until_ns)
+            self.pacer.spin()
         finally:
             steps.close()
             self.frame = None

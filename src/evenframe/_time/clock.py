@@ -9,11 +9,11 @@ from evenframe import _checks as checks
 from evenframe._time.exact import NS
 from evenframe._time.turns import give_turn, wait_on_thread
 
-_LEAST_SPIN_NS = 20_000
-_MOST_SPIN_NS = 2_000_000
-# A long sleep ends unevenly, and a nap does not, since the processor has no time to power down.
+# A long sleep ends unevenly, since the processor powers down. A nap is too short for that.
+_NAPPING_NS = 450_000  # the end of a wait, which is spent in naps
 _NAP_NS = 150_000
-_NAPPING_NS, _NAPPING_PARTS = 450_000, 8  # the end of a wait, or this part of it if that is less
+_SPIN_NS = 140_000  # the very end, which is longer than the way from a nap to the next frame
+_MOST_OVERRUN_NS = 2_000_000  # a sleep that overruns by more is no reason to spin for longer
 _COARSE_TIMER_NS = 16_000_000
 _EARLY_NS = 1_500_000  # more than a timer that is cut to whole milliseconds can be
 _LONGEST_SLEEP_NS = 3600 * NS  # a longer one overflows on some platforms
@@ -36,29 +36,8 @@ class TimeSource(Protocol):
         """Do the same, and let other tasks run meanwhile."""
 
 
-class _Spin:
-    """How long before a deadline sleeping must end."""
-
-    def __init__(self) -> None:
-        self.ns = 80_000
-        self._usual_ns = 60_000  # the median overrun
-        self._woke_ns = 0
-
-    def learn(self, wake_ns: int, woke_ns: int) -> None:
-        """Move toward the overrun that 97% of sleeps stay within, hold-ups aside."""
-        over_ns, spin_ns, usual_ns = woke_ns - wake_ns, self.ns, self._usual_ns
-        step_ns = usual_ns // 16 + 100
-        usual_ns += step_ns if over_ns > usual_ns else -step_ns
-        self._usual_ns = usual_ns = min(max(usual_ns, 0), _MOST_SPIN_NS)
-        spin_ns += spin_ns // 5 if spin_ns < over_ns < 3 * spin_ns else -(spin_ns // 160)
-        # On a busy machine no margin would be enough, so spinning gets 3% of the time at most.
-        afforded_ns = usual_ns + abs(woke_ns - self._woke_ns) * 3 // 100
-        self.ns = max(min(spin_ns, afforded_ns, _MOST_SPIN_NS), usual_ns, _LEAST_SPIN_NS)
-        self._woke_ns = woke_ns
-
-
 class SystemClock:
-    """The real clock. It sleeps, naps, and spins for as long as naps have been seen to overrun.
+    """The real clock. A wait is one sleep, then short naps, and then a spin of about 0.1 ms.
 
     Args:
         power_saving: Never spin. The rate stays exact, and single frames come as late as the
@@ -71,14 +50,14 @@ class SystemClock:
     True
     """
 
-    __slots__ = ("__weakref__", "_power_saving", "_spin", "_wakes_early")
+    __slots__ = ("__weakref__", "_overrun_ns", "_power_saving", "_wakes_early")
 
     # No Python wrapper, since a job reads the time on every step.
     now_ns: Callable[[], int] = staticmethod(time.perf_counter_ns)
 
     def __init__(self, *, power_saving: bool = False) -> None:
         self.power_saving = power_saving
-        self._spin = _Spin()
+        self._overrun_ns = 60_000  # by how much this system's naps usually end late
         self._wakes_early = False
 
     @property
@@ -99,16 +78,33 @@ class SystemClock:
             while (left_ns := deadline_ns - now_ns()) > 0:
                 time.sleep((left_ns if left_ns < _LONGEST_SLEEP_NS else _LONGEST_SLEEP_NS) / NS)
             return
-        wake_ns = deadline_ns - self._spin.ns
-        if (left_ns := wake_ns - now_ns()) > 0:
-            napping_ns = min(_NAPPING_NS, left_ns // _NAPPING_PARTS)
-            while left_ns > 0:
-                sleep_ns = max(left_ns - napping_ns, min(left_ns, _NAP_NS))
-                time.sleep(min(sleep_ns, _LONGEST_SLEEP_NS) / NS)
-                left_ns = wake_ns - now_ns()
-            self._spin.learn(wake_ns, wake_ns - left_ns)
+        self._sleep_until_near(deadline_ns)
         while now_ns() < deadline_ns:
             pass
+
+    def _sleep_until_near(self, deadline_ns: int) -> None:
+        """Do all of a wait but its spin."""
+        # The caches are cold after each sleep, so this compares where `min` would be clearer.
+        overrun_ns = self._overrun_ns
+        wake_ns = deadline_ns - _SPIN_NS - overrun_ns  # what the last nap is asked to end at
+        left_ns = wake_ns - self.now_ns()
+        while left_ns > 0:
+            sleep_ns = left_ns - overrun_ns - _NAPPING_NS
+            if sleep_ns < _NAP_NS:
+                sleep_ns = _NAP_NS if left_ns > _NAP_NS + overrun_ns else left_ns
+            elif sleep_ns > _LONGEST_SLEEP_NS:
+                sleep_ns = _LONGEST_SLEEP_NS
+            time.sleep(sleep_ns / NS)
+            expected_ns, left_ns = left_ns - sleep_ns, wake_ns - self.now_ns()
+            if left_ns <= 0:
+                self._learn(expected_ns - left_ns)
+
+    def _learn(self, overrun_ns: int) -> None:
+        """Take a step toward the median overrun, which a busy machine's hold-ups hardly move."""
+        step_ns = self._overrun_ns // 16 + 100
+        self._overrun_ns += step_ns if overrun_ns > self._overrun_ns else -step_ns
+        if not 0 <= self._overrun_ns <= _MOST_OVERRUN_NS:
+            self._overrun_ns = 0 if self._overrun_ns < 0 else _MOST_OVERRUN_NS
 
     async def wait_until_async(self, deadline_ns: int) -> None:
         """Let other tasks run until about a deadline. It never blocks or spins."""

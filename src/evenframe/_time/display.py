@@ -1,7 +1,9 @@
 """Following a display that has been found: its refreshes, and how early to be ready for one."""
 
 import math
+from fractions import Fraction
 
+from evenframe._time.exact import times_up
 from evenframe._time.vsync import (
     LONGEST_USUAL_REFRESH_NS,
     SHORTEST_REFRESH_NS,
@@ -9,9 +11,11 @@ from evenframe._time.vsync import (
     is_usual_refresh,
 )
 
-_SOUND_EVERY = 240
-_FIRST_PATIENCE = 600
-_MOST_PATIENCE = 40_000
+_PROBE_EVERY = 240  # frames
+# Frames with no miss after which the margin is tried smaller. The wait grows when that fails.
+_FIRST_PATIENCE, _MOST_PATIENCE = 600, 40_000
+_MOST_STRIKES = 3  # frames in a row that end between refreshes: the display is not what we thought
+_MOST_MISSES = 30  # refreshes in a row that were missed in spite of notice: it has halved its rate
 
 
 class Display:
@@ -38,25 +42,27 @@ class Display:
         self.blocked_ns = 0
         self._jitter_ns = sighting.jitter_ns
         self._followed = 8  # refreshes that the period rests on
-        self._credit = 0.0
-        self._strikes = 0
-        self._misses = 0
+        self._credit = 0.0  # the part of a refresh that pictures are ahead of the cap
+        self._cap: tuple[Fraction | None, int] = None, 0  # and rounded up, as a Fraction is slow
+        self._strikes = self._misses = 0
         self._margin_ns = float(sighting.least_cost_ns) if in_body else 0.0
         self._needs_ns = 0.0  # a notice that proved too short
         self._patience = self._calm_for = _FIRST_PATIENCE
-        self._shrunk = False
-        # A sounding is a frame without jobs. It shows a display that is faster than believed,
+        self._shrunk = False  # the margin has been tried smaller since it last grew
+        # A probe is a frame without jobs. It shows a display that is faster than believed,
         # which jobs that fill every frame would hide for ever.
-        self._sound_in = 0
-        self._sounds = True
+        self._probe_in = 0
+        self._probes = True
 
-    def aim(self, cap_ns: int | None, not_before_ns: int | None, *, low_latency: bool) -> int:
-        """Choose the next refresh, and return it."""
-        period_ns = self.period_ns
-        # A sounding starts early, which is not worth its delay if the cap allows no more frames.
-        capped = 0.995 * period_ns < (cap_ns or 0) and period_ns < LONGEST_USUAL_REFRESH_NS
-        self._sounds = not (low_latency and capped)
-        ratio = max(1.0, (cap_ns or 0) / period_ns)
+    def aim(self, cap: Fraction | None, not_before_ns: int | None, *, low_latency: bool) -> int:
+        """Choose the refresh for the next picture, given the cap's period, and return its time."""
+        if cap is not self._cap[0]:
+            self._cap = cap, 0 if cap is None else times_up(1, cap)
+        period_ns, cap_ns = self.period_ns, self._cap[1]
+        # A probe starts early, which is not worth its delay if the cap allows no more frames.
+        capped = 0.995 * period_ns < cap_ns and period_ns < LONGEST_USUAL_REFRESH_NS
+        self._probes = not (low_latency and capped)
+        ratio = max(1.0, cap_ns / period_ns)
         if abs(ratio / round(ratio) - 1) < 0.005:  # a cap of 60 means every refresh of 60.05 Hz
             ratio, self._credit = round(ratio), 0.0
         count = max(1, round(self._credit + ratio))
@@ -68,7 +74,7 @@ class Display:
         self.frame_ns = round(ratio * period_ns)
         self.target_ns = self.last_ns + round(count * period_ns)
         margin_ns = self._margin()
-        self.margin_ns = math.ceil(count * period_ns) if self._sound_in <= 0 else round(margin_ns)
+        self.margin_ns = math.ceil(count * period_ns) if self._probe_in <= 0 else round(margin_ns)
         early_ns = round(max(0.85 * period_ns, margin_ns))
         self.release_ns = None if count == 1 else self.target_ns - early_ns
         return self.target_ns
@@ -78,9 +84,9 @@ class Display:
         target_ns, self.target_ns = self.target_ns, None
         if target_ns is None:
             target_ns = self.last_ns + round(self.period_ns)
-        cost_ns, sounded = end_ns - start_ns, self._sound_in <= 0
-        self._sound_in = _SOUND_EVERY if sounded else self._sound_in - self._sounds
-        if sounded:
+        cost_ns, probed = end_ns - start_ns, self._probe_in <= 0
+        self._probe_in = _PROBE_EVERY if probed else self._probe_in - self._probes
+        if probed:
             self._subdivide(cost_ns, end_ns - self.last_ns)
         period_ns = self.period_ns
         count = round((end_ns - self.last_ns) / period_ns)
@@ -96,23 +102,24 @@ class Display:
         if not on_grid:
             self.last_ns += round(count * period_ns)
             self._strikes += 1
-            return self._strikes < 3 and end_ns > target_ns - period_ns / 4
+            return self._strikes < _MOST_STRIKES and end_ns > target_ns - period_ns / 4
         self._strikes = 0
         self._follow(count, error_ns)
         notice_ns = target_ns - start_ns
         self._misses = self._misses + 1 if missed and notice_ns > 0 else 0
         if not missed:
-            if notice_ns <= self.margin_ns + period_ns / 8 and not sounded:
+            if notice_ns <= self.margin_ns + period_ns / 8 and not probed:
                 self._relax()
         elif self._misses > 1 or (self._misses and self._was_close(notice_ns, end_ns - target_ns)):
             self._back_off(notice_ns)
-        return self._misses < 30  # or else the display has gone to half its rate
+        return self._misses < _MOST_MISSES
 
     def _was_close(self, notice_ns: int, late_ns: int) -> bool:
         """Whether jobs may be to blame for a miss, and not a hitch."""
         return late_ns < 1.5 * self.period_ns and notice_ns < self._margin() + self.period_ns / 4
 
     def _tolerance(self) -> float:
+        """Return how far from a refresh a frame may end, and still count as shown on it."""
         return min(self.period_ns / 50 + 4 * self._jitter_ns, self.period_ns / 5)
 
     def _margin(self) -> float:
@@ -120,13 +127,14 @@ class Display:
         return max(self._margin_ns, least_ns)
 
     def _follow(self, count: int, error_ns: float) -> None:
+        """Correct the phase and the period by how far a refresh was from its prediction."""
         self._followed = min(self._followed + count, 256)
         self.last_ns += round(count * self.period_ns + error_ns / 2)
         self.period_ns += error_ns / max(self._followed, 2 * count)
         self._jitter_ns += (abs(error_ns) - self._jitter_ns) / 32
 
     def _subdivide(self, cost_ns: int, gap_ns: int) -> None:
-        """Shorten the period if a sounding came back on a refresh between the known ones."""
+        """Shorten the period if a probe came back on a refresh between the known ones."""
         period_ns = self.period_ns
         if gap_ns < period_ns - self._tolerance():
             for parts in range(2, int(period_ns / SHORTEST_REFRESH_NS) + 1):
@@ -144,6 +152,7 @@ class Display:
                     return
 
     def _back_off(self, notice_ns: int) -> None:
+        """Stop the jobs sooner, since a refresh was missed with this much notice."""
         margin_ns = self._margin()
         if margin_ns >= self.frame_ns:  # jobs had nothing, so they may come back when this is over
             self._calm_for, self._shrunk = 0, False

@@ -18,6 +18,9 @@ class HeadStart:
         self.ns = 0
         self.wary_ns = 0
         """The same, or enough for the latest frame if that is more."""
+        self.planned_ns: int | None = None
+        """When the next frame is meant to start, if the last one has put that off."""
+        self._oversleep_ns = 0  # by how much the waits for such a start end late, as a mean
         self._longest: deque[list[int]] = deque(maxlen=3)  # the two longest of each span
         self._age_ns = self._frames = 0
 
@@ -39,6 +42,14 @@ class HeadStart:
         fallen_ns = min(self.ns, 2 * period_ns) - period_ns // _FALL
         self.ns = max(_with_spare(usual_ns, period_ns), fallen_ns)
         self.wary_ns = max(self.ns, _with_spare(needed_ns, period_ns))
+
+    def note_oversleep(self, late_ns: int) -> None:
+        """Take how late the wait for a frame's start has ended."""
+        self._oversleep_ns += (late_ns - self._oversleep_ns) // 8
+
+    def two_waits_fit(self, period_ns: int) -> bool:
+        """Whether waits are exact enough for a frame to wait for its picture too."""
+        return 8 * self._oversleep_ns < period_ns
 
 
 def _with_spare(work_ns: int, period_ns: int) -> int:

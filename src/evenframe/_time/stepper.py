@@ -1,4 +1,7 @@
-"""Turning real time into ticks that are due. Each mode is a policy, and none reads a clock."""
+"""Turning real time into ticks that are due. Each mode is a class, and none reads a clock.
+
+A frame calls `add` with the time that has passed. Then, while a tick is `due`, it may `take` it.
+"""
 
 from fractions import Fraction
 
@@ -42,7 +45,9 @@ class Stepper:
         self.run = self.dropped = self.dropped_ticks = 0
         self._ready = 0  # owed, and may be run now
         self._backlog = 0  # owed, and waiting to be repaid at a limited rate
-        self._leeway = self._last_ns = self._taken = 0
+        self._leeway = 0  # by how much a tick may be early in this frame
+        self._last_ns = 0  # the length of the last frame that was no stall
+        self._taken = 0  # ticks in this frame
         self.set_rate(rate)
 
     def set_rate(self, rate: Fraction) -> None:
@@ -143,9 +148,11 @@ class Stepper:
         self._drop(count * self.step)
 
     def _game(self, real_ns: int) -> int:
+        """Return the game time, in grains, that passes in some real time."""
         return -(-real_ns * GRAINS_PER_NS * self._game_part // self._real_part)
 
     def _add(self, elapsed_ns: int, period_ns: int) -> None:
+        """Owe the game a frame's time, and drop what is then owed beyond `max_lag_ns`."""
         step, scaled = self.step, self._game_part != self._real_part
         gained = self._game(elapsed_ns) if scaled else elapsed_ns * GRAINS_PER_NS
         if self.repay_speed is None:
@@ -163,6 +170,7 @@ class Stepper:
             self._leeway = step // _LEEWAY
 
     def _add_at_limited_rate(self, elapsed_ns: int, period_ns: int, speed: Fraction) -> None:
+        """Make at most `speed` times a usual frame's time ready. The rest waits as backlog."""
         usual_ns = max(self._last_ns, period_ns or _SHORT_NS)
         # A frame that holds a tick may be as long as the tick, however short the others are.
         stalled = elapsed_ns > _STALL * usual_ns and self._game(elapsed_ns) > 2 * self.step

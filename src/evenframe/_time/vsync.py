@@ -17,9 +17,9 @@ _LONGEST_REFRESH_NS = NS // 4  # several refreshes of a low cap look like one at
 CHEAP_NS = 400_000  # what returns sooner than this does no harm, whether it blocks or not
 _USUAL_RATES = (50, 60, 70, 72, 75, 85, 90, 100, 120, 144, 165, 170, 175, 180, 240, 360)
 
-_WINDOW = 8
+_WINDOW = 8  # frames that are judged together
 _CONFIRMED = 3 * _WINDOW
-_LEAST_EVIDENCE_NS = 90_000
+_LEAST_EVIDENCE_NS = 90_000  # costs that differ by less may only be noise
 _FIRST_NUDGE_NS = 800_000
 _NUDGED = (3, 5, 6)  # places in a window; uneven, so that no rhythm of the game's imitates them
 
@@ -99,10 +99,12 @@ class Detector:
         return min(costs) > 10 * CHEAP_NS and 1000 < spread_ns < CHEAP_NS // 2
 
     def _steady(self) -> bool:
+        """Whether the cost varies so little that a nudge would have shown."""
         costs = [end - start for start, end in self._seen][1:]
         return max(costs) - min(costs) < self._size_ns // 4
 
     def _plan_nudges(self) -> None:
+        """Nudge in this window, unless this cost is known to be work or a try has just failed."""
         cost_ns = min(end - start for start, end in self._seen[1:])
         cleared_ns = self._cleared_ns
         if cleared_ns is not None and abs(cost_ns - cleared_ns) < max(cleared_ns // 8, CHEAP_NS):

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from evenframe import SystemClock
 from evenframe._tools.run.frames import Frames
 from evenframe._tools.run.patching import Function, is_game, replace, when_imported
 
@@ -25,13 +26,15 @@ def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> N
         return read() if tape is None else tape.ask(question, read)
 
     exact: list[Any] = []
+    theirs: list[Any] = []
 
     class Clock:
         """`pygame.time.Clock`, at exactly the rate that is asked for."""
 
         def __new__(cls, *args: Any, **options: Any) -> Clock:
             self = super().__new__(cls)  # a subclass need not call `__init__`
-            self.__exact = exact[0]()
+            theirs[0]()  # starts SDL's timer
+            self.__exact = exact[0](clock=SystemClock())
             self.__time_ms = self.__waited_ms = 0
             return self
 
@@ -71,6 +74,7 @@ def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> N
     Clock.__module__, Clock.__qualname__ = "pygame.time", "Clock"
 
     def on_pygame(pygame: Any) -> None:
+        theirs.append(pygame.time.Clock)
         pygame.time.Clock = Clock
         if hasattr(pygame, "Clock"):
             pygame.Clock = Clock

@@ -4,9 +4,13 @@ import math
 from fractions import Fraction
 
 from evenframe import _checks as checks
+from evenframe._extras import needs_extra
 from evenframe._time.cap import Cap
 from evenframe._time.clock import TimeSource, check_clock
 from evenframe._time.exact import NS
+
+with needs_extra("pygame"):
+    import pygame
 
 _NS_PER_MS = 1_000_000
 _FPS_FRAMES = 10  # as in pygame
@@ -33,6 +37,8 @@ class Clock:
     )  # fmt: skip
 
     def __init__(self, *, clock: TimeSource | None = None) -> None:
+        if clock is None:
+            pygame.time.Clock()  # starts SDL's timer, for `get_ticks()` in a game with no `init()`
         self._clock = check_clock(clock)
         self._cap = Cap()
         self._framerate: float = 0
