@@ -6,6 +6,7 @@ import logging
 import queue
 import sys
 import threading
+import time
 
 import pytest
 
@@ -241,3 +242,32 @@ def test_wherever_a_cancel_strikes_no_lock_stays_taken(spend_until):
         assert (lock.locked(), mail.mutex.locked()) == (False, False)
         assert handler.lock.acquire(blocking=False)
         handler.lock.release()
+
+
+def test_a_job_is_never_stopped_inside_the_garbage_collector():
+    """It would keep all collections waiting, and its cancel would strike the game's finalizers."""
+    clock, freed, before = FakeClock(), [], list(gc.callbacks)
+
+    class Body:
+        def __del__(self):
+            clock.advance(seconds=1)  # which uses up the job's time, so that it is told to stop
+            time.sleep(0.001)
+            freed.append(1)
+
+    def search():
+        for _ in range(20):
+            body = Body()
+            body.itself = body
+        del body
+        gc.collect()
+        while True:
+            clock.advance(seconds=1)
+
+    budget = Budget(clock)
+    job = budget.spawn(search, preempt=True)
+    while not freed:
+        budget.spend(seconds=0.001)
+    job.cancel()
+    while any(thread.name.startswith("evenframe") for thread in threading.enumerate()):
+        time.sleep(0.01)
+    assert (len(freed), gc.callbacks) == (20, before)

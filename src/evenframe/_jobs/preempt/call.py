@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import threading
 from collections.abc import Callable
@@ -39,6 +40,34 @@ class Order(Enum):
     PARK = "stand still"
     LET_GO = "run until it is about to take a lock, since the game waits for one"
     UNWIND = "raise Cancelled at the next safe place"
+
+
+_collecting: int | None = None
+"""The thread that is in the garbage collector. A job must not be stopped there: it runs the
+finalizers of the game's objects, and no other collection can begin until it has left."""
+
+
+def _collection_begins(phase: str, info: object) -> None:
+    global _collecting
+    if phase == "start":
+        _collecting = threading.get_ident()
+        if gc.callbacks[-1] is not _collection_ends:  # other callbacks run inside the collector too
+            gc.callbacks.remove(_collection_ends)
+            gc.callbacks.append(_collection_ends)
+
+
+def _collection_ends(phase: str, info: object) -> None:
+    global _collecting
+    if phase == "stop":
+        _collecting = None
+
+
+def follow_collections(*, on: bool) -> None:
+    """Begin or cease to note which thread collects garbage."""
+    global _collecting
+    others = [one for one in gc.callbacks if one not in (_collection_begins, _collection_ends)]
+    gc.callbacks[:] = [_collection_begins, *others, _collection_ends] if on else others
+    _collecting = None
 
 
 def _is_unwinding() -> bool:
@@ -166,7 +195,8 @@ class Call:
 
     def _clock_moved(self) -> None:
         self.moves_clock = True
-        if self._in_job and self.order is Order.RUN and self.time_is_up():
+        may_park = self._in_job and _collecting != threading.get_ident()
+        if may_park and self.order is Order.RUN and self.time_is_up():
             self._in_job = False
             try:
                 self.tell(Order.PARK, only_after=Order.RUN)
@@ -177,6 +207,11 @@ class Call:
     def _caught(self, frame: FrameType, at_line: bool) -> bool:
         """Obey the order. Return whether this place is of no interest under it."""
         if not self._in_job or frame.f_globals is globals():
+            return False
+        if _collecting == threading.get_ident():
+            assert self._trap is not None
+            with mutex:  # let it get out of there at full speed, until the next poke
+                self._trap.clear()
             return False
         self.in_c = False
         if self.order is Order.LET_GO:

@@ -17,7 +17,7 @@ from time import perf_counter_ns
 from types import CodeType, FrameType
 
 from evenframe._jobs.preempt import places
-from evenframe._jobs.preempt.call import Call, Order
+from evenframe._jobs.preempt.call import Call, Order, follow_collections
 from evenframe._jobs.preempt.places import Wait
 from evenframe._jobs.preempt.shared import Bell, hurry, mutex, recover, relax
 from evenframe._time.exact import NS
@@ -161,6 +161,7 @@ def _forget_ended() -> None:
             del _wards[ward]
     if _watcher is not None and not _wards:
         atexit.unregister(_at_exit)
+        follow_collections(on=False)
         _watcher.bell.ring()  # it needs `mutex` to look
         _dismissed, _watcher = _watcher.thread, None
 
@@ -185,6 +186,7 @@ def admit(ward: Ward, call: Call) -> None:
         if _watcher is None or not _watcher.thread.is_alive():
             atexit.unregister(_at_exit)
             atexit.register(_at_exit)
+            follow_collections(on=True)
             _watcher = _Watcher()
             _watcher.thread.start()
 
