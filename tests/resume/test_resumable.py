@@ -317,19 +317,21 @@ def patched(text):
         "def f():\n\n # a comment\n for x in 'abc':\n  yield x * 2",
         "def f(n=2):\n for x in 'abc':\n  yield x * n",
         "def f():\n n = 2\n for x in 'abc':\n  yield x * n",
-        "def f():\n for x in 'abc':\n  both = x + x\n  if both:\n   yield both",
+        "def f():\n yield\n for x in 'xyz':\n  x += x\n  yield x * 1",
     ],
 )
-def test_a_state_outlives_a_patch_that_leaves_the_waits(text):
+def test_a_state_outlives_a_patch_that_leaves_or_edits_its_statement(text):
     assert list(patched(text)) == ["bb", "cc"]
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("def f():\n yield\n for x in 'abc':\n  yield x", "its waits have changed"),
-        ("def f():\n x = 0\n while True:\n  yield x", "its waits have changed"),
-        ("def f():\n n = 0\n for x in 'abc':\n  n += 1\n  yield x", "it needs `n`"),
+        ("def f():\n for y in 'abc':\n  yield x * 1", "is gone"),
+        ("def f():\n for x in 'abc':\n  x = yield x", "more than its arguments"),
+        ("def f():\n for x in 'abc': 0\n for x in 'b':\n  yield x * 1", "other blocks"),
+        ("def f():\n x = 0\n while True:\n  yield x", "is gone"),
+        ("def f():\n n = 0\n for x in 'abc':\n  n += 1\n  yield x * 1", "it needs `n`"),
     ],
 )
 def test_a_patch_that_a_state_does_not_fit_is_named(text, words):

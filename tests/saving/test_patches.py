@@ -128,7 +128,7 @@ def test_a_new_setstate_gets_the_old_attributes(after_patch):
         ("def search", "def seek", "World.search is gone", "found"),
         ("def walk", "def stroll", "World.walk is gone", "walked"),
         ("def move", "def step", "World.move is gone", None),
-        ("        await", "        await script.wait(ticks=1)\n        await", "waits", "walked"),
+        ("await script.wait(ticks=2)", "pass", "where it waits is gone", "walked"),
         ("CALM = 1", "QUIET = 1", "member patched_game.Mood.CALM is gone", None),
         ("class Chest", "class Box", "class patched_game.Chest is gone", None),
     ],
@@ -141,7 +141,7 @@ def test_what_is_gone_is_named_and_the_game_can_go_on_without_it(
     with pytest.raises(saving.SaveError, match=f"{words}.*pass on_missing="):
         play()
     world = play(on_missing=missing.append)
-    assert [words in what for what in missing] == [True]
+    assert [words in what for what in missing] == [True] + [False] * ("stroll" in new)
     assert world.log == [event for event in ALL if event != lost]
     assert world.bell.done and world.patrol.done and world.job.done
     assert (world.mood is None, world.chest is None) == ("CALM" in old, "Chest" in old)

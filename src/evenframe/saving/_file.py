@@ -53,7 +53,7 @@ def _copied(batch: Batch) -> int:
     """Return the bytes that a batch's objects are made from. A file holds equal ones only once."""
     fields = batch.kind.fields.items()
     names = [name for name, types in fields if types and (bytes in types or str in types)]
-    columns = (batch.columns.get(name, ()) for name in names if name not in RAGGED)
+    columns = (batch.columns.get(name, ()) for name in names if name not in (*RAGGED, "shape"))
     return sum(len(one) for column in columns for one in column if type(one) in (bytes, str))
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
@@ -169,7 +169,9 @@ class Game:
     or the command that pip has made for the game. What is installed below those folders does not.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, renamed: Mapping[str, Any] | None = None) -> None:
+        self.new_names = renamed or {}
+        """The classes and functions of `load(renamed=)`, by their old names."""
         self._caller = _caller()
         self._folders: set[str] = set()
         self._packages: set[str] = set()
@@ -204,6 +206,15 @@ class Game:
         if module not in self._known:
             self._known[module] = self._find(module)
         return self._known[module]
+
+    def renamed(self, module: str, name: str) -> tuple[str, str]:
+        """Return today's module and name for those in a file. A class takes along all inside it."""
+        full = f"{module}.{name}."
+        for old in sorted(self.new_names, key=len, reverse=True):
+            if full.startswith(f"{old}.") and len(old) > len(module):
+                new = self.new_names[old]
+                return stored_name(new.__module__), new.__qualname__ + full[len(old) : -1]
+        return module, name
 
     def modules(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Yield the name and the globals of each. This is slow."""

@@ -6,7 +6,8 @@ from itertools import repeat
 from types import CoroutineType, FunctionType, GeneratorType, NoneType
 from typing import Any
 
-from evenframe.saving.graph.batch import Batch, Context, Kind, Refused, Turn, Use, joined
+from evenframe.saving._errors import Missing
+from evenframe.saving.graph.batch import GONE, Batch, Context, Kind, Refused, Turn, Use, joined
 from evenframe.saving.resume import (
     FREEZABLE,
     CannotResume,
@@ -17,8 +18,12 @@ from evenframe.saving.resume import (
     freeze,
     thaw,
 )
+from evenframe.saving.resume.patches import parsed
+from evenframe.saving.resume.state import plan_of
 
 _MOST_SKIPPED = 200_000_000  # entries of dicts and deques, to bring their iterators into place
+_MOST_ARGUMENTS = 255
+_MOST_VERSIONS = 8  # of one function in a file, as when a module was reloaded
 
 
 def frozen(running: Any, context: Context) -> Frozen | Kept:
@@ -27,7 +32,7 @@ def frozen(running: Any, context: Context) -> Frozen | Kept:
 
 
 def thawed(state: Frozen | Kept, context: Context) -> Any:
-    """Thaw something once for a whole graph. It is `GONE` if a patch has changed its waits."""
+    """Thaw something once for a whole graph. It is `GONE` if it does not fit a patch."""
     if context.use is not Use.FILE:
         return thaw(state, context.thawed)
     if sum(map(len, context.notes.pop("counted", ()))) > _MOST_SKIPPED:
@@ -37,9 +42,28 @@ def thawed(state: Frozen | Kept, context: Context) -> Any:
     except CannotResume as error:
         if error.__cause__ is not None:
             raise
-        return context.lose("script", "", str(error).partition(". To keep")[0])
+        context.missing.append(_missing(state, str(error)))
+        return GONE
     context.undo.append(lambda: drop(running))
     return running
+
+
+def _missing(state: Frozen | Kept, cause: str) -> Missing:
+    """Describe a script or a job that cannot go on, so that the game can start it again."""
+    if not isinstance(state, Frozen):
+        return Missing(f"an iterator: {cause}", "iterator")
+    code = getattr(state.function, "__code__", None)
+    plan = code and plan_of(code)
+    shape = parsed(state.shape) or (plan and parsed(plan.shape))  # today's, for format 1
+    if not shape:
+        return Missing(f"a script or a job: {cause}", "script")
+    values: list[Any] = []
+    for name in shape.parameters[:_MOST_ARGUMENTS]:
+        value = state.locals.get(name.lstrip("*"))
+        values += value[:_MOST_ARGUMENTS] if name[0] == "*" and type(value) is tuple else [value]
+    arguments = [None if one is GONE or type(one) in (Frozen, Kept) else one for one in values]
+    text = f"{shape.kind} {shape.name}: {cause}"
+    return Missing(text, str(shape.kind), str(shape.name), *arguments)
 
 
 def drop(running: Any) -> None:
@@ -88,7 +112,7 @@ class _Frozen(Kind):
     made_from = tuple(fields)
     constant = ("shape", "wait", "keys")
     fills = False
-    needs_code = nests = True
+    sees_gone = nests = True
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         parts, width = joined(objects), len(Frozen._fields)
@@ -100,7 +124,18 @@ class _Frozen(Kind):
     def make(self, batch: Batch, context: Context) -> list[Any]:
         variables = list(map(dict, map(zip, batch.ragged("keys"), batch.ragged())))
         columns = batch.columns | {"locals": variables}
-        return list(map(Frozen, *(columns[name] for name in Frozen._fields)))
+        made = list(map(Frozen, *(columns[name] for name in Frozen._fields)))
+        for row, one in enumerate(made) if context.missing else ():
+            if any(part is GONE for part in (*one, *one.locals.values())):
+                made[row] = one._replace(function=GONE)  # `thawed` reports it, with its arguments
+        if context.use is Use.FILE:  # lining up takes time, and one save is of one version
+            shapes = context.notes.setdefault("shapes", {})
+            for function, shape in {(one.function, one.shape) for one in made}:
+                seen = shapes.setdefault(getattr(function, "__code__", shape), set())
+                seen.add(shape)
+                if len(seen) > _MOST_VERSIONS:
+                    raise ValueError("a function has too many versions")
+        return made
 
     def label(self, holder: Any, column: str, place: int, key: Any) -> str:
         if column != "items":

@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import json
 import warnings
 import zlib
 from collections import Counter
@@ -11,13 +12,22 @@ from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
+from evenframe.saving._game_modules import stored_name
 from evenframe.saving.resume import runtime
 from evenframe.saving.resume.expressions import Found
 from evenframe.saving.resume.flatten import Flattener, with_stand_ins
 from evenframe.saving.resume.needs import needs
+from evenframe.saving.resume.outline import Outline
 from evenframe.saving.resume.reenter import Writer
 from evenframe.saving.resume.source import Definition, definition
-from evenframe.saving.resume.state import AWAITABLE_GENERATOR, HIDDEN, NotResumable, Plan, Stop
+from evenframe.saving.resume.state import (
+    AWAITABLE_GENERATOR,
+    HIDDEN,
+    NotResumable,
+    Plan,
+    Shape,
+    Stop,
+)
 from evenframe.saving.resume.tree import (
     RUNTIME,
     SCOPES,
@@ -40,8 +50,9 @@ def rewritten(function: FunctionType) -> CodeType:
     original = function.__code__
     if id(original) not in _done:
         node, owner = definition(original, function.__globals__)
+        module = stored_name(function.__globals__.get("__name__"))
         try:
-            _done[id(original)] = original, _Builder(original, node, owner).build()
+            _done[id(original)] = original, _Builder(original, node, owner).build(module)
         except (SyntaxError, RecursionError) as error:  # Python allows 20 blocks, and we add some
             raise NotResumable(
                 f"{original.co_filename}, line {original.co_firstlineno}: {original.co_qualname}() "
@@ -78,13 +89,14 @@ class _Builder:
         outer = {name for n in self.declared for name in getattr(n, "names", ())}
         return Counter(mangled(name, self.owner) for name in names if name not in outer)
 
-    def build(self) -> CodeType:
+    def build(self, module: str) -> CodeType:
         original, node = self.original, self.node
         variables = {*self.names, *original.co_freevars}
         flattener = Flattener(original.co_filename, original.co_qualname, self.owner, variables)
         for name in self.names:
             if name.startswith(HIDDEN):
                 flattener.refuse(node, f"names like `{name}` are kept for evenframe", "Rename it")
+        outline = Outline(node.body, self.owner)
         first = self.positional[0].arg if self.positional else None
         tidy = _Tidy(first if "__class__" in original.co_freevars else None)
         statements = [tidy.visit(statement) for statement in node.body]
@@ -96,12 +108,38 @@ class _Builder:
         for wait in flattener.found:
             callees = {n: flattener.callees[n] for n in wait.hidden if n in flattener.callees}
             stops.append(Stop(wait.kind, wait.line, (*self.names, *wait.hidden), callees))
-        shape = " ".join([_fingerprint(flattener.found), *self.names])
+        shape = json.dumps(self._shape(module, outline, flattener), separators=(",", ":"))
         entries: list[CodeType] = []
-        needed = partial(needs, body, self.owner)
-        plan = Plan(shape, tuple(stops), tuple(self.shared), lambda: entries[0], needed, constants)
+        plan = Plan(
+            shape, _fingerprint(flattener.found), original, tuple(stops), tuple(self.shared),
+            lambda: entries[0], partial(needs, body, self.owner), constants,
+        )  # fmt: skip
         entries.append(self._entry(body, stops, plan))
         return self._plain(body, plan)
+
+    def _shape(self, module: str, outline: Outline, flattener: Flattener) -> Shape:
+        def role(name: str) -> str:
+            """What a hidden local is for, and how deep its statement is. No patch shifts these."""
+            role, place = flattener.holders[name]
+            while (place := outline.statements[place].parent) >= 0:
+                role += ">"
+            return role
+
+        waits = []
+        for wait in flattener.found:
+            roles = list(map(role, wait.hidden))
+            numbered = [f"{one}{roles[:at].count(one)}" for at, one in enumerate(roles)]
+            waits.append((wait.statement, dict(zip(numbered, wait.hidden, strict=True))))
+        code, rest = self.original, self.node.args.vararg
+        given = {mangled(argument.arg, self.owner) for argument in self.parameters}
+        return Shape(
+            "script" if isinstance(self.node, ast.AsyncFunctionDef) else "job",
+            f"{module}.{code.co_qualname}",
+            [*code.co_varnames[: code.co_argcount], *([f"*{rest.arg}"] if rest else [])],
+            {name: -1 if name in given else outline.first_set[name] for name in self.names},
+            outline.statements,
+            waits,
+        )
 
     def _constants(self, statements: Block) -> dict[str, Any]:
         """The locals that are set once, to a simple literal, before anything waits."""
@@ -200,7 +238,7 @@ class _Tidy(ast.NodeTransformer):
         if isinstance(node, ast.AnnAssign):  # a shared local may not have an annotation
             value = node.value or expression(node, "None")
             text = "T = X" if node.value else "if 0: T = X"
-            (node,) = code(node, text, T=node.target, X=value)
+            node = like(code(node, text, T=node.target, X=value)[0], place=vars(node)["place"])
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
             node.value = with_stand_ins(node.value)
         if self.first and isinstance(node, ast.Call) and ast.unparse(node) == "super()":
@@ -209,6 +247,6 @@ class _Tidy(ast.NodeTransformer):
 
 
 def _fingerprint(found: list[Found]) -> str:
-    """What a save relies on. Lines, constants, arguments and code between waits are not in it."""
+    """A checksum of the waits alone. Saves of format 1 pin it, and the names of hidden locals."""
     text = ";".join(f"{w.kind},{w.label},{w.loops},{','.join(w.hidden)}" for w in found)
     return f"{len(found)}-{zlib.crc32(text.encode()):08x}"

@@ -37,6 +37,7 @@ class Found(NamedTuple):
     label: str  # the last name in what it awaits
     hidden: tuple[str, ...]  # the added locals that matter while it waits
     loops: int  # how many `while` loops it is in
+    statement: int  # its place in the outline
 
 
 class Expressions:
@@ -49,7 +50,8 @@ class Expressions:
         self.callees: dict[str, tuple[str, ...]] = {}
         self.held: list[str] = []  # the added locals that are in use
         self.loops = 0
-        self._count = 0
+        self.statement = 0  # the one that is being flattened
+        self.holders: dict[str, tuple[str, int]] = {}  # each added local's role and statement
 
     def refuse(self, node: Any, what: str, fix: str) -> NoReturn:
         raise NotResumable(
@@ -58,8 +60,8 @@ class Expressions:
         )
 
     def hold(self, role: str = "value") -> str:
-        self._count += 1
-        self.held.append(f"{HIDDEN}{role}{self._count}")
+        self.held.append(f"{HIDDEN}{role}{len(self.holders) + 1}")
+        self.holders[self.held[-1]] = role, self.statement
         return self.held[-1]
 
     def wait(self, node: Any, targets: list[ast.expr], out: Block) -> None:
@@ -70,7 +72,7 @@ class Expressions:
         label = "" if kind == "yield" else getattr(named, "attr", getattr(named, "id", ""))
         value = self.value(operand, out)
         held = tuple(name for name in self.held if name not in map(_id, targets))
-        self.found.append(Found(kind, node.lineno, label, held, self.loops))
+        self.found.append(Found(kind, node.lineno, label, held, self.loops, self.statement))
         out.append(
             like(node, Wait, value=value, targets=targets, kind=kind, number=len(self.found))
         )
@@ -211,6 +213,9 @@ class Expressions:
             first.iter = source
             return node
         self.check_source(source)
+        element = node.value if isinstance(node, ast.DictComp) else node.elt
+        if element is None or isinstance(element, ast.Starred):  # from Python 3.15
+            self.refuse(node, "a comprehension that waits unpacks with *", "Write a `for` loop")
         for inner in ast.walk(node):
             if isinstance(inner, SCOPES):
                 self.refuse(

@@ -12,6 +12,7 @@ from evenframe.saving.resume import stand_ins
 from evenframe.saving.resume.expressions import Expressions
 from evenframe.saving.resume.tree import (
     SCOPES,
+    WAITS,
     Block,
     Finally,
     Handler,
@@ -62,8 +63,10 @@ class Flattener(Expressions):
             if not waits(node):
                 out.append(node)
                 continue
-            before = len(self.held)
+            before, outer = len(self.held), self.statement
+            self.statement = getattr(node, "place", outer)
             getattr(self, "_" + type(node).__name__.lower(), self._simple)(node, out)
+            self.statement = outer
             if used := self.held[before:]:  # let go of objects when Python would
                 out += code(node, " = ".join([*used, "None"]))
             del self.held[before:]
@@ -80,7 +83,7 @@ class Flattener(Expressions):
         out.append(self.value(node, out))
 
     def _expr(self, node: ast.Expr, out: Block) -> None:
-        if isinstance(node.value, ast.Await | ast.Yield | ast.YieldFrom):
+        if isinstance(node.value, WAITS):
             self.wait(node.value, [], out)
         else:
             self._simple(node, out)
@@ -91,7 +94,7 @@ class Flattener(Expressions):
             for target in node.targets:
                 place = self._target(target, out)
                 out += code(node, "T = X", T=place, X=value)
-        elif isinstance(node.value, ast.Await | ast.Yield | ast.YieldFrom):
+        elif isinstance(node.value, WAITS):
             self.wait(node.value, node.targets, out)
         else:
             out.append(like(node, value=self.value(node.value, out)))

@@ -229,10 +229,10 @@ def _enter(frozen: Frozen, memo: Memo, spent: list[dict[str, Any]], prime: bool)
     function, shape, wait, saved, cells, awaited = frozen
     plan = plan_of(function.__code__) if type(function) is FunctionType else None
     if plan is None:
-        name = getattr(function, "__qualname__", type(function).__name__)
-        raise CannotResume(f"{name}() was saved while it waited, but it is not @resumable")
+        name = getattr(function, "__qualname__", None)
+        raise CannotResume(f"{name}() is not @resumable" if name else "code that it uses is gone")
     if shape != plan.shape:
-        saved = fitted(function, plan, shape, wait, saved)
+        wait, saved = fitted(function, plan, shape, wait, saved)
     if type(wait) is not int or not 0 <= wait < len(plan.stops):
         raise ValueError(f"there is no wait {wait!r}")
     stop = plan.stops[wait]
@@ -282,10 +282,9 @@ def _enter(frozen: Frozen, memo: Memo, spent: list[dict[str, Any]], prime: bool)
 
 def _awaits(stop: Stop, helper: Frozen) -> bool:
     """Whether Python can hand over to this helper with nothing in between."""
-    return bool(helper.wait) and (
-        stop.kind == "yield from"
-        or bool(helper.function.__code__.co_flags & (COROUTINE | AWAITABLE_GENERATOR))
-    )
+    flags = helper.function.__code__.co_flags if type(helper.function) is FunctionType else 0
+    awaitable = flags & (COROUTINE | AWAITABLE_GENERATOR)
+    return bool(helper.wait and (stop.kind == "yield from" or awaitable))
 
 
 def _refill(plan: Plan, cells: dict[str, CellType], values: dict[str, Any]) -> dict[str, CellType]:
@@ -309,9 +308,9 @@ def _call(function: FunctionType, values: dict[str, Any]) -> Any:
     positional = [values[next(names)] for _ in range(code.co_argcount)]
     named = {name: values[name] for name in [next(names) for _ in range(code.co_kwonlyargcount)]}
     if code.co_flags & STAR_ARGUMENTS:
-        positional += values[next(names)]
+        positional += tuple.__iter__(values[next(names)])  # any other iterable could run code
     if code.co_flags & STAR_KEYWORDS:
-        named.update(values[next(names)])
+        named.update(dict.items(values[next(names)]))
     return function(*positional, **named)
 
 

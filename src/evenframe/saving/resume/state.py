@@ -26,7 +26,7 @@ class Frozen(NamedTuple):
     """A resumable coroutine or generator, as it stood."""
 
     function: Any
-    shape: str  # the fingerprint of the waits, then the names of all locals, with spaces between
+    shape: str  # a `Shape` in JSON
     wait: int  # counted from 1; 0 if it has not begun
     locals: dict[str, Any]
     cells: dict[str, CellType] | None  # of the locals that it shares with its inner functions
@@ -38,6 +38,26 @@ class Kept(NamedTuple):
 
     kind: str
     parts: tuple[Any, ...]
+
+
+class Statement(NamedTuple):
+    """One statement of a function. Of one that begins a block, only the header counts."""
+
+    checksum: str
+    form: str  # what must stay the same when it is edited while a script waits in it
+    kind: str  # of the block that it begins, if any
+    parent: int  # the place of the header of its own block, or -1
+
+
+class Shape(NamedTuple):
+    """What a save says of a function, so that a later version can be lined up with it."""
+
+    kind: str  # "script" or "job"
+    name: str
+    parameters: list[str]  # the positional ones, and then "*rest"
+    locals: dict[str, int]  # each with the first statement that sets it, or -1
+    statements: list[Statement]
+    waits: list[tuple[int, dict[str, str]]]  # the statement, and the hidden locals by their roles
 
 
 class Stop(NamedTuple):
@@ -53,6 +73,8 @@ class Plan(NamedTuple):
     """All about one resumable function. It rides as the last constant of the function's code."""
 
     shape: str
+    fingerprint: str  # of its waits, which is all that a save of format 1 knows
+    original: CodeType
     stops: tuple[Stop, ...]
     shared: tuple[str, ...]  # the locals that inner functions use
     entry: Callable[[], CodeType]  # the form that can be entered at a wait

@@ -7,6 +7,7 @@ from typing import Any
 RUNTIME = "\0the runtime of evenframe"  # a constant that `build` swaps for that module
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
+WAITS = (ast.Await, ast.Yield, ast.YieldFrom)
 SCOPES = (*FUNCTIONS, ast.ClassDef, ast.GeneratorExp)  # those that may run later, or elsewhere
 
 Block = list[ast.stmt]
@@ -59,7 +60,7 @@ def own(node: ast.AST) -> Iterator[ast.AST]:
 
 def waits(*nodes: ast.AST | None) -> bool:
     return any(
-        isinstance(inner, ast.Await | ast.Yield | ast.YieldFrom | ast.AsyncFor | ast.AsyncWith)
+        isinstance(inner, (*WAITS, ast.AsyncFor, ast.AsyncWith))
         or (isinstance(inner, ast.comprehension) and inner.is_async)
         for node in nodes
         if node is not None
