@@ -18,7 +18,8 @@ from evenframe.saving import SaveError
 from evenframe.saving import _file as file
 from evenframe.saving.graph import guards
 from evenframe.saving.graph.batch import Batch
-from evenframe.saving.kinds import arrays, callables, containers
+from evenframe.saving.kinds import callables, containers
+from evenframe.saving.libraries import numpy as arrays
 from evenframe.testing import FakeClock
 
 

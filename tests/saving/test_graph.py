@@ -473,7 +473,7 @@ def test_a_cycle_of_itertools_goes_on_where_it_stood(again, taken):
 
 def test_a_copy_refuses_what_would_look_at_the_original():
     thing = Thing()
-    with pytest.raises(SaveError, match=r"world\[1\] is a dict_keys, which would look at the"):
+    with pytest.raises(SaveError, match=r"world\[1\] is a dict_keys, .* only looks at"):
         through_copy([thing, vars(thing).keys(), weakref.proxy(thing)])
 
 
@@ -505,7 +505,7 @@ def test_what_cannot_be_saved_is_refused_with_its_path(bad, words):
 def test_a_path_names_a_closures_variable_and_a_sprites_image():
     pygame = pytest.importorskip("pygame")
     sprite = pygame.sprite.Sprite()
-    sprite.image = pygame.Surface((1, 1))
+    sprite.image = pygame.time.Clock()
     with pytest.raises(SaveError, match=r"^world\[0\]\.<variable sprite>\.image is a pygame"):
         to_bytes([lambda: sprite])
     assert through_copy(sprite).image is sprite.image

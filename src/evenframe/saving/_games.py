@@ -14,8 +14,9 @@ from evenframe.saving._assets import Names
 from evenframe.saving._errors import SaveError
 from evenframe.saving._file import LIMIT
 from evenframe.saving._game_modules import Game
-from evenframe.saving.graph.batch import Context, Use
+from evenframe.saving.graph.batch import Context, Use, exhaust
 from evenframe.saving.graph.whole import Graph, Stored, uncollected
+from evenframe.saving.kinds import registry
 from evenframe.saving.kinds.catalog import Catalog
 from evenframe.saving.records import simulation
 
@@ -34,12 +35,23 @@ def check_world(world: object) -> None:
         raise TypeError(checks.complaint("world", world, wanted, hint))
 
 
+def _names(loop: Loop, assets: dict[str, Any]) -> Names:
+    return Names(simulation.named_parts(loop), assets)
+
+
 @uncollected()
 def _take(loop: Loop, world: Any, context: Context, names: Names) -> Graph:
     if world is loop:
         raise TypeError("the world cannot be the loop itself: keep the game's state in an object")
-    roots = {"world": world, "loop": simulation.State(loop._sim)}
-    return Graph(roots, Catalog(context), names.objects, names.excuse)
+    sim = loop._sim
+    context.hooks = sim.hooks
+    state = simulation.held(sim) if context.world_alone else simulation.State(sim)
+    roots = {"world": world, "loop": state, **registry.roots()}
+    graph = Graph(roots, Catalog(context), names.objects, names.excuse)
+    # A recording or a session chooses the ticks on which to settle, since others must do the same.
+    if sim.hooks.journal is None and sim.hooks.decisions is None and not context.world_alone:
+        graph.settle()
+    return graph
 
 
 class Capture:
@@ -51,27 +63,31 @@ class Capture:
     def __init__(
         self, loop: Loop, world: Any, assets: dict[str, Any], *, limit: int = LIMIT
     ) -> None:
-        self._names, self._limit = Names(simulation.named_parts(loop), assets), limit
-        context = Context(Use.FILE, Game(), hooks=loop._sim.hooks)
-        self._graph = _take(loop, world, context, self._names)
+        names, context = _names(loop, assets), Context(Use.FILE, Game())
+        context.memory = limit
+        graph = _take(loop, world, context, names)
         self.restarted: list[str] = context.notes.get("restarted", [])
         """The jobs that will start again, so that a replay would differ, each with the reason."""
+        self.is_exact = graph.is_exact
+        """If not, the game goes on as this copy would only after `settle_world`."""
+        self._steps = graph.saving(names.by_id, limit)
+        self._bytes = b""
+        # While it is packed, a graph keeps objects alive that the game has let go of.
+        if any(batch.kind.weak for batch in graph.batches):
+            self.to_bytes()
 
     def packing(self) -> Generator[None, None, bytes]:
         """Return the bytes of the file, in steps of about a millisecond."""
         try:
-            return (yield from self._graph.saving(self._names.by_id, self._limit))
+            self._bytes = self._bytes or (yield from self._steps)
         except SaveError as error:
             raise SaveError(f"the game cannot be saved: {error}") from None
+        return self._bytes
 
     def to_bytes(self) -> bytes:
         """Return them at once."""
-        steps = self.packing()
-        while True:
-            try:
-                next(steps)
-            except StopIteration as end:
-                return bytes(end.value)
+        exhaust(self.packing())
+        return self._bytes
 
 
 @uncollected()
@@ -123,11 +139,10 @@ def _load(
 
     try:
         with loop._sim.hooks.refusing(_LOADING):
-            stored = Stored(
-                data, Catalog(context), Names(simulation.named_parts(loop), assets).find, limit
-            )
+            stored = Stored(data, Catalog(context), _names(loop, assets).find, limit)
             check_missing()
-            world = stored.build({} if into is NEW else {"world": into}, put_in)["world"]
+            refilled = registry.roots() | ({} if into is NEW else {"world": into})
+            world = stored.build(refilled, put_in)["world"]
     except SaveError:
         raise
     except Exception as error:
@@ -141,12 +156,7 @@ def _load(
 
 def take_snapshot(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[], None]:
     """Return a function that puts a world and its loop back as they are now."""
-    graph = _take(
-        loop,
-        world,
-        Context(Use.SNAPSHOT, hooks=loop._sim.hooks),
-        Names(simulation.named_parts(loop), assets),
-    )
+    graph = _take(loop, world, Context(Use.SNAPSHOT), _names(loop, assets))
 
     def restore() -> None:
         with uncollected(), loop._sim.hooks.refusing(_LOADING):
@@ -155,26 +165,36 @@ def take_snapshot(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[]
     return restore
 
 
-@uncollected()
-def snapshot_world(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[], object]:
-    """Return a function that puts the game's own objects back, and leaves the loop's as they are.
+def world_graph(loop: Loop, world: Any, assets: dict[str, Any]) -> Graph:
+    """Take the game's own objects, to `refill` or to `settle`. The loop's stay as they are.
 
     It covers what only tasks, scripts and jobs refer to, such as the gun in `once(gun.reload)`.
     """
-    context = Context(Use.SNAPSHOT, hooks=loop._sim.hooks)
+    context = Context(Use.SNAPSHOT)
     context.world_alone = True
-    roots, names = (
-        {"world": world, "loop": simulation.held(loop._sim)},
-        Names(simulation.named_parts(loop), assets),
-    )
-    return Graph(roots, Catalog(context), names.objects, names.excuse).refill
+    return _take(loop, world, context, _names(loop, assets))
+
+
+def snapshot_world(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[], object]:
+    """Return a function that puts the game's own objects back."""
+    return world_graph(loop, world, assets).refill
+
+
+def settle_world(loop: Loop, world: Any, assets: dict[str, Any]) -> bool:
+    """Refill the game's `exact=False` objects, and say whether there were any."""
+    return registry.has_inexact_types() and world_graph(loop, world, assets).settle()
 
 
 @uncollected()
 def copy_game(loop: Loop, world: Any, assets: dict[str, Any], other: Loop) -> Any:
     """Put a copy of a loop's simulation into another, and return a copy of the world."""
+    for name in (name for name, in_use in registry.roots().items() if in_use):
+        raise SaveError(
+            f"{name} keeps the game's state in its module, which a fork would share: to look "
+            "ahead, take a snapshot, run on, and restore it"
+        )
     parts, new_parts = simulation.named_parts(loop), simulation.named_parts(other)
-    graph = _take(loop, world, Context(Use.FORK, hooks=loop._sim.hooks), Names(parts, assets))
+    graph = _take(loop, world, Context(Use.FORK), Names(parts, assets))
     with other._sim.hooks.refusing(_LOADING):
         roots = graph.copy({id(part): new_parts.get(name) for name, part in parts.items()})
         simulation.put_state(other, roots["loop"])

@@ -1,26 +1,25 @@
 """The fixed list of classes and functions outside the game that a file may name."""
 
 import sys
+from types import FunctionType
 from typing import Any
 
+from evenframe.saving import libraries
 from evenframe.saving._errors import SaveError
 from evenframe.saving._game_modules import MAIN, Game, is_evenframe, stored_name
-from evenframe.saving.graph.batch import Context, Refused
+from evenframe.saving.graph.batch import Context, Refused, Use
 from evenframe.saving.graph.code import all_classes, class_name, look_up
+from evenframe.saving.kinds import registry
+from evenframe.saving.kinds.containers import fields_of
 
 _CLASSES = {
     "builtins": "object bool int float complex str bytes bytearray tuple list dict set frozenset",
     "collections": "deque OrderedDict defaultdict Counter ChainMap UserDict UserList",
+    "evenframe.script": "Cancelled",
     "types": "SimpleNamespace",
     "fractions": "Fraction",
     "decimal": "Decimal",
     "random": "Random",
-    "pygame.math": "Vector2 Vector3",
-    "pygame.rect": "Rect FRect",
-    "pygame.color": "Color",
-    "pygame": "Rect Color",  # as the original pygame names them
-    "pygame.sprite": "Sprite DirtySprite AbstractGroup Group GroupSingle RenderUpdates "
-    "OrderedUpdates LayeredUpdates LayeredDirty RenderPlain RenderClear",
 }
 _LISTED = {(module, name) for module, names in _CLASSES.items() for name in names.split()}
 
@@ -39,14 +38,34 @@ def is_listed(cls: type) -> bool:
     module, name = class_name(cls)
     if module == "builtins" and issubclass(cls, BaseException):
         return not issubclass(cls, BaseExceptionGroup)
-    return (module, name) in _LISTED
+    return (module, name) in _LISTED or cls in registry.TRUSTED
+
+
+def has_open_methods(owner: type, base: type) -> bool:
+    """Whether a file may name the public methods that a library's class has from a base."""
+    return base in registry.TRUSTED or isinstance(registry.EXACTLY.get(owner), registry.Registered)
+
+
+def library_class(module: str, name: str) -> type | None:
+    """Return a class outside the game whose objects are data: registered, or a named tuple."""
+    for cls, kind in registry.EXACTLY.items():
+        if isinstance(kind, registry.Registered) and class_name(cls) == (module, name):
+            return cls
+    found: Any = _loaded(module, name) if module != MAIN else None
+    is_data = issubclass(type(found), type) and fields_of(found)
+    return found if is_data and class_name(found) == (module, name) else None
+
+
+def _loaded(module: str, name: str) -> Any:
+    return look_up(getattr(sys.modules.get(module), "__dict__", {}), name)
 
 
 def is_harmless(module: str, name: str) -> bool:
     """Whether a function outside the game touches nothing but its arguments, as a curve does."""
     if module == "pytweening":
         return name.isidentifier() and (name == "linear" or name.startswith("ease"))
-    return name in _FUNCTIONS.get(module, "").split()
+    trusted = type(found := _loaded(module, name)) is FunctionType and found in registry.TRUSTED
+    return trusted or name in _FUNCTIONS.get(module, "").split()
 
 
 def outside(words: str, module: str, name: str) -> str:
@@ -75,7 +94,8 @@ def foreign_base(cls: type, game: Game) -> type | None:
     for base in cls.__mro__:
         module = class_name(base)[0]
         ours = is_evenframe(module)  # the catalog finds its record, or refuses it
-        if not (module in _MIXINS or ours or is_listed(base) or game.owns(module)):
+        data = module in _MIXINS or is_listed(base) or fields_of(base)
+        if not (data or ours or game.owns(module)):
             return base
     return None
 
@@ -86,18 +106,26 @@ def require_class(cls: type, game: Game, words: str) -> None:
     if base is not None:
         words = words if base is cls else f"{words} {cls.__name__}, a subclass of"
         raise Refused(outside(words, *class_name(base)))
+    if find_class(*class_name(cls), Context(Use.FILE, game)) is not cls:
+        raise Refused(
+            f"{words} {cls.__name__}, but a file could not find that class by its name: define "
+            "the class once, at the top level of a module"
+        )
 
 
 def find_class(module: str, name: str, context: Context) -> Any:
     """Return a class that a file names, or `GONE`."""
     game = context.game
-    if (module, name) in _LISTED or module == "builtins":
-        found = look_up(vars(sys.modules[module]), name) if module in sys.modules else None
-        if isinstance(found, type) and is_listed(found):
-            return found
-        if module in sys.modules:
-            raise stranger(module, name)
-        raise SaveError(f"it holds a {module}.{name}: import {module} before loading")
+    found = _loaded(module, name)
+    if issubclass(type(found), type) and is_listed(found) and not game.owns(module):
+        return found
+    known = (
+        (module, name) in _LISTED
+        or module.partition(".")[0] in libraries.FILES
+        or module in libraries.FILES
+    )
+    if known and module not in sys.modules:
+        raise SaveError(f"it holds a {module:.80}.{name:.80}: import {module:.80} before loading")
     if game.is_foreign(module):
         raise stranger(module, name)
     own = game.namespace(module)

@@ -8,7 +8,6 @@ from evenframe import Frame, Loop, Tick
 from evenframe import _checks as checks
 from evenframe._codec.pygame_input import Keys, event_fields, held_keys
 from evenframe._extras import needs_extra
-from evenframe.saving.kinds.records import Record, register
 
 with needs_extra("pygame"):
     import pygame
@@ -135,12 +134,3 @@ class Controls:
     def mouse_buttons(self) -> tuple[bool, ...]:
         """As `pygame.mouse.get_pressed()`."""
         return tuple(self._now()._held[4])
-
-
-_SAVED: dict[str, Any] = {
-    "loop": ("_loop", Loop),
-    "player": ("_player", int, type(None)),
-    "held": ("_held", tuple),
-    "events": ("_events", list),
-}
-register(Record("pygame controls", Controls, _SAVED, unsaved="_taken"))

@@ -19,6 +19,7 @@ from evenframe._codec.digest import MOST_PARTS
 from evenframe.saving._game_modules import Game, is_evenframe
 from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind, Use
 from evenframe.saving.graph.walk import walk
+from evenframe.saving.kinds import registry
 from evenframe.saving.kinds.catalog import Catalog
 
 WHOLE = "world"
@@ -43,8 +44,9 @@ class Contents:
         self._catalog = Catalog(Context(Use.SNAPSHOT))
         self._kinds: dict[type, Kind | None] = {}
         self._arrays: dict[int, Any] = {}  # copies, by the id of the original
+        self.roots = {"world": world, **registry.roots()}
         self.batches = walk(
-            {"world": world},
+            self.roots,
             self._kind_of,
             self._catalog.context,
             self._skipped.values(),

@@ -13,7 +13,7 @@ from evenframe.saving._game_modules import Game
 from evenframe.saving.compare.contents import Contents, title
 from evenframe.saving.compare.sums import Sums, is_ordered
 from evenframe.saving.graph.batch import RAGGED
-from evenframe.saving.graph.paths import path_to
+from evenframe.saving.graph.paths import paths_to
 
 _MISSING: Any = object()
 _LONGEST_PATH = 200
@@ -151,6 +151,6 @@ def looped_set(contents: Contents) -> str | None:
         for file in files if id(members) in walked else ():
             for number, line in enumerate(linecache.getlines(file), 1):
                 if name in line and loop.search(line):
-                    path = path_to({id(members)}, {"world": contents.world}, contents.batches)[0]
+                    path, _ = next(paths_to({id(members)}, contents.roots, contents.batches))
                     return f"{path} is a set, and line {number} of {file} loops over it"
     return None

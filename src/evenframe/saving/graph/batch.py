@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from enum import Enum, IntEnum, auto
@@ -9,7 +10,7 @@ from itertools import accumulate, chain, islice, repeat
 from types import MappingProxyType, NoneType
 from typing import Any
 
-from evenframe.saving._errors import Missing
+from evenframe.saving._errors import Missing, SaveError
 from evenframe.saving._game_modules import Game
 
 ATOMS = frozenset({NoneType, bool, int, float, str, bytes})
@@ -54,6 +55,7 @@ class Turn(IntEnum):
 
     NAME = auto()  # it looks up code, so a file is refused before anything else happens
     PLAIN = auto()  # it only stores the objects that it is given
+    PUT = auto()  # it fills a library's object from tuples
     HASH = auto()  # it hashes them, so they need their attributes
     READ = auto()  # it looks into lists and dicts, so they must be full
     CALL = auto()  # it runs the game's code, so all that the object holds must be complete
@@ -77,8 +79,10 @@ class Context:
         """and then the budgets."""
         self.undo: list[Callable[[], None]] = []
         """What is to be done if a file is refused after all."""
-        self.refilling: set[int] | None = None
-        """The ids of the objects that hold something already, where not all or none do."""
+        self.refilling: set[int] = set()
+        """The ids of the objects that a file is loaded into."""
+        self.memory = math.inf
+        """The bytes that the copies of registered data may still take, when a file is loaded."""
         self.missing: list[Missing] = []
         """What is `GONE`."""
         self._lost: set[str] = set()
@@ -91,8 +95,19 @@ class Context:
     @property
     def game(self) -> Game:
         """Whose code a file may name."""
-        assert self._game is not None
+        if self._game is None:
+            self._game = Game()
         return self._game
+
+    def is_refilling(self, thing: Any) -> bool:
+        """Whether an object that is filled holds something already."""
+        return self.use is Use.SNAPSHOT or id(thing) in self.refilling
+
+    def spend(self, size: int) -> None:
+        """Count some bytes of memory that loading takes."""
+        self.memory -= size
+        if self.memory < 0:
+            raise SaveError("its pictures and other data take too much memory: raise max_bytes=")
 
     def lose(self, kind: str, name: str, what: str = "is gone") -> Any:
         """Note that some code is missing, and return what stands for it."""
@@ -199,6 +214,14 @@ class Kind:
     """Whether Python frees a chain of these by recursion, so that a long one would crash it."""
     has_class = False
     """Whether a file names the class too."""
+    hidden: Collection[str] = ()
+    """The attributes that this kind looks after, where it is the base of a game's class."""
+    exact = True
+    """Whether a copy goes on just as the original does."""
+    weak = False
+    """Whether the game can tell that a graph keeps these objects' contents alive."""
+    rank = 0
+    """The order among the kinds that are filled on one turn."""
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         """Take objects of one class apart. Those that are in no batch stay as they are."""
@@ -218,8 +241,10 @@ class Kind:
         """Whether a batch may have a column that is not among the fields."""
         return False
 
-    def turn_to_fill(self, batch: Batch) -> Turn:
-        """Say when a batch may be filled."""
+    def turn(self, batch: Batch, *, makes: bool) -> Turn:
+        """Say when a batch may be made, or filled."""
+        if makes:
+            return self.make_turn
         return Turn.HASH if self.hashed in batch.types else self.fill_turn
 
     def label(self, holder: Any, column: str, place: int, key: Any) -> str:
@@ -264,11 +289,18 @@ class ByRow(Kind):
 class Unsavable(Kind):
     """A kind whose objects are all refused."""
 
-    def __init__(self, reason: str) -> None:
-        self._reason = reason
+    def __init__(self, advice: str, *, whole: bool = False) -> None:
+        """The advice tells the way out. If it is `whole`, it also says what the object is."""
+        self.advice, self._whole = advice, whole
+
+    def words(self, cls: type) -> str:
+        """Return the end of a sentence that begins with the path of an object."""
+        module, name = cls.__module__, cls.__qualname__
+        name = name if module == "builtins" else f"{module}.{name}"
+        return self.advice if self._whole else f"is a {name}, which cannot be saved: {self.advice}"
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        raise Refused(self._reason)
+        raise Refused(self.words(cls))
 
 
 def grouped(objects: Iterable[Any], keys: Iterable[Any]) -> dict[Any, list[Any]]:

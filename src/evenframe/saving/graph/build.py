@@ -10,8 +10,7 @@ from itertools import repeat
 from types import FunctionType
 from typing import Any
 
-from evenframe.saving._errors import SaveError
-from evenframe.saving.graph.batch import GONE, Batch, Context, Turn, Use, grouped
+from evenframe.saving.graph.batch import GONE, Batch, Context, Turn, Use
 from evenframe.saving.graph.guards import Guard
 
 
@@ -23,7 +22,7 @@ class _Step:
     def __init__(self, batch: Batch, *, makes: bool) -> None:
         kind = batch.kind
         self.batch, self.makes = batch, makes
-        self.turn = kind.make_turn if makes else kind.turn_to_fill(batch)
+        self.turn = kind.turn(batch, makes=makes)
         self.names = [name for name in batch.types if not makes or name in kind.made_from]
         self.starts: list[int] = []
         self.waits: dict[int, int] = {}  # by row, how many objects it still waits for
@@ -58,7 +57,6 @@ def copy(batches: list[Batch], context: Context, given: dict[int, Any]) -> dict[
 
 def refill(batches: list[Batch], context: Context) -> dict[int, Any]:
     """Give the objects what they held. Return, as `copy` does, those that had to be replaced."""
-    context.thawed.clear()
     for batch in batches:
         batch.kind.clear(batch, context)
     builder = _Builder(batches, _renewed(batches), context, {})
@@ -107,13 +105,14 @@ class _Builder:
         self._replaced = {type(batch.objects[0]) for batch in makes}
         self._all_new = context.use is not Use.SNAPSHOT
         self._waiting: dict[int, list[tuple[_Step, int]]] = {}
-        self._ready: list[tuple[_Step, int]] = []
+        self._ready: dict[_Step, list[int]] = {}
         self._ranks: dict[tuple[int, bool], int] = {}
         self._ranked: list[tuple[int, int, _Step]] = []
         # What was found last is held by the rest, so this order spares most of the waiting.
         self._steps = [_Step(batch, makes=True) for batch in reversed(makes)]
         self._steps.sort(key=lambda step: bool(step.names))
-        self._steps += [_Step(batch, makes=False) for batch in batches if _is_filled(batch)]
+        filled = sorted(filter(_is_filled, batches), key=lambda batch: batch.kind.rank)
+        self._steps += [_Step(batch, makes=False) for batch in filled]
         self._one_by_one = self._first_careful_turn()
 
     def _first_careful_turn(self) -> Turn:
@@ -135,15 +134,13 @@ class _Builder:
         if careful:
             self._run_in_order(careful)
         if self._unmade:
-            raise SaveError(
-                "some objects are each made from the other, through __reduce__ or __getnewargs__: "
-                "give one of them __getstate__ and __setstate__"
-            )
+            raise ValueError("some objects are each made from the other")
         context = self._context
         last = context.last + context.schedules + context.budgets
         context.last, context.schedules, context.budgets = [], [], []
         for finish in last:
             finish()
+        context.thawed.clear()  # which would keep the game's generators alive
 
     def _run_in_order(self, steps: list[_Step]) -> None:
         """Take each object's step after those of all that it holds, as far as cycles allow."""
@@ -210,17 +207,15 @@ class _Builder:
 
     def _release(self, step: _Step, row: int) -> None:
         if step.turn < self._one_by_one:
-            self._ready.append((step, row))
+            self._ready.setdefault(step, []).append(row)
         else:
             rank = self._ranks[id(step.batch.objects[row]), step.makes]
             heappush(self._ranked, (rank, row, step))
 
     def _go_on(self) -> None:
         while self._ready:
-            ready, self._ready = self._ready, []
-            by_step = grouped([row for _, row in ready], [step for step, _ in ready])
-            for step in sorted(by_step, key=lambda step: step.turn):
-                self._take(step, step.rows(by_step[step]))
+            step = min(self._ready, key=lambda step: (step.turn, step.batch.kind.rank))
+            self._take(step, step.rows(self._ready.pop(step)))
 
     def _take(self, step: _Step, old: Batch) -> None:
         kind, made, context = old.kind, self.made, self._context

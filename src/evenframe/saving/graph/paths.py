@@ -1,20 +1,31 @@
 """The way from the world to one of its objects, in words such as `world.guards[3].image`."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from evenframe.saving.graph.batch import RAGGED, Batch
 
 _LONGEST = 24  # pieces in a path; the middle of a longer one is left out
+_MOST_LINES = 30  # in one error
 
 
-def path_to(
+def complaint(refused: Mapping[int, str], roots: Mapping[str, Any], batches: list[Batch]) -> str:
+    """Return a line for each reason to refuse, with the shortest path to one such object."""
+    counts, lines = Counter(refused.values()), []
+    for path, found in paths_to(refused, roots, batches):
+        if count := counts.pop(refused[found], 0):
+            more = f" ({count - 1} more like it)" if count > 1 else ""
+            lines.append(f"{path} {refused[found]}{more}")
+        if not counts or len(lines) == _MOST_LINES:
+            break
+    return "\n".join([*lines, f"and {counts.total()} more"] if counts else lines)
+
+
+def paths_to(
     wanted: Collection[int], roots: Mapping[str, Any], batches: list[Batch]
-) -> tuple[str, int]:
-    """Return the shortest path to an object with one of some ids, and its id.
-
-    Any path from an earlier root is preferred to one from a later root.
-    """
+) -> Iterator[tuple[str, int]]:
+    """Yield the path and the id of each of some objects: by root, and the nearest first."""
     rows = {
         id(thing): (batch, row, starts)
         for batch in batches
@@ -23,11 +34,11 @@ def path_to(
     }
     came_from: dict[int, tuple[int | None, str]] = {}
     for name, root in roots.items():
+        queue = [] if id(root) in came_from else [id(root)]
         came_from.setdefault(id(root), (None, name))
-        queue = [id(root)]
         for holder in queue:
             if holder in wanted:
-                return _spell(holder, came_from), holder
+                yield _spell(holder, came_from), holder
             if holder not in rows:
                 continue
             batch, row, starts = rows[holder]
@@ -42,7 +53,6 @@ def path_to(
                             label = f".{key}"
                         came_from[id(held)] = (holder, label)
                         queue.append(id(held))
-    raise AssertionError("every object of a walk was reached from a root")
 
 
 def _spell(end: int, came_from: dict[int, tuple[int | None, str]]) -> str:

@@ -1,15 +1,20 @@
 """Taking a graph of objects apart into batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
 from itertools import repeat
 from operator import is_
 from typing import Any
 
 from evenframe.saving._errors import SaveError
-from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use
-from evenframe.saving.graph.paths import path_to
+from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind, Refused, Turn, Use
+from evenframe.saving.graph.paths import complaint
 
 KindOf = Callable[[type], Kind | None]
+_MADE_FROM_ITSELF = (
+    "is among the data that it is made from: leave it out of what `get` returns, or out of the "
+    "arguments that __reduce__ gives"
+)
 
 
 def walk(
@@ -48,13 +53,31 @@ def walk(
                 key = (batch.kind, id(batch.cls), batch.note, *batch.columns)
                 if batches.setdefault(key, batch) is not batch:
                     batches[key].extend(batch)
+    context.frozen.clear()  # which would keep the game's generators alive
+    taken = list(batches.values())
+    refused |= dict.fromkeys(_made_from_themselves(taken), _MADE_FROM_ITSELF)
     if refused and excuse is not None:
         excuse(refused)
     if refused:
-        path, culprit = path_to(refused, roots, list(batches.values()))
-        others = f" ({len(refused) - 1} more cannot be saved)" if len(refused) > 1 else ""
-        raise SaveError(f"{path} {refused[culprit]}{others}")
-    return list(batches.values())
+        raise SaveError(complaint(refused, roots, taken))
+    return taken
+
+
+def _made_from_themselves(batches: list[Batch]) -> list[int]:
+    """Return the ids of some objects that could never be made. Only the game's code causes that."""
+    if not any(batch.kind.turn(batch, makes=True) is Turn.CALL for batch in batches):
+        return []
+    order = TopologicalSorter[int]()
+    for batch in batches:
+        if names := [name for name in batch.kind.made_from if name in batch.types]:
+            starts = batch.starts()
+            for row, thing in enumerate(batch.objects):
+                order.add(id(thing), *map(id, batch.row(row, starts, names)))
+    try:
+        order.prepare()
+    except CycleError as error:
+        return list(error.args[1])
+    return []
 
 
 def _unseen(found: list[Any], seen: set[int]) -> list[Any]:

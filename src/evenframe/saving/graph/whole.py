@@ -41,20 +41,33 @@ class Graph:
         """See `walk` for the arguments."""
         self.roots = roots
         self._context = catalog.context
-        self._batches = walk(roots, catalog.kind_of, self._context, fixed, excuse)
+        self.batches = walk(roots, catalog.kind_of, self._context, fixed, excuse)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a copy goes on as the original does, with no need to `settle`."""
+        return all(batch.kind.exact for batch in self.batches)
+
+    def settle(self) -> bool:
+        """Refill the `exact=False` objects, before the game goes on. Say whether there were any."""
+        inexact = [batch for batch in reversed(self.batches) if not batch.kind.exact]
+        inexact.sort(key=lambda batch: (batch.kind.turn(batch, makes=False), batch.kind.rank))
+        for batch in inexact:
+            batch.kind.fill(batch, Context(Use.SNAPSHOT))
+        return bool(inexact)
 
     def refill(self) -> dict[str, Any]:
         """Put every object back as it was, and return the roots."""
-        return _new_roots(self.roots, build.refill(self._batches, self._context))
+        return _new_roots(self.roots, build.refill(self.batches, self._context))
 
     def copy(self, given: dict[int, Any]) -> dict[str, Any]:
         """Return copies of the roots. `given` replaces some fixed objects, by their ids."""
-        return _new_roots(self.roots, build.copy(self._batches, self._context, given))
+        return _new_roots(self.roots, build.copy(self.batches, self._context, given))
 
     def saving(self, names: Mapping[int, Name], limit: int) -> Generator[None, None, bytes]:
         """Return a whole file, in short steps. The game may go on between them."""
-        yield from checking_chains(self._batches)
-        body = yield from file.encoding(self._batches, self.roots, names, limit)
+        yield from checking_chains(self.batches)
+        body = yield from file.encoding(self.batches, self.roots, names, limit)
         return (yield from file.packing(body))
 
 
@@ -64,7 +77,7 @@ class Stored:
     def __init__(
         self, data: bytes, catalog: Catalog, find: Callable[[Name], Any], limit: int
     ) -> None:
-        self._catalog = catalog
+        self._catalog, catalog.context.memory = catalog, limit
         self._batches, self._roots = file.decode(file.unpack(data, limit), catalog, find, limit)
 
     def build(self, into: Mapping[str, Any], check: Callable[[dict[str, Any]], None]) -> Any:
@@ -72,6 +85,7 @@ class Stored:
 
         If that fails, or `check(roots)` raises, they are left as they were.
         """
+        into = {name: thing for name, thing in into.items() if name in self._roots}
         given = {id(self._roots[name]): thing for name, thing in into.items()}
         before = [self._as_it_is(self._roots[name], thing) for name, thing in into.items()]
         context = self._catalog.context
@@ -91,7 +105,7 @@ class Stored:
         kind = self._catalog.kind_of(type(thing))
         saved = next((b for b in self._batches if id(stand_in) in map(id, b.objects)), None)
         name = type(thing).__name__
-        if kind is None or not kind.fills or kind.made_from:
+        if kind is None or not kind.fills or (kind.made_from and kind.name != "registered"):
             raise SaveError(f"a {name} cannot be refilled: make the world an object or a dict")
         if saved is None or saved.kind is not kind:
             raise SaveError(f"its world is not a {name}")

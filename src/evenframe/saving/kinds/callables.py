@@ -3,8 +3,6 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from enum import Enum, Flag
 from functools import partial
 from operator import attrgetter
 from random import Random
@@ -15,8 +13,8 @@ from evenframe._state.handles import Handle
 from evenframe.saving._game_modules import MAIN, stored_name
 from evenframe.saving._trust import (
     find_class,
+    has_open_methods,
     is_harmless,
-    is_listed,
     outside,
     require_class,
     stranger,
@@ -435,8 +433,7 @@ class Methods(Kind):
             "random",
             "_random",
         )
-        library = module.startswith("pygame") and is_listed(base)
-        return fn if ours or data or library else None
+        return fn if ours or data or has_open_methods(owner, base) else None
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         known: dict[tuple[type, str], Any] = {}
@@ -457,35 +454,8 @@ class Methods(Kind):
         return ".__self__"
 
 
-class _Member(Kind):
-    """A member of an enum by its name, or some flags by their value."""
-
-    name = "enum member"
-    fields = {"name": (str, int)}  # noqa: RUF012
-    made_from = ("name",)
-    fills = False
-    has_class = True
-    make_turn = Turn.NAME
-
-    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        names = [one._name_ if one._name_ in cls._member_map_ else one._value_ for one in objects]
-        return [Batch(self, cls, objects, {"name": names})]
-
-    def make(self, batch: Batch, context: Context) -> list[Any]:
-        return [self._find(batch.cls, name, context) for name in batch.columns["name"]]
-
-    @staticmethod
-    def _find(cls: type[Enum], name: str | int, context: Context) -> Any:
-        if isinstance(name, str) and name in cls._member_map_:
-            return cls._member_map_[name]
-        if isinstance(name, int) and issubclass(cls, Flag) and name.bit_length() <= 1024:
-            with suppress(ValueError):
-                return cls(name)
-        return context.lose("member", ".".join([*class_name(cls), f"{name!s:.80}"]))
-
-
 CLASS, NAMED_FUNCTION, CODE, FUNCTION = _Class(), _NamedFunction(), _Code(), _Function()
-PARTIAL, BOUND, MEMBER, MARKER = _Partial(), _Bound(), _Member(), _Marker()
+PARTIAL, BOUND, MARKER = _Partial(), _Bound(), _Marker()
 CELL = _Cell(
     "cell", {"full": (bool,), "value": None}, _read_cell, lambda cls: CellType(), _fill_cell
 )

@@ -3,14 +3,29 @@
 A subclass's own methods are never called: it may count or check what is put into it.
 """
 
+import gc
 import weakref
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from inspect import getclosurevars
 from itertools import repeat
 from reprlib import repr as short
+from types import MappingProxyType, NoneType
 from typing import Any
 
-from evenframe.saving.graph.batch import Batch, Context, Fields, Kind, Turn, exhaust, joined
+from evenframe.saving.graph.batch import (
+    Batch,
+    ByRow,
+    Context,
+    Fields,
+    Kind,
+    Refused,
+    Turn,
+    Use,
+    exhaust,
+    joined,
+)
+from evenframe.saving.graph.code import class_name, defined
 
 
 class _Sequence(Kind):
@@ -55,7 +70,8 @@ class _Set(_Sequence):
         for members, row in zip(batch.objects, batch.ragged(), strict=True):
             items = list(row)
             # The order of a set depends on its history, so one that is unchanged is left alone.
-            if list(map(id, set.__iter__(members))) != list(map(id, items)):
+            same = list(map(id, set.__iter__(members))) == list(map(id, items))
+            if not same or not set.issuperset(members, items):  # a hash may have changed
                 set.clear(members)
                 set.update(members, items)
 
@@ -70,23 +86,54 @@ class _Tuple(_Sequence):
     def make(self, batch: Batch, context: Context) -> list[Any]:
         if batch.cls is self._base:
             return list(map(self._base, batch.ragged()))
-        rows = list(map(tuple, batch.ragged()))
-        fields = getattr(batch.cls, "_fields", None)
-        if type(fields) is tuple and set(batch.sizes or ()) != {len(fields)}:
-            rows = [_with_defaults(batch.cls, row) for row in rows]
-        return list(map(self._base.__new__, repeat(batch.cls), rows))
+        return list(map(self._base.__new__, repeat(batch.cls), batch.ragged()))
+
+
+class _NamedTuple(_Tuple):
+    """A subclass of tuple. If it has fields, a file names them, since a patch may move them."""
+
+    fields = {"items": None, "fields": (str, NoneType)}  # noqa: RUF012
+    added = {"fields": None}  # noqa: RUF012
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        [batch] = super().read(cls, objects, context)
+        if context.use is Use.FILE and (names := fields_of(cls)):
+            batch.columns["fields"] = [" ".join(names)] * len(objects)
+        return [batch]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        names = fields_of(batch.cls)
+        if context.use is not Use.FILE or not names:
+            return super().make(batch, context)
+        made = []
+        for saved, row in zip(batch.columns["fields"], map(tuple, batch.ragged()), strict=True):
+            if saved is None:  # format 1, where a patch could only add fields at the end
+                saved = " ".join(names[: len(row)])
+            if saved != " ".join(names):
+                row = _by_name(batch.cls, dict(zip(saved.split(), row, strict=True)), context)
+            elif len(row) != len(names):
+                raise ValueError(f"{batch.cls.__name__} has {len(names)} fields, not {len(row)}")
+            made.append(tuple.__new__(batch.cls, row))
+        return made
 
     def label(self, holder: Any, column: str, place: int, key: Any) -> str:
-        fields = getattr(holder, "_fields", ())
-        return f".{fields[place]}" if place < len(fields) else f"[{place}]"
+        names = fields_of(type(holder))
+        return f".{names[place]}" if place < len(names) else f"[{place}]"
 
 
-def _with_defaults(cls: Any, row: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Give a named tuple the fields that a patch has added at its end."""
-    added = cls._fields[len(row) :]
-    if len(row) > len(cls._fields) or not cls._field_defaults.keys() >= set(added):
-        raise ValueError(f"{cls.__name__} has {len(cls._fields)} fields, and had {len(row)}")
-    return (*row, *(cls._field_defaults[name] for name in added))
+def fields_of(cls: type) -> tuple[str, ...]:
+    """Return the fields of a named tuple. Any other class has none."""
+    names = defined(cls, "_fields")[1] if issubclass(cls, tuple) else None
+    return names if type(names) is tuple else ()
+
+
+def _by_name(cls: Any, saved: dict[str, Any], context: Context) -> tuple[Any, ...]:
+    """Return the items for a named tuple whose fields a patch has changed."""
+    values = cls._field_defaults | saved
+    for name in sorted(values.keys() ^ set(cls._fields)):
+        what = "is gone" if name in saved else "is new, and has no default"
+        context.lose("attribute", ".".join([*class_name(cls), name]), what)
+    return tuple(map(values.get, cls._fields))
 
 
 class _FrozenSet(_Tuple):
@@ -133,10 +180,21 @@ class _DefaultDict(_Dict):
         exhaust(map(defaultdict.__init__, batch.objects, batch.columns["default_factory"]))
 
 
+def _refuse_in_snapshot(cls: type, context: Context) -> None:
+    if context.use is Use.SNAPSHOT:
+        raise Refused(
+            f"is a {cls.__name__}, but a snapshot keeps every object alive, so a weak reference "
+            "would never die: hold the object itself, and remove it when it is gone"
+        )
+
+
 class _Weak(_Dict):
     """A weak set or dict. What only it refers to is saved, and is let go after loading."""
 
+    weak = True
+
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        _refuse_in_snapshot(cls, context)
         is_set = self._base is weakref.WeakSet
         rows = [dict.fromkeys(weak) if is_set else dict(weak.items()) for weak in objects]
         columns = {"keys": joined(rows), "items": joined(map(dict.values, rows))}
@@ -148,41 +206,41 @@ class _Weak(_Dict):
     def fill(self, batch: Batch, context: Context) -> None:
         rows = map(zip, batch.ragged("keys"), batch.ragged())
         for weak, pairs in zip(batch.objects, rows, strict=True):
-            held = dict(list(pairs))
             weak.clear()
-            weak.update(held)
+            weak.update(dict(list(pairs)))
 
 
 class _WeakRef(Kind):
-    name = "weak reference"
-    fields = {"target": None}  # noqa: RUF012
-    made_from = ("target",)
-    fills = False
+    fields = {"target": None, "callback": None}  # noqa: RUF012
+    added = {"callback": None}  # noqa: RUF012
+    made_from = tuple(fields)
+    fills, weak = False, True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        return [Batch(self, cls, objects, {"target": [ref() for ref in objects]})]
+        _refuse_in_snapshot(cls, context)
+        targets = [ref() for ref in objects]
+        callbacks = [ref.__callback__ for ref in objects]
+        if cls is weakref.WeakMethod:  # which wraps the game's callback in its own
+            callbacks = [one and getclosurevars(one).nonlocals["callback"] for one in callbacks]
+        return [Batch(self, cls, objects, {"target": targets, "callback": callbacks})]
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
-        targets = batch.columns["target"]
-        return [weakref.ref(set() if target is None else target) for target in targets]
+        rows = zip(batch.columns["target"], batch.columns["callback"], strict=True)
+        # A dead one is given something that dies at once.
+        return [batch.cls(Kind().read) if row[0] is None else batch.cls(*row) for row in rows]
 
     def label(self, holder: Any, column: str, place: int, key: Any) -> str:
-        return "()"
-
-
-class _WeakMethod(_WeakRef):
-    name = "weak method"
-
-    def make(self, batch: Batch, context: Context) -> list[Any]:
-        methods = batch.columns["target"]  # a dead one is given something that dies at once
-        return [weakref.WeakMethod(method or _WeakMethod().read) for method in methods]
+        return "()" if column == "target" else ".__callback__"
 
 
 BASES: dict[type, Kind] = {
     list: _List("list", list),
     deque: _Deque("deque", deque),
     set: _Set("set", set),
-    tuple: _Tuple("tuple", tuple),
+    tuple: _NamedTuple("tuple", tuple),
     frozenset: _FrozenSet("frozenset", frozenset),
     dict: _Dict("dict", dict),
     OrderedDict: _Dict("ordered dict", OrderedDict),
@@ -190,9 +248,13 @@ BASES: dict[type, Kind] = {
 }
 """The kinds of the containers that a game may subclass."""
 
-WEAK: dict[type, Kind] = {
-    weakref.ref: _WeakRef(),
-    weakref.WeakMethod: _WeakMethod(),
+_READ_ONLY = ByRow("read-only dict", {"of": (Mapping,)}, gc.get_referents, lambda cls, of: cls(of))
+_READ_ONLY.nests = True
+
+EXACTLY: dict[type, Kind] = {
+    MappingProxyType: _READ_ONLY,
+    weakref.ref: _WeakRef("weak reference"),
+    weakref.WeakMethod: _WeakRef("weak method"),
     weakref.WeakSet: _Weak("weak set", weakref.WeakSet),
     weakref.WeakKeyDictionary: _Weak("weak key dict", weakref.WeakKeyDictionary),
     weakref.WeakValueDictionary: _Weak("weak value dict", weakref.WeakValueDictionary),

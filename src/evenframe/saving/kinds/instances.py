@@ -1,11 +1,14 @@
 """Objects of the game's own classes: their attributes, `__getstate__` and `__reduce__`."""
 
 import copyreg
-from collections.abc import Iterable, Iterator
+import dataclasses
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import MISSING
+from functools import partial
 from itertools import chain, islice, repeat
-from operator import attrgetter, setitem
+from operator import attrgetter, is_, setitem
 from types import FunctionType, MemberDescriptorType, MethodType
 from typing import Any
 
@@ -21,11 +24,12 @@ from evenframe.saving.graph.batch import (
     grouped,
     joined,
 )
-from evenframe.saving.graph.code import class_dict, defined, is_games
+from evenframe.saving.graph.code import class_dict, class_name, defined, is_games
 from evenframe.saving.kinds.records import Record
 
 _NOTHING: Any = repeat(None)
 _GENERIC = "__orig_class__"  # left by Generic[T](...), and of no use to a game
+_OWN_DICT = "own dict"  # the column of a dict that is its own __dict__
 _NEW = copyreg.__newobj__  # type: ignore[attr-defined]
 
 
@@ -53,8 +57,41 @@ OBJECT = _Object()
 def own_method(cls: type, name: str) -> Any:
     """Return a method of pickling that was written for a class, and is not Python's default."""
     method = defined(cls, name)[1]
-    standard = getattr(method, "__module__", None) in ("dataclasses", "collections", "random")
+    standard = getattr(method, "__module__", None) in (
+        "dataclasses",
+        "attr._make",
+        "collections",
+        "random",
+    )
     return method if type(method) is FunctionType and not standard else None
+
+
+def reducer(cls: type) -> Any:
+    """Return the `__reduce__` that was written for a class, if any."""
+    return own_method(cls, "__reduce_ex__") or own_method(cls, "__reduce__")
+
+
+def _fields(cls: type) -> dict[str, Callable[[Any], Any] | None]:
+    """Return the fields of a dataclass or an attrs class, each with what gives its default."""
+    fields: dict[str, Callable[[Any], Any] | None] = {}
+    for field in dataclasses.fields(cls) if defined(cls, "__dataclass_fields__")[0] else ():
+        required = field.default is MISSING and field.default_factory is MISSING
+        fields[field.name] = None if required else partial(_dataclass_default, field)
+    for field in defined(cls, "__attrs_attrs__")[1] or ():
+        required = field.default is sys.modules["attr"].NOTHING
+        fields[field.name] = None if required else partial(_attrs_default, field)
+    return fields
+
+
+def _dataclass_default(field: Any, thing: Any) -> Any:
+    return field.default if field.default_factory is MISSING else field.default_factory()
+
+
+def _attrs_default(field: Any, thing: Any) -> Any:
+    value = field.default
+    if isinstance(value, sys.modules["attr"].Factory):
+        value = value.factory(thing) if value.takes_self else value.factory()
+    return field.converter(value) if callable(field.converter) else value
 
 
 class Attributes:
@@ -70,6 +107,12 @@ class Attributes:
             if "__slots__" in class_dict(base)
             for name, member in class_dict(base).items()
             if type(member) is MemberDescriptorType and name not in self._hidden
+        }
+        self._class_values = {
+            id(one)
+            for base in cls.__mro__
+            for one in class_dict(base).values()
+            if type(one) is dict
         }
         self._has_dict = bool(cls.__dictoffset__)
         plain = type(defined(cls, "__getattribute__")[1]) is not FunctionType
@@ -90,6 +133,12 @@ class Attributes:
             yield objects, slots
             return
         dicts = list(map(self._dict_of, objects))
+        if id(dicts[0]) in self._class_values:  # as in the Borg pattern
+            raise Refused("has a class attribute as its __dict__: keep that dict in the world")
+        if issubclass(self._cls, dict) and any(own := list(map(is_, dicts, objects))):
+            for is_own, some in grouped(objects, own).items():
+                yield from [(some, {_OWN_DICT: [True] * len(some)})] if is_own else self.read(some)
+            return
         names = tuple(dicts[0])
         if len(dicts) > 1 and joined(dicts) != [*names] * len(dicts):
             for some in grouped(objects, map(tuple, dicts)).values():
@@ -122,8 +171,10 @@ class Attributes:
             if name in self._slots:
                 in_slots += 1
                 exhaust(map(self._slots[name].__set__, objects, column))
-            elif dicts is not None:  # otherwise a patch has removed the slot
+            elif dicts is not None:
                 exhaust(map(setitem, dicts, repeat(name), column))
+            else:
+                raise ValueError(f"{self._cls.__name__} has no attribute {name:.80}")
         if not stale:
             return
         extra = dicts and sum(map(len, dicts)) != (len(columns) - in_slots) * len(dicts)
@@ -154,17 +205,43 @@ class Attributes:
                 columns = {name: [part[name]] for name in _texts(tuple(dict.keys(part)))}
                 self.write([thing], columns, stale=False)
 
-    def defaults(self, columns: Columns, count: int) -> Columns:
-        """Return columns for the fields that a patch has added to a dataclass."""
-        added = {}
-        for name, field in (defined(self._cls, "__dataclass_fields__")[1] or {}).items():
-            if name in columns or field._field_type.name != "_FIELD":
-                continue
-            if field.default_factory is not MISSING:
-                added[name] = [field.default_factory() for _ in range(count)]
-            elif field.default is not MISSING and name in self._slots:
-                added[name] = [field.default] * count
-        return added
+    def undeclared(self, names: Iterable[str]) -> list[str]:
+        """Return the attributes that the class has no place for, and the fields that lack."""
+        fields = _fields(self._cls)
+        placeless = [
+            name
+            for name in names
+            if name not in self._slots
+            and (
+                not self._has_dict
+                or (fields and name not in fields)
+                or hasattr(type(defined(self._cls, name)[1]), "__set__")  # such as a property
+            )
+        ]
+        return placeless + [name for name in fields if name not in names]
+
+    def load(
+        self, objects: list[Any], columns: Columns, before: str | None, context: Context
+    ) -> None:
+        """Set the attributes in a file, whose class a patch may have changed.
+
+        `before` has those that were undeclared even then. Format 1 does not say.
+        """
+        fields = _fields(self._cls)
+        changed = [one for one in self.undeclared(columns) if one not in (before or "").split("\n")]
+        defaults = {name: fields[name] for name in changed if name not in columns}
+        for name in changed:
+            full = ".".join([*class_name(self._cls), name])
+            if name in columns and (before is not None or not self._has_dict):
+                context.lose("attribute", full, "is gone, or has become a property")
+                del columns[name]
+            elif name not in columns and before is not None and fields[name] is None:
+                context.lose("attribute", full, "is new, and has no default")
+                columns[name] = [None] * len(objects)
+        self.write(objects, columns, stale=not context.refilling.isdisjoint(map(id, objects)))
+        for name, default in defaults.items():
+            if default is not None:
+                self.write(objects, {name: list(map(default, objects))}, stale=False)
 
 
 def _dict_of(thing: Any) -> Any:
@@ -185,13 +262,16 @@ class Instances(Kind):
 
     def __init__(self, cls: type, base: Kind) -> None:
         self._base = base
-        hidden = [*base.attributes.values(), *base.unsaved] if isinstance(base, Record) else []
+        hidden = (
+            [*base.attributes.values(), *base.unsaved] if isinstance(base, Record) else base.hidden
+        )
         self._attributes = Attributes(cls, [name.partition(".")[0] for name in hidden])
-        self._sets_state = own_method(cls, "__setstate__") is not None
-        self._gets_state = own_method(cls, "__getstate__") is not None
+        # The hooks of a registered base class are for pickle.
+        self._sets_state = not base.has_class and own_method(cls, "__setstate__") is not None
+        self._gets_state = not base.has_class and own_method(cls, "__getstate__") is not None
         self.name, self.fields, self.made_from = base.name, base.fields, base.made_from
-        self.added = base.added
-        self.make_turn, self.hashed, self.renewed = base.make_turn, base.hashed, base.renewed
+        self.added, self.hashed, self.renewed = base.added, base.hashed, base.renewed
+        self.exact, self.rank = base.exact, base.rank
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         groups: Iterable[tuple[list[Any], Columns]]
@@ -201,6 +281,11 @@ class Instances(Kind):
         else:
             groups = self._attributes.read(objects)
         for some, columns in groups:
+            if context.use is Use.FILE and "state" not in columns:
+                names = self._attributes.undeclared(
+                    [name[1:] for name in columns if name[0] == "."]
+                )
+                columns["undeclared"] = ["\n".join(names)] * len(some)
             for batch in self._base.read(cls, some, context):
                 if batch.kind is self._base and batch.objects is some:
                     batch.kind = self
@@ -218,17 +303,24 @@ class Instances(Kind):
         return self._base.make(batch, context)
 
     def takes(self, column: str) -> bool:
-        return column == "state" or column.startswith(".")
+        return column in ("state", "undeclared", _OWN_DICT) or column.startswith(".")
 
-    def turn_to_fill(self, batch: Batch) -> Turn:
-        if self._sets_state or "state" in batch.columns:
+    def turn(self, batch: Batch, *, makes: bool) -> Turn:
+        if not makes and (self._sets_state or "state" in batch.columns):
             return Turn.CALL
-        return self._base.turn_to_fill(batch)
+        return self._base.turn(batch, makes=makes)
+
+    def clear(self, batch: Batch, context: Context) -> None:
+        if not all(map(is_, map(type, batch.objects), repeat(batch.cls))):
+            exhaust(map(object.__setattr__, batch.objects, repeat("__class__"), repeat(batch.cls)))
 
     def fill(self, batch: Batch, context: Context) -> None:
         attributes, objects = self._attributes, batch.objects
         if self._base.fills:
             self._base.fill(batch, context)
+        if _OWN_DICT in batch.columns:
+            exhaust(map(object.__setattr__, objects, repeat("__dict__"), objects))
+            return
         columns = {name[1:]: column for name, column in batch.columns.items() if name[0] == "."}
         states = batch.columns.get("state")
         if states is None and self._sets_state:  # which a patch has added, to bring old saves up
@@ -238,13 +330,10 @@ class Instances(Kind):
                 if context.use is Use.SNAPSHOT:
                     attributes.keep_only(thing, batch.note)
                 attributes.set_state(thing, state)
-            return
-        if context.use is Use.FILE:
-            columns |= attributes.defaults(columns, len(objects))
-        stale = context.use is Use.SNAPSHOT or (
-            context.refilling is not None and not context.refilling.isdisjoint(map(id, objects))
-        )
-        attributes.write(objects, columns, stale=stale)
+        elif context.use is Use.FILE:
+            attributes.load(objects, columns, batch.columns.get("undeclared", [None])[0], context)
+        else:
+            attributes.write(objects, columns, stale=context.use is Use.SNAPSHOT)
 
     def label(self, holder: Any, column: str, place: int, key: Any) -> str:
         if column == "state":
@@ -268,7 +357,7 @@ class Reduced(Kind):
     }  # fmt: skip
     made_from = ("maker", "arguments")
     make_turn = fill_turn = Turn.CALL
-    needs_code = has_class = renewed = True
+    needs_code = has_class = True
 
     def __init__(self, cls: type) -> None:
         self._attributes = Attributes(cls)
@@ -286,12 +375,9 @@ class Reduced(Kind):
 
     def _row(self, thing: Any, context: Context) -> tuple[Any, ...] | None:
         try:
-            reducer = copyreg.dispatch_table.get(self._cls)
-            parts: Any = thing.__reduce_ex__(4) if reducer is None else reducer(thing)
+            parts: Any = thing.__reduce_ex__(4)
         except Exception as error:
-            if context.use is Use.FILE:
-                raise Refused(f"cannot be saved, for its __reduce__ raised {error!r}") from error
-            return None  # a window, a file or the like, which a copy in memory shares
+            raise Refused(f"cannot be saved, for its __reduce__ raised {error!r}") from error
         if isinstance(parts, str):
             if context.use is Use.FILE:
                 raise Refused("is one of a kind, as its __reduce__ says: name it in assets=")
@@ -300,11 +386,15 @@ class Reduced(Kind):
         if maker is _NEW and arguments[0] is self._cls:
             maker, arguments = None, arguments[1:]
         if context.use is Use.FILE and not self._may_call(maker, context):
-            raise Refused(f"is made by {maker!r:.80}, which is not the game's own code")
+            raise Refused(f"is made by {maker!r:.80}: __reduce__ must name code of the game's own")
         return maker, tuple(arguments), state, list(appended or ()), list(assigned or ())
 
     def _may_call(self, maker: Any, context: Context) -> bool:
-        """Whether a call would begin in code that the game has written."""
+        """Whether a call would begin in the game's code that this class names as its maker."""
+        owner = maker.__self__ if type(maker) is MethodType else maker
+        name, named = getattr(maker, "__name__", ""), reducer(self._cls).__code__.co_names
+        if maker is not None and owner is not self._cls and name not in named:
+            return False
         if maker is None:
             return is_games(
                 getattr(defined(self._cls, "__new__")[1], "__func__", None), context.game

@@ -1,6 +1,8 @@
 """The kinds of the standard library's plain values."""
 
 import datetime
+import functools
+import io
 import itertools
 import operator
 import pathlib
@@ -8,18 +10,35 @@ import queue
 import random
 import struct
 import sys
+import threading
 import uuid
+import weakref
 from array import array
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from decimal import Decimal
+from enum import Flag
 from fractions import Fraction
-from types import EllipsisType, NoneType
+from types import (
+    CodeType,
+    EllipsisType,
+    GenericAlias,
+    MethodDescriptorType,
+    ModuleType,
+    NoneType,
+    NotImplementedType,
+    UnionType,
+    WrapperDescriptorType,
+)
 from typing import Any
 
-from evenframe.saving.graph.batch import ByRow, Kind, Refused
+from evenframe.saving.graph.batch import Batch, ByRow, Context, Kind, Refused, Turn
+from evenframe.saving.graph.code import class_name
+from evenframe.saving.kinds import registry
 
 _MOST_BITS = 2**16  # in a fraction, which takes quadratic time to reduce
+_MOST_FLAGS = 1024
 _NUMBER = (int, float)
 _WORDS = struct.Struct("<625I")
 
@@ -102,6 +121,58 @@ def _read_getter(getter: Any) -> list[Any]:
     return [getter.__reduce__()[1]]
 
 
+def _stream(name: str, content: type) -> Kind:
+    def read(stream: Any) -> tuple[Any, int]:
+        if stream.closed:
+            raise Refused(f"is a closed {type(stream).__name__}")
+        return stream.getvalue(), stream.tell()
+
+    def fill(stream: Any, held: Any, place: int) -> None:
+        stream.__init__(held)
+        stream.seek(place)
+
+    return ByRow(name, {"data": (content,), "place": (int,)}, read, lambda cls: cls(), fill)
+
+
+class _Member(Kind):
+    """A member of an enum by its name, or several flags as "STUN|POISON"."""
+
+    name = "enum member"
+    fields = {"name": (str, int)}  # noqa: RUF012
+    made_from = ("name",)
+    fills, has_class, shared = False, True, True
+    make_turn = Turn.NAME
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        return [Batch(self, cls, objects, {"name": list(map(self._name_of, objects))})]
+
+    @staticmethod
+    def _name_of(member: Any) -> Any:
+        if member._name_ in type(member)._member_map_:
+            return member._name_
+        if not isinstance(member, Flag):
+            raise Refused(f"is a {type(member).__name__} that is none of its members")
+        flags = [flag for flag in type(member) if flag in member]
+        unnamed = member._value_ - sum(flag._value_ for flag in flags)
+        return "|".join([*(str(flag._name_) for flag in flags), str(unnamed)])
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        return [self._find(batch.cls, name, context) for name in batch.columns["name"]]
+
+    @staticmethod
+    def _find(cls: Any, name: str | int, context: Context) -> Any:
+        if name in cls._member_map_:
+            return cls._member_map_[name]
+        if issubclass(cls, Flag):
+            *names, rest = str(name).split("|")  # format 1 has only the number
+            with suppress(KeyError, ValueError):
+                bits = [cls._member_map_[flag]._value_ for flag in names]
+                if int(rest).bit_length() <= _MOST_FLAGS:
+                    return cls(functools.reduce(operator.or_, bits, int(rest)))
+        return context.lose("member", ".".join([*class_name(cls), f"{name!s:.80}"]))
+
+
+MEMBER = _Member()
 RANDOM = ByRow(
     "random",
     {"words": (bytes,), "gauss": (float, NoneType)},
@@ -147,7 +218,7 @@ BASES: dict[type, Kind] = {
 }
 """The kinds that a game may subclass."""
 
-CHANGING: dict[type, Kind] = {
+_CHANGING: dict[type, Kind] = {
     array: ByRow(
         "array",
         {"type": (str,), "size": (int,), "data": (bytes,)},
@@ -160,12 +231,14 @@ CHANGING: dict[type, Kind] = {
     queue.Queue: _queue("queue", deque),
     queue.LifoQueue: _queue("lifo queue", list),
     queue.PriorityQueue: _queue("priority queue", list),
+    io.StringIO: _stream("string stream", str),
+    io.BytesIO: _stream("bytes stream", bytes),
     slice: _SLICE,
     operator.itemgetter: _GETTER,
 }
 """Those of values that change, or hold others."""
 
-CONSTANT: dict[type, Kind] = {
+_CONSTANT: dict[type, Kind] = {
     complex: ByRow(
         "complex",
         {"real": (float,), "imag": (float,)},
@@ -200,3 +273,25 @@ CONSTANT: dict[type, Kind] = {
     type(pathlib.Path()): _PATH,
 }
 """Those of values that never change, which a copy in memory shares."""
+for _kind in _CONSTANT.values():
+    _kind.shared = True
+
+EXACTLY = _CHANGING | _CONSTANT
+
+# Files, locks, threads and what else belongs to the machine.
+registry.share(
+    "io", "_io", "tempfile", "socket", "_socket", "ssl", "selectors", "sqlite3", "logging"
+)
+registry.share("_thread", "threading", "concurrent", "multiprocessing", "subprocess")
+# Code, and values that never change.
+registry.share(
+    ModuleType, CodeType, MethodDescriptorType, WrapperDescriptorType, NotImplementedType
+)
+registry.share(GenericAlias, UnionType, "typing._Final", "typing.TypeVar", "re.Pattern", "re.Match")
+registry.share(operator.attrgetter, struct.Struct, pathlib.PurePath, datetime.tzinfo)
+
+registry.refuse(threading.local, advice="it has other attributes in each thread, so use an object")
+_VIEWS: list[Any] = [type({}.keys()), type({}.values()), type({}.items()), memoryview]
+_VIEWS += weakref.ProxyTypes
+registry.refuse(*_VIEWS, advice="it only looks at another object, so hold that object itself")
+registry.refuse(weakref.finalize, advice="its callback lies in a global, so clean up by a call")

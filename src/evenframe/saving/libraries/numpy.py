@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from evenframe.saving.graph.batch import Batch, ByRow, Context, Kind, Refused, Use, grouped, joined
+from evenframe.saving.kinds import registry
 
 _LONGEST_TEXT = 100_000  # of a type, or of the state of a generator
 _BITS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
@@ -83,12 +84,18 @@ class _Array(Kind):
             yield Batch(self, cls, arrays, columns)
 
     def _kind_of(self, array: Any) -> Kind:
+        base = array.base
         if array.dtype.kind == "O":
+            if isinstance(base, np.ndarray) and base.size != array.size:
+                raise Refused("is a view of an array of objects: keep the array and an index")
             return OBJECTS
         if array.dtype.hasobject:
             raise Refused(f"is an array of the type {array.dtype}: use numbers, or dtype=object")
-        base = array.base
-        return VIEW if array.size and _may_be_viewed(base) else self
+        if array.size and _may_be_viewed(base):
+            return VIEW
+        if array.size and _is_window(base):
+            raise Refused("is a window on other memory: keep a copy, or make it when it is needed")
+        return self
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         rows = zip(*(batch.columns[name] for name in self.made_from), strict=True)
@@ -117,6 +124,13 @@ def _contents(dtype: Any, shape: str, order: Any, data: bytes) -> Any:
 def _may_be_viewed(base: Any) -> bool:
     whole = type(base) is np.ndarray and not isinstance(base.base, np.ndarray)
     return whole and base.flags.forc and not base.dtype.hasobject
+
+
+def _is_window(base: Any) -> bool:
+    """Whether an array's memory belongs to something else that the game can change."""
+    owner = base.obj if type(base) is memoryview else base
+    # A bytearray is not counted, since pickle leaves one under the arrays that it makes.
+    return hasattr(owner, "__array_interface__") or hasattr(owner, "typecode")
 
 
 def _address(array: Any) -> int:
@@ -262,11 +276,14 @@ def _checked_bits(bits: Any) -> Any:
     return bits
 
 
-def kind_of(cls: type) -> Kind | None:
-    """Return the kind of one of NumPy's classes, if it has one."""
-    if issubclass(cls, np.generic):
-        return SCALAR
-    if issubclass(cls, np.dtype):
-        return DTYPE
-    by_name = {"ndarray": ARRAY, "Generator": GENERATOR, "RandomState": LEGACY}
-    return BITS if cls.__name__ in _BITS else by_name.get(cls.__name__)
+SCALAR.shared = DTYPE.shared = True
+registry.FAMILIES.update({np.generic: SCALAR, np.dtype: DTYPE})
+registry.EXACTLY[np.ndarray] = ARRAY
+registry.refuse(np.void, advice="a record belongs to its array, so keep the array and an index")
+# By name, since numpy.random is slow to import.
+registry.FAMILIES.update(
+    {f"numpy.random._{bits.lower().removesuffix('dxsm')}.{bits}": BITS for bits in _BITS}
+)
+registry.FAMILIES["numpy.random._generator.Generator"] = GENERATOR
+registry.FAMILIES["numpy.random.mtrand.RandomState"] = LEGACY
+registry.share(np.ufunc, "numpy._ArrayFunctionDispatcher")

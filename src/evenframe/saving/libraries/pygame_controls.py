@@ -1,0 +1,16 @@
+"""evenframe's `Controls`, which a game may import without any of saving."""
+
+import sys
+from typing import Any
+
+from evenframe._loop.loop import Loop
+from evenframe.saving.kinds.records import Record, register
+
+_FIELDS: dict[str, Any] = {
+    "loop": ("_loop", Loop),
+    "player": ("_player", int, type(None)),
+    "held": ("_held", tuple),
+    "events": ("_events", list),
+}
+_CONTROLS = sys.modules["evenframe.hosts.pygame._controls"].Controls  # which is a layer above
+register(Record("pygame controls", _CONTROLS, _FIELDS, unsaved="_taken"))
