@@ -137,7 +137,8 @@ def test_a_real_game_replays_pixel_for_pixel(name, env, packages, tmp_path):
         words.append("-nosound")  # that wheel lacks the library for its music
     path = tmp_path / "game.replay"
     _, err = record(words, env, path, frame, actions)
-    assert ("cannot be recorded" in err) == (name == "solarwolf")  # it loads on a thread
+    assert "cannot be recorded" not in err
+    assert ("starts a thread" in err) == (name == "solarwolf")  # which loads its pictures
     again = play(words, env, path)
     assert again.returncode == 0, again.stderr
     assert "with no difference" in again.stderr

@@ -22,7 +22,11 @@ class Game:
 
     def __init__(self, folder, capfd):
         self.folder, self.capfd = folder, capfd
+        self.home = folder.with_name("home")
+        self.home.mkdir()
         self.env = os.environ | {
+            "HOME": str(self.home),
+            "USERPROFILE": str(self.home),
             "SDL_VIDEODRIVER": "dummy",
             "SDL_AUDIODRIVER": "dummy",
             "PYGAME_HIDE_SUPPORT_PROMPT": "1",
@@ -69,8 +73,9 @@ class Game:
         assert "with no difference" in again.stderr
         return live.stdout.splitlines()
 
-    def files(self):
-        found = (path for path in self.folder.rglob("*") if "__pycache__" not in path.parts)
+    def files(self, folder=None):
+        found = (path for path in (folder or self.folder).rglob("*"))
+        found = (path for path in found if "__pycache__" not in path.parts)
         return {path: path.is_file() and path.read_bytes() for path in found}
 
 

@@ -1,4 +1,4 @@
-"""Version 1 of a game's recording, which every release plays."""
+"""The format of a game's recording. Every release plays all earlier versions."""
 
 import shutil
 from pathlib import Path
@@ -7,7 +7,7 @@ import pytest
 
 from evenframe import Loop, replay
 from evenframe._tools.run import recording
-from evenframe._tools.run.checking import checksum
+from evenframe._tools.run.checking import checksum, pixels_of
 from evenframe._tools.run.frames import Frames, Part
 
 PINNED = Path(__file__).parent / "version_1"
@@ -40,7 +40,7 @@ def test_notes_come_back_by_frame_and_facts_by_name(tmp_path):
 @pytest.mark.parametrize(
     ("change", "value", "cause"),
     [
-        ({"evenframe run": 2}, None, "newer evenframe"),
+        ({"evenframe run": 3}, None, "newer evenframe"),
         ({"hash_seed": -1}, None, "hash seed"),
         ({"arguments": None}, None, "header is not a game's"),
         ({}, "jump", "tick 1 holds"),
@@ -58,32 +58,23 @@ def test_a_foreign_recording_is_refused_before_the_game_starts(tmp_path, change,
         recording.read(str(tmp_path / "r"))
 
 
-def test_the_checksum_sees_every_colour_and_no_format():
+def test_the_checksum_sees_every_colour_of_every_row_and_no_format():
     pygame = pytest.importorskip("pygame")
     sums = set()
     for flags, depth in ((0, 32), (pygame.SRCALPHA, 32), (0, 24)):
         surface = pygame.Surface((401, 333), flags, depth)
         surface.fill((1, 2, 3))
         surface.fill((128, 0, 0), (5, 5, 8, 8))
-        sums.add(checksum(surface, 1))
-    assert len(sums) == 1
-    for place in ((0, 0), (400, 332), (200, 170)):
-        for colour in ((129, 2, 3), (1, 3, 3), (1, 2, 4)):
-            changed = surface.copy()
-            changed.set_at(place, colour)
-            sums.add(checksum(changed, 1))
-    surface.scroll(1, 0)
-    assert len(sums | {checksum(surface, 1)}) == 11
-
-
-def test_on_a_large_screen_four_rows_are_seen_at_once_and_one_pixel_within_four_frames():
-    pygame = pytest.importorskip("pygame")
+        sums.add(checksum(pixels_of(surface)))
+    assert sums == {1166389645}
     surface = pygame.Surface((1280, 720), 0, 32)
-    black = checksum(surface, 1)
-    surface.set_at((1279, 719), "red")
-    assert [checksum(surface, frame) == black for frame in range(1, 5)].count(False) == 1
-    surface.fill("red", (1279, 716, 1, 4))
-    assert black not in [checksum(surface, frame) for frame in range(1, 5)]
+    places = [(0, 0), (1279, 719), *((600, y) for y in range(300, 309))]
+    for place in places:
+        for colour in ((1, 0, 0), (0, 1, 0), (0, 0, 1)):
+            surface.set_at(place, colour)
+            sums.add(checksum(pixels_of(surface)))
+        surface.set_at(place, 0)
+    assert len(sums) == 1 + 3 * len(places)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Each way in which the outside reaches a game is played as it was recorded."""
 
+import re
+
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -18,6 +20,9 @@ def test_every_clock_and_calendar_repeats_in_another_time_zone(game):
             print(pygame.time.wait(2), pygame.time.delay(2), sleep(0.002), perf_counter())
         print(dt.datetime.now(), dt.datetime.now(dt.UTC), dt.date.today(), dt.datetime.today())
         print(time.localtime(), time.gmtime(), time.ctime(), time.strftime("%c %Z"))
+        print(dt.datetime.fromtimestamp(1e9), dt.date.fromtimestamp(1e9 + 75_000))
+        print(dt.datetime.now().timestamp(), dt.datetime.now(tz=dt.UTC).timestamp())
+        print(dt.datetime.fromtimestamp(1e9 + 0.5).timestamp() == 1e9 + 0.5 or 1 / 0)
         logging.Formatter("%(asctime)s").format(logging.makeLogRecord({}))
         asyncio.run(asyncio.sleep(0.005))
         end, spins = perf_counter() + 0.005, 0
@@ -174,6 +179,12 @@ def test_a_joystick_need_not_be_plugged_in_for_the_replay(game):
             sdl.SDL_SetHint(b"SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", b"1")
         controller.init()
         stick, pad = pygame.joystick.Joystick(0), controller.Controller(0)
+        if getattr(pygame, "IS_CE", False):
+            try:
+                controller.Controller(device_index=1)
+                raise AssertionError("there is no second one")
+            except pygame.error:
+                pass
         for value in 0, 16384:
             if plugged:
                 sdl.SDL_JoystickSetVirtualAxis(device, 1, value)
@@ -206,30 +217,65 @@ def test_the_terminal_the_display_and_the_getters_repeat(game):
     assert lines[-1] == f"ScancodeWrapper False 512 {(False,) * 5}"
 
 
-def test_a_loading_thread_is_waited_for_and_each_hazard_gets_one_warning(game):
+def test_what_stands_in_for_a_function_is_copied_and_pickled_as_that_is(game):
+    game.write("""
+        import copy, pickle, time
+        class Holder:
+            read = time.time
+        for function in pygame.time.get_ticks, Holder().read, pygame.event.get:
+            print(copy.deepcopy(function) is pickle.loads(pickle.dumps(function)) is function)
+    """)
+    assert game.repeats() == ["True"] * 3
+
+
+def test_a_loading_thread_is_waited_for_and_every_hazard_is_listed_once(game):
     game.write("""
         import socket, subprocess, sys, threading, time
         pygame.font.SysFont("none", 9)
         done = []
-        loader = threading.Thread(target=lambda: done.append(time.sleep(0.02)))
+        loader = threading.Thread(target=lambda: done.append(time.sleep(0.02)), daemon=True)
         loader.start()
         print(len(done))
         clock.tick()
-        later = threading.Thread(target=lambda: done.append(time.sleep(0.02)))
-        later.start()
-        while later.is_alive():
-            print(clock.tick(200))
+        for _ in range(2):
+            later = threading.Thread(target=lambda: done.append(time.sleep(0.02)))
+            later.start()
+            while later.is_alive():
+                print(clock.tick(200))
+        threading.Thread().start()
         print(len(done))
+        subprocess.run([sys.executable, "-S", "-c", ""])
         subprocess.run([sys.executable, "-S", "-c", ""])
         with socket.socket() as own:
             own.bind(("127.0.0.1", 0))
     """)
     live = game.record()
-    warnings = [line for line in live.stderr.splitlines() if "cannot be recorded" in line]
-    assert [line.split(" (")[0].split("game ")[1] for line in warnings] == [
-        "starts a thread",
-        "starts another process",
-        "uses a socket",
+    assert re.findall(r"(warning: )?the game (.*) \(game.py, line (\d+)\)", live.stderr) == [
+        ("", "starts a thread", "10"),
+        ("warning: ", "starts a thread", "15"),
+        ("warning: ", "starts a thread", "18"),
+        ("warning: ", "starts another process", "20"),
+        ("warning: ", "starts another process", "21"),
+        ("warning: ", "uses a socket", "23"),
     ]
-    assert "game.py, line 10)" in warnings[0]
+    assert live.stdout.startswith("1\n")
     assert game.play().stdout == live.stdout
+
+
+def test_a_thread_may_load_for_long_but_a_paced_worker_is_not_waited_for(game):
+    live = game.write("""
+        import threading, time
+        def work(seconds):
+            end = time.perf_counter() + seconds
+            while time.perf_counter() < end:
+                pass
+        def serve():
+            while True:
+                work(0.01)
+                time.sleep(0.001)
+        loader = threading.Thread(target=work, args=(3.2,))
+        loader.start()
+        print(loader.is_alive())
+        threading.Thread(target=serve, daemon=True).start()
+    """).record()
+    assert (live.returncode, live.stdout) == (0, "False\n")

@@ -39,7 +39,7 @@ def test_a_game_sees_and_prints_what_it_does_under_plain_python(game, flags, tar
     ours = game.plain("../command.py", *flags, *words)
     assert "KeyError: 'lost'" in plain.stderr
     assert (ours.returncode, ours.stdout) == (plain.returncode, plain.stdout)
-    assert re.sub("evenframe: recorded.*\n", "", ours.stderr) == plain.stderr
+    assert re.sub("evenframe: (recorded|it holds).*\n", "", ours.stderr) == plain.stderr
 
 
 # As the installed command starts, without the working folder on its path.
@@ -79,7 +79,10 @@ def test_a_crash_plays_to_the_same_exception_also_under_pdb_and_passes_once_fixe
     info = replay.info(game.folder / "../bug.replay")
     assert (live.returncode, info.complete, info.ticks) == (1, True, 20)
     again = game.play()
-    verdict = "evenframe: played 20 frames with no difference, and raised ValueError on frame 20\n"
+    verdict = (
+        "evenframe: compared the state of `random` and every pixel of 20 pictures\n"
+        "evenframe: played 20 frames with no difference, and raised ValueError on frame 20\n"
+    )
     assert (again.returncode, again.stderr) == (1, traceback + verdict)
 
     command = ["-m", "pdb", "-m", "evenframe", "run", "--play", "../bug.replay", "game.py"]
@@ -124,6 +127,22 @@ def test_each_kind_of_difference_names_its_frame_and_cause_and_other_edits_pass(
     assert game.write(_STEADY.replace("pass", harmless)).play().returncode == 0
 
 
+def test_no_cause_is_given_without_evidence(game):
+    game.write("import os\nscreen.fill(os.environ['COLOUR'])\npygame.display.flip()")
+    game.record(COLOUR="red")
+    difference, cause = game.play(COLOUR="blue").stderr.splitlines()
+    assert "the screen is not the same" in difference
+    assert cause.startswith("evenframe: no cause was found")
+
+
+def test_the_verdict_says_that_a_renderers_pictures_are_not_compared(game):
+    game.write("""
+        from pygame._sdl2.video import Renderer, Window
+        Renderer(Window(size=(9, 9))).present()
+    """).record()
+    assert "no picture: what OpenGL or a Renderer draws cannot be read" in game.play().stderr
+
+
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_a_game_that_hangs_and_is_ended_plays_up_to_there(game, name):
@@ -161,6 +180,7 @@ def test_a_game_that_exits_at_once_leaves_a_whole_recording(game):
     again = game.play()
     assert (again.returncode, again.stderr) == (
         4,
+        "evenframe: compared the state of `random` and no picture\n"
         "evenframe: played 2 frames with no difference\n",
     )
 

@@ -52,10 +52,10 @@ def _compress(data: bytes, level: int = 1) -> bytes:
 class Writer:
     """Writes a new file. A block is handed to the system at once, so a crash cannot lose it."""
 
-    def __init__(self, path: str, first: bytes, *, overwrite: bool) -> None:
+    def __init__(self, path: str, first: bytes, *, overwrite: bool, private: bool = False) -> None:
         self._path = os.path.abspath(path)  # the game may change its working folder
         block, self._chain = frame(_compress(first), 0)
-        self._file = files.open_stream(path, _OPENING + block, overwrite=overwrite)
+        self._file = files.open_stream(path, _OPENING + block, overwrite=overwrite, private=private)
         self.size, self._torn = len(_OPENING + block), False
 
     def write(self, data: bytes, *, packed: bool = False) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from evenframe._extras import needs_extra
 from evenframe._tools.cli._failure import Failure, check_writable
 from evenframe._tools.cli._number_flag import number_flag
 
@@ -77,7 +78,10 @@ def run(
     )  # fmt: skip
     refusals: tuple[type[Exception], ...] = ()
     if record or play:
-        from evenframe.replay import RecordingError  # or the error that names the missing extra
+        with needs_extra("run"):
+            import msgspec  # noqa: F401
+            import xxhash  # noqa: F401
+        from evenframe.replay import RecordingError
 
         refusals = (RecordingError,)
     try:

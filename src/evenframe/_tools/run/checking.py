@@ -2,43 +2,39 @@
 
 import random
 import sys
-import zlib
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from evenframe._tools.run.frames import Part
 from evenframe._tools.run.tape import Tape
+from evenframe.replay.older import run_screens
 
-# A CRC of every byte would take 6% of a frame at 1280 by 720. So bands of rows are first added
-# up, each moved along a little further: only a jump by these very amounts could cancel itself.
-_BAND_ROWS, _BAND_SHIFT = 19, 97
-# Up to 800 by 600 a screen is checked whole. Of a larger one, each frame checks some of the rows.
-_MOST_WHOLE, _PIXELS_A_FRAME = 500_000, 250_000
 _COLOURS = (0xFF0000, 0xFF00, 0xFF)
+_PIECE = 2**16  # pixels: few enough to stay in the processor's cache between the mask and the hash
+_masked = np.empty(_PIECE, "<u4")
 
 
-def checksum(surface: Any, frame: int) -> int:
-    """Return a number for a surface's colours, whatever its format."""
+def pixels_of(surface: Any) -> Any:
+    """Return a surface's rows as 0x??RRGGBB, whatever its format. They may lock the surface."""
     width, height = surface.get_size()
-    if not width * height:
-        return 0
     usual = surface.get_bytesize() == 4 and surface.get_masks()[:3] == _COLOURS
     if not usual or surface.get_pitch() != 4 * width:
         other = sys.modules["pygame"].Surface((width, height), 0, 32, (*_COLOURS, 0))
         other.blit(surface, (0, 0))
         surface = other
-    step = 1 if width * height <= _MOST_WHOLE else width * height // _PIXELS_A_FRAME + 1
-    pixels = np.frombuffer(surface.get_buffer(), np.uint32).reshape(height, width)
-    rows = pixels[frame % step :: step]
-    starts = range(0, len(rows), _BAND_ROWS)
-    sums = np.zeros(_BAND_ROWS * width + _BAND_SHIFT * len(starts), "<u4")
-    for number, start in enumerate(starts):
-        band = rows[start : start + _BAND_ROWS]
-        place = sums[_BAND_SHIFT * number :][: band.size].reshape(band.shape)
-        place += band
-    sums &= 0xFFFFFF  # the fourth byte is unused, and differs between drivers
-    return zlib.crc32(sums.data)
+    return np.frombuffer(surface.get_buffer(), np.uint32).reshape(height, width)
+
+
+def checksum(rows: Any) -> int:
+    """Return a number for the colour of every pixel."""
+    pixels, total = rows.reshape(-1), xxhash.xxh3_64(seed=rows.shape[1])
+    for start in range(0, len(pixels), _PIECE):
+        piece = pixels[start : start + _PIECE]
+        # The fourth byte is unused, and differs between drivers.
+        total.update(np.bitwise_and(piece, 0xFFFFFF, out=_masked[: len(piece)]))
+    return total.intdigest() & 0xFFFFFFFF
 
 
 class Checker(Part):
@@ -48,10 +44,13 @@ class Checker(Part):
         self._tape = tape
         self._pictures = 0
         self._surface: Any = None
+        self._compared = 0
+        self._on_gpu = self._some_rows = False
 
     def showing(self, surface: Any) -> None:
         self._pictures += 1
         self._surface = surface
+        self._on_gpu |= surface is None
         if self._pictures == 1:
             self._check_screen()
 
@@ -65,10 +64,25 @@ class Checker(Part):
         if self._surface is None:
             return
         try:
-            found = checksum(self._surface, self._tape.frame)
+            found = self._checksum(self._surface) if all(self._surface.get_size()) else 0
         except RuntimeError:  # pygame.error: the display has been closed
             return
-        self._tape.check("screen", found)
+        self._compared += self._tape.check("screen", found)
+
+    def _checksum(self, surface: Any) -> int:
+        rows = pixels_of(surface)
+        if self._tape.version > 1:
+            return checksum(rows)
+        self._some_rows |= run_screens.row_step(rows) > 1
+        return run_screens.checksum(rows, self._tape.frame)
+
+    def what_was_compared(self) -> str:
+        """Return it in words, for the verdict."""
+        pictures = f"{self._compared:,} picture{'s' * (self._compared != 1)}"
+        how = "some rows" if self._some_rows else "every pixel"
+        screens = f"{how} of {pictures}" if self._compared else "no picture"
+        reason = ": what OpenGL or a Renderer draws cannot be read" if self._on_gpu else ""
+        return f"compared the state of `random` and {screens}{reason}"
 
 
 def _random_sum() -> int:

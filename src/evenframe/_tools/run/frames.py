@@ -33,6 +33,7 @@ class Frames:
 
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
+        self.rests_of_other_threads = 0
         self._thread: int | None = get_ident()
         self._shown = self._listened = False  # in this frame; the latter since it was shown
         self._clockless = False
@@ -82,6 +83,7 @@ class Frames:
     def rest(self, wait: Callable[[], Any], *, for_player: bool = False) -> Any:
         """Call a function that waits."""
         if not self._active():
+            self.rests_of_other_threads += 1
             return wait()
         for part in self.parts:
             part.resting(for_player=for_player)

@@ -13,8 +13,9 @@ from typing import Any
 Function = Callable[..., Any]
 
 _IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
-_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_EVENFRAME = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+LIBRARY = os.path.dirname(os.__file__) + os.sep
+RUNNER = os.path.dirname(__file__) + os.sep
+EVENFRAME = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 # These decide by the time when the game's own code runs, or hand the time to it.
 _ACT_FOR_THE_GAME = ("asyncio", "sched.py", "timeit.py", "uuid.py", "_pydatetime.py")
 _TOOLS = (
@@ -29,8 +30,28 @@ def replace(owner: Any, name: str, make: Callable[[Any], Function]) -> None:
     if original is None:
         return
     new = functools.wraps(original, updated=())(make(original))
-    # Like a built-in function, it must not turn into a method when a class keeps it.
-    put(owner, name, new if isinstance(owner, type) else staticmethod(new))
+    if not isinstance(owner, type):
+        new = _LikeBuiltIn(new)
+        new.__module__, new.__qualname__ = owner.__name__, name
+    put(owner, name, new)
+
+
+class _LikeBuiltIn(staticmethod):  # type: ignore[type-arg]
+    """Does not turn into a method when a class keeps it, and is copied and pickled by its name."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+
+def replace_class(original: type, make: Callable[[Any], Function]) -> None:
+    """Put a subclass wherever pygame has one of its classes, with `make(original.__init__)`."""
+    members = {"__init__": make(original.__init__), "__module__": original.__module__}  # type: ignore[misc]
+    new = type(original.__name__, (original,), {**members, "__slots__": ()})
+    for module in [m for name, m in sys.modules.items() if name.partition(".")[0] == "pygame"]:
+        vars(module).update({name: new for name, old in vars(module).items() if old is original})
 
 
 def put(owner: Any, name: str, value: object) -> None:
@@ -100,12 +121,12 @@ def is_game_code(filename: str) -> bool:
 
     Logging, importing and debugging also read the time, and not equally often in two runs.
     """
-    if filename.startswith(("<frozen ", _EVENFRAME)):
-        return filename.startswith(_EVENFRAME + "_runner")
+    if filename.startswith(("<frozen ", EVENFRAME)):
+        return filename.startswith(RUNNER)
     if "-packages" in filename:
         return not filename.rpartition("-packages")[2].lstrip("/\\_").startswith(_TOOLS)
-    if filename.startswith(_LIBRARY):
-        return filename.removeprefix(_LIBRARY).startswith(_ACT_FOR_THE_GAME)
+    if filename.startswith(LIBRARY):
+        return filename.removeprefix(LIBRARY).startswith(_ACT_FOR_THE_GAME)
     return "pydev" not in filename
 
 

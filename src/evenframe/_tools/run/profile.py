@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evenframe import Frame, Loop
-from evenframe._tools.run.files.calls import unwatched
+from evenframe._tools.run.files.uses import unwatched
 from evenframe._tools.run.frames import Part
 from evenframe._tools.run.options import Options
 from evenframe._tools.run.output import say, write

@@ -7,11 +7,12 @@ import os
 import pkgutil
 import runpy
 import sys
+from collections.abc import Callable
 from types import ModuleType, TracebackType
 
 from evenframe._tools.run.options import Options
+from evenframe._tools.run.patching import RUNNER
 
-_HERE = os.path.dirname(__file__) + os.sep
 _NEEDED = ("evenframe", "__main__", "os", "site", "abc", "codecs", "encodings", "io", "stat")
 
 
@@ -39,13 +40,16 @@ class Program:
             if spec is not None and spec.submodule_search_locations:
                 self.folder = next(iter(spec.submodule_search_locations))
 
-    def run(self) -> None:
-        """Run it as `__main__`."""
+    def run(self, place: Callable[[str], str]) -> None:
+        """Run it as `__main__`. `place(path)` is where the game is to see a real file."""
         options = self._options
         self._unhide_its_modules()
+        if self._first in sys.path:
+            sys.path[sys.path.index(self._first)] = place(self._first)
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main)["__builtins__"] = builtins
-        sys.argv[:] = ["-m" if options.module else options.game, *options.arguments]
+        words = ["-m" if options.module else options.game, *options.arguments]
+        sys.argv[:] = [place(word) if _is_full_path(word) else word for word in words]
         if options.module or self._packed:
             name = options.game if options.module else "__main__"
             # What `python -m` calls. The public functions put `__main__` back when they return.
@@ -55,7 +59,7 @@ class Program:
         machinery = importlib.machinery
         kind = machinery.SourcelessFileLoader if compiled else machinery.SourceFileLoader
         loader = kind("__main__", self._path)
-        vars(main).update(__file__=self._path, __cached__=None, __loader__=loader)
+        vars(main).update(__file__=place(self._path), __cached__=None, __loader__=loader)
         if compiled:
             exec(loader.get_code("__main__") or "", vars(main))
         else:
@@ -70,6 +74,11 @@ class Program:
             origin = getattr(sys.modules.get(found.name), "__file__", None)
             if origin and found.name not in _NEEDED and not origin.startswith(self._first + os.sep):
                 del sys.modules[found.name]
+
+
+def _is_full_path(word: str) -> bool:
+    folder = os.path.dirname(word)  # `/fullscreen` is a flag
+    return os.path.isabs(word) and folder != os.path.dirname(folder) and os.path.isdir(folder)
 
 
 def hide_runner_in_traceback() -> None:
@@ -91,7 +100,7 @@ def trim(error: BaseException) -> TracebackType | None:
         each = waiting.pop()
         kept, trace = [], each.__traceback__
         while trace is not None:
-            if not trace.tb_frame.f_code.co_filename.startswith(_HERE):
+            if not trace.tb_frame.f_code.co_filename.startswith(RUNNER):
                 kept.append(trace)
             trace = trace.tb_next
         for entry in reversed(kept):

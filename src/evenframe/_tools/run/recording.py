@@ -6,26 +6,30 @@
 import _thread
 import dataclasses
 import marshal
-import warnings
 from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from time import perf_counter_ns, sleep
+from fractions import Fraction
+from time import sleep
 from typing import Any
 
-from evenframe import Loop, replay
-from evenframe._tools.run.output import say
+from msgspec.msgpack import encode
 
-VERSION = 1
+from evenframe._codec import values
+from evenframe._tools.run.output import say
+from evenframe.replay import RecordingError, _blocks, _events
+from evenframe.replay._reading import Events
+
+VERSION = 2
 Note = tuple[str, int, Any]
 """A question, how many times it had been asked in the frame (0 for a fact), and the answer."""
 
 _MARK = "evenframe run"
 _FLUSH_SECONDS = 0.5
-# After a wait the caches are cold, and eight ticks together cost as much as three apart.
-_BATCH, _BATCH_NS = 8, 130_000_000
+_BATCH = 8  # frames: after a wait the caches are cold, and eight together cost as much as three
 _PAIRS = 64  # in one input, which may be 64 KiB
+_BLOCK_TICKS, _BLOCK_BYTES = 1024, 2**20
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Contents:
     """A whole recording, checked from end to end."""
 
     header: Header
+    version: int
     frames: list[bytes] = field(default_factory=list)
     """The notes of each frame, packed: an hour has 200,000 frames."""
     facts: dict[str, list[Any]] = field(default_factory=dict)
@@ -68,44 +73,49 @@ _FACTS: dict[str, tuple[type, ...]] = {
 
 def read_header(path: str) -> Header:
     """Return a recording's header, or raise `RecordingError`."""
-    metadata = replay.info(path).metadata
+    with open(path, "rb") as file:
+        return _begin(Events(file, path), path).header
+
+
+def _begin(events: Events, path: str) -> Contents:
+    metadata = None
+    with suppress(ValueError):
+        metadata = values.Decoder().decode(events.header.metadata)
     if not isinstance(metadata, dict) or _MARK not in metadata:
-        raise replay.RecordingError(
+        raise RecordingError(
             f"{path} was not made by `evenframe run --record`: a game that calls replay.record() "
             "plays its recordings with replay.play()"
         )
-    if metadata[_MARK] != VERSION:
-        raise replay.RecordingError(f"{path} was made by a newer evenframe: upgrade evenframe")
-    values = [metadata.get(each.name) for each in dataclasses.fields(Header)]
-    if [type(value) for value in values] != [str, list, int, bytes, str]:
-        raise replay.RecordingError(f"{path} is damaged: its header is not a game's")
-    header = Header(*values)  # type: ignore[arg-type]
+    found = [metadata.get(each.name) for each in dataclasses.fields(Header)]
+    if type(metadata[_MARK]) is int and metadata[_MARK] > VERSION:
+        raise RecordingError(f"{path} was made by a newer evenframe: upgrade evenframe")
+    if [type(each) for each in (metadata[_MARK], *found)] != [int, str, list, int, bytes, str]:
+        raise RecordingError(f"{path} is damaged: its header is not a game's")
+    header = Header(*found)  # type: ignore[arg-type]
     if not 0 <= header.hash_seed < 2**32:
-        raise replay.RecordingError(f"{path} is damaged: its hash seed is out of range")
-    return header
+        raise RecordingError(f"{path} is damaged: its hash seed is out of range")
+    return Contents(header, metadata[_MARK])
 
 
 def read(path: str) -> Contents:
     """Read a recording, or raise `RecordingError`."""
-    contents, loop = Contents(read_header(path)), Loop(mode="unpaced", max_fps=None)
-    notes: list[Note] = []
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", replay.RecordingWarning)  # an "end" fact is missing then
-        with replay.play(loop, path):
-            for frame in loop:
-                for tick in frame.ticks():
-                    try:
-                        new = [note for value in tick.inputs for note in _unpack(value, contents)]
-                        notes += new
-                        if ("more", 0, None) not in new:
-                            contents.frames.append(marshal.dumps(notes))
-                            notes = []
-                        else:
-                            marshal.dumps(new)
-                    except ValueError:
-                        cause = f"tick {tick.number} holds what no game's recording does"
-                        raise replay.RecordingError(f"{path} is damaged: {cause}") from None
-    if notes or "end" not in contents.facts:
+    with open(path, "rb") as file:
+        events, decode = Events(file, path), values.Decoder().decode
+        contents = _begin(events, path)
+        notes: list[Note] = []
+        ticks = (event for event in events if type(event) is _events.Tick)
+        for number, tick in enumerate(ticks, 1):
+            try:
+                new = [n for data in tick.inputs or () for n in _unpack(decode(data), contents)]
+                marshal.dumps(new)  # which refuses an object of any class
+            except ValueError:
+                cause = f"tick {number} holds what no game's recording does"
+                raise RecordingError(f"{path} is damaged: {cause}") from None
+            notes += new
+            if not any(question == "more" for question, _, _ in new):
+                contents.frames.append(marshal.dumps(notes))
+                notes = []
+    if notes or "end" not in contents.facts or not contents.frames:
         contents.frames.append(marshal.dumps(notes))
     return contents
 
@@ -128,48 +138,40 @@ def _fits(question: str, answer: Any) -> bool:
     if question in ("time", "asks"):
         return type(answer) is int and 0 <= answer < 2**40
     shape = tuple(map(type, answer)) if type(answer) is tuple else None
-    if question == "event":
-        return type(answer) is dict or shape in ((int, dict), (str, dict))
-    return question not in _FACTS or shape == _FACTS[question]
-
-
-class _Time:
-    """Real time, which can be put forward so that the recording is due to be written."""
-
-    def __init__(self) -> None:
-        self.ahead_ns = 0
-
-    def now_ns(self) -> int:
-        return perf_counter_ns() + self.ahead_ns
-
-    def wait_until(self, deadline_ns: int) -> None:
-        """A hosted loop never waits."""
-
-    async def wait_until_async(self, deadline_ns: int) -> None:
-        """Nor in this way."""
+    if question in _FACTS:
+        return shape == _FACTS[question]
+    if type(answer) is dict and "raises" in answer:
+        error = answer["raises"]
+        return type(error) is tuple and tuple(map(type, error)) == (str, tuple)
+    if question.startswith("folder "):
+        return answer is None or shape == (str, bool)
+    return question != "event" or shape in ((int, dict), (str, dict))
 
 
 class Writer:
-    """Turns the notes of each frame into one tick.
+    """Turns the notes of each frame into one tick, in a file that only its owner may read.
 
-    A game that hangs is often killed. So a thread writes out what has gathered in a frame that
-    takes long, as a tick that is marked `"more"`.
+    A thread writes the ticks twice a second. A game that hangs is often killed, so the thread also
+    writes what has gathered in a frame that takes long, as a tick that is marked `"more"`.
     """
 
     def __init__(self, path: str, header: Header, *, overwrite: bool) -> None:
         self.notes: deque[Note] = deque()
         """Where notes are added. Both threads take from it, under the lock."""
-        self._time = _Time()
-        self._loop = Loop(clock=self._time, mode="locked", seed=0)
-        self._lock = _thread.allocate_lock()
-        self._exits = ExitStack()
-        metadata = {_MARK: VERSION, **dataclasses.asdict(header)}
-        recording = replay.record(
-            self._loop, path, metadata=metadata, overwrite=overwrite, flush_every=_FLUSH_SECONDS
-        )
-        self._recording = self._exits.enter_context(recording)
-        self._ended: deque[tuple[list[Note], float]] = deque()
-        self._frames = self._due_ns = 0
+        self.before_writing: Callable[[], None] = lambda: None
+        """Is called on the thread, and may add notes."""
+        self.failed = False
+        """Whether writing has stopped, as on a full disk."""
+        self._path, self._lock = path, _thread.allocate_lock()
+        metadata = values.encode({_MARK: VERSION, **dataclasses.asdict(header)}, name="metadata")
+        first = _events.Header(
+            written_by=f"evenframe run, {header.python}", planner=0, mode="locked", rate="60",
+            seed=0, metadata=metadata,
+        )  # fmt: skip
+        self._file = _blocks.Writer(path, encode(first), overwrite=overwrite, private=True)
+        self._ended: list[tuple[list[Note], float]] = []
+        self._block: list[_events.Tick | _events.End] = []
+        self._frames = self._block_bytes = 0
         self._rate: float = 60
         self._open = True
         _thread.start_new_thread(self._watch, ())  # not among the game's `threading.enumerate()`
@@ -177,72 +179,75 @@ class Writer:
     @property
     def size(self) -> int:
         """Bytes so far."""
-        return self._recording.size
-
-    @property
-    def failed(self) -> bool:
-        """Whether writing has stopped, as on a full disk."""
-        return self._recording.error is not None
+        return self._file.size
 
     def end_frame(self, rate: float) -> None:
         """End a frame. `rate` is what the game asked its clock for, or 0."""
         with self._lock:
             self._frames += 1
             self._ended.append((self._take_notes(), rate))
-            if len(self._ended) >= _BATCH or perf_counter_ns() >= self._due_ns:
-                self._write_ended()
+            if len(self._ended) >= _BATCH:
+                self._pack()
 
     def close(self) -> None:
         """Write the last frame, and close the file."""
-        with self._lock, self._exits:
+        with self._lock:
             self._open = False
             self._ended.append((self._take_notes(), 0))
-            self._write_ended()
+            self._pack()
+            self._block.append(_events.End())
+            self._write()
+            self._file.close()
 
     def _take_notes(self) -> list[Note]:
         return [self.notes.popleft() for _ in range(len(self.notes))]
 
-    def _write_ended(self) -> None:
-        while self._ended:
-            self._tick(*self._ended.popleft())
-        self._due_ns = perf_counter_ns() + _BATCH_NS
+    def _pack(self) -> None:
+        """Make a tick of each frame that has ended."""
+        ended, self._ended = self._ended, []
+        for notes, rate in ended:
+            grouped: dict[str, list[Any]] = {}
+            for question, asked, answer in notes:
+                grouped.setdefault(question, []).extend((asked, answer))
+            inputs = [data for pair in grouped.items() for data in _inputs(*pair)]
+            tick = _events.Tick(inputs or None)
+            if 1 <= rate <= 10_000 and rate != self._rate:
+                self._rate, tick.rate = rate, str(Fraction(float(rate)).limit_denominator(1001))
+            self._block.append(tick)
+            self._block_bytes += sum(map(len, inputs))
+            if len(self._block) >= _BLOCK_TICKS or self._block_bytes >= _BLOCK_BYTES:
+                self._write()
 
-    def _tick(self, notes: list[Note], rate: float) -> None:
-        if 1 <= rate <= 10_000 and rate != self._rate:
-            self._rate = self._loop.tick_rate = rate
-        grouped: dict[str, list[Any]] = {}
-        for question, asked, answer in notes:
-            grouped.setdefault(question, []).extend((asked, answer))
-        for question, items in grouped.items():
-            self._push(question, items, 1 if question == "kept" else _PAIRS)
-        loop, before = self._loop, self._loop.tick_count
-        while loop.tick_count == before:  # twice, if a new rate has left it a hair short
-            frame = loop.advance(seconds=1 / self._rate)
-            deque(frame.ticks(), maxlen=0)
-            frame.finish(0)
-
-    def _push(self, question: str, items: list[Any], pairs: int) -> None:
-        for start in range(0, len(items), 2 * pairs):
-            some = items[start : start + 2 * pairs]
-            try:
-                self._loop.inputs.push((question, *some))
-            except (TypeError, ValueError) as error:
-                if pairs > 1:
-                    self._push(question, some, 1)
-                else:
-                    say(f"warning: an answer to {question} is left out of the recording: {error}")
+    def _write(self) -> None:
+        block, self._block, self._block_bytes = self._block, [], 0
+        try:
+            if block and not self.failed:
+                self._file.write(encode(block))
+        except (OSError, ValueError) as error:
+            self.failed = True
+            say(f"warning: recording to {self._path} has stopped, and the game goes on: {error}")
 
     def _watch(self) -> None:
-        seen, written = 0, 0
+        frames_before = 0
         while self._open:
             sleep(_FLUSH_SECONDS)
+            self.before_writing()
             with self._lock:
-                stuck = self._open and 0 < self._frames == seen
-                if stuck and (self.notes or written != seen):
-                    if self.notes:
-                        self._ended.append(([*self._take_notes(), ("more", 0, None)], 0))
-                    self._write_ended()
-                    self._time.ahead_ns += round(_FLUSH_SECONDS * 1e9)
-                    self._loop.advance(seconds=0).finish(0)
-                    written = seen
-                seen = self._frames
+                if self._open and 0 < self._frames == frames_before and self.notes:
+                    self._ended.append(([*self._take_notes(), ("more", 0, None)], 0))
+                self._pack()
+                self._write()
+                frames_before = self._frames
+
+
+def _inputs(question: str, items: list[Any], pairs: int = _PAIRS) -> Iterator[bytes]:
+    """Yield the counts and answers of one question as inputs, each within the limit of its size."""
+    for start in range(0, len(items), 2 * pairs):
+        some = items[start : start + 2 * pairs]
+        try:
+            yield values.encode((question, *some))
+        except (TypeError, ValueError) as error:
+            if pairs > 1:
+                yield from _inputs(question, some, 1)
+            else:
+                say(f"warning: an answer to {question} is left out of the recording: {error}")

@@ -77,7 +77,7 @@ class Session:
 
             self._profile = profile.Profile(options)
         if options.record is not None or options.play is not None:
-            from evenframe._tools.run import checking, taping
+            from evenframe._tools.run import taping
 
         self._program = Program(options)
         if not self._program.found:
@@ -88,7 +88,7 @@ class Session:
             self._taping = taping.Playing(options, options.play, self._program.folder, self._leave)
             if self._profile is not None:
                 self._taping.viewer.on_pause = self._profile.look_away
-        checker = self._taping and checking.Checker(self._taping.tape)
+        checker = self._taping and self._taping.checker
         # The screen is checked before the overlay covers it, and the waiting comes last.
         parts: list[Part | None] = [self._brake, checker, self._taping, self._profile]
         self._frames = Frames([part for part in parts if part is not None])
@@ -97,7 +97,7 @@ class Session:
         """Run the game. Its exception, if any, goes on."""
         self._install()
         try:
-            self._program.run()
+            self._program.run(str if self._taping is None else self._taping.place)
         except BaseException as error:
             self._end(error)
             raise

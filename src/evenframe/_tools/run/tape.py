@@ -15,7 +15,7 @@ from threading import get_ident
 from time import perf_counter_ns
 from typing import Any, NoReturn
 
-from evenframe._tools.run.recording import Contents, Note
+from evenframe._tools.run.recording import VERSION, Contents, Note
 
 STEP_NS = 100_000
 """The unit of the time in a recording."""
@@ -45,6 +45,7 @@ class Tape(ABC):
     """Serves the thread that made it. Other threads run in no fixed order, and are not noted."""
 
     playing: bool
+    version = VERSION
 
     def __init__(self) -> None:
         self.frame = 1
@@ -79,8 +80,8 @@ class Tape(ABC):
         """Return about the same for another thread, without counting the call."""
 
     @abstractmethod
-    def check(self, what: str, checksum: int) -> None:
-        """Note a checksum of this frame, or compare it with the noted one."""
+    def check(self, what: str, checksum: int) -> bool:
+        """Note a checksum of this frame, or compare it. Return whether there was one to compare."""
 
     @abstractmethod
     def tell(self, name: str, value: object) -> None:
@@ -150,8 +151,9 @@ class Recorder(Tape):
     def loose_ns(self) -> int:
         return perf_counter_ns() - self.start_ns
 
-    def check(self, what: str, checksum: int) -> None:
+    def check(self, what: str, checksum: int) -> bool:
         self._note((what, 0, checksum))
+        return False
 
     def tell(self, name: str, value: object) -> None:
         self._note((name, 0, value))
@@ -183,6 +185,7 @@ class Player(Tape):
     ) -> None:
         super().__init__()
         self._contents, self._differs, self.stuck = contents, differs, stuck
+        self.version = contents.version
         self._coming: dict[str, deque[tuple[int, Any]]] = {}
         self._most_asks = 0
         self._jumped_ns = self.start_ns
@@ -239,9 +242,11 @@ class Player(Tape):
         """Whether this frame has a note of that name that has not been used."""
         return bool(self._coming.get(name))
 
-    def check(self, what: str, checksum: int) -> None:
-        if self.has(what) and self._coming[what].popleft()[1] != checksum:
+    def check(self, what: str, checksum: int) -> bool:
+        noted = self.has(what)
+        if noted and self._coming[what].popleft()[1] != checksum:
             self._differs(what)
+        return noted
 
     def tell(self, name: str, value: object) -> None:
         """Nothing is noted while playing."""

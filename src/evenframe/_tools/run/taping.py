@@ -8,10 +8,11 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from evenframe._tools.run import recording
-from evenframe._tools.run.files import calls, listings
+from evenframe._tools.run.checking import Checker
+from evenframe._tools.run.files import listings, moving, uses
 from evenframe._tools.run.files.keeper import Keeper
-from evenframe._tools.run.files.names import Names
-from evenframe._tools.run.files.shadow import Shadow
+from evenframe._tools.run.files.names import Names, is_code
+from evenframe._tools.run.files.private import PrivateCopy
 from evenframe._tools.run.frames import Frames, Part
 from evenframe._tools.run.options import Options, hash_seed
 from evenframe._tools.run.output import say
@@ -26,7 +27,8 @@ from evenframe._tools.run.viewer import Viewer
 DIFFERS = 3
 """The exit status for a difference. 1 is a crash, and 2 a wrong flag."""
 
-_SOURCES_EVERY = 600  # frames
+_MOST_NAMED = 5  # causes of one kind
+_NO_CAUSE = "no cause was found: see 'What is not repeated' on the manual's page for evenframe run"
 
 
 def _install(tape: Tape, frames: Frames, entropy: bytes, hazards: Hazards) -> None:
@@ -66,6 +68,10 @@ def _in_words(ending: tuple[str, str]) -> str:
     return f"raised {ending[1]}" if ending[0] == "crash" else f"ended with status {ending[1]}"
 
 
+def _listed(files: list[str]) -> str:
+    return "the earlier content of " + ", ".join(sorted(files)) if files else "no files"
+
+
 class Recording(Part):
     """`--record`."""
 
@@ -76,19 +82,26 @@ class Recording(Part):
         )
         self._writer = recording.Writer(path, self._header, overwrite=options.overwrite)
         self.tape = Recorder(self._writer.notes.append)
+        self.checker = Checker(self.tape)
         self._names = Names(folder)
+        self._keeper = Keeper(self.tape, self._names, os.path.abspath(path))
         self._writing = self._interrupted = False
         self._made = None if options.overwrite else os.path.abspath(path)
 
     def install(self, frames: Frames) -> None:
         """Begin to follow the game."""
-        hazards = Hazards(self.tape)
-        self._keeper = Keeper(self.tape, self._names, hazards.warn)
-        _install(self.tape, frames, self._header.entropy, hazards)
-        calls.install(self._keeper)
-        listings.install(self.tape, self._names)
+        for folder in self._names.folders:
+            self._keeper.use(folder, uses.Use.WHOLE)
+        self._writer.before_writing = self._keeper.look
+        _install(self.tape, frames, self._header.entropy, Hazards(self.tape, frames))
+        uses.install(self._keeper.use)
+        listings.install(self.tape, self._names.of_folder)
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._interrupt)
+
+    def place(self, path: str) -> str:
+        """Return where the game is to see a real file."""
+        return path
 
     def _interrupt(self, *_: object) -> None:
         self.tape.tell("interrupted", None)  # at no line that a replay could find again
@@ -99,8 +112,6 @@ class Recording(Part):
     def frame_ended(self, rate: float) -> None:
         self._writing = True  # Ctrl-C waits, so that no frame is written by half
         try:
-            if self.tape.frame % _SOURCES_EVERY == 1:
-                self._keeper.note_sources()
             self.tape.note_many_asks()
             self._writer.end_frame(rate)
             self.tape.next_frame()
@@ -120,13 +131,16 @@ class Recording(Part):
     def close(self) -> None:
         """The process is about to end."""
         self._writing = True
-        self._keeper.note_sources()
+        self._keeper.look(last=True)
         self.tape.note_many_asks()
         self.tape.release()
         self._writer.close()
         if not self._writer.failed:
             frames = f"{self.tape.frame:,} frame{'s' * (self.tape.frame != 1)}"
             say(f"recorded {frames} in {self._path} ({self._writer.size:,} bytes)")
+            say(f"it holds all that was typed, and {_listed(self._keeper.kept)}")
+            for reason in self._keeper.left_out:
+                say(f"warning: the replay may differ, for it lacks the earlier {reason}")
 
     def discard(self) -> None:
         """The game has turned out to be one that cannot be recorded in this way."""
@@ -151,17 +165,22 @@ class Playing(Part):
             say(f"warning: {path} is cut short, as when a game is killed: playing what it holds")
         self.tape = Player(contents, self._checksum_differs, self._stuck)
         self.viewer = Viewer(self.tape, self._last, options.skip_to, lambda: leave(self._status))
-        self._names = Names(folder)
-        self._shadow = Shadow(contents, self._names)
+        self.checker = Checker(self.tape)
+        self._copy = PrivateCopy(contents, Names(folder))
+        self.place = self._copy.place
         self._status = 0
         self._verdict = ""
 
     def install(self, frames: Frames) -> None:
         """Begin to answer the game."""
+        copy = self._copy
+        moving.move_into(copy)
         when_imported("pygame", self.viewer.take_real_functions)
-        _install(self.tape, frames, self._contents.header.entropy, Hazards(self.tape))
-        calls.install(self._shadow)
-        listings.install(self.tape, self._names)
+        hazards = Hazards(self.tape, frames)
+        hazards.refuse_sockets(copy.refuse)
+        _install(self.tape, frames, self._contents.header.entropy, hazards)
+        uses.install(copy.use)
+        listings.install(self.tape, lambda path: copy.names.of_folder(copy.real(path)))
 
     def _breaks_off(self) -> bool:
         """Whether the recording stops somewhere in this frame, for no reason in the game."""
@@ -244,13 +263,23 @@ class Playing(Part):
         if not self._status:
             self._status = DIFFERS
             say(f"frame {self.tape.frame:,} differs from the recording: {how}")
-            for cause in self._causes() or [_NO_KNOWN_CAUSE]:
-                say(f"likely cause: {cause}")
+            for line in [f"likely cause: {cause}" for cause in self._causes()] or [_NO_CAUSE]:
+                say(line)
+
+    def _changed(self, path: str) -> str:
+        with uses.unwatched():
+            how = "has changed" if os.path.exists(path) else "has been removed"
+        return f"{self._copy.names.shown(path)} {how} since it was recorded"
 
     def _causes(self) -> list[str]:
+        """Return what is known to be otherwise than in the recorded run."""
         header, facts, options = self._contents.header, self._contents.facts, self._options
-        causes = [
-            f"{path} has changed since it was recorded" for path in self._shadow.changed_files()[:5]
+        copy = self._copy
+        causes = [self._changed(path) for path in copy.changed_files()[:_MOST_NAMED]]
+        causes += [f"a replay may not {deed}" for deed in dict.fromkeys(copy.refused)][:_MOST_NAMED]
+        causes += [
+            f"the game reads {copy.names.shown(path)}, and the recorded one did not"
+            for path in copy.new_files()[:_MOST_NAMED]
         ]
         if os.path.basename(header.game) != os.path.basename(options.game):
             causes.append(f"the recording is of {header.game}")
@@ -274,19 +303,17 @@ class Playing(Part):
 
     def close(self) -> None:
         """The process is about to end."""
-        self._shadow.close()
         if self._verdict:
+            for path in self._copy.changed_files():
+                if not is_code(path):
+                    say(f"note: {self._changed(path)}")
+            say(self.checker.what_was_compared())
             say(self._verdict)
+        self._copy.close()
 
     def discard(self) -> None:
         """The game has turned out to be one that cannot be played in this way."""
-        self._shadow.close()
-
-
-_NO_KNOWN_CAUSE = (
-    "something that is not recorded, such as the fonts of this machine, an environment variable, "
-    "id(), or the order of a set of surfaces, functions or classes"
-)
+        self._copy.close()
 
 
 def _debug_game() -> None:

@@ -1,5 +1,5 @@
 """The game's files: noting them while recording, and keeping them from harm while playing.
 
-`calls` replaces the functions that touch files, and asks a `Files` where each path leads. While
-recording that is a `Keeper`, and while playing a `Shadow`.
+`uses` reports each path that Python code is about to use. While recording, a `Keeper` gets the
+reports. While playing, a `PrivateCopy` gets them, and `moving` has moved the game into that copy.
 """

@@ -2,18 +2,18 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from evenframe._tools.run.files.calls import is_unwatched
-from evenframe._tools.run.files.names import Names, full_path
+from evenframe._tools.run.files.names import full_path
+from evenframe._tools.run.files.uses import is_unwatched
 from evenframe._tools.run.patching import Function, is_game, replace
 from evenframe._tools.run.tape import Tape
 
 _PASS_IT_ON = ("os", "glob", "pathlib", "shutil")
 
 
-def install(tape: Tape, names: Names) -> None:
+def install(tape: Tape, name_of: Callable[[str], str]) -> None:
     """Replace `os.listdir` and `os.scandir`, and so `glob`, `os.walk` and `Path.iterdir`."""
     real_scandir = os.scandir
 
@@ -32,7 +32,7 @@ def install(tape: Tape, names: Names) -> None:
                 return [*((entry.name, entry.is_dir()) for entry in found), None]
 
         # Without the closing `None`, the recorded game has not looked into this folder.
-        return (tape.news(f"folder {names.of_folder(path)}", read) or read())[:-1]
+        return (tape.news(f"folder {name_of(path)}", read) or read())[:-1]
 
     def listdir(real: Function) -> Function:
         def call(path: Any = None) -> Any:

@@ -1,63 +1,91 @@
-"""What a recording calls a file, so that the game may be played from another place."""
+"""Which files are a game's, and what a recording calls them, so that it plays in another place."""
 
 import os
 import re
-import sys
+import stat
 import zlib
+from contextlib import suppress
 from typing import Any
 
-MOST_BYTES = 2**20
-"""The largest file that is kept, or summed."""
+from evenframe._tools.run.patching import EVENFRAME, LIBRARY
 
-_real_open = open
-_OF_PYTHON = re.compile(r"\.(pyc?|pdbrc)$|\.(dist|egg)-info|python3\d+\.zip$")
-_NOT_THE_GAMES = ("/dev/", "/proc/", "/sys/", "\\\\.\\")
+MOST_BYTES = 2**20
+"""The largest file that is kept. Of a larger one, only the size is compared."""
+MOST_FOLDER_BYTES, MOST_FOLDER_FILES = 2**30, 20_000
+"""The largest folder that is watched or copied as a whole."""
+
+_CODE = re.compile(r"\.(py[cdwz]?|pdbrc|pth|so[.\d]*|dll|dylib|exe|bat|cmd|ps1|sh)[. ]*$", re.I)
+_OF_PYTHON = re.compile(r"__pycache__|\.(dist|egg)-info|python3\d+\.zip$")
+_LEFT_OUT = (".git", ".hg", ".svn", ".jj", "__pycache__", "node_modules")
+_IN_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+_DEVICES = ("/dev/", "/proc/", "/sys/", "\\\\.\\")
 
 
 def full_path(given: Any) -> str | None:
     """Return the absolute path, or `None` for an open file, a device or what is no path."""
-    if not isinstance(given, str | bytes | os.PathLike):
-        return None
-    text = os.fsdecode(given)
+    text = os.fsdecode(given) if isinstance(given, str | bytes | os.PathLike) else ""
     if not text or "\0" in text:
         return None
-    path = os.path.abspath(text)
-    return None if path.startswith(_NOT_THE_GAMES) and not path.startswith("/dev/shm/") else path
+    try:
+        path = os.path.abspath(text)
+    except FileNotFoundError:  # the working folder is gone
+        return None
+    return None if path.startswith(_DEVICES) and not path.startswith("/dev/shm/") else path
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether an absolute path is a folder, or lies somewhere below it."""
+    return os.path.normcase(path + os.sep).startswith(os.path.normcase(os.path.join(folder, "")))
+
+
+def is_code(path: str) -> bool:
+    """Whether Python, its debugger or the system would run a file of this type."""
+    return _CODE.search(path) is not None
+
+
+def is_left_out(folder: str) -> bool:
+    """Whether a folder is version control, a cache of code, or a virtual environment."""
+    marks = (os.path.join(folder, name) for name in _IN_AN_ENVIRONMENT)
+    return os.path.basename(folder) in _LEFT_OUT or any(map(os.path.exists, marks))
 
 
 def read_small(path: str) -> bytes | None:
     """Return what is in a regular file, or `None` if it is large or cannot be read."""
-    try:
-        with _real_open(path, "rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError:
-        return None
-    return data if len(data) <= MOST_BYTES else None
+    with suppress(OSError):
+        if os.path.isfile(path) and os.path.getsize(path) <= MOST_BYTES:
+            with open(path, "rb") as file:
+                return file.read(MOST_BYTES)
+    return None
 
 
-def sum_of(path: str) -> int:
-    """Return a checksum that line ends do not change, or -1."""
-    data = read_small(path) if os.path.isfile(path) else None
-    return -1 if data is None else zlib.crc32(data.replace(b"\r\n", b"\n"))
+def checksum(data: bytes | None, size: int) -> int:
+    """Return a number that line ends do not change. Without the data, it tells only the size."""
+    return -2 - size if data is None else zlib.crc32(data.replace(b"\r\n", b"\n"))
 
 
 class Names:
-    """A name is only ever compared with those of a path that the game gives. It is never opened."""
+    """Knows where the game's folder, the working folder and home were at the start."""
 
     def __init__(self, game_folder: str) -> None:
-        self._game = os.path.join(game_folder, "")
-        places = {"game": game_folder, "start": os.getcwd(), "home": os.path.expanduser("~")}
-        self._places = {name: os.path.join(path, "") for name, path in places.items()}
-        self._library = os.path.join(os.path.dirname(os.__file__), "")
+        self.game, self.start = game_folder, os.getcwd()
+        self.home = os.path.abspath(os.path.expanduser("~"))
+        self.folders = [self.game]
+        """Those in which any file may be the game's."""
+        if is_within(self.game, self.start) and self.game != self.start:
+            self.folders.append(self.start)
 
     def of(self, path: str) -> list[str]:
         """Return every name of an absolute path. A recording uses the first."""
-        places = self._places
-        within = {n: path[len(p) :] for n, p in places.items() if (path + os.sep).startswith(p)}
+        places = {"game": self.game, "start": self.start, "home": self.home}
+        within = {
+            name: path[len(os.path.join(place, "")) :]
+            for name, place in places.items()
+            if is_within(path, place)
+        }
         names = [f"{name}:{rest}" for name, rest in within.items()]
         # Where the game was started in its own folder, nothing tells which of the two it meant.
         both = [f"both:{rest}" for name, rest in within.items() if name != "home"]
-        names = both + names if places["game"] == places["start"] else names + both
+        names = both + names if self.game == self.start else names + both
         if "-packages" + os.sep in path:
             names.insert(0, "packages:" + path.rpartition("-packages" + os.sep)[2])
         return [name.replace(os.sep, "/") for name in (*names, path)]
@@ -66,16 +94,40 @@ class Names:
         """Return one name for a folder, which does not say whether it is the game's or home."""
         return self.of(path)[0].split(":", 1)[-1] or "."
 
-    def is_data(self, path: str) -> bool:
-        """Whether it is not code or a part of Python, which tools read at any time."""
-        inside = path.startswith(self._library) and "-packages" not in path
-        return not inside and not _OF_PYTHON.search(path)
+    def shown(self, path: str) -> str:
+        """Return a path for a message: from the working folder, if it lies there."""
+        return path.removeprefix(os.path.join(self.start, ""))
 
-    def sources(self) -> list[str]:
-        """Return the files of the game's modules that are loaded."""
-        modules = list(sys.modules.values())
-        files = (vars(each).get("__file__") for each in modules if hasattr(each, "__dict__"))
-        paths = (os.path.abspath(file) for file in files if isinstance(file, str))
-        return [
-            p for p in paths if p.startswith(self._game) and "-packages" not in p[len(self._game) :]
-        ]
+    def is_in_game(self, path: str) -> bool:
+        """Whether a path is in the game's folder, and not in a library that is installed there."""
+        return is_within(path, self.game) and "-packages" not in path[len(self.game) :]
+
+    def matters(self, path: str) -> bool:
+        """Whether it is data or the game's code, and not what tools read at any time."""
+        if _OF_PYTHON.search(path) or path.startswith(EVENFRAME):
+            return False
+        if "-packages" in path:
+            return self.is_in_game(path) or not is_code(path)
+        return not path.startswith(LIBRARY)
+
+    def survey(self, folder: str) -> dict[str, os.stat_result] | None:
+        """Return a folder with all that is below it, or `None` if it is too large or holds home."""
+        if is_within(self.home, folder):
+            return None
+        found: dict[str, os.stat_result] = {}
+        waiting, visited, size = [folder], set(), 0
+        while waiting:
+            path = waiting.pop()
+            with suppress(OSError):  # such as a link that leads nowhere
+                status = os.stat(path)
+                if stat.S_ISREG(status.st_mode):
+                    found[path] = status
+                    size += status.st_size
+                elif stat.S_ISDIR(status.st_mode) and (path == folder or not is_left_out(path)):
+                    found[path] = status
+                    if (real := os.path.realpath(path)) not in visited:  # links can form a circle
+                        visited.add(real)
+                        waiting += [os.path.join(path, name) for name in os.listdir(path)]
+            if size > MOST_FOLDER_BYTES or len(found) > MOST_FOLDER_FILES:
+                return None
+        return found

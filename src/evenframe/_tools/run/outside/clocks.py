@@ -1,6 +1,7 @@
 """The time: `time`, `datetime` and `pygame.time.get_ticks`, all from the tape's one clock."""
 
 import datetime
+import functools
 import sys
 import time
 from collections.abc import Callable
@@ -69,7 +70,10 @@ def _replace_calendar(tape: Tape) -> None:
         return real_utc(time.time() if seconds is None else seconds)
 
     def for_game(new: Function) -> Callable[[Function], Function]:
-        return lambda real: lambda *args: (new if is_game(sys._getframe(1)) else real)(*args)
+        def make(real: Function) -> Function:
+            return lambda *args, **kw: (new if is_game(sys._getframe(1)) else real)(*args, **kw)
+
+        return make
 
     real_format = time.strftime
     replace(time, "localtime", for_game(local))
@@ -90,20 +94,32 @@ def _replace_calendar(tape: Tape) -> None:
     def utc_moment(cls: Any) -> Any:
         return moment(cls, datetime.UTC).replace(tzinfo=None)
 
+    def stamped(cls: Any, timestamp: float, tz: datetime.tzinfo | None = None) -> Any:
+        if tz is not None:
+            return real_stamped(cls, timestamp, tz)
+        offset = tape.ask("offset of a timestamp", lambda: real_local(timestamp).tm_gmtoff)
+        return real_stamped(cls, timestamp + offset, datetime.UTC).replace(tzinfo=None)
+
+    def stamped_day(cls: Any, timestamp: float) -> Any:
+        return cls(*stamped(datetime.datetime, timestamp).timetuple()[:3])
+
+    def stamp(when: datetime.datetime) -> Any:
+        if when.tzinfo is not None:
+            return real_stamp(when)
+        in_utc = real_stamp(when.replace(tzinfo=datetime.UTC))
+        return in_utc - tape.ask("offset of a date", lambda: round(in_utc - real_stamp(when)))
+
     def class_method(owner: type, name: str, new: Function) -> None:
-        real = vars(owner)[name]
-
-        def method(cls: type, *args: Any, **options: Any) -> Any:
-            if is_game(sys._getframe(1)):
-                return new(cls, *args, **options)
-            return real.__get__(None, cls)(*args, **options)
-
-        method.__name__, method.__qualname__ = name, f"{owner.__name__}.{name}"
+        method = functools.wraps(vars(owner)[name])(for_game(new)(vars(owner)[name]))
         put(owner, name, classmethod(method))
 
+    real_stamped, real_stamp = vars(datetime.datetime)["fromtimestamp"], datetime.datetime.timestamp
     class_method(datetime.datetime, "now", moment)
     class_method(datetime.datetime, "utcnow", utc_moment)
+    class_method(datetime.datetime, "fromtimestamp", stamped)
     class_method(datetime.date, "today", day)
+    class_method(datetime.date, "fromtimestamp", stamped_day)
+    replace(datetime.datetime, "timestamp", for_game(stamp))
 
 
 def _replace_ticks(tape: Tape, pygame: Any) -> None:

@@ -4,7 +4,7 @@ import functools
 from types import SimpleNamespace
 from typing import Any
 
-from evenframe._tools.run.patching import Function, replace
+from evenframe._tools.run.patching import Function, replace, replace_class
 from evenframe._tools.run.tape import Tape
 
 _INFO = (
@@ -24,7 +24,10 @@ class Display:
         replace(pygame.display, "set_mode", lambda real: functools.partial(self._set_mode))
         replace(pygame.display, "toggle_fullscreen", self._toggling)
         replace(pygame.display, "Info", self._informing)
-        replace(getattr(pygame, "Window", None), "get_surface", self._numbering)
+        if hasattr(pygame, "Window"):
+            replace(pygame.Window, "get_surface", self._numbering)
+            replace(pygame.Window, "set_fullscreen", self._sizing)
+            replace_class(pygame.Window, self._sizing)
 
     def _set_mode(
         self,
@@ -68,6 +71,18 @@ class Display:
             return {name: getattr(info, name) for name in _INFO.split() if hasattr(info, name)}
 
         return lambda: SimpleNamespace(**self._tape.ask("display.Info", read))
+
+    def _sizing(self, real: Function) -> Function:
+        """A full-screen window has the size of the screen on which it was recorded."""
+
+        def call(window: Any, *args: Any, **options: Any) -> None:
+            real(window, *args, **options)
+            size = self._tape.ask("Window.size", lambda: window.size)
+            if size != window.size:
+                window.set_windowed()
+                window.size = size
+
+        return call
 
     def _numbering(self, real: Function) -> Function:
         def get_surface(window: Any) -> Any:

@@ -5,6 +5,7 @@ import functools
 import itertools
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from evenframe._tools.run.patching import Function, is_game, replace, when_imported
@@ -30,6 +31,7 @@ _SDL2_GETTERS = {
 # What these are given would fill the recording with questions that are each asked once.
 _ANY_ARGUMENTS = ("put", "put_text", "message_box", "set_gamma", "set_gamma_ramp")
 _TAKE_THE_MOUSE = ("mouse.set_pos", "mouse.set_relative_mode", "event.set_grab")
+_SET_CURSOR = ("_set_cursor", "set_system_cursor")
 _KEYS = ("get_pressed", "get_just_pressed", "get_just_released")
 _SCANCODES = 512
 
@@ -44,6 +46,8 @@ def install(tape: Tape) -> None:
             replace(pygame.key, name, _keys(tape, f"key.{name}", pygame.key.ScancodeWrapper))
         for part, _, name in (each.partition(".") for each in _TAKE_THE_MOUSE if tape.playing):
             replace(getattr(pygame, part), name, lambda real: lambda *args, **options: None)
+        for name in _SET_CURSOR if tape.playing else ():
+            replace(pygame.mouse, name, functools.partial(_if_possible, pygame.error))
         joystick = pygame.joystick
         joystick.Joystick = joystick.JoystickType = _device(
             tape, joystick.JoystickType, joystick.Joystick, "Joystick"
@@ -70,6 +74,16 @@ def install(tape: Tape) -> None:
         ask = functools.partial(ask_all, tape, prefix=part, names=names)
         when_imported(f"pygame._sdl2.{part}", ask)
     replace(builtins, "input", typed)
+
+
+def _if_possible(error: type[Exception], real: Function) -> Function:
+    """Without a window there are no system cursors."""
+
+    def call(*args: Any, **options: Any) -> None:
+        with suppress(error):
+            real(*args, **options)
+
+    return call
 
 
 def ask_all(tape: Tape, owner: Any, prefix: str, names: str) -> None:
@@ -117,7 +131,7 @@ def _device(tape: Tape, kind: type, open_real: Function, title: str) -> type:
     opened: dict[int, Any] = {}
 
     def __new__(cls: Any, index: int = 0, *args: Any, **options: Any) -> Any:
-        index, real = options.get("id", index), []
+        index, real = next(iter(options.values()), index), []  # its name differs by class
 
         def open_it() -> int:
             real.append(open_real(index))

@@ -13,6 +13,7 @@ from evenframe._tools.run.patching import Function, is_game_code, replace
 
 _SPREAD = 0x9E3779B1  # odd, so that numbers in a row fill a set's table evenly
 _LEAST_SWEEP = 1024
+_address = object.__hash__  # `id()` would call the audit hooks
 
 
 def install() -> None:
@@ -21,7 +22,7 @@ def install() -> None:
     hashes = numbers.hashes
 
     def __hash__(self: object) -> int:
-        return hashes.get(id(self)) or numbers.give(self)
+        return hashes.get(_address(self)) or numbers.give(self)
 
     def settle(cls: Any) -> Any:
         if not isinstance(cls, type) or issubclass(cls, type) or vars(cls).get("_is_protocol"):
@@ -69,7 +70,7 @@ class _Numbers:
         self._sweep_at = _LEAST_SWEEP
 
     def give(self, item: object) -> int:
-        kind, key = type(item), id(item)
+        kind, key = type(item), _address(item)
         name = kind.__qualname__
         if kind.__eq__ is not object.__eq__:
             return zlib.crc32(name.encode())  # added later by a decorator: equals must hash alike

@@ -2,18 +2,21 @@
 
 import functools
 import os
+import signal
 import sys
 import threading
+from collections.abc import Callable
+from itertools import count
 from time import process_time
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
+from evenframe._tools.run.frames import Frames
 from evenframe._tools.run.output import say
 from evenframe._tools.run.patching import Function, is_game, is_game_code, replace, when_imported
 from evenframe._tools.run.tape import Tape
 
 _THREAD, _PROCESS, _SOCKET = "starts a thread", "starts another process", "uses a socket"
-# An audit hook would be shorter, but it slows every `id()`, and so every hash of a sprite.
 _CALLS = (
     ("_thread", "", "start_new_thread", _THREAD),
     ("subprocess", "Popen", "__init__", _PROCESS),
@@ -26,42 +29,49 @@ _CALLS = (
 # They look for fonts or libraries, or talk to themselves, and the game sees nothing of it.
 _HARMLESS = ("pygame.sysfont", "ctypes.util", "platform", "evenframe.profiling", "uuid")
 _TO_ITSELF = ("socketpair", "_fallback_socketpair", "_has_ipv6")
-_HEAD_START_SECONDS = 2.0  # of processor time, for all threads together
-_LOOK_SECONDS, _LEAST_WORK_SECONDS = 1.0, 0.02
-_PATIENCE_SECONDS = 30.0  # with a thread that had ended by this point in the recording
+_SOCKET_EVENTS = frozenset(
+    f"socket.{name}"
+    for name in ("connect", "bind", "sendto", "sendmsg", "getaddrinfo", "gethostbyname")
+)
+_LOOK_SECONDS, _QUICK_LOOK_SECONDS = 1.0, 0.1
+_LEAST_SHARE = 0.02  # of a processor: a thread that uses less is waiting for something
+_FREE_LOOKS = 2  # before a thread that sleeps between its steps is taken for an endless one
+_PATIENCE_LOOKS = 30  # with an idle thread that had ended by this point in the recording
 _is_alive = threading.Thread.is_alive
 
 
 class Hazards:
-    """Warns of each kind once, and notes it so that a replay can name it as a cause."""
+    """Warns of each one with its line, and notes it so that a replay can name it as a cause."""
 
-    def __init__(self, tape: Tape) -> None:
-        self._tape = tape
+    def __init__(self, tape: Tape, frames: Frames) -> None:
+        self._tape, self._frames = tape, frames
         self._seen: set[str] = set()
-        self._head_start = _HEAD_START_SECONDS
+        self._look_seconds = _LOOK_SECONDS
         replace(threading.Thread, "start", self._starting)
         replace(threading.Thread, "is_alive", self._asking)
         for module, *call in () if tape.playing else _CALLS:
             when_imported(module, functools.partial(self._watch, *call))
 
-    def warn(self, deed: str) -> None:
+    def refuse_sockets(self, refuse: Callable[[str], NoReturn]) -> None:
+        """A replay must not send a score again, or join a real match."""
+
+        def audit(event: str, args: tuple[Any, ...]) -> None:
+            if event in _SOCKET_EVENTS and sys._getframe(1).f_code.co_name not in _TO_ITSELF:
+                refuse("use a socket")
+
+        sys.addaudithook(audit)
+
+    def warn(self, deed: str, *, repeats: bool = False) -> None:
         """Report something that the game does, such as `"starts a thread"`."""
-        if deed in self._seen or self._tape.playing:
+        place = None if self._tape.playing else _place_in_game()
+        if place is None or (deed := f"{deed} ({place})") in self._seen:
             return
-        frame: FrameType | None = sys._getframe(1)
-        place = ""
-        while frame is not None:
-            module, filename = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
-            if module.startswith(_HARMLESS) or frame.f_code.co_name in _TO_ITSELF:
-                return
-            own = module.startswith(("evenframe.", "asyncio."))
-            if not place and is_game_code(filename) and not own:
-                place = f" ({os.path.basename(filename)}, line {frame.f_lineno})"
-            frame = frame.f_back
-        if place:
-            self._seen.add(deed)
-            self._tape.tell("hazard", (self._tape.frame, deed + place))
-            say(f"warning: the game {deed}{place}, which cannot be recorded: the replay may differ")
+        self._seen.add(deed)
+        if repeats:
+            say(f"the game {deed}, which was let finish before the first frame")
+        else:
+            self._tape.tell("hazard", (self._tape.frame, deed))
+            say(f"warning: the game {deed}, which cannot be recorded: the replay may differ")
 
     def _watch(self, owner: str, names: str, deed: str, module: Any) -> None:
         def make(real: Function) -> Function:
@@ -78,25 +88,34 @@ class Hazards:
         """A thread that loads the game's pictures may finish first, so that nothing races."""
 
         def start(thread: threading.Thread) -> None:
-            self.warn(_THREAD)
             real(thread)
             tape = self._tape
-            loads = tape.frame == 1 and not thread.daemon and type(thread) is not threading.Timer
-            waits = loads and tape.serves_caller() and is_game(sys._getframe(1))
-            if waits and tape.ask("Thread.start", lambda: self._let_finish(thread)):
-                thread.join(_PATIENCE_SECONDS)
+            early = tape.frame == 1 and tape.serves_caller() and is_game(sys._getframe(1))
+            may_load = type(thread) is not threading.Timer and (
+                tape.version > 1 or not thread.daemon
+            )
+            ended = early and may_load and tape.ask("Thread.start", lambda: self._let_load(thread))
+            if ended:
+                _wait_for(thread)
+            self.warn(_THREAD, repeats=bool(ended))
 
         return start
 
-    def _let_finish(self, thread: threading.Thread) -> bool:
-        """Count its work, and not the time, so that a busy machine makes no difference."""
-        while self._head_start > 0 and _is_alive(thread):
-            began = process_time()
-            thread.join(_LOOK_SECONDS)
-            worked = process_time() - began
-            self._head_start -= worked
-            if worked < _LEAST_WORK_SECONDS and _is_alive(thread):  # it waits for something
-                self._head_start = 0
+    def _let_load(self, thread: threading.Thread) -> bool:
+        """Wait for as long as a thread works, and return whether it has ended."""
+        given_up: list[object] = []
+        handler = signal.signal(signal.SIGINT, lambda *pressed: given_up.append(pressed))
+        for look in count(1):
+            rests = self._frames.rests_of_other_threads
+            works = _works(thread, self._look_seconds)
+            paced = look > _FREE_LOOKS and self._frames.rests_of_other_threads > rests
+            if not works or paced or given_up or not _is_alive(thread):
+                break
+            if look == _FREE_LOOKS + 1:
+                say(f"waiting for {thread.name} to end. If it never does, Ctrl-C goes on without")
+        signal.signal(signal.SIGINT, handler)
+        if _is_alive(thread):  # a game with many workers must not wait a second for each
+            self._look_seconds = _QUICK_LOOK_SECONDS
         return not _is_alive(thread)
 
     def _asking(self, real: Function) -> Function:
@@ -106,8 +125,36 @@ class Hazards:
             if not is_game(sys._getframe(1)):
                 return real(thread)
             alive = self._tape.ask("Thread.is_alive", lambda: real(thread))
-            if not alive and real(thread):
-                thread.join(_PATIENCE_SECONDS)
+            if not alive:
+                _wait_for(thread)
             return alive
 
         return is_alive
+
+
+def _works(thread: threading.Thread, seconds: float) -> bool:
+    """Wait a while for a thread. Return whether it used a processor meanwhile."""
+    began = process_time()
+    thread.join(seconds)
+    return process_time() - began >= _LEAST_SHARE * seconds
+
+
+def _wait_for(thread: threading.Thread) -> None:
+    idle_looks = 0
+    while _is_alive(thread) and idle_looks < _PATIENCE_LOOKS:
+        idle_looks += not _works(thread, _LOOK_SECONDS)
+
+
+def _place_in_game() -> str | None:
+    """Return the game's line that is running, unless the call is harmless or not the game's."""
+    frame: FrameType | None = sys._getframe(1)
+    place = None
+    while frame is not None:
+        module, filename = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
+        if module.startswith(_HARMLESS) or frame.f_code.co_name in _TO_ITSELF:
+            return None
+        own = module.startswith(("evenframe.", "asyncio."))
+        if place is None and is_game_code(filename) and not own:
+            place = f"{os.path.basename(filename)}, line {frame.f_lineno}"
+        frame = frame.f_back
+    return place
