@@ -215,3 +215,10 @@ def test_the_command_fails_in_one_line(capsys, path):
         status, out, err = command(capsys, file)
         assert (status, out, err.count("\n")) == (1, "", 1)
         assert str(file) in err
+
+
+@pytest.mark.parametrize("cut", [0, 3])
+def test_only_the_first_of_the_zeros_at_a_files_end_are_read(live, path, cut):
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) - cut] + bytes(2**21) + b"never reached")
+    assert replay.info(path).complete == (not cut)

@@ -281,11 +281,3 @@ def test_a_call_without_with_warns_at_its_line_and_names_the_cure(new, path, cal
         getattr(replay, call)(new().loop, path)
     assert [warning.filename for warning in caught] == [__file__]
     assert not path.exists()
-
-
-def test_one_call_serves_one_with_block(path):
-    recording = replay.record(Loop(), path)
-    with recording:
-        pass
-    with pytest.raises(RuntimeError, match="call it again"), recording:
-        pass

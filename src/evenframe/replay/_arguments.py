@@ -1,12 +1,65 @@
 """Checks of the arguments that `record`, `play` and `info` share."""
 
+import inspect
+import io
 import os
-from typing import Any
+import warnings
+import weakref
+from collections.abc import Callable
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from evenframe import _checks as checks
 from evenframe._loop.loop import Loop, checked_loop
+from evenframe.replay._errors import RecordingWarning
+from evenframe.saving._assets import Assets, checked
+from evenframe.saving._games import check_world
 
 FilePath = str | os.PathLike[str]
+T = TypeVar("T")
+
+
+class Subject(NamedTuple):
+    """The game that is recorded or played."""
+
+    loop: Loop
+    state: Callable[[], object] | None
+    world: Any
+    assets: dict[str, Any]
+
+
+def check_subject(call: str, loop: object, state: Any, world: object, assets: Assets) -> Subject:
+    """Refuse a game that cannot be recorded or played."""
+    loop = check_loop(loop, call)
+    check_world(world)
+    checks.function("state", state, optional=True)
+    needs_world(world, assets=assets)
+    return Subject(loop, state, world, checked(assets))
+
+
+def needs_world(world: object, **given: object) -> None:
+    """Refuse arguments that mean nothing without a world."""
+    for name, value in given.items():
+        if world is None and value is not None:
+            raise TypeError(checks.complaint(name, value, "left out", "or pass world= too"))
+
+
+def open_recording(path: FilePath | bytes) -> tuple[BinaryIO, str]:
+    """Return a file or a clip to read, and its name for errors."""
+    if isinstance(path, bytes):
+        return io.BytesIO(path), "the clip"
+    return open(name := check_path(path), "rb"), name
+
+
+def warn_if_unused(block: T, call: str) -> T:
+    """Have a context manager warn if it is dropped without a `with` block."""
+
+    def dropped(steps: Any) -> None:
+        if inspect.getgeneratorstate(steps) == inspect.GEN_CREATED:
+            fix = f"write `with replay.{call}(loop, path):` and run the loop inside it"
+            warnings.warn(f"replay.{call}() did nothing: {fix}", RecordingWarning, stacklevel=3)
+
+    weakref.finalize(block, dropped, vars(block)["gen"])
+    return block
 
 
 def check_path(path: Any) -> str:

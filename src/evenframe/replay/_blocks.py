@@ -1,11 +1,11 @@
 """The file: a signature, a version, and compressed blocks whose checksums form a chain."""
 
-import errno
 import io
 import os
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import BinaryIO, NamedTuple
 
 from evenframe import _files as files
@@ -16,6 +16,7 @@ SIGNATURE = b"\x89EFR\r\n\x1a\n"  # as in PNG: whatever treats the file as text 
 MOST_BLOCK_BYTES = 16 * 2**20
 
 _MOST_RATIO, _FREE_BYTES = 32, 4096  # so that reading takes time in proportion to the file
+_PADDING_BYTES = 2**20  # after so much padding, a file is taken to hold no more
 _OPENING = SIGNATURE + VERSION.to_bytes(2, "little")
 _HEAD = struct.Struct("<III")  # length, checksum of the data, checksum of those two
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh", b"\x28\xb5\x2f\xfd")
@@ -52,10 +53,20 @@ def _compress(data: bytes, level: int = 1) -> bytes:
 class Writer:
     """Writes a new file. A block is handed to the system at once, so a crash cannot lose it."""
 
-    def __init__(self, path: str, first: bytes, *, overwrite: bool, private: bool = False) -> None:
-        self._path = os.path.abspath(path)  # the game may change its working folder
+    def __init__(
+        self, path: str | None, first: bytes, *, overwrite: bool, private: bool = False
+    ) -> None:
+        """With no path, it writes into memory. A `private` file is for its owner alone."""
+        self._path = path and os.path.abspath(path)  # the game may change its working folder
         block, self._chain = frame(_compress(first), 0)
-        self._file = files.open_stream(path, _OPENING + block, overwrite=overwrite, private=private)
+        self._file: io.FileIO | io.BytesIO
+        if path is None:
+            self._file = io.BytesIO()
+            self._file.write(_OPENING + block)
+        else:
+            self._file = files.open_stream(
+                path, _OPENING + block, overwrite=overwrite, private=private
+            )
         self.size, self._torn = len(_OPENING + block), False
 
     def write(self, data: bytes, *, packed: bool = False) -> None:
@@ -69,24 +80,43 @@ class Writer:
             rest = rest[self._file.write(rest) :]
         self.size, self._chain, self._torn = self.size + len(whole), chain, False
 
+    def copy(self, first: bytes, offset: int) -> "Writer":
+        """Return a copy in memory, in which one block stands for all those before an offset."""
+        other = Writer(None, first, overwrite=False)
+        other._chain = self._copy_blocks(offset, other._chain, other._file)
+        other.size = other._file.tell()
+        return other
+
     def begin_again(self, first: bytes, offset: int) -> int:
         """Replace the blocks before an offset by one, and return how far the others have moved."""
-        if not self._file.seekable():
-            raise OSError(errno.ESPIPE, "a pipe cannot be cut or begun again")
         block, chain = frame(_compress(first), 0)
-        self._file.close()  # Windows replaces no file that is open
-        with files.whole_file(self._path) as new, open(self._path, "rb") as old:
-            moved = new.write(_OPENING + block) - old.seek(offset)
-            while old.tell() < self.size:
-                block, chain = frame(old.read(_HEAD.unpack(old.read(_HEAD.size))[0]), chain)
-                new.write(block)
-        self._file = io.FileIO(self._path, "r+")
+        self.close()  # Windows replaces no file that is open
+        memory = io.BytesIO()
+        with files.whole_file(self._path) if self._path else nullcontext(memory) as new:
+            moved = new.write(_OPENING + block) - offset
+            chain = self._copy_blocks(offset, chain, new)
+        self._file = io.FileIO(self._path, "r+") if self._path else memory
         self.size, self._chain, self._torn = self._file.seek(0, os.SEEK_END), chain, False
         return moved
 
+    def _copy_blocks(self, offset: int, chain: int, new: BinaryIO) -> int:
+        with self.reopen() as old:
+            old.seek(offset)
+            while old.tell() < self.size:
+                block, chain = frame(old.read(_HEAD.unpack(old.read(_HEAD.size))[0]), chain)
+                new.write(block)
+        return chain
+
+    def reopen(self) -> BinaryIO:
+        """Return all that was written, as a file to read."""
+        if isinstance(self._file, io.BytesIO):
+            return io.BytesIO(self._file.getvalue())
+        return open(str(self._path), "rb")
+
     def close(self) -> None:
-        """Close the file."""
-        self._file.close()
+        """Close the file. What is in memory stays."""
+        if self._path:
+            self._file.close()
 
 
 class Reader:
@@ -144,8 +174,8 @@ class Reader:
             raise self.damaged("a checksum is wrong")
 
     def rest_is(self, padding: bytes) -> bool:
-        """Whether nothing but some bytes is left."""
-        return not any(more.strip(padding) for more in iter(lambda: self._file.read(2**16), b""))
+        """Whether nothing but some bytes comes next. There may be gigabytes of zeros."""
+        return not self._file.read(_PADDING_BYTES).strip(padding)
 
     def _decompress(self, packed: bytes) -> bytes:
         stream, most = zlib.decompressobj(), _most_unpacked(len(packed))

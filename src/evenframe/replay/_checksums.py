@@ -1,10 +1,13 @@
-"""The checksums of one tick, and comparing two sets of them."""
+"""The checksums of one tick, and comparing two sets of them. Recordings pin how they are made."""
 
 from collections.abc import Callable
 
 from evenframe._codec.digest import digest
 from evenframe._loop.loop import Loop
+from evenframe.replay._arguments import Subject
 from evenframe.replay._errors import Desync
+from evenframe.saving.compare import WHOLE, Contents
+from evenframe.saving.records.simulation import named_parts
 
 RANDOM = "loop.random"
 _MOST_NAMED = 5
@@ -14,9 +17,20 @@ def checksums(state: Callable[[], object], loop: Loop) -> dict[str, int]:
     """Return a number for each part of the game's state, and last for the random source."""
     with loop._sim.timed("state="):
         sums = digest(state())
-        words = loop._sim.random.getstate()[1]
-    sums.setdefault(RANDOM, words[0] ^ words[-1])  # one changes with each refill, one between
+    sums.setdefault(RANDOM, random_sum(loop))
     return sums
+
+
+def random_sum(loop: Loop) -> int:
+    """Return a number that changes with each draw from `loop.random`."""
+    words = loop._sim.random.getstate()[1]
+    return int(words[0] ^ words[-1])  # one changes with each refill, and the other between
+
+
+def contents_of(game: Subject) -> Contents:
+    """Return the world as it is now, for comparing."""
+    with game.loop._sim.timed("world="):
+        return Contents(game.world, [*game.assets.values(), *named_parts(game.loop).values()])
 
 
 def compare(
@@ -32,6 +46,7 @@ def compare(
         details = ["this is the first check, so the world may have been built differently"]
     else:
         details = [f"tick {matched} was still the same"]
+    others = [part for part in others if part != WHOLE]
     if others:
         names = ", ".join(map(repr, others[:_MOST_NAMED]))
         details.append(f"also in {names}{' and more' if others[_MOST_NAMED:] else ''}")

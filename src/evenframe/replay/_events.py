@@ -123,5 +123,42 @@ class Caught(Struct, tag=9, array_like=True):
     caught: bool
 
 
-Event = Tick | Work | Costs | Check | End | RunEnd | Seed | Mark | Keyframe | Caught
+class RandomCheck(Struct, tag=10, array_like=True):
+    """The checksum of `loop.random` at the end of a tick that has no `Check`."""
+
+    sum: _Word
+
+
+class WorldCheck(Struct, tag=11, array_like=True):
+    """The world was taken here to be checked. Its checksums follow once they are worked out."""
+
+
+class WorldSums(Struct, tag=12, array_like=True):
+    """The checksums of the latest `WorldCheck`, by part."""
+
+    sums: Annotated[dict[_Text, _Word], Meta(max_length=1024)]
+
+
+class Settled(Struct, tag=13, array_like=True):
+    """The objects of types with `exact=False` were refilled here, to go on as their copies do."""
+
+
+class Jump(Struct, tag=14, array_like=True):
+    """A network session put the loop on another tick: with `moved`, or with the next keyframe."""
+
+    tick: Annotated[int, Meta(ge=0, le=LARGEST)]
+    moved: Start | None
+
+
+class Outcome(Struct, tag=15, array_like=True):
+    """What a job returned or raised on its executor. The pass in which it ended follows."""
+
+    serial: _Count
+    data: bytes
+
+
+Event = (
+    Tick | Work | Costs | Check | End | RunEnd | Seed | Mark | Keyframe | Caught
+    | RandomCheck | WorldCheck | WorldSums | Settled | Jump | Outcome
+)  # fmt: skip
 Block = Annotated[list[Event], Meta(max_length=MOST_EVENTS)]

@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from evenframe._codec import values
 from evenframe._time.exact import NS, plain
-from evenframe.replay._arguments import FilePath, check_path
+from evenframe.replay import _events as kinds
+from evenframe.replay._arguments import FilePath, open_recording
 from evenframe.replay._errors import RecordingError
-from evenframe.replay._events import MOST_METADATA_BYTES, Check, Keyframe, Mark, RunEnd, Tick
 from evenframe.replay._reading import Events
 from evenframe.replay._seeking import Stop
 
@@ -31,6 +31,8 @@ class Info:
     """Of the recorded loop. Give it to `Loop` if the world is built from `loop.random`."""
     start_tick: int
     """The loop's `tick_count` when the recording began."""
+    last_tick: int
+    """And when it ended. That is `start_tick + ticks`, unless a network session moved the loop."""
     ticks: int
     """How many were recorded."""
     seconds: float
@@ -38,7 +40,7 @@ class Info:
     inputs: int
     """How many values reached them."""
     checks: int
-    """How many of them have checksums of the state."""
+    """How many of them have checksums of the state or the world."""
     complete: bool
     """`False` if a crash or a full disk cut it short, or it is still being written."""
     size: int
@@ -52,46 +54,61 @@ class Info:
     def metadata(self) -> Any:
         """What `record` was given. Any classes in it must be loaded by now."""
         try:
-            return values.Decoder(most_bytes=MOST_METADATA_BYTES).decode(self._metadata)
+            return values.Decoder(most_bytes=kinds.MOST_METADATA_BYTES).decode(self._metadata)
         except ValueError as error:
             raise RecordingError(f"{self._path} has metadata that is unreadable: {error}") from None
 
 
-def info(path: FilePath) -> Info:
-    """Read a recording through, and return its facts. Raises `RecordingError` for a bad file.
+def info(path: FilePath | bytes) -> Info:
+    """Read a file or a clip through, and return its facts. Raises `RecordingError` for a bad file.
 
     It needs no loop, so `info(path).metadata` can say which level to load.
     """
-    name = check_path(path)
-    with open(name, "rb") as file:
-        return survey(file, name)[0]
+    file, name = open_recording(path)
+    with file:
+        return survey(file, name).info
 
 
-def survey(file: BinaryIO, path: str) -> tuple[Info, list[Stop]]:
+class Survey(NamedTuple):
+    """What a replay must know of a recording before it begins."""
+
+    info: Info
+    stops: list[Stop]
+    stretches: list[tuple[int, int]]  # the ticks played and the tick count, first and at each jump
+    needs_world: str | None  # the reason, if it does
+
+
+def survey(file: BinaryIO, path: str) -> Survey:
     """Check every block of an open file, count what it holds, and note where its keyframes are."""
     events = Events(file, path)
     header = events.header
     step = float(1 / Fraction(header.rate))
     ticks = inputs = checks = fixed = variable_ns = 0
     seconds = 0.0  # of the fixed ticks at earlier rates
-    start, scene, stops = 0 if header.start is None else header.start.tick, 0, []
+    start = number = 0 if header.start is None else header.start.tick
+    scene, stops, stretches, needs_world = 0, [], [(0, start)], None
     marked: Stop | None = None
     for event in events:
-        if type(event) is Tick:
+        if type(event) is kinds.Tick:
             if event.rate is not None:
                 seconds, fixed, step = seconds + fixed * step, 0, float(1 / Fraction(event.rate))
-            ticks += 1
+            ticks, number = ticks + 1, number + 1
             fixed += event.dt is None
             variable_ns += event.dt or 0
             inputs += len(event.inputs or ())
-        elif type(event) is Check:
+        elif type(event) in (kinds.Check, kinds.WorldSums):
             checks += 1
-        elif type(event) is RunEnd:
+        elif type(event) is kinds.RunEnd:
             scene += 1
-        elif type(event) is Mark:
+        elif type(event) is kinds.Settled:
+            needs_world = "its world has objects that are refilled at each keyframe"
+        elif type(event) is kinds.Jump:
+            stretches.append((ticks, number := event.tick))
+            needs_world = needs_world if event.moved else "it took another player's game"
+        elif type(event) is kinds.Mark:
             place = events.reader.place
-            marked = Stop(start + ticks, scene, place, place, event.entry)
-        elif type(event) is Keyframe and marked is not None:
+            marked = Stop(number, ticks, scene, len(stretches) - 1, place, place, event.entry)
+        elif type(event) is kinds.Keyframe and marked is not None:
             if marked.data is marked.events:
                 marked = marked._replace(data=events.reader.place)
             if not event.more:
@@ -104,6 +121,7 @@ def survey(file: BinaryIO, path: str) -> tuple[Info, list[Stop]]:
         tick_rate=plain(Fraction(header.rate)),
         seed=header.seed,
         start_tick=start,
+        last_tick=number,
         ticks=ticks,
         seconds=round(seconds + fixed * step + variable_ns / NS, 9),
         inputs=inputs,
@@ -114,4 +132,4 @@ def survey(file: BinaryIO, path: str) -> tuple[Info, list[Stop]]:
         _path=path,
         _metadata=header.metadata,
     )
-    return facts, stops
+    return Survey(facts, stops, stretches, needs_world)

@@ -2,12 +2,13 @@
 
 import warnings
 from collections import deque
-from collections.abc import Generator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Generator
+from typing import NamedTuple
 
-from evenframe._loop.loop import Loop
+from evenframe.replay._arguments import Subject
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import Header, Mark
+from evenframe.saving._games import Capture
 from evenframe.saving.records import simulation
 
 LEFT_OUT = "a keyframe is left out: "
@@ -20,19 +21,15 @@ class Taken(NamedTuple):
 
     mark: Mark
     packing: Generator[None, None, bytes]
-    header: Header | None  # of a file that begins here, if the old is ever cut off
+    header: Header  # of a file that begins here
     time: float
 
 
 class Keyframer:
     """Knows when one is due, and takes it as soon as it would be exact."""
 
-    def __init__(
-        self, loop: Loop, world: object, assets: Mapping[str, Any] | None, every: int
-    ) -> None:
-        from evenframe.saving._assets import checked  # here, since most recordings have no world
-
-        self._loop, self._world, self._assets, self._every = loop, world, checked(assets), every
+    def __init__(self, game: Subject, every: int) -> None:
+        self._loop, self._game, self._every = game.loop, game, every
         self._resting = range(0)
         self._taken: deque[int] = deque(maxlen=256)  # their ticks, which a rollback may undo
         self._put_off_at: float | None = None
@@ -44,10 +41,8 @@ class Keyframer:
             self._taken.pop()
         return not self._taken or self._taken[-1] < tick - tick % self._every
 
-    def take(self, *, entry: bool = False) -> tuple[Mark, Generator[None, None, bytes]] | None:
+    def take(self) -> Capture | None:
         """Capture the game, unless that cannot be done now."""
-        from evenframe.saving._games import Capture
-
         loop = self._loop
         if (job := simulation.inexact_job(loop._sim)) is not None:
             self._put_off(f"job {job!r} is running, and is not marked @saving.resumable")
@@ -56,7 +51,7 @@ class Keyframer:
             return None
         try:
             with loop._sim.timed("keyframe"), loop.inputs._set_aside():
-                capture = Capture(loop, self._world, self._assets)
+                capture = Capture(loop, self._game.world, self._game.assets)
         except ValueError as error:
             self.warn(f"{LEFT_OUT}{error}")
             self._taken.append(loop.tick_count)
@@ -67,7 +62,7 @@ class Keyframer:
             return None
         self._put_off_at = None
         self._taken.append(loop.tick_count)
-        return Mark(entry), capture.packing()
+        return capture
 
     def _put_off(self, cause: str) -> None:
         now = self._loop.time

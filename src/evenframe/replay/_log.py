@@ -2,48 +2,89 @@
 
 import time
 import warnings
-from collections.abc import Generator
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
 
 from evenframe._extras import needs_extra
 from evenframe.replay._blocks import Writer
 from evenframe.replay._errors import RecordingWarning
-from evenframe.replay._events import Check, End, Event, Header, Keyframe, Tick, Work
+from evenframe.replay._events import (
+    Check,
+    End,
+    Event,
+    Header,
+    Keyframe,
+    Outcome,
+    Tick,
+    Work,
+    WorldCheck,
+    WorldSums,
+)
 from evenframe.replay._keyframes import LEFT_OUT, Taken
+from evenframe.saving.compare import Sums
+from evenframe.saving.graph.batch import exhaust
 
 with needs_extra("replay"):
     from msgspec.msgpack import encode
+    from msgspec.structs import replace
 
 # A block is also written once it is this full, since a clock may stand still.
-_FULL_EVENTS, _FULL_BYTES = 1024, 2**16
-_PACK_SECONDS = 0.0005  # after which a frame begins no further step
+_FULL_EVENTS, _FULL_BYTES = 2048, 2**16
+_WORK_SECONDS = 0.0005  # after which a frame begins no further step
 _KEYFRAME_BYTES = 2**23  # in one block
+
+Entry = Event | Taken | Sums
+"""An event, or the beginning of one that takes several frames to work out."""
+
+
+def take_some(steps: Iterator[None]) -> bool:
+    """Take steps for about a millisecond, and return whether any may be left."""
+    until = time.perf_counter() + _WORK_SECONDS
+    return any(time.perf_counter() >= until for _ in steps)
+
+
+class _Beginning(NamedTuple):
+    """A place where the recording could begin."""
+
+    time: float
+    header: Header
+    offset: int
 
 
 class Log:
     """Takes events that are final. After an error it only lets go of them, and the game goes on."""
 
-    def __init__(self, path: str, header: Header, *, overwrite: bool, keep: float | None) -> None:
-        self._path, self._keep = path, keep
+    def __init__(
+        self, path: str | None, header: Header, *, overwrite: bool, keep: float | None
+    ) -> None:
+        self._name, self._keep = path or "memory", keep
         self.writer = Writer(path, encode(header), overwrite=overwrite)
         self.error: Exception | None = None
         self.ticks = 0 if header.start is None else header.start.tick
+        self.busy = False
+        """Whether a keyframe or a check waits for `work`."""
         self._events: list[Event] = []
         self._bytes = 0  # roughly what they will take
         self._offered = (0, 0)  # the file's size before the latest write, and the events in it
         self._parts: list[str] | None = None
-        self._packing: tuple[Taken, int] | None = None  # with the offset of its mark
-        self._starts: list[tuple[float, Header, int]] = []  # where the file could begin
+        self._summing: Iterator[None] = iter(())
+        self._packing: Iterator[None] = iter(())
+        self._whole = _Beginning(0.0, header, self.writer.size)
+        self._beginnings: list[_Beginning] = []  # at keyframes, if the old is to be cut off
+        self._ended = False
 
-    @property
-    def full(self) -> bool:
-        """Whether it is time for a block, whatever the clock says."""
-        return len(self._events) >= _FULL_EVENTS or self._bytes >= _FULL_BYTES
-
-    def add(self, event: Event | Taken) -> None:
+    def add(self, event: Entry) -> None:
         """Take the next event."""
+        if len(self._events) >= _FULL_EVENTS or self._bytes >= _FULL_BYTES:
+            self.flush()
         if isinstance(event, Taken):
             self._mark(event)
+        elif isinstance(event, Sums):
+            exhaust(self._summing)
+            self._events.append(WorldCheck())
+            self._summing, self.busy = self._sum(event), True
         elif type(event) is Check:
             parts = event.parts
             self._events.append(Check(event.sums, None if parts == self._parts else parts))
@@ -55,6 +96,8 @@ class Log:
                 self._bytes += sum(map(len, event.inputs)) if event.inputs else 0
             elif type(event) is Work:
                 self._bytes += 2 * len(event.log)
+            elif type(event) is Outcome:
+                self._bytes += len(event.data)
 
     def flush(self) -> None:
         """Write the events so far."""
@@ -76,58 +119,72 @@ class Log:
         if self.writer.size != size or self.error is not None:
             self._events, self._bytes, self._offered = self._events[count:], 0, (size, 0)
 
-    # Keyframes
+    # Slow work
 
-    @property
-    def packing(self) -> bool:
-        """Whether a keyframe waits for `pack`."""
-        return self._packing is not None
+    def work(self, *, whole: bool) -> None:
+        """Go on with the latest check and keyframe, and write those that are ready."""
+        steps = chain(self._summing, self._packing)
+        if whole:
+            exhaust(steps)
+        self.busy = take_some(steps)
+
+    def _sum(self, sums: Sums) -> Iterator[None]:
+        yield from sums.steps()
+        self._events.append(WorldSums(sums.parts))
 
     def _mark(self, taken: Taken) -> None:
         """Begin a block from which a replay can go on without any that came before."""
-        self.pack(whole=True)
+        self.work(whole=True)
         self.flush()
         self._events, self._parts = [taken.mark], None
-        self._packing = taken, self.writer.size
+        self._packing, self.busy = self._pack(taken, self.writer.size), True
 
-    def pack(self, *, whole: bool) -> None:
-        """Work on the latest keyframe for about a millisecond, and write it if it is ready."""
-        if self._packing is None:
-            return
-        (taken, offset), self._packing = self._packing, None
+    def _pack(self, taken: Taken, offset: int) -> Iterator[None]:
         try:
-            data = _advance(taken.packing, whole=whole)
+            data = yield from taken.packing
         except ValueError as error:
             warnings.warn(f"{LEFT_OUT}{error}", RecordingWarning, stacklevel=2)
-            return
-        if data is None:
-            self._packing = taken, offset
             return
         self.flush()
         for at in range(0, len(data), _KEYFRAME_BYTES):
             rest = max(0, len(data) - at - _KEYFRAME_BYTES)
             self._write([Keyframe(data[at : at + _KEYFRAME_BYTES], rest > 0)], packed=True)
-        if self._keep is not None and taken.header is not None:
-            self._starts.append((taken.time, taken.header, offset))
-            self.cut(taken.time, spare=self._keep)
+        if self._keep is not None and not taken.mark.entry and self.error is None:
+            header = replace(taken.header, from_keyframe=True)
+            self._beginnings.append(_Beginning(taken.time, header, offset))
+            self._cut(taken.time, spare=self._keep)
 
-    def cut(self, now: float, *, spare: float) -> None:
+    # Keeping only the end
+
+    def _kept(self, now: float) -> list[_Beginning]:
+        """Return the beginnings from the last one that is old enough."""
+        old = [at for at, one in enumerate(self._beginnings) if one.time <= now - (self._keep or 0)]
+        return self._beginnings[max(old, default=0) :]
+
+    def _cut(self, now: float, *, spare: float) -> None:
         """Let the file begin at a later keyframe, if it has `spare` seconds more than it should."""
-        if self._keep is None or self.error is not None:
-            return
-        starts = self._starts
-        old = [index for index, start in enumerate(starts) if start[0] <= now - self._keep]
-        if old and old[-1] and starts[old[-1]][0] - starts[0][0] >= spare:
-            _, header, offset = starts[old[-1]]
-            header.from_keyframe = True
+        kept = self._kept(now)
+        if len(kept) < len(self._beginnings) and kept[0].time - self._beginnings[0].time >= spare:
             self.flush()
+            if self.error is not None:
+                return
             try:
-                moved = self.writer.begin_again(encode(header), offset)
+                moved = self.writer.begin_again(encode(kept[0].header), kept[0].offset)
             except OSError as error:
                 self.give_up(error)
                 return
             self._offered = (self.writer.size, 0)
-            self._starts = [(then, first, at + moved) for then, first, at in starts[old[-1] :]]
+            self._beginnings = [one._replace(offset=one.offset + moved) for one in kept]
+
+    def clip(self, now: float) -> bytes:
+        """Return what is to be kept, as a recording that has ended."""
+        self.work(whole=True)
+        self.flush()
+        _, header, offset = (self._kept(now) or [self._whole])[0]
+        copy = self.writer.copy(encode(header), offset)
+        if not self._ended and self.error is None:
+            copy.write(encode([End()]))
+        return copy.reopen().read()
 
     # Ending
 
@@ -138,7 +195,7 @@ class Log:
             with suppress(OSError):
                 self.writer.close()
             warnings.warn(
-                f"recording to {self._path} has stopped at tick {self.ticks}: {error}. The game "
+                f"recording to {self._name} has stopped at tick {self.ticks}: {error}. The game "
                 "goes on, and what was written before still plays",
                 RecordingWarning,
                 stacklevel=2,
@@ -146,9 +203,10 @@ class Log:
 
     def end(self, now: float) -> None:
         """Write all that is left, and say that nothing is missing."""
-        self.pack(whole=True)
-        self.cut(now, spare=0)
+        self.work(whole=True)
+        self._cut(now, spare=0)
         self._events.append(End())
+        self._ended = True
         self.flush()
 
     def close(self) -> None:
@@ -160,15 +218,3 @@ class Log:
                 self.writer.close()
             except OSError as error:  # a network drive may report a full disk only now
                 self.give_up(error)
-
-
-def _advance(packing: Generator[None, None, bytes], *, whole: bool) -> bytes | None:
-    until = time.perf_counter() + _PACK_SECONDS  # most steps of a small game take far less
-    try:
-        next(packing)
-        while whole or time.perf_counter() < until:
-            next(packing)
-    except StopIteration as end:
-        data: bytes | None = end.value
-        return data
-    return None

@@ -12,7 +12,7 @@ from evenframe.phases._planner import VERSION as PLANNER
 from evenframe.replay._errors import RecordingError
 from evenframe.replay._events import Header, RandomState, Start
 
-__all__ = ["PLANNER", "align", "describe", "fits"]
+__all__ = ["PLANNER", "align", "describe", "fits", "move"]
 
 
 def describe(loop: Loop, metadata: bytes, check_every: int) -> Header:
@@ -45,6 +45,14 @@ def align(loop: Loop, header: Header, path: str) -> None:
     loop._sim.move_to(here._replace(rate=rate))
     used = header.random
     loop._sim.reseed(header.seed, (3, (*used.words, used.index), used.gauss) if used else None)
+
+
+def move(loop: Loop, start: Start, path: str) -> None:
+    """Put a loop on another tick, as a session does to one that has no tasks or jobs."""
+    if not loop._sim.is_empty:
+        raise RecordingError(f"{path} moves to tick {start.tick}, but this loop has tasks or jobs")
+    rate = loop._sim.rate
+    loop._sim.move_to(Position(start.tick, int(start.time), int(start.skew), start.serial, rate))
 
 
 def _wrong_tick(loop: Loop, start: Start | None) -> str | None:

@@ -6,9 +6,10 @@ import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from fractions import Fraction
 from itertools import islice
+from operator import attrgetter
 from types import FrameType
 from typing import Any
 
@@ -17,33 +18,26 @@ from evenframe._codec import values
 from evenframe._jobs.replayed import Unrepeatable
 from evenframe._loop.loop import Loop
 from evenframe._state.hooks import Decisions, Go, Hold, TickFacts
+from evenframe.replay import _arguments as arguments
+from evenframe.replay import _events as events
 from evenframe.replay import _origin, older
-from evenframe.replay._arguments import FilePath, check_loop, check_path
-from evenframe.replay._checksums import checksums, compare
+from evenframe.replay._checker import Checker
 from evenframe.replay._errors import Desync, RecordingError, RecordingWarning
-from evenframe.replay._events import (
-    Caught,
-    Check,
-    Costs,
-    Event,
-    Header,
-    Keyframe,
-    Mark,
-    RunEnd,
-    Seed,
-    Tick,
-    Work,
-)
-from evenframe.replay._info import Info, survey
+from evenframe.replay._events import Event, RunEnd
+from evenframe.replay._info import Info, Survey, survey
 from evenframe.replay._reading import Events
 from evenframe.replay._seeking import Seeker, Stop
 from evenframe.replay._skipping import Skipper
 from evenframe.replay._stretch import Stretch
-from evenframe.replay._unentered import MustEnter
-from evenframe.saving._games import check_world
 
 _GO, _SKIP = Go(), Go(free=True)
-_MOST_COSTS = 1024  # rebalancings in one pass of the jobs
+_ANYWHERE = (events.Mark, events.Keyframe, events.WorldSums)  # they may come among any others
+# The decisions that are written before the pass of the jobs in which they were made.
+_QUEUED: dict[type, tuple[str, Callable[[Any], Any]]] = {
+    events.Costs: ("costs", attrgetter("costs")),
+    events.Caught: ("caught", attrgetter("caught")),
+    events.Outcome: ("outcome", attrgetter("serial", "data")),
+}
 
 
 class _Over(BaseException):
@@ -52,12 +46,13 @@ class _Over(BaseException):
 
 def play(
     loop: Loop,
-    path: FilePath,
+    path: arguments.FilePath | bytes,
     *,
     state: Callable[[], object] | None = None,
     skip_to: int | None = None,
     world: object = None,
     assets: Mapping[str, Any] | None = None,
+    check: bool = True,
 ) -> AbstractContextManager[Playback]:
     """Play a recording for the length of a `with` block. The loop stops where the recording does.
 
@@ -70,62 +65,66 @@ def play(
 
     Args:
         loop: A loop that is set up as the recorded one was.
-        path: The recording.
-        state: The function that `record` was given. With it, a difference raises `Desync`.
+        path: The recording's file, or the bytes of a clip.
+        state: The function that `record` was given.
         skip_to: A tick to fast-forward to, as `Playback.skip_to` does.
-        world: This game's counterpart of what `record` was given. Keyframes are put into it: by
-            `Playback.seek`, and at once if the recording begins in the middle of a game.
+        world: This game's counterpart of what `record` was given. It is checked, and keyframes
+            are put into it: by `Playback.seek`, and at once if the recording begins with one.
         assets: The same names as `record` was given.
+        check: Whether a difference in `loop.random`, `state` or `world` raises `Desync`. Turn it
+            off to see what a changed game does with the same inputs.
     """
-    check_loop(loop, "play")
-    check_world(world)
-    checks.function("state", state, optional=True)
+    game = arguments.check_subject("play", loop, state, world, assets)
     target = None if skip_to is None else checks.whole("skip_to", skip_to, least=1)
-    if world is None and assets is not None:
-        raise TypeError(checks.complaint("assets", assets, "left out", "or pass world= too"))
-    return MustEnter("play", _playing(loop, check_path(path), state, target, world, assets))
+    source = path if isinstance(path, bytes) else arguments.check_path(path)
+    playing = _playing(game, source, target, checks.flag("check", check))
+    return arguments.warn_if_unused(playing, "play")
 
 
 @contextmanager
 def _playing(
-    loop: Loop, path: str, state: Callable[[], object] | None, target: int | None,
-    world: object, assets: Mapping[str, Any] | None,
-) -> Iterator[Playback]:  # fmt: skip
-    loop = check_loop(loop, "play")
-    with open(path, "rb") as file, ExitStack() as stack:
-        info, stops = survey(file, path)
-        events = Events(file, path)
-        seeker = Seeker(loop, file, path, stops, world, assets)
-        player = _Player(loop, events, info, state, seeker)
-        if target is not None:
-            player.skip_to("skip_to", target)
-        for doubt in _doubts(events.header, info, checked=state is not None):
-            warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=4)
+    game: arguments.Subject, source: str | bytes, target: int | None, check: bool
+) -> Iterator[Playback]:
+    loop = arguments.check_loop(game.loop, "play")
+    file, path = arguments.open_recording(source)
+    with file:
+        found, recorded = survey(file, path), Events(file, path)
+        if found.needs_world is not None and game.world is None:
+            raise RecordingError(f"{path} cannot be played without world=: {found.needs_world}")
+        seeker = Seeker(game, file, path, found.stops)
+        player = _Player(game, recorded, found, seeker, Checker(game, seeker, on=check))
+        goal = 0 if target is None else player.played_at("skip_to", target)
+        for doubt in _doubts(recorded.header, found.info, game):
+            warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=3)
         loop._sim.finish_tick()
-        if (first := seeker.first(events.header)) is None:
-            _origin.align(loop, events.header, path)
+        if (first := seeker.first(recorded.header)) is None:
+            _origin.align(loop, recorded.header, path)
         else:
             player.load(first)
         if target is not None:
-            player.skipper.aim(target)
-        stack.enter_context(older.rules_of(info.version, loop))
-        try:
-            loop._sim.set_decisions(player)
-            loop._sim.set_source(player)
-            loop._runner.begin_set_up()
-            player.take_seed()
-            with suppress(_Over):
-                yield Playback(player)
-            if player.finished and not loop._sim.in_tick:
-                player.repeat_work()  # of the last frame, if the viewer has paused there
-            player.raise_held()
-        finally:
-            loop._sim.set_decisions(None)
-            loop._sim.set_source(None)
-            loop.inputs._take()
+            player.skipper.aim(goal, 0)
+        with older.rules_of(found.info.version, loop):
+            try:
+                loop._sim.set_decisions(player)
+                loop._sim.set_source(player)
+                loop._runner.begin_set_up()
+                player.take_seed()
+                with suppress(_Over):
+                    yield Playback(player)
+                if player.finished and not loop._sim.in_tick:
+                    player.repeat_work()  # of the last frame, if the viewer has paused there
+                player.checker.raise_found(wait=False)
+            except Exception as error:
+                if player.checker.found is not None:
+                    error.add_note(f"the replay had gone another way: {player.checker.found}")
+                raise
+            finally:
+                loop._sim.set_decisions(None)
+                loop._sim.set_source(None)
+                loop.inputs._take()
 
 
-def _doubts(header: Header, info: Info, *, checked: bool) -> Iterator[str]:
+def _doubts(header: events.Header, info: Info, game: arguments.Subject) -> Iterator[str]:
     if not info.complete:
         yield f"is cut short, as by a crash: playing the {info.ticks} ticks that it holds"
     if header.planner != _origin.PLANNER:
@@ -133,7 +132,7 @@ def _doubts(header: Header, info: Info, *, checked: bool) -> Iterator[str]:
             f"was made with version {header.planner} of the phase planner, and this is version "
             f"{_origin.PLANNER}: a game that calls rebalance() may play differently"
         )
-    if checked and not header.check_every:
+    if game.state and not header.check_every and (game.world is None or not info.checks):
         yield "was recorded without state=, so no difference in the state will be noticed"
 
 
@@ -176,7 +175,7 @@ class Playback:
         The ticks are yielded as usual, but without waiting and with only ten frames a second.
         A frame then ends on exactly that tick, and a paused loop stays there.
         """
-        self._player.skip_to("tick", tick)
+        self._player.skip_to(tick)
 
     def seek(self, tick: int) -> None:
         """Go to a tick, back or forward. `record` and `play` must have been given `world=`.
@@ -195,60 +194,71 @@ class _Player(Decisions):
     pace = Fraction(1)
 
     def __init__(
-        self,
-        loop: Loop,
-        events: Events,
-        info: Info,
-        state: Callable[[], object] | None,
-        seeker: Seeker,
-    ) -> None:
-        self.info, self.skipper = info, Skipper(loop)
-        self._loop, self._sim, self._runner = loop, loop._sim, loop._runner
+        self, game: arguments.Subject, recorded: Events, found: Survey, seeker: Seeker,
+        checker: Checker,
+    ) -> None:  # fmt: skip
+        loop = game.loop
+        self.info, self.skipper, self.checker = found.info, Skipper(loop), checker
+        self._game, self._loop, self._sim, self._runner = game, loop, loop._sim, loop._runner
         self._stretch = Stretch()
-        self._state, self._path = state, events.reader.path
-        self._seeker, self._events = seeker, iter(events)
+        self._path, self._stretches = recorded.reader.path, found.stretches
+        self._seeker, self._events = seeker, iter(recorded)
         self._next: Event | None = None
         self._advance()
-        self._scene = 0  # how many of the recorded runs have ended
+        # How many of the recorded ticks have begun, runs have ended, and jumps have been made.
+        self._played = self._scene = self._jumps = 0
+        self._opened: int | None = None  # the number of the tick whose facts these are
+        self._facts = TickFacts(None, None, 0, ((),), ())
+        self._queues: dict[str, deque[Any]] = {kind: deque() for kind, _ in _QUEUED.values()}
+        self._decoder = values.Decoder()
         self._in_run = False  # of the game's own, which a seek cannot leave
         self._menu_end: Event | None = None  # of this run, if it had no ticks
         self._began = False  # that, or one under `advance`
         self._before_set_up: Stop | None = None  # a keyframe that was loaded outside any run
-        self._goal: int | None = None  # of a seek that has not arrived
+        self._goal: int | None = None  # of a seek that has not arrived, in played ticks
         self._owed: Stop | None = None  # a keyframe to load before the next tick
-        self._decoder = values.Decoder()
-        self._facts = TickFacts(None, None, 0, ((),), ())
-        self._caught: deque[bool] = deque(maxlen=2**20)
-        self._costs: deque[list[int]] = deque(maxlen=_MOST_COSTS)
-        self._number, self._last = info.start_tick, info.start_tick + info.ticks
-        self._matched: int | None = None
         self._places: set[frozenset[object]] = set()  # in the game's code, where runs have begun
         self._lost = False  # the jobs have differed, which is said once
-        self._held: Desync | None = None  # found where nothing could be raised
 
     @property
     def finished(self) -> bool:
-        return self._number >= self._last
+        return self._played >= self.info.ticks
 
-    def skip_to(self, name: str, tick: object) -> None:
-        hint = f"it is at tick {self._number} of {self._last}; to go back, use seek()"
-        self.skipper.aim(checks.whole(name, tick, least=self._number, most=self._last, hint=hint))
+    def played_at(self, name: str, tick: object) -> int:
+        """Return how many ticks have been played when the loop last has some `tick_count`."""
+        number, end = checks.whole(name, tick), self.info.ticks
+        for played, first in reversed(self._stretches):
+            if first <= number <= first + end - played:
+                return played + number - first
+            end = played
+        first, last = self.info.start_tick, self.info.last_tick
+        wanted = f"at least {first}" if number < first else f"at most {last}"
+        wanted = "a tick that the session did not jump over" if first < number < last else wanted
+        hint = f"it goes from playback.info.start_tick, {first}, to info.last_tick, {last}"
+        raise ValueError(checks.complaint(name, tick, wanted, hint))
+
+    def skip_to(self, tick: object) -> None:
+        if (goal := self.played_at("tick", tick)) < self._played:
+            now = self._loop.tick_count
+            hint = f"it is at tick {now} of {self.info.last_tick}; to go back, use seek()"
+            raise ValueError(checks.complaint("tick", tick, f"at least {now}", hint))
+        self.skipper.aim(goal, self._played)
         self._goal = self._owed = None
 
     def _advance(self) -> None:
-        self._next = next(self._events, None)
-        while type(self._next) is Mark or type(self._next) is Keyframe:
-            self._next = next(self._events, None)
+        """Go to the next event that has a fixed place among the ticks."""
+        while type(event := next(self._events, None)) in _ANYWHERE:
+            if type(event) is events.WorldSums:
+                self.checker.take_sums(event.sums)
+        self._next = event
 
     # Keyframes
 
     def seek(self, tick: object) -> None:
         if self._sim.hooks.decisions is not self:
             raise RuntimeError("this recording is no longer playing: seek inside its `with` block")
-        first, last = self.info.start_tick, self._last
-        hint = f"it goes from playback.info.start_tick, {first}, to that plus info.ticks, {last}"
-        goal = checks.whole("tick", tick, least=first, most=last, hint=hint)
-        stop = self._seeker.choose(goal, self._number, self._scene, leaves=not self._in_run)
+        goal = self.played_at("tick", tick)
+        stop = self._seeker.choose(goal, self._played, self._scene, leaves=not self._in_run)
         self._goal, self._owed = goal, stop
         if not self._runner.is_simulating:  # a tick that a `break` has left open is dropped
             self._load_owed()
@@ -258,21 +268,39 @@ class _Player(Decisions):
         if stop is not None:
             self.load(stop)  # if it is refused, the replay goes on from where it stands
         if goal is not None:
-            self.skipper.aim(goal)
+            self.skipper.aim(goal, self._played)
             self._goal = goal if self.skipper.active else None
 
     def load(self, stop: Stop) -> None:
         """Go on from a keyframe."""
         self._events = self._seeker.load(stop)
         self._before_set_up = None if stop.entry or self._began else stop
-        self._number, self._scene, self._matched, self._lost = stop.tick, stop.scene, None, False
-        self._costs.clear()
+        self._played, self._scene, self._jumps = stop.played, stop.scene, stop.jumps
+        self._opened, self._lost = None, False
+        for queue in self._queues.values():
+            queue.clear()
+        self.checker.begin_again()
         self._advance()
+        if type(self._next) is events.WorldCheck:
+            self._advance()
+
+    def _jump(self, jump: events.Jump) -> None:
+        """Go where the recorded game's session put it."""
+        self._jumps, self._opened = self._jumps + 1, None
+        self._advance()
+        if jump.moved is not None:
+            _origin.move(self._loop, jump.moved, self._path)
+            return
+        here = self._played, self._jumps
+        stop = next((one for one in self._seeker.stops if (one.played, one.jumps) == here), None)
+        if stop is None:
+            raise RecordingError(f"{self._path} lacks the game that its session took")
+        self.load(stop)
 
     # The tick source
 
     def ask(self, number: int, due: bool) -> Go | Hold:
-        self.raise_held()
+        self.checker.raise_found(wait=True)
         if self._owed is not None or self._goal not in (None, self.skipper.target):
             self._load_owed()
         if self._run_is_over():
@@ -281,12 +309,38 @@ class _Player(Decisions):
         if not (due or not self._loop.paused if self.finished else self.skipper.lets_run(due)):
             return Hold.WAIT
         self.repeat_work()
-        self.take_seed()
+        while self._take_one():
+            self.repeat_work()
         if self.finished or self._loop.stopped or type(self._next) is RunEnd:  # a job may stop it
             return Hold.END
         if self.skipper.active:  # a fast-forward is not a slow machine
             self._stretch = Stretch()
         return _SKIP if self.skipper.active else _GO
+
+    def _take_one(self) -> bool:
+        """Do what the next event says, if that is for a moment between two ticks."""
+        event = self._next
+        if type(event) is events.Jump:
+            self._jump(event)
+        elif type(event) is events.Seed:
+            self.take_seed()
+        else:
+            return self._take_check()
+        return True
+
+    def _take_check(self) -> bool:
+        """Do what the next event says, if that is for the end of a tick."""
+        event = self._next
+        if type(event) is events.Settled:
+            pass
+        elif type(event) is events.WorldCheck:
+            self.checker.take_world(self._played, hurry=self.skipper.active)
+        elif isinstance(event, events.Check | events.RandomCheck):
+            self.checker.check(event, self._played, self._scene)
+        else:
+            return False
+        self._advance()
+        return True
 
     def repeat_work(self) -> None:
         """Do what is left of the jobs' recorded work after the latest tick."""
@@ -295,7 +349,8 @@ class _Player(Decisions):
                 took_ns = self._sim.budget._finish_recorded_work()
         except Unrepeatable as error:
             self._lost = True
-            raise Desync(self._number, "loop.jobs", f"after this tick, {error}") from None
+            self.checker.raise_found(wait=False)
+            raise Desync(self._loop.tick_count, "loop.jobs", f"after this tick, {error}") from None
         if self._runner.is_paced and self._loop.max_fps is not None:
             self._stretch.forced(took_ns)
 
@@ -307,15 +362,9 @@ class _Player(Decisions):
 
     def take_seed(self) -> None:
         """Agree with the recorded game's peers, if that is what comes next."""
-        while type(self._next) is Seed:
+        while type(self._next) is events.Seed:
             self._sim.reseed(self._next.seed)
             self._advance()
-
-    def raise_held(self) -> None:
-        """Raise what was found at the end of a run."""
-        held, self._held = self._held, None
-        if held is not None:
-            raise held
 
     # Scenes
 
@@ -324,7 +373,7 @@ class _Player(Decisions):
         if self._before_set_up is not None:  # again, since it has the set-up in it already
             self.load(self._before_set_up)
         if self._goal is not None and self._owed is None:  # it goes through each scene's set-up
-            self._owed = self._seeker.choose(self._goal, self._number, self._scene, leaves=False)
+            self._owed = self._seeker.choose(self._goal, self._played, self._scene, leaves=False)
         if not self._sim.in_tick:
             self._load_owed()
         self._menu_end = self._next if type(self._next) is RunEnd else None
@@ -335,6 +384,7 @@ class _Player(Decisions):
             self._places.add(place)
 
     def frame_began(self) -> None:
+        self.checker.work()
         if self._run_is_over() and not self._sim.in_tick:  # a menu may never ask for a tick
             self._runner.stop(leave_tick_open=False)
 
@@ -352,8 +402,8 @@ class _Player(Decisions):
             try:
                 self.repeat_work()
             except Desync as desync:  # a `break` ends a run by closing a generator
-                self._held = desync
-        self._gather_costs()
+                self.checker.hold(desync)
+        self._gather()
         if type(self._next) is RunEnd:
             if self._next is self._menu_end and not (self._next.paused or self.skipper.active):
                 self._loop.paused = False  # by the key that left the menu
@@ -364,10 +414,10 @@ class _Player(Decisions):
     # Decisions
 
     def open_tick(self, number: int) -> None:
-        if number == self._number:  # Ctrl-C struck as it began, and the game went on
+        if number == self._opened:  # Ctrl-C struck as it began, and the game went on
             return
         tick = self._next
-        if not isinstance(tick, Tick):
+        if not isinstance(tick, events.Tick):
             raise RecordingError(f"{self._path} has changed while it was playing")
         inputs = map(self._decoder.decode, tick.inputs or ())
         try:
@@ -378,10 +428,10 @@ class _Player(Decisions):
         rate = None if tick.rate is None else Fraction(tick.rate)
         departed = tuple(tick.departed or ())
         self._facts = TickFacts(rate, tick.dt, tick.pressure or 0, players, departed)
-        self._number = number
-        self._caught.clear()
+        self._opened, self._played = number, self._played + 1
+        self._queues["caught"].clear()
         self._advance()
-        self._gather_costs()
+        self._gather()
         if type(self._next) is RunEnd and self._next.in_tick:
             self._runner.stop(leave_tick_open=True)
 
@@ -389,41 +439,29 @@ class _Player(Decisions):
         return self._facts
 
     def read(self, kind: str) -> Any:
-        self._gather_costs()
-        if kind == "caught":
-            return self._caught.popleft() if self._caught else None
-        if kind == "costs":
-            return self._costs.popleft() if self._costs else None
+        self._gather()
+        if kind in self._queues:
+            return self._queues[kind].popleft() if self._queues[kind] else None
         event = self._next
-        if not isinstance(event, Work):
+        if not isinstance(event, events.Work):
             return None
         self._advance()
         return event.log
 
-    def _gather_costs(self) -> None:
-        """Read on, since a pass is written after the rebalancings that its jobs made."""
-        while isinstance(event := self._next, Costs | Caught):
-            if isinstance(event, Costs):
-                self._costs.append(event.costs)
-            else:
-                self._caught.append(event.caught)
+    def _gather(self) -> None:
+        """Read on to the next pass of the jobs, and queue the decisions that were made in it."""
+        while (queued := _QUEUED.get(type(self._next))) is not None:
+            kind, value_of = queued
+            self._queues[kind].append(value_of(self._next))
             self._advance()
 
     def close_tick(self, number: int) -> None:
-        self.skipper.closed(number)
-        if number == self._goal and self._owed is None:
+        self._gather()
+        while self._take_check():
+            pass
+        self.skipper.closed(self._played)
+        if self._played == self._goal and self._owed is None:
             self._goal = None
-        self._gather_costs()
-        check = self._next
-        if isinstance(check, Check):
-            self._advance()
-            if self._state is not None:
-                expected = dict(zip(check.parts or (), check.sums, strict=True))
-                found = checksums(self._state, self._loop)
-                compare(number, expected, found, self._matched)
-                self._matched = number
+        self.checker.raise_found(wait=True)
         if self._loop.stopped and (self.finished or type(self._next) is RunEnd):
             self.repeat_work()  # the game reads its result next
-
-    def write(self, kind: str, value: Any) -> None:
-        """Nothing is logged while playing."""

@@ -8,7 +8,7 @@ from evenframe import _checks as checks
 from evenframe._codec import values
 from evenframe.replay._blocks import Place, Reader
 from evenframe.replay._errors import RecordingError
-from evenframe.replay._events import Block, Check, End, Event, Header, Keyframe, Mark, Tick
+from evenframe.replay._events import Block, Check, End, Event, Header, Jump, Keyframe, Mark, Tick
 
 
 class Events:
@@ -60,6 +60,8 @@ class Events:
                 elif type(event) is Mark or type(event) is Keyframe:
                     if event is not block[0]:
                         raise self.reader.damaged("a keyframe is out of place")
+                elif type(event) is Jump and event.moved and event.moved.tick != event.tick:
+                    raise self.reader.damaged("a jump goes to two ticks")
                 elif type(event) is End:
                     if event is not block[-1] or not self.reader.rest_is(b"\0\r\n\x1a "):
                         raise self.reader.damaged("there is more after the recording's end")

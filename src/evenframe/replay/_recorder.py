@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -11,41 +12,33 @@ from evenframe import _checks as checks
 from evenframe._codec import values
 from evenframe._loop.loop import Loop
 from evenframe._state.hooks import Decisions, TickFacts
+from evenframe.replay import _arguments as arguments
+from evenframe.replay import _events as events
 from evenframe.replay import _origin
-from evenframe.replay._arguments import FilePath, check_loop, check_path
-from evenframe.replay._checksums import checksums
+from evenframe.replay._checksums import checksums, contents_of, random_sum
 from evenframe.replay._errors import RecordingWarning
-from evenframe.replay._events import (
-    MOST_METADATA_BYTES,
-    Caught,
-    Check,
-    Costs,
-    Event,
-    Header,
-    RunEnd,
-    Seed,
-    Tick,
-    Work,
-)
 from evenframe.replay._keyframes import Keyframer, Taken
-from evenframe.replay._log import Log
-from evenframe.replay._unentered import MustEnter
-from evenframe.saving._games import check_world
+from evenframe.replay._log import Entry, Log
+from evenframe.saving.compare import Sums
 
-_EVENTS: dict[str, Callable[[Any], Event]] = {
-    "work": Work,
-    "costs": Costs,
-    "seed": Seed,
-    "caught": Caught,
+_KEYFRAME_TICKS = 600
+_CHECKS_SHARE = 0.01  # of the game's time that checking its world may take
+_DECISIONS: dict[str, Callable[[Any], events.Event]] = {
+    "work": events.Work,
+    "costs": events.Costs,
+    "seed": events.Seed,
+    "caught": events.Caught,
+    "outcome": lambda pair: events.Outcome(*pair),
+    "settled": lambda _: events.Settled(),
 }
 
 
 def record(
     loop: Loop,
-    path: FilePath,
+    path: arguments.FilePath | None,
     *,
     state: Callable[[], object] | None = None,
-    check_every: int = 1,
+    check_every: int | None = None,
     metadata: object = None,
     overwrite: bool = False,
     flush_every: float = 0.5,
@@ -61,40 +54,35 @@ def record(
 
     Args:
         loop: The loop. In a network session, its confirmed ticks are recorded.
-        path: The file to write.
-        state: Returns the world as plain data or arrays, best as a dict of parts. Their checksums
-            let `play` name the first wrong tick and part.
-        check_every: Ticks from one such check to the next. 1 finds the very tick; raise it if
-            `state` is slow.
+        path: The file to write, or `None` to record into memory, for `Recording.clip`.
+        state: Returns what is checked in place of `world`: plain data or arrays, best as a dict of
+            parts. `loop.random` is checked on every tick in any case.
+        check_every: Ticks from one check to the next; 1 finds the very tick. By default `state` is
+            checked on every tick, and `world` as often as about 1% of the game's time allows.
         metadata: Anything that an input may be, up to 4 MiB: the level, the game's version.
         overwrite: Whether to replace a file that exists, and not raise `FileExistsError`.
         flush_every: Real seconds from one write to the next, which is what a killed process can
             lose. With 0 each tick is written before it runs, to catch one that never returns.
-        world: What `saving.save` would be given. With it, the recording holds saved games, called
-            keyframes. Then a replay can `seek`, and can begin in the middle of a game.
+        world: What `saving.save` would be given. It is checked, and the recording holds saved
+            games, called keyframes. Then a replay can `seek`, and begin in the middle of a game.
         assets: As for `saving.save`.
         keyframe_every: Ticks from one keyframe to the next, which is the most that a seek has to
-            run. 600 by default, which is ten seconds at 60 Hz.
+            run. 600 by default, which is ten seconds at 60 Hz, or `keep_seconds` if that is less.
         keep_seconds: Keep only about this much of the end, in game time. It needs `world`.
     """
-    loop = check_loop(loop, "record")
-    check_world(world)
-    checks.function("state", state, optional=True)
-    every = checks.whole("check_every", check_every, least=1)
+    game = arguments.check_subject("record", loop, state, world, assets)
+    arguments.needs_world(world, keyframe_every=keyframe_every, keep_seconds=keep_seconds)
+    every = None if check_every is None else checks.whole("check_every", check_every, least=1)
     flush_ns = checks.duration_ns("flush_every", flush_every)
     keep = None if keep_seconds is None else float(checks.positive("keep_seconds", keep_seconds))
-    keyframer = None
-    if world is not None:
-        ticks = 600 if keyframe_every is None else keyframe_every
-        keyframer = Keyframer(loop, world, assets, checks.whole("keyframe_every", ticks, least=1))
-    given = {"keyframe_every": keyframe_every, "keep_seconds": keep_seconds, "assets": assets}
-    for name, value in given.items():
-        if world is None and value is not None:
-            raise TypeError(checks.complaint(name, value, "left out", "or pass world= too"))
-    packed = values.encode(metadata, name="metadata", most_bytes=MOST_METADATA_BYTES)
-    recorder = _Recorder(loop, check_path(path), state, every, flush_ns, packed, keyframer)
-    running = recorder.running(overwrite=checks.flag("overwrite", overwrite), keep=keep)
-    return MustEnter("record", running)
+    if keyframe_every is None:
+        keyframe_every = math.ceil(min(_KEYFRAME_TICKS, (keep or math.inf) * loop.tick_rate))
+    keyframer = Keyframer(game, checks.whole("keyframe_every", keyframe_every, least=1))
+    packed = values.encode(metadata, name="metadata", most_bytes=events.MOST_METADATA_BYTES)
+    name = None if path is None else arguments.check_path(path)
+    recorder = _Recorder(game, name, every, flush_ns, packed, keyframer, keep)
+    running = recorder.running(overwrite=checks.flag("overwrite", overwrite))
+    return arguments.warn_if_unused(running, "record")
 
 
 class Recording:
@@ -115,6 +103,14 @@ class Recording:
         """What stopped the recording early, such as a full disk. The game has gone on."""
         return self._recorder.log.error
 
+    def clip(self) -> bytes:
+        """Return the recording so far, which `play` takes in place of a path. It goes on.
+
+        The bytes are those of a whole file. With `keep_seconds`, they begin at the last keyframe
+        that is at least so old. In a network session, they end with the last confirmed tick.
+        """
+        return self._recorder.log.clip(self._recorder.game.loop.time)
+
 
 class _Recorder(Decisions):
     """The loop's `Decisions` while it is recorded."""
@@ -122,25 +118,26 @@ class _Recorder(Decisions):
     log: Log
 
     def __init__(
-        self, loop: Loop, path: str, state: Callable[[], object] | None, every: int, flush_ns: int,
-        metadata: bytes, keyframer: Keyframer | None,
+        self, game: arguments.Subject, path: str | None, check_every: int | None, flush_ns: int,
+        metadata: bytes, keyframer: Keyframer, keep: float | None,
     ) -> None:  # fmt: skip
-        self._loop, self._sim, self._path = loop, loop._sim, path
-        self._state, self._check_every, self._flush_ns = state, every, flush_ns
+        self.game, self._loop, self._sim, self._path = game, game.loop, game.loop._sim, path
+        self._check_every, self._spaces_checks = check_every or 1, check_every is None
+        self._flush_ns, self._keep = flush_ns, keep
         self._metadata, self._keyframer = metadata, keyframer
         self._codec = values.Decoder()
-        self._guessed: dict[int, list[Event | Taken]] = {}  # by tick, until peers confirm it
-        self._tick: Tick | None = None
+        self._guessed: dict[int, list[Entry]] = {}  # by tick, until peers confirm it
+        self._tick: events.Tick | None = None
+        self._closed: object = None  # the loop's latest tick, which a loaded game replaces
         self._number = self._flushed_ns = 0
         self._after_set_up = True
 
     @contextmanager
-    def running(self, *, overwrite: bool, keep: float | None) -> Iterator[Recording]:
-        loop = check_loop(self._loop, "record")
+    def running(self, *, overwrite: bool) -> Iterator[Recording]:
+        loop = arguments.check_loop(self._loop, "record")
         loop._sim.finish_tick()
         if loop._sim.hooks.journal is None:
             loop.inputs._convert(lambda waiting: [self._copy(value) for value in waiting])
-        self._keep = keep
         self._begin_file(overwrite=overwrite)
         try:
             try:
@@ -156,30 +153,32 @@ class _Recorder(Decisions):
 
     def _begin_file(self, *, overwrite: bool, entry: bool = True) -> None:
         header = self._header()
-        taken = self._take_keyframe(entry=entry)  # with it, any loop can play the file
-        if taken is None and header.start is not None and not header.start.empty:
+        keyframe = self._keyframe(entry=entry)  # with it, any loop can play the file
+        if not keyframe and header.start is not None and not header.start.empty:
             warnings.warn(
-                f"{self._path} begins after tick {header.start.tick} among tasks or jobs, so it "
-                "will play only on a loop that has come there in the same way: pass world=, or "
-                "record from the start, or cancel them and add new ones inside the `with` block",
+                f"{self._path or 'the recording'} begins after tick {header.start.tick} among "
+                "tasks or jobs, so it will play only on a loop that has come there in the same "
+                "way: pass world=, or record from the start, or cancel them and add new ones "
+                "inside the `with` block",
                 RecordingWarning,
-                stacklevel=5,
+                stacklevel=4,
             )
-        header.from_keyframe = taken is not None
+        header.from_keyframe = bool(keyframe)
         self.log = Log(self._path, header, overwrite=overwrite, keep=self._keep)
         self._flushed_ns = self._loop.clock.now_ns()
-        if taken is not None:
-            self.log.add(taken)
-            self.log.pack(whole=True)
+        self._add(*keyframe)
+        self.log.work(whole=True)
 
-    def _header(self) -> Header:
-        return _origin.describe(self._loop, self._metadata, self._check_every if self._state else 0)
+    def _header(self) -> events.Header:
+        every = self._check_every if self.game.state else 0
+        return _origin.describe(self._loop, self._metadata, every)
 
-    def _take_keyframe(self, *, entry: bool = False) -> Taken | None:
-        taken = None if self._keyframer is None else self._keyframer.take(entry=entry)
-        if taken is None:
-            return None
-        return Taken(*taken, None if self._keep is None else self._header(), self._loop.time)
+    def _keyframe(self, *, entry: bool = False) -> list[Entry]:
+        """Capture the game if that can be done now, and return the events that say so."""
+        capture = None if self.game.world is None else self._keyframer.take()
+        if capture is None:
+            return []
+        return [Taken(events.Mark(entry), capture.packing(), self._header(), self._loop.time)]
 
     def _copy(self, value: Any) -> Any:
         """Give the live tick just what a replay will, whatever happens to the original."""
@@ -194,17 +193,15 @@ class _Recorder(Decisions):
                 self.ticks_final(number - 1)
         if self._after_set_up:  # which a seek cannot run again
             self._after_set_up = False
-            self._add(self._take_keyframe())
+            self._add(*self._keyframe())
         if self._sim.hooks.journal is not None:
             self._guessed[number] = []
-        elif self.log.full:
-            self._flush()
 
     def decide_tick(self, live: TickFacts) -> TickFacts:
         rate, dt_ns, pressure, players, departed = live
         number = self._loop.tick_count + 1
         again = number == self._number and not self._guessed  # Ctrl-C struck as it began
-        tick = self._tick if again and self._tick is not None else Tick()
+        tick = self._tick if again and self._tick is not None else events.Tick()
         tick.pressure, tick.dt, tick.rate = pressure or None, dt_ns, str(rate) if rate else None
         tick.players = list(map(len, players)) if len(players) > 1 else None
         tick.departed = list(departed) or None
@@ -221,23 +218,37 @@ class _Recorder(Decisions):
 
     def write(self, kind: str, value: Any) -> None:
         if value is not None:
-            self._add(_EVENTS[kind](value))
+            self._add(_DECISIONS[kind](value))
 
     def close_tick(self, number: int) -> None:
+        self._closed = self._sim.tick
         if self.log.error is not None:
             return
-        if self._state is not None and not number % self._check_every:
-            sums = checksums(self._state, self._loop)
-            self._add(Check(list(sums.values()), list(sums)))
-        if self._keyframer is not None and self._keyframer.is_due(number):
-            self._add(self._take_keyframe())
+        state, is_due = self.game.state, not number % self._check_every
+        if state is not None and is_due:
+            sums = checksums(state, self._loop)
+            self._add(events.Check(list(sums.values()), list(sums)))
+        else:
+            self._add(events.RandomCheck(random_sum(self._loop)))
+        if self.game.world is not None:
+            keyframe = self._keyframe() if self._keyframer.is_due(number) else []
+            self._add(*keyframe)
+            if state is None and (is_due or keyframe):  # a keyframe can explain a difference
+                self._check_world()
+
+    def _check_world(self) -> None:
+        contents = contents_of(self.game)
+        self._add(Sums(contents))
+        if self._spaces_checks:
+            ticks = contents.effort / 1e6 * self._loop.tick_rate
+            self._check_every = math.ceil(ticks / _CHECKS_SHARE)
 
     # Runs and frames
 
     def run_ended(self, *, interrupted: bool) -> None:
         if not interrupted:  # a replay has no Ctrl-C, so it runs on
             self._drop_undone(self._loop.tick_count)
-            self._add(RunEnd(self._sim.in_tick, self._loop.paused))
+            self._add(events.RunEnd(self._sim.in_tick, self._loop.paused))
             self._after_set_up = True
 
     def ticks_final(self, through: int) -> None:
@@ -246,22 +257,32 @@ class _Recorder(Decisions):
                 self.log.add(event)
 
     def game_replaced(self) -> None:
-        """A session has taken its peers' game in place of this one."""
-        if self._tick is not None:
-            self.log.give_up(RuntimeError("the session has taken another player's game"))
-        elif self.log.error is None:
+        """A session has moved the loop to its peers' tick, or taken their game in place of this."""
+        if self.log.error is not None:
+            return
+        self._guessed.clear()
+        self._number, is_moved = 0, self._sim.tick is self._closed
+        if self._tick is None:  # nothing before it is worth keeping
             self.log.close()
             try:
                 self._begin_file(overwrite=True, entry=False)
             except OSError as error:
                 self.log.give_up(error)
+        elif is_moved:
+            self._add(events.Jump(self._loop.tick_count, self._header().start))
+        elif keyframe := self._keyframe():
+            self._add(events.Jump(self._loop.tick_count, None), *keyframe)
+            self.log.work(whole=True)  # nothing after it plays without it
+        else:
+            cause = "the session has taken another player's game, and that needs world= here too"
+            self.log.give_up(RuntimeError(cause))
 
     def frame_began(self) -> None:
         """Frames keep coming while the game is paused, which ticks do not."""
-        if self.log.packing:
+        if self.log.busy:
             with self._sim.timed("keyframe"):
-                self.log.pack(whole=False)
-        if abs(self._loop.clock.now_ns() - self._flushed_ns) >= self._flush_ns or self.log.full:
+                self.log.work(whole=False)
+        if abs(self._loop.clock.now_ns() - self._flushed_ns) >= self._flush_ns:
             with self._sim.timed("replay.record"):
                 self._flush()
 
@@ -269,11 +290,12 @@ class _Recorder(Decisions):
         while self._guessed and next(reversed(self._guessed)) > after:
             self._guessed.popitem()
 
-    def _add(self, event: Event | Taken | None) -> None:
-        if event is not None and self._guessed:
-            next(reversed(self._guessed.values())).append(event)
-        elif event is not None:
-            self.log.add(event)
+    def _add(self, *entries: Entry) -> None:
+        for entry in entries:
+            if self._guessed:
+                next(reversed(self._guessed.values())).append(entry)
+            else:
+                self.log.add(entry)
 
     def _flush(self) -> None:
         self.log.flush()

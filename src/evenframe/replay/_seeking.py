@@ -1,42 +1,38 @@
 """Where a recording's keyframes are, and which one to take for a tick."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
-from typing import Any, BinaryIO, NamedTuple
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
 
-from evenframe._loop.loop import Loop
 from evenframe.replay import _origin
+from evenframe.replay._arguments import Subject
 from evenframe.replay._blocks import Place
 from evenframe.replay._errors import RecordingError
 from evenframe.replay._events import Event, Header, Keyframe
 from evenframe.replay._reading import Events
+from evenframe.saving._games import load_bytes
 
 
 class Stop(NamedTuple):
     """A keyframe, and the place from which the recording goes on after it."""
 
     tick: int
+    played: int  # how many ticks the recording had by then
     scene: int  # how many runs had ended
+    jumps: int  # how often a session had put the loop on another tick
     events: Place
     data: Place
     entry: bool  # it was taken before the set-up in the `with` block
 
 
 class Seeker:
-    """Puts keyframes into one world and its loop."""
+    """Puts keyframes into one world and its loop. Its goals count the ticks played."""
 
-    def __init__(
-        self, loop: Loop, file: BinaryIO, path: str, stops: list[Stop], world: object,
-        assets: Mapping[str, Any] | None,
-    ) -> None:  # fmt: skip
-        self._loop, self._file, self._path = loop, file, path
+    def __init__(self, game: Subject, file: BinaryIO, path: str, stops: list[Stop]) -> None:
+        self._loop, self._world, self._assets = game.loop, game.world, game.assets
+        self._file, self._path = file, path
         self._first = stops[0] if stops else None
-        self._stops = [stop for stop in stops if not stop.entry]  # a seek cannot run the set-up
-        self._world, self._assets = world, {}
-        if world is not None:
-            from evenframe.saving._assets import checked  # here, since most replays have no world
-
-            self._assets = checked(assets)
+        self.stops = [stop for stop in stops if not stop.entry]  # a seek cannot run the set-up
 
     def first(self, header: Header) -> Stop | None:
         """Return the keyframe to begin from, unless the loop and world will do as they are."""
@@ -61,34 +57,39 @@ class Seeker:
                 f"seek() needs keyframes, and {lack}: pass world= to both record() and play(), "
                 "or go forward with skip_to()"
             )
-        earlier = self._stops[: bisect_right(self._stops, goal, key=lambda stop: stop.tick)]
+        earlier = self.stops[: bisect_right(self.stops, goal, key=lambda stop: stop.played)]
         if goal < now and leaves and earlier:  # where one scene ends and another begins, the first
-            scene = next((stop for stop in earlier if stop.tick == goal), earlier[-1]).scene
+            scene = next((stop for stop in earlier if stop.played == goal), earlier[-1]).scene
         stop = next((stop for stop in reversed(earlier) if stop.scene == scene), None)
         if goal >= now:
-            return stop if stop is not None and stop.tick > now else None
+            return stop if stop is not None and stop.played > now else None
+        near = earlier[-1] if earlier else self._first
+        tick = near.tick + goal - near.played
         if stop is None and earlier:
             raise ValueError(
-                f"tick {goal} is in an earlier scene, and a keyframe cannot change which run the "
+                f"tick {tick} is in an earlier scene, and a keyframe cannot change which run the "
                 "game is in: end this run, seek, and then begin the run of that scene"
             )
         if stop is None:
-            raise ValueError(f"tick {goal} is before the first keyframe: see info.keyframes")
+            raise ValueError(f"tick {tick} is before the first keyframe: see info.keyframes")
         return stop
 
-    def load(self, stop: Stop) -> Iterator[Event]:
-        """Load a keyframe, and return the events that follow it."""
-        from evenframe.saving._games import load_bytes
-
-        loop, pieces = self._loop, []
+    def read(self, stop: Stop) -> bytes:
+        """Return a keyframe's saved game."""
+        pieces = []
         for event in Events(self._file, self._path).starting_at(stop.data):
             if type(event) is Keyframe:
                 pieces.append(event.data)
                 if not event.more:
                     break
+        return b"".join(pieces)
+
+    def load(self, stop: Stop) -> Iterator[Event]:
+        """Load a keyframe, and return the events that follow it."""
+        loop, data = self._loop, self.read(stop)
         try:
             with loop._sim.timed("keyframe"), loop._runner.off_the_clock():
-                load_bytes(loop, b"".join(pieces), self._assets, into=self._world, tick=stop.tick)
+                load_bytes(loop, data, self._assets, into=self._world, tick=stop.tick)
             if loop.tick_count != stop.tick:
                 raise ValueError("it is of another tick")
         except ValueError as error:

@@ -14,9 +14,9 @@ class Skipper:
         self.active = False
         self._arrived_in: int | None = None  # the frame, which is to show the target and no more
 
-    def aim(self, tick: int) -> None:
-        """Set the target."""
-        self.target, self.active = tick, tick > self._loop.tick_count
+    def aim(self, target: int, played: int) -> None:
+        """Set the target, which counts the recording's ticks as `played` does."""
+        self.target, self.active = target, target > played
 
     def lets_run(self, due: bool) -> bool:
         """Whether a tick is to run now."""
@@ -24,7 +24,7 @@ class Skipper:
             return due and self._loop._runner.frame_time()[0] != self._arrived_in
         return self._loop._runner.may_hurry(_FRAME_NS)
 
-    def closed(self, number: int) -> None:
+    def closed(self, played: int) -> None:
         """A tick has ended."""
-        if self.active and number >= self.target:
+        if self.active and played >= self.target:
             self.active, self._arrived_in = False, self._loop._runner.frame_time()[0]

@@ -76,9 +76,14 @@ class _Side:
                     members[self.sums.of(key)] = entry
         return held, members
 
-    def words(self, thing: Any) -> str:
-        """Describe a value."""
-        return "missing" if thing is _MISSING else short(thing)
+    def shown(self, thing: Any) -> Any:
+        """Return a value, or for an array the numbers that it had."""
+        plain = self.contents.plain(thing)
+        return plain if isinstance(plain, np.ndarray) else thing
+
+
+def _words(thing: Any) -> str:
+    return "missing" if thing is _MISSING else short(thing)
 
 
 def _pairs(one: _Side, other: _Side, ours: Any, theirs: Any) -> Iterator[tuple[str, Any, Any]]:
@@ -104,8 +109,8 @@ def _search(one: _Side, other: _Side, part: str | None) -> tuple[str, str, str] 
         if sort is None or sort != their_sort:
             missing = ours is _MISSING or theirs is _MISSING
             if missing or sort != their_sort or one.sums.of(ours) != other.sums.of(theirs):
-                index, ours, theirs = _in_arrays(ours, theirs)
-                return path + index, one.words(ours), other.words(theirs)
+                index, ours, theirs = _in_arrays(one.shown(ours), other.shown(theirs))
+                return path + index, _words(ours), _words(theirs)
             continue
         for label, value, their_value in _pairs(one, other, ours, theirs):
             if (

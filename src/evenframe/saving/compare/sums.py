@@ -46,7 +46,7 @@ class Sums:
     """The checksums of a world's parts, and of each of its objects."""
 
     def __init__(self, contents: Contents) -> None:
-        self._contents = contents
+        self.contents = contents
         self._rows: dict[int, int] = {}  # each object's place in the table, by its id
         self._table: Any = None  # the checksum of each row, and then of each value that is no row
         self.parts: dict[str, int] = {}
@@ -58,7 +58,7 @@ class Sums:
 
     def steps(self) -> Iterator[None]:
         """Work the checksums out in short steps, between which the game may go on."""
-        batches, parts = self._contents.batches, self._contents.parts
+        batches, parts = self.contents.batches, self.contents.parts
         for batch in batches:
             self._rows.update(zip(map(id, batch.objects), count(len(self._rows))))
             yield
@@ -110,7 +110,7 @@ class Sums:
 
     def _look_up(self, values: list[Any], first: int) -> tuple[Any, Any]:
         """Return a piece of the table that begins at `first`, and where to find each value."""
-        rows, world = self._rows, self._contents.world
+        rows, world = self._rows, self.contents.world
         tags = bytes(map(_TAGS.get, map(type, values), repeat(_OBJECT)))
         sums = np.zeros(len(values), np.uint64)
         places = np.arange(first, first + len(values))
@@ -127,7 +127,7 @@ class Sums:
             if not is_row.all():
                 others = list(compress(some, (~is_row).tobytes()))
                 once = {id(one): one for one in others}
-                bits = {key: _plain_bits(self._contents.plain(one)) for key, one in once.items()}
+                bits = {key: _plain_bits(self.contents.plain(one)) for key, one in once.items()}
                 sums[np.flatnonzero(where)[~is_row]] = [bits[id(one)] for one in others]
         return _mixed(sums), places
 
