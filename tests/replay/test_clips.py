@@ -19,11 +19,11 @@ class Town:
         _step_seconds[loop] = seconds_a_step
         detail = Detail(loop.schedule, self.far, [Level(ticks=2, below=9), Level(ticks=4)])
         for _ in range(4):
-            detail.add(loop.schedule.every(self.think, ticks=2), None)
+            detail.add(loop.schedule.every(self.think, ticks=2))
         loop.schedule.every(self.ask, ticks=7)
 
-    def far(self, subjects):
-        return [20] * len(subjects)
+    def far(self, subject):
+        return 20
 
     def think(self, dt):
         self.thoughts += 1

@@ -31,7 +31,12 @@ def record(ours, theirs, *, sends_game, keyframes):
         game.menu(ours)
         menu, game.seen = game.seen, []
         sessions = [
-            Session(one.loop, players=2, local=n, **({"world": one.world} if sends_game else {}))
+            Session(
+                one.loop,
+                players=2,
+                local=n,
+                **({"world": one.world} if sends_game else {"window": 0}),
+            )
             for n, one in enumerate(games)
         ]
         for frame in range(80):

@@ -155,7 +155,7 @@ def test_skipping_does_not_wait_and_then_goes_on_at_the_usual_speed(new, path, m
     with replay.play(again.loop, path, skip_to=150) as playback:
         again.run(draw=view)
         for tick in (100, 201):
-            with pytest.raises(ValueError, match="of 200"):
+            with pytest.raises(ValueError, match=r"(of|at most) 200"):
                 playback.skip_to(tick)
     ahead = mode == "variable"  # there, a recorded tick runs as its time begins
     assert shown == ([150] * 3 if paused else [150, 151 + ahead, 152 + ahead])

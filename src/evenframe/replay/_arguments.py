@@ -6,13 +6,14 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable
-from typing import Any, BinaryIO, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeVar
 
 from evenframe import _checks as checks
 from evenframe._loop.loop import Loop, checked_loop
 from evenframe.replay._errors import RecordingWarning
-from evenframe.saving._assets import Assets, checked
-from evenframe.saving._games import check_world
+
+if TYPE_CHECKING:
+    from evenframe.replay._world import World
 
 FilePath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -23,17 +24,19 @@ class Subject(NamedTuple):
 
     loop: Loop
     state: Callable[[], object] | None
-    world: Any
-    assets: dict[str, Any]
+    world: "World | None"
 
 
-def check_subject(call: str, loop: object, state: Any, world: object, assets: Assets) -> Subject:
+def check_subject(call: str, loop: object, state: Any, world: object, assets: Any) -> Subject:
     """Refuse a game that cannot be recorded or played."""
     loop = check_loop(loop, call)
-    check_world(world)
     checks.function("state", state, optional=True)
     needs_world(world, assets=assets)
-    return Subject(loop, state, world, checked(assets))
+    if world is None:
+        return Subject(loop, state, None)
+    from evenframe.replay._world import World  # slow to import
+
+    return Subject(loop, state, World(loop, world, assets))
 
 
 def needs_world(world: object, **given: object) -> None:

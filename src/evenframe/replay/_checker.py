@@ -2,19 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from evenframe.replay._arguments import Subject
-from evenframe.replay._checksums import RANDOM, checksums, compare, contents_of, random_sum
+from evenframe.replay._checksums import RANDOM, checksums, compare, random_sum
 from evenframe.replay._errors import Desync
 from evenframe.replay._events import Check, RandomCheck
-from evenframe.replay._log import take_some
+from evenframe.replay._log import take_steps
 from evenframe.replay._seeking import Seeker, Stop
-from evenframe.saving._games import load_bytes
-from evenframe.saving.compare import Contents, Sums, first_difference, looped_set
-from evenframe.saving.graph.batch import exhaust
-from evenframe.saving.records.simulation import blank_twin
+
+if TYPE_CHECKING:
+    from evenframe.saving.compare import Sums
 
 
 class _Summing(NamedTuple):
@@ -22,7 +20,7 @@ class _Summing(NamedTuple):
 
     tick: int
     played: int
-    sums: Sums
+    sums: "Sums"
     steps: Iterator[None]
 
 
@@ -53,7 +51,7 @@ class Checker:
         """Raise the difference, if there is one. With `wait`, not before its keyframe."""
         if self.found is not None and not (wait and self._awaited):
             found, self.found, self._awaited = self.found, None, None
-            if self._game.world is not None and (cause := looped_set(contents_of(self._game))):
+            if self._game.world is not None and (cause := self._game.world.looped_set()):
                 found = _with(found, f"A likely cause: {cause}. Use a list, a dict or sorted()")
             raise found
 
@@ -80,23 +78,27 @@ class Checker:
         """Take the world, to be compared once its checksums come. A fast-forward has no time."""
         self._summing = None
         if self._on and self._game.world is not None and (self._awaited or not hurry):
-            sums = Sums(contents_of(self._game))
+            sums = self._game.world.sums()
             self._summing = _Summing(self._game.loop.tick_count, played, sums, sums.steps())
 
     def work(self) -> None:
         """Do a frame's share of summing."""
         if self._summing is not None:
-            take_some(self._summing.steps)
+            take_steps(self._summing.steps, whole=False)
 
     def take_sums(self, expected: dict[str, int]) -> None:
         """Compare the world that was taken last."""
         if self._summing is None:
             return
         (tick, played, sums, steps), self._summing = self._summing, None
-        exhaust(steps)
+        take_steps(steps, whole=True)
         self._compare("world", tick, expected, sums.parts, played)
-        if self.found is not None and (stop := self._awaited) and stop.played == played:
-            self.found, self._awaited = self._explained(self.found, stop, sums.contents), None
+        world, stop = self._game.world, self._awaited
+        if world is not None and self.found is not None and stop and stop.played == played:
+            self._awaited = None
+            if difference := world.difference(sums, self._seeker.read(stop), self.found.part):
+                words = "After tick {}, {} is {}, and in the recording it is {}"
+                self.found = _with(self.found, words.format(tick, *difference))
 
     def _compare(
         self, sort: str, tick: int, expected: dict[str, int], found: dict[str, int],
@@ -113,17 +115,6 @@ class Checker:
                 self._awaited = next((s for s in later if s.scene == self._scene), None)
             if self.found is None or tick < self.found.tick:
                 self.found = desync
-
-    def _explained(self, desync: Desync, stop: Stop, ours: Contents) -> Desync:
-        loop, _, _, assets = self._game
-        with suppress(ValueError):  # a keyframe that does not fit the game's code shows nothing
-            twin = blank_twin(loop)
-            theirs = load_bytes(twin, self._seeker.read(stop), assets)
-            recorded = contents_of(Subject(twin, None, theirs, assets))
-            if difference := first_difference(ours, recorded, desync.part):
-                words = "After tick {}, {} is {}, and in the recording it is {}"
-                return _with(desync, words.format(stop.tick, *difference))
-        return desync
 
 
 def _with(desync: Desync, sentence: str) -> Desync:

@@ -4,10 +4,7 @@ from collections.abc import Callable
 
 from evenframe._codec.digest import digest
 from evenframe._loop.loop import Loop
-from evenframe.replay._arguments import Subject
 from evenframe.replay._errors import Desync
-from evenframe.saving.compare import WHOLE, Contents
-from evenframe.saving.records.simulation import named_parts
 
 RANDOM = "loop.random"
 _MOST_NAMED = 5
@@ -27,12 +24,6 @@ def random_sum(loop: Loop) -> int:
     return int(words[0] ^ words[-1])  # one changes with each refill, and the other between
 
 
-def contents_of(game: Subject) -> Contents:
-    """Return the world as it is now, for comparing."""
-    with game.loop._sim.timed("world="):
-        return Contents(game.world, [*game.assets.values(), *named_parts(game.loop).values()])
-
-
 def compare(
     tick: int, expected: dict[str, int], found: dict[str, int], matched: int | None
 ) -> None:
@@ -46,7 +37,7 @@ def compare(
         details = ["this is the first check, so the world may have been built differently"]
     else:
         details = [f"tick {matched} was still the same"]
-    others = [part for part in others if part != WHOLE]
+    others = [part for part in others if part != "world"]  # which differs when any part does
     if others:
         names = ", ".join(map(repr, others[:_MOST_NAMED]))
         details.append(f"also in {names}{' and more' if others[_MOST_NAMED:] else ''}")

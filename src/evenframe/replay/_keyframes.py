@@ -3,13 +3,14 @@
 import warnings
 from collections import deque
 from collections.abc import Generator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from evenframe.replay._arguments import Subject
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._events import Header, Mark
-from evenframe.saving._games import Capture
-from evenframe.saving.records import simulation
+
+if TYPE_CHECKING:
+    from evenframe.saving._games import Capture
 
 LEFT_OUT = "a keyframe is left out: "
 _LONG_SECONDS = 3  # of game time for which a job may put off a keyframe without a warning
@@ -29,7 +30,7 @@ class Keyframer:
     """Knows when one is due, and takes it as soon as it would be exact."""
 
     def __init__(self, game: Subject, every: int) -> None:
-        self._loop, self._game, self._every = game.loop, game, every
+        self._loop, self._world, self._every = game.loop, game.world, every
         self._resting = range(0)
         self._taken: deque[int] = deque(maxlen=256)  # their ticks, which a rollback may undo
         self._put_off_at: float | None = None
@@ -41,17 +42,18 @@ class Keyframer:
             self._taken.pop()
         return not self._taken or self._taken[-1] < tick - tick % self._every
 
-    def take(self) -> Capture | None:
+    def take(self) -> "Capture | None":
         """Capture the game, unless that cannot be done now."""
-        loop = self._loop
-        if (job := simulation.inexact_job(loop._sim)) is not None:
+        loop, world = self._loop, self._world
+        if world is None:
+            return None
+        if (job := world.inexact_job()) is not None:
             self._put_off(f"job {job!r} is running, and is not marked @saving.resumable")
             return None
         if loop.tick_count in self._resting:
             return None
         try:
-            with loop._sim.timed("keyframe"), loop.inputs._set_aside():
-                capture = Capture(loop, self._game.world, self._game.assets)
+            capture = world.capture()
         except ValueError as error:
             self.warn(f"{LEFT_OUT}{error}")
             self._taken.append(loop.tick_count)

@@ -1,8 +1,9 @@
 """A recording on its way to the file: events in blocks, keyframes, and cutting off what is old."""
 
+import math
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
@@ -23,8 +24,6 @@ from evenframe.replay._events import (
     WorldSums,
 )
 from evenframe.replay._keyframes import LEFT_OUT, Taken
-from evenframe.saving.compare import Sums
-from evenframe.saving.graph.batch import exhaust
 
 with needs_extra("replay"):
     from msgspec.msgpack import encode
@@ -35,13 +34,14 @@ _FULL_EVENTS, _FULL_BYTES = 2048, 2**16
 _WORK_SECONDS = 0.0005  # after which a frame begins no further step
 _KEYFRAME_BYTES = 2**23  # in one block
 
-Entry = Event | Taken | Sums
+Summing = Generator[None, None, dict[str, int]]
+Entry = Event | Taken | Summing
 """An event, or the beginning of one that takes several frames to work out."""
 
 
-def take_some(steps: Iterator[None]) -> bool:
-    """Take steps for about a millisecond, and return whether any may be left."""
-    until = time.perf_counter() + _WORK_SECONDS
+def take_steps(steps: Iterator[None], *, whole: bool) -> bool:
+    """Take all steps or about a millisecond of them, and return whether any may be left."""
+    until = math.inf if whole else time.perf_counter() + _WORK_SECONDS
     return any(time.perf_counter() >= until for _ in steps)
 
 
@@ -81,8 +81,8 @@ class Log:
             self.flush()
         if isinstance(event, Taken):
             self._mark(event)
-        elif isinstance(event, Sums):
-            exhaust(self._summing)
+        elif isinstance(event, Generator):
+            take_steps(self._summing, whole=True)
             self._events.append(WorldCheck())
             self._summing, self.busy = self._sum(event), True
         elif type(event) is Check:
@@ -123,14 +123,11 @@ class Log:
 
     def work(self, *, whole: bool) -> None:
         """Go on with the latest check and keyframe, and write those that are ready."""
-        steps = chain(self._summing, self._packing)
-        if whole:
-            exhaust(steps)
-        self.busy = take_some(steps)
+        self.busy = take_steps(chain(self._summing, self._packing), whole=whole)
 
-    def _sum(self, sums: Sums) -> Iterator[None]:
-        yield from sums.steps()
-        self._events.append(WorldSums(sums.parts))
+    def _sum(self, summing: Summing) -> Iterator[None]:
+        sums = yield from summing
+        self._events.append(WorldSums(sums))
 
     def _mark(self, taken: Taken) -> None:
         """Begin a block from which a replay can go on without any that came before."""

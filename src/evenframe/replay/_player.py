@@ -332,7 +332,8 @@ class _Player(Decisions):
         """Do what the next event says, if that is for the end of a tick."""
         event = self._next
         if type(event) is events.Settled:
-            pass
+            assert self._game.world is not None
+            self._game.world.settle()
         elif type(event) is events.WorldCheck:
             self.checker.take_world(self._played, hurry=self.skipper.active)
         elif isinstance(event, events.Check | events.RandomCheck):

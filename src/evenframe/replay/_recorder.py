@@ -15,11 +15,10 @@ from evenframe._state.hooks import Decisions, TickFacts
 from evenframe.replay import _arguments as arguments
 from evenframe.replay import _events as events
 from evenframe.replay import _origin
-from evenframe.replay._checksums import checksums, contents_of, random_sum
+from evenframe.replay._checksums import checksums, random_sum
 from evenframe.replay._errors import RecordingWarning
 from evenframe.replay._keyframes import Keyframer, Taken
 from evenframe.replay._log import Entry, Log
-from evenframe.saving.compare import Sums
 
 _KEYFRAME_TICKS = 600
 _CHECKS_SHARE = 0.01  # of the game's time that checking its world may take
@@ -175,10 +174,14 @@ class _Recorder(Decisions):
 
     def _keyframe(self, *, entry: bool = False) -> list[Entry]:
         """Capture the game if that can be done now, and return the events that say so."""
-        capture = None if self.game.world is None else self._keyframer.take()
-        if capture is None:
+        world, capture = self.game.world, self._keyframer.take()
+        if world is None or capture is None:
             return []
-        return [Taken(events.Mark(entry), capture.packing(), self._header(), self._loop.time)]
+        taken = Taken(events.Mark(entry), capture.packing(), self._header(), self._loop.time)
+        if capture.is_exact or entry:  # the one after the set-up follows before any tick
+            return [taken]
+        world.settle()
+        return [events.Settled(), taken]
 
     def _copy(self, value: Any) -> Any:
         """Give the live tick just what a replay will, whatever happens to the original."""
@@ -234,14 +237,11 @@ class _Recorder(Decisions):
             keyframe = self._keyframe() if self._keyframer.is_due(number) else []
             self._add(*keyframe)
             if state is None and (is_due or keyframe):  # a keyframe can explain a difference
-                self._check_world()
-
-    def _check_world(self) -> None:
-        contents = contents_of(self.game)
-        self._add(Sums(contents))
-        if self._spaces_checks:
-            ticks = contents.effort / 1e6 * self._loop.tick_rate
-            self._check_every = math.ceil(ticks / _CHECKS_SHARE)
+                sums = self.game.world.sums()
+                self._add(sums.steps())
+                if self._spaces_checks:
+                    ticks = sums.effort / 1e6 * self._loop.tick_rate
+                    self._check_every = math.ceil(ticks / _CHECKS_SHARE)
 
     # Runs and frames
 

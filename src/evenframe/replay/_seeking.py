@@ -10,7 +10,6 @@ from evenframe.replay._blocks import Place
 from evenframe.replay._errors import RecordingError
 from evenframe.replay._events import Event, Header, Keyframe
 from evenframe.replay._reading import Events
-from evenframe.saving._games import load_bytes
 
 
 class Stop(NamedTuple):
@@ -29,7 +28,7 @@ class Seeker:
     """Puts keyframes into one world and its loop. Its goals count the ticks played."""
 
     def __init__(self, game: Subject, file: BinaryIO, path: str, stops: list[Stop]) -> None:
-        self._loop, self._world, self._assets = game.loop, game.world, game.assets
+        self._loop, self._world = game.loop, game.world
         self._file, self._path = file, path
         self._first = stops[0] if stops else None
         self.stops = [stop for stop in stops if not stop.entry]  # a seek cannot run the set-up
@@ -87,9 +86,9 @@ class Seeker:
     def load(self, stop: Stop) -> Iterator[Event]:
         """Load a keyframe, and return the events that follow it."""
         loop, data = self._loop, self.read(stop)
+        assert self._world is not None
         try:
-            with loop._sim.timed("keyframe"), loop._runner.off_the_clock():
-                load_bytes(loop, data, self._assets, into=self._world, tick=stop.tick)
+            self._world.load(data, stop.tick)
             if loop.tick_count != stop.tick:
                 raise ValueError("it is of another tick")
         except ValueError as error:

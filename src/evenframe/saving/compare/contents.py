@@ -26,6 +26,7 @@ WHOLE = "world"
 """The name of the last part, which differs whenever any other does."""
 
 _LONGEST_NAME = 100
+_WEAK = ("weakref", "_weakrefset")
 _DRAWN = {
     "Sprite": ("._Sprite__g", ".dirty"),  # a sprite may also be in a group that only drawing has
     "AbstractGroup": (".lostsprites", "._use_update"),
@@ -45,14 +46,8 @@ class Contents:
         self._kinds: dict[type, Kind | None] = {}
         self._arrays: dict[int, Any] = {}  # copies, by the id of the original
         self.roots = {"world": world, **registry.roots()}
-        self.batches = walk(
-            self.roots,
-            self._kind_of,
-            self._catalog.context,
-            self._skipped.values(),
-            dict.clear,
-        )
-
+        context, fixed = self._catalog.context, self._skipped.values()
+        self.batches = walk(self.roots, self._kind_of, context, fixed, excuse=dict.clear)
         self.parts = self._parts()
         """The world's attributes or items by name, or nothing if they have no plain names."""
 
@@ -63,13 +58,19 @@ class Contents:
         arrays = sum(20 + array.nbytes // 400 for array in self._arrays.values())
         return 350 + 50 * len(self.batches) + values + arrays
 
+    @property
+    def has_weak(self) -> bool:
+        """Whether the world has weak references, and so would notice that this keeps objects."""
+        return any(base.__module__ in _WEAK for cls in self._kinds for base in cls.__mro__)
+
     def _parts(self) -> dict[str, Any]:
         columns = self.batches[0].columns if self.batches else {}  # whose first row is the world
         parts = {name[1:]: column[0] for name, column in columns.items() if name[0] == "."}
         state = columns.get("state", [self.world])[0]  # what its `__getstate__` gave
         if isinstance(state, dict):
             parts.update(dict.items(state))
-        parts.pop(WHOLE, None)
+        parts |= self.roots  # a library's state is a part too
+        del parts[WHOLE]
         named = all(type(n) is str and len(n) <= _LONGEST_NAME and n.isprintable() for n in parts)
         return dict(sorted(parts.items())) if named and len(parts) < MOST_PARTS else {}
 
@@ -130,8 +131,7 @@ class _Trimmed(Kind):
 @lru_cache(maxsize=1024)
 def _is_local(cls: type) -> bool:
     return any(
-        module in ("weakref", "_weakrefset")
-        or (is_evenframe(module) and not module.startswith(_GAMES_DATA))
+        module in _WEAK or (is_evenframe(module) and not module.startswith(_GAMES_DATA))
         for module in (str(base.__module__) for base in cls.__mro__)
     )
 

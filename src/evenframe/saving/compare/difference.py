@@ -102,8 +102,12 @@ def _pairs(one: _Side, other: _Side, ours: Any, theirs: Any) -> Iterator[tuple[s
 
 
 def _search(one: _Side, other: _Side, part: str | None) -> tuple[str, str, str] | None:
-    queue = [("world", one.contents.world, other.contents.world)]
-    seen = {(id(one.contents.world), id(other.contents.world))}
+    queue = [
+        (name, root, other.contents.roots[name])
+        for name, root in one.contents.roots.items()
+        if part is None or name in ("world", part)
+    ]
+    seen = {(id(ours), id(theirs)) for _, ours, theirs in queue}
     for path, ours, theirs in queue:
         sort, their_sort = one.title(ours), other.title(theirs)
         if sort is None or sort != their_sort:

@@ -13,7 +13,7 @@ columns, the player must leave the world of older recordings unchecked.
 
 import zlib
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import compress, count, repeat
 from types import NoneType
 from typing import Any, Self
@@ -50,14 +50,17 @@ class Sums:
         self._rows: dict[int, int] = {}  # each object's place in the table, by its id
         self._table: Any = None  # the checksum of each row, and then of each value that is no row
         self.parts: dict[str, int] = {}
+        self.effort = contents.effort
 
     def finish(self) -> Self:
         """Take all the steps at once."""
         exhaust(self.steps())
         return self
 
-    def steps(self) -> Iterator[None]:
-        """Work the checksums out in short steps, between which the game may go on."""
+    def steps(self) -> Generator[None, None, dict[str, int]]:
+        """Return the parts' checksums in short steps, between which the game may go on."""
+        if self.parts:
+            return self.parts
         batches, parts = self.contents.batches, self.contents.parts
         for batch in batches:
             self._rows.update(zip(map(id, batch.objects), count(len(self._rows))))
@@ -78,6 +81,7 @@ class Sums:
         whole = sum(set(self._table[:rows].tolist()))
         found = [*self._table[places[len(entries.values) : -1]].tolist(), whole]
         self.parts = {name: n % 2**32 for name, n in zip([*parts, WHOLE], found, strict=True)}
+        return self.parts
 
     def of(self, thing: Any) -> int:
         """Return the checksum of one of the world's objects or values."""
