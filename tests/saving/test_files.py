@@ -276,6 +276,36 @@ def test_the_game_is_the_main_scripts_folder_without_what_is_installed_there(run
     assert run_game(GAME) == ["units.orc", *["refused True"] * 3, "outside"]
 
 
+# Metadata
+
+
+@pytest.mark.parametrize("save", [saving.save, saving.autosave])
+def test_info_gives_the_metadata_and_the_time_without_the_game(path, save):
+    loop, lock = Loop(tick_rate=10, mode="unpaced"), threading.Lock()
+    loop.run(ticks=25)
+    metadata = {"level": "Höhle", "version": (1, 2), "picture": b"\0"}
+    save(loop, [lock], path, metadata=metadata, assets={"lock": lock})
+    wanted = saving.Info(metadata.copy(), 25, 2.5)
+    metadata.clear()
+    assert saving.info(path) == wanted
+
+
+def test_info_reads_format_1():
+    old = Path(__file__).parents[1] / "promises" / "save_1" / "game.save"
+    assert saving.info(old) == saving.Info(None, 6, 0.6)
+
+
+def test_metadata_that_cannot_be_saved_or_read_is_refused(path):
+    with pytest.raises(SaveError, match=r"metadata\['lock'\]"):
+        saving.save(Loop(), 1, path, metadata={"lock": threading.Lock()})
+    saving.save(Loop(), 1, path)
+    data = path.read_bytes()
+    path.write_bytes(data[:50] + bytes([data[50] ^ 1]) + data[51:])
+    with pytest.raises(SaveError, match="cannot be read: it is damaged"):
+        saving.info(path)
+    assert_refused(path, "it is damaged")
+
+
 # Autosave
 
 
@@ -311,6 +341,20 @@ def test_an_older_autosave_never_replaces_a_newer_file(path):
     assert saving.load(loop, path) == 4
 
 
+@pytest.mark.parametrize("frames", range(0, 60, 6))
+def test_a_cancelled_autosave_writes_nothing_more(path, frames):
+    loop = Loop(mode="unpaced", clock=FakeClock())
+    loop.frame_jobs.steps_per_tick = 1
+    job = saving.autosave(loop, [1], path)
+    for _ in range(frames):
+        loop.run(ticks=1)
+    job.cancel()
+    path.unlink(missing_ok=True)
+    loop.run(ticks=3)
+    with pytest.raises(FileNotFoundError):
+        saving.load(loop, path)
+
+
 def test_an_autosave_that_cannot_be_written_raises(path):
     loop = Loop(clock=FakeClock())
     with pytest.raises(FileNotFoundError):
@@ -336,6 +380,7 @@ def test_wrong_arguments_are_explained(path):
         (partial(saving.save, loop, loop, path), "cannot be the loop itself"),
         (partial(saving.save, loop, {}, path, assets=[1]), "a dict whose keys are names"),
         (partial(saving.load, loop, path, on_missing=True), "on_missing must be a function"),
+        (partial(saving.load, loop, path, renamed={"Guard": Thing}), "full old names"),
         (partial(saving.allow, 1), "a module or its name"),
     ]:
         with pytest.raises(TypeError, match=words):

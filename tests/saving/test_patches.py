@@ -64,15 +64,18 @@ def after_patch(tmp_path, path, monkeypatch):
         exec(compile(text, module.__file__, "exec"), vars(module))
         return module
 
-    def patch(old, new):
+    def patch(*changes):
         saving.allow("patched_game")
         loop = Loop(mode="unpaced")
         loop.jobs.steps_per_tick = 0
         world = module_of(GAME, "before.py").World(loop)
         loop.run(ticks=1)
         saving.save(loop, world, path)
-        assert old in GAME
-        module_of(GAME.replace(old, new), "after.py")
+        text = GAME
+        for old, new in zip(changes[::2], changes[1::2], strict=True):
+            assert old in text
+            text = text.replace(old, new)
+        module_of(text, "after.py")
 
         def play(**options):
             loop = Loop(mode="unpaced")
@@ -124,7 +127,12 @@ def test_a_new_setstate_gets_the_old_attributes(after_patch):
     ("old", "new", "words", "lost"),
     [
         ("def ring", "def chime", "method patched_game.World.ring is gone", "bell"),
-        ("self.log.extend", "self.log.remove", "World.set_traps.<locals>.<lambda> is gone", "net"),
+        (
+            'lambda dt: self.log.extend(["net"])',
+            "print",
+            "World.set_traps.<locals>.<lambda> is gone",
+            "net",
+        ),
         ("def search", "def seek", "World.search is gone", "found"),
         ("def walk", "def stroll", "World.walk is gone", "walked"),
         ("def move", "def step", "World.move is gone", None),
@@ -145,3 +153,61 @@ def test_what_is_gone_is_named_and_the_game_can_go_on_without_it(
     assert world.log == [event for event in ALL if event != lost]
     assert world.bell.done and world.patrol.done and world.job.done
     assert (world.mood is None, world.chest is None) == ("CALM" in old, "Chest" in old)
+
+
+PIT = '        loop.schedule.once(lambda dt: self.log.append("pit"), ticks=5)\n'
+NET = '        loop.schedule.once(lambda dt: self.log.extend(["net"]), ticks=6)\n'
+
+
+def test_lambdas_may_change_places(after_patch):
+    assert after_patch(PIT + NET, NET + PIT)().log == ALL
+
+
+def test_a_lambda_edited_between_its_neighbours_may_use_other_names(after_patch):
+    assert after_patch('extend(["net"])', 'append("net".upper())')().log[3] == "NET"
+
+
+def test_a_removed_lambda_is_not_taken_for_a_new_one_with_the_same_names(after_patch):
+    with pytest.raises(saving.SaveError, match="<lambda> is gone"):
+        after_patch(PIT + NET, NET + PIT.replace("pit", "spikes"))()
+
+
+@pytest.mark.slow
+def test_a_class_with_lambdas_and_scripts_can_move_to_another_module(run_game):
+    main = """
+        import sys
+        from evenframe import Loop, saving
+        from units import World
+        loop = Loop(mode="unpaced")
+        if sys.argv[1] == "save":
+            saving.save(loop, World(loop), "game.save")
+        else:
+            world = saving.load(loop, "game.save")
+            loop.run(ticks=10)
+            print(*world.log, type(world).__module__)
+    """
+    run_game({"game/main.py": main, "game/units.py": GAME}, "save")
+    moved = {"game/units.py": "from worlds import *", "game/worlds.py": GAME}
+    assert run_game(moved, "load") == [" ".join([*ALL, "worlds"])]
+
+
+def test_renamed_gives_classes_and_methods_their_new_names(after_patch):
+    play = after_patch("World", "Realm", "ring", "chime", "walk(", "stroll(", "self.walk", "0")
+    realm = sys.modules["patched_game"].Realm
+    names = {"World": realm, "World.ring": realm.chime, "World.walk": realm.stroll}
+    world = play(renamed={f"patched_game.{old}": new for old, new in names.items()})
+    assert (type(world), world.log) == (realm, ALL)
+
+
+@pytest.mark.parametrize("change", [("await script.wait(ticks=2)", "pass"), ("walk(", "stroll(")])
+def test_a_lost_script_comes_with_its_arguments(after_patch, change):
+    missing = []
+    world = after_patch(*change)(on_missing=missing.append)
+    lost = missing[-1]
+    assert (lost.kind, lost.name, lost.arguments) == ("script", "patched_game.World.walk", (world,))
+
+
+def test_what_is_gone_has_a_kind_and_a_name(after_patch):
+    missing = []
+    after_patch("class Chest", "class Box")(on_missing=missing.append)
+    assert [(one.kind, one.name) for one in missing] == [("class", "patched_game.Chest")]

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Generator
 
+from evenframe import Budget, Job
 from evenframe._files import FileName, write_whole
 
 Steps = Generator[None, None, bytes]
@@ -20,6 +21,7 @@ class _Writer:
         self._next: Steps | None = None
         self._thread: threading.Thread | None = None
         self.asked = self.ended = 0
+        self.jobs: list[Job[None]] = []
         self.error: Exception | None = None
 
     def ask(self, steps: Steps) -> None:
@@ -27,6 +29,9 @@ class _Writer:
         self.asked += 1
 
     def step(self) -> None:
+        if self.jobs[-1].state == "cancelled":  # older ones that it replaced end with it
+            self.give_up()
+            return
         if self._current is None:
             assert self._next is not None
             self._current, self._next = self._saving(self._next, self.asked), None
@@ -81,19 +86,26 @@ def _key(path: FileName) -> str:
     return os.path.normcase(os.path.realpath(path))
 
 
-def begin(path: FileName, steps: Steps) -> Generator[None, None, None]:
-    """Take on an autosave. Return the steps that end when it, or a newer one, is on the disk."""
+def begin(path: FileName, steps: Steps, budget: Budget) -> Job[None]:
+    """Take on an autosave. Return a job that ends when it, or a newer one, is on the disk."""
     for key in [key for key, writer in _writers.items() if writer.ended == writer.asked]:
         del _writers[key]
     writer = _writers.setdefault(_key(path), _Writer(os.path.abspath(path)))
+    running = _autosave(writer, writer.asked + 1)
+    job: Job[None] = budget.spawn(lambda: running, name="autosave")
+    writer.jobs = [*(older for older in writer.jobs if not older.done), job]
     writer.ask(steps)
-    return _autosave(writer, writer.asked)
+    return job
 
 
 def _autosave(writer: _Writer, number: int) -> Generator[None, None, None]:
-    while writer.ended < number:
-        writer.step()
-        yield
+    try:
+        while writer.ended < number:
+            writer.step()
+            yield
+    except GeneratorExit:  # the game may delete the file as soon as cancel() has returned
+        writer.join()
+        raise
     error, writer.error = writer.error, None
     if error is not None:
         raise error
@@ -105,10 +117,16 @@ def finish(path: FileName) -> None:
         writer.finish()
 
 
-def give_up(path: FileName) -> None:
-    """Make sure that no autosave will replace a file that is about to be written."""
+def write_now(path: FileName, steps: Steps) -> None:
+    """Write a file at once, and make sure that no older autosave will replace it."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        data = end.value
     if _writers and (writer := _writers.get(_key(path))):
         writer.give_up()
+    write_whole(path, data)
 
 
 @atexit.register

@@ -1,21 +1,22 @@
 """What a game calls: each checks its arguments and the moment, and hands on."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Mapping
 from types import ModuleType
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 from evenframe import Job, Loop
 from evenframe import _checks as checks
 from evenframe._checks import check_callback
-from evenframe._files import FileName, check_writable, write_whole
+from evenframe._files import FileName, check_writable
 from evenframe._loop.loop import checked_loop
-from evenframe.saving import _autosave
+from evenframe.saving import _autosave, _info
 from evenframe.saving import _game_modules as game
 from evenframe.saving._assets import Assets, checked
-from evenframe.saving._errors import SaveError
-from evenframe.saving._file import FRONT_SIZE, LIMIT, length_of
+from evenframe.saving._errors import Missing, SaveError
+from evenframe.saving._file import LIMIT, read_part, unpack, version_of
 from evenframe.saving._games import Capture, copy_game, load_bytes, take_snapshot
+from evenframe.saving._info import Info
 from evenframe.saving.records import simulation
 
 W = TypeVar("W")
@@ -62,17 +63,29 @@ def _check_path(path: object, call: str) -> None:
 
 
 def _capture(
-    loop: Loop, world: Any, path: FileName, assets: Assets, max_bytes: int, call: str
-) -> Capture:
+    loop: Loop, world: Any, path: FileName, assets: Assets, metadata: Any, max_bytes: int, call: str
+) -> Generator[None, None, bytes]:
+    """Take the game as it is now, and return the steps that give its file."""
     _check_path(path, f'{call}(loop, world, "quick.save")')
     named, max_bytes = checked(assets), checks.whole("max_bytes", max_bytes, least=1)
     loop = _to_take(loop, f"{call}()")
     with loop._sim.timed(f"saving.{call}"):
-        return Capture(loop, world, named, limit=max_bytes)
+        first = _info.packing(Info(metadata, loop.tick_count, loop.time))
+        return _joined(first, Capture(loop, world, named, limit=max_bytes).packing())
+
+
+def _joined(first: _autosave.Steps, second: _autosave.Steps) -> _autosave.Steps:
+    return (yield from first) + (yield from second)
 
 
 def save(
-    loop: Loop, world: Any, path: FileName, *, assets: Assets = None, max_bytes: int = LIMIT
+    loop: Loop,
+    world: Any,
+    path: FileName,
+    *,
+    assets: Assets = None,
+    metadata: Any = None,
+    max_bytes: int = LIMIT,
 ) -> None:
     """Write the world to a file, with the loop's tasks, scripts, jobs and random numbers.
 
@@ -83,28 +96,33 @@ def save(
         world: Any object, with all that it refers to.
         path: The file.
         assets: Objects that are referred to and not saved, such as images, each under a name.
+        metadata: What `info` gives back, such as the name of the level or the game's version.
         max_bytes: The bytes of memory that loading may take: 512 MiB, about 400,000 small objects.
 
     Raises:
         SaveError: Something cannot be saved. The text begins with its path, such as `world.map`.
     """
-    data = _capture(loop, world, path, assets, max_bytes, "save").to_bytes()
-    _autosave.give_up(path)
-    write_whole(path, data)
+    _autosave.write_now(path, _capture(loop, world, path, assets, metadata, max_bytes, "save"))
 
 
 def autosave(
-    loop: Loop, world: Any, path: FileName, *, assets: Assets = None, max_bytes: int = LIMIT
+    loop: Loop,
+    world: Any,
+    path: FileName,
+    *,
+    assets: Assets = None,
+    metadata: Any = None,
+    max_bytes: int = LIMIT,
 ) -> Job[None]:
     """Save as `save` does, but make this frame pay only for taking the game's state.
 
     Packing and writing go on as a job of `loop.frame_jobs`, which is returned. It is done when the
     file is on the disk, and raises any error there. If the program ends first, it finishes then.
+    Once the job is cancelled, it writes nothing more.
     """
-    capture = _capture(loop, world, path, assets, max_bytes, "autosave")
+    steps = _capture(loop, world, path, assets, metadata, max_bytes, "autosave")
     check_writable(path)
-    steps = _autosave.begin(path, capture.packing())
-    return loop.frame_jobs.spawn(lambda: steps, name="autosave")
+    return _autosave.begin(path, steps, loop.frame_jobs)
 
 
 def load(
@@ -112,7 +130,8 @@ def load(
     path: FileName,
     *,
     assets: Assets = None,
-    on_missing: Callable[[str], object] | None = None,
+    renamed: Mapping[str, Callable[..., Any]] | None = None,
+    on_missing: Callable[[Missing], object] | None = None,
     max_bytes: int = LIMIT,
 ) -> Any:
     """Put a saved game into a loop, in place of all its tasks, scripts and jobs. Return the world.
@@ -124,9 +143,11 @@ def load(
         loop: A new loop, or one that has run.
         path: The file.
         assets: The same names as were given to `save`.
+        renamed: Today's classes and functions by their old names: `{"units.Guard": Sentry}`. The
+            main script is the module `__main__`.
         on_missing: Lets a file load that needs code which a patch has removed or changed. It is
-            called with words for each such thing, after loading. The tasks, scripts and jobs that
-            needed it have ended, and elsewhere `None` stands in its place.
+            called with a `Missing` for each such thing, after loading. The tasks, scripts and jobs
+            that needed it have ended, and elsewhere `None` stands in its place.
         max_bytes: The most bytes of memory that the file may take, by an estimate.
 
     Raises:
@@ -136,13 +157,18 @@ def load(
     named, max_bytes = checked(assets), checks.whole("max_bytes", max_bytes, least=1)
     checks.function("on_missing", on_missing, optional=True)
     check_callback(on_missing, "what")
+    new_names = _checked_names({} if renamed is None else renamed)
     loop = _to_replace(loop, "load()")
     _autosave.finish(path)
-    missing: list[str] | None = None if on_missing is None else []
+    missing: list[Any] | None = None if on_missing is None else []
     try:
-        with loop._sim.timed("saving.load"), loop._runner.off_the_clock():
+        with loop._sim.timed("saving.load"), loop._runner.off_the_clock(), game.renaming(new_names):
             with open(path, "rb") as file:
-                data = _read(file, max_bytes)
+                data = read_part(file, max(max_bytes, LIMIT))
+                if version_of(data) > 1:
+                    unpack(data, LIMIT)  # the metadata is not needed, but damage to it is reported
+                    data = read_part(file, max_bytes)
+                data += file.read(1)
             world = load_bytes(loop, data, named, limit=max_bytes, missing=missing)
     except SaveError as error:
         raise SaveError(f"{os.fspath(path)} cannot be loaded: {error}") from error.__cause__
@@ -152,9 +178,29 @@ def load(
     return world
 
 
-def _read(file: BinaryIO, max_bytes: int) -> bytes:
-    front = file.read(FRONT_SIZE)
-    return front + file.read(length_of(front, max_bytes) - len(front) + 1)
+def _checked_names(renamed: object) -> dict[str, Any]:
+    if isinstance(renamed, Mapping) and all(
+        type(old) is str and "." in old and callable(new) and hasattr(new, "__qualname__")
+        for old, new in renamed.items()
+    ):
+        return dict(renamed)
+    wanted, hint = "a dict from full old names to classes or functions", '{"units.Guard": Sentry}'
+    raise TypeError(checks.complaint("renamed", renamed, wanted, f"such as {hint}"))
+
+
+def info(path: FileName) -> Info:
+    """Return a save's `metadata`, `tick` and `seconds`, without loading the game in it.
+
+    Raises:
+        SaveError: The file is no save, or its beginning is damaged.
+    """
+    _check_path(path, 'info("quick.save")')
+    _autosave.finish(path)
+    try:
+        with open(path, "rb") as file:
+            return _info.unpacked(read_part(file, LIMIT))
+    except SaveError as error:
+        raise SaveError(f"{os.fspath(path)} cannot be read: {error}") from error.__cause__
 
 
 class Snapshot:
@@ -211,13 +257,17 @@ def fork(loop: Loop, world: W, *, assets: Assets = None) -> tuple[Loop, W]:
         return other, copy_game(loop, world, named, other)
 
 
-def allow(*modules: ModuleType | str) -> None:
-    """Count some modules or packages as the game's own, so that files may name their code.
+def allow(*code: ModuleType | str | Callable[..., Any]) -> None:
+    """Let files name more code. Call it before saving and before loading.
 
-    By default the game is the folder of the main script, and what lies below it. A stranger's file
-    can call any function of the game with any arguments, so allow only what is harmless.
+    A module or a package then counts as the game's own, as the folder of the main script does. A
+    function can then be named even if the game only ever calls it, or it is a library's. A
+    stranger's file can call it with any arguments, so allow only what is harmless.
     """
-    for module in modules:
-        if not isinstance(module, ModuleType | str):
-            raise TypeError(checks.complaint("module", module, "a module or its name"))
-        game.allow(checks.text("module", module) if isinstance(module, str) else module.__name__)
+    for one in code:
+        if isinstance(one, ModuleType | str):
+            game.allow(checks.text("module", one) if isinstance(one, str) else one.__name__)
+        elif callable(one) and not isinstance(one, type) and hasattr(one, "__qualname__"):
+            game.allowed_functions[game.stored_name(one.__module__), one.__qualname__] = one
+        else:
+            raise TypeError(checks.complaint("code", one, "a function, or a module or its name"))

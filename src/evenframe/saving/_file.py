@@ -5,7 +5,7 @@ import json
 import struct
 import zlib
 from collections.abc import Callable, Generator, Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 from evenframe.saving._errors import SaveError
 from evenframe.saving.graph.batch import GONE, RAGGED, Batch
@@ -124,6 +124,19 @@ def length_of(front: bytes, limit: int) -> int:
     if max(packed, unpacked) * _A_BYTE > limit:
         raise _too_large(limit)
     return int(FRONT_SIZE + packed)
+
+
+def version_of(part: bytes) -> int:
+    """Return the format of a part whose front has been checked."""
+    return int(_FRONT.unpack_from(part)[1])
+
+
+def read_part(file: BinaryIO, limit: int) -> bytes:
+    """Read one part of a file. From format 2 on, a part with the metadata comes before the game."""
+    front = file.read(FRONT_SIZE)
+    if not front and file.tell():
+        raise SaveError("it is cut short")
+    return front + file.read(length_of(front, limit) - len(front))
 
 
 def unpack(data: bytes, limit: int) -> bytes:

@@ -19,6 +19,10 @@ FROZEN_LIST = "evenframe-game-modules.txt"
 
 _allowed: set[str] = set()
 _chosen: ContextVar[tuple[dict[str, Any], ...]] = ContextVar("the game's scripts", default=())
+_renamed: ContextVar[Mapping[str, Any] | None] = ContextVar("renamed", default=None)
+
+allowed_functions: dict[tuple[str, str], Any] = {}
+"""The functions that were passed to `allow`, by their modules and names."""
 
 
 def is_evenframe(module: str) -> bool:
@@ -50,6 +54,16 @@ def as_scripts(*namespaces: dict[str, Any]) -> Iterator[None]:
         yield
     finally:
         _chosen.reset(token)
+
+
+@contextmanager
+def renaming(new_names: Mapping[str, Any]) -> Iterator[None]:
+    """Let some classes and functions stand for their old names, while a file is loaded."""
+    token = _renamed.set(new_names)
+    try:
+        yield
+    finally:
+        _renamed.reset(token)
 
 
 def stored_name(module: object) -> str:
@@ -169,8 +183,8 @@ class Game:
     or the command that pip has made for the game. What is installed below those folders does not.
     """
 
-    def __init__(self, renamed: Mapping[str, Any] | None = None) -> None:
-        self.new_names = renamed or {}
+    def __init__(self) -> None:
+        self.new_names = _renamed.get() or {}
         """The classes and functions of `load(renamed=)`, by their old names."""
         self._caller = _caller()
         self._folders: set[str] = set()

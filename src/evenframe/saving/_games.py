@@ -14,6 +14,7 @@ from evenframe.saving._assets import Names
 from evenframe.saving._errors import SaveError
 from evenframe.saving._file import LIMIT
 from evenframe.saving._game_modules import Game
+from evenframe.saving._uses import refuse_counters
 from evenframe.saving.graph.batch import Context, Use, exhaust
 from evenframe.saving.graph.whole import Graph, Stored, uncollected
 from evenframe.saving.kinds import registry
@@ -48,6 +49,8 @@ def _take(loop: Loop, world: Any, context: Context, names: Names) -> Graph:
     state = simulation.held(sim) if context.world_alone else simulation.State(sim)
     roots = {"world": world, "loop": state, **registry.roots()}
     graph = Graph(roots, Catalog(context), names.objects, names.excuse)
+    classes = [batch.cls for batch in graph.batches if batch.kind.has_class]
+    refuse_counters([*classes, *context.notes.get("functions", {}).values()])
     # A recording or a session chooses the ticks on which to settle, since others must do the same.
     if sim.hooks.journal is None and sim.hooks.decisions is None and not context.world_alone:
         graph.settle()

@@ -116,6 +116,7 @@ def require_class(cls: type, game: Game, words: str) -> None:
 def find_class(module: str, name: str, context: Context) -> Any:
     """Return a class that a file names, or `GONE`."""
     game = context.game
+    module, name = game.renamed(module, name)
     found = _loaded(module, name)
     if issubclass(type(found), type) and is_listed(found) and not game.owns(module):
         return found

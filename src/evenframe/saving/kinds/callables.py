@@ -10,7 +10,7 @@ from types import BuiltinFunctionType, CellType, FunctionType, MethodType, Modul
 from typing import Any
 
 from evenframe._state.handles import Handle
-from evenframe.saving._game_modules import MAIN, stored_name
+from evenframe.saving._game_modules import MAIN, allowed_functions, stored_name
 from evenframe.saving._trust import (
     find_class,
     has_open_methods,
@@ -19,6 +19,7 @@ from evenframe.saving._trust import (
     require_class,
     stranger,
 )
+from evenframe.saving._uses import is_value, is_value_code
 from evenframe.saving.graph.batch import (
     GONE,
     Batch,
@@ -34,19 +35,24 @@ from evenframe.saving.graph.batch import (
     joined,
 )
 from evenframe.saving.graph.code import (
-    Sources,
     class_dict,
     class_name,
     code_name,
     defined,
     is_games,
-    is_rewritten,
     look_up,
 )
-from evenframe.saving.resume import resumable
+from evenframe.saving.graph.sources import Sources
+from evenframe.saving.resume import is_resumable, resumable
+from evenframe.saving.resume.state import plan_of
 
 _SELF, _FUNCTION = attrgetter("__self__"), attrgetter("__func__")
+_CODE = attrgetter("__code__")
 _DATA = (list, dict, set, deque, bytearray, Random)  # whose methods touch only their own object
+_OUT_OF_REACH = (
+    "is never named as a value by the game's loaded code, so no file may name it: pass it to "
+    "saving.allow before saving and loading"
+)
 
 
 class _Name(Kind):
@@ -107,14 +113,21 @@ class _NamedFunction(_Name):
 
     def name_of(self, thing: Any, context: Context) -> tuple[str, str]:
         module, name = _names(thing)
+        if allowed_functions.get((module, name)) is thing:
+            return module, name
         if not is_harmless(module, name) and not is_games(thing, context.game):
             raise Refused(outside("is the function", module, name))
         if not _is_named(thing, context):
             raise Refused(f"is a cached function, {name}, that has no name in its module")
+        if not is_harmless(module, name) and not _in_reach(thing, context):
+            raise Refused(f"is the function {module}.{name}, which {_OUT_OF_REACH}")
         return module, name
 
     def find(self, module: str, name: str, context: Context) -> Any:
         game = context.game
+        module, name = game.renamed(module, name)
+        if (module, name) in allowed_functions:
+            return allowed_functions[module, name]
         if is_harmless(module, name) and module in sys.modules:
             return look_up(vars(sys.modules[module]), name) or context.lose("function", name)
         if game.is_foreign(module):
@@ -122,12 +135,29 @@ class _NamedFunction(_Name):
         for namespace in _namespaces(module, context):
             found = look_up(namespace, name)
             if is_games(found, game):  # also if a patch has moved it, and imports it here
-                return found
+                if _in_reach(found, context):
+                    return found
+                return context.lose("function", f"{module}.{name}", _OUT_OF_REACH)
             if found is not None or (
                 name.partition(".")[0] in namespace and _is_module(namespace, name)
             ):
                 raise stranger(module, name)
         return context.lose("function", f"{module}.{name}")
+
+
+def _in_reach(fn: Any, context: Context) -> bool:
+    """Whether a file may name one of the game's functions."""
+    if is_resumable(fn) or allowed_functions.get(_names(fn)) is fn:
+        return True
+    *outer, word = fn.__qualname__.split(".")
+    owner = look_up(context.game.namespace(_names(fn)[0]) or {}, ".".join(outer))
+    is_method = issubclass(type(owner), type) and class_dict(owner).get(word) is fn
+    return is_method or is_value(fn, _sources(context), context.game)
+
+
+def _sources(context: Context) -> Sources:
+    sources: Sources = context.notes.setdefault("sources", Sources())
+    return sources
 
 
 def _is_module(namespace: dict[str, Any], name: str) -> bool:
@@ -171,13 +201,13 @@ class _Code(Kind):
     make_turn = Turn.NAME
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        sources = context.notes.setdefault("sources", Sources())
+        sources = _sources(context)
         columns: Columns = {
             "module": [stored_name(one.namespace.get("__name__")) for one in objects],
             "name": [code_name(one.code) for one in objects],
             "marks": [sources.describe(one.code, one.namespace) for one in objects],
             "cells": [" ".join(one.cells) for one in objects],
-            "resumable": [is_rewritten(one.code) for one in objects],
+            "resumable": [plan_of(one.code) is not None for one in objects],
         }
         return [Batch(self, None, objects, columns)]
 
@@ -189,13 +219,16 @@ class _Code(Kind):
     def _find(
         context: Context, module: str, name: str, marks: str, cells: str, resumes: bool
     ) -> Any:
+        module, name = _moved(*context.game.renamed(module, name), context)
         if context.game.is_foreign(module):
             raise stranger(module, name)
-        sources = context.notes.setdefault("sources", Sources())
+        sources = _sources(context)
         for namespace in _namespaces(module, context):
             code = sources.find(namespace, name, marks)
-            if code is None or not code.co_flags & 1:  # the body of a module or a class
+            if code is None:
                 continue
+            if not is_value_code(code, namespace, sources, context.game):
+                return context.lose("function", f"{module}.{name}", _OUT_OF_REACH)
             if lacking := set(code.co_freevars) - set(cells.split()):
                 what = f"uses {min(lacking)}, which it did not"
                 return context.lose("function", f"{module}.{name}", what)
@@ -209,6 +242,18 @@ class _Code(Kind):
                 code = rewritten[id(code)].__code__
             return Source(code, namespace, tuple(cells.split()))
         return context.lose("function", f"{module}.{name}")
+
+
+def _moved(module: str, name: str, context: Context) -> tuple[str, str]:
+    """Follow a lambda to the module where its class or function is written today."""
+    outermost, dot, rest = name.partition(".")
+    for namespace in _namespaces(module, context):
+        found = namespace.get(outermost)
+        if dot and (issubclass(type(found), type) or type(found) is FunctionType):
+            new_module, new_name = _names(found)
+            if context.game.owns(new_module) and "<" not in new_name:
+                return new_module, f"{new_name}.{rest}"
+    return module, name
 
 
 class Source:
@@ -230,6 +275,8 @@ class _Function(Kind):
     needs_code = True
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        functions = context.notes.setdefault("functions", {})  # one of each, to look for counters
+        functions.update(zip(map(id, map(_CODE, objects)), objects, strict=True))
         if context.use is not Use.FILE:
             objects = [fn for fn in objects if fn.__closure__ or fn.__defaults__ or _has_more(fn)]
         by_name = grouped(
@@ -263,6 +310,10 @@ class _Function(Kind):
             module = stored_name(namespace.get("__name__"))
             if context.use is Use.FILE and not context.game.owns(module):
                 raise Refused(outside("is the function", module, code_name(code)))
+            if context.use is Use.FILE and not is_value_code(
+                code, namespace, _sources(context), context.game
+            ):
+                raise Refused(f"is the function {module}.{code_name(code)}, which {_OUT_OF_REACH}")
             known[key] = Source(code, namespace, code.co_freevars)
         return known[key]
 
@@ -353,6 +404,19 @@ class _Bound(Kind):
         return ".__self__" if column == "self" else ".__func__"
 
 
+def _new_name(owner: type, name: str, context: Context) -> str:
+    """Return what `load(renamed=)` has made of a method."""
+    new_names = context.game.new_names if context.use is Use.FILE else {}
+    for old, new in new_names.items():
+        old_class, _, method = old.rpartition(".")
+        if method == name and any(
+            base is new_names.get(old_class) or old_class.endswith(f".{base.__name__}")
+            for base in owner.__mro__
+        ):
+            return str(new.__name__)
+    return name
+
+
 class Methods(Kind):
     """A method by its name, so that a patch may move it to another base class."""
 
@@ -441,7 +505,7 @@ class Methods(Kind):
         for thing, name in zip(batch.columns["self"], batch.columns["name"], strict=True):
             key = (type(thing), name)
             if key not in known:
-                known[key] = self._function(*key, context)
+                known[key] = self._function(key[0], _new_name(*key, context), context)
             if known[key] is None:
                 raise stranger(*class_name(key[0]), name)
             if known[key] is GONE:

@@ -1,0 +1,117 @@
+"""Saved code that counts where no save looks is refused, with its line."""
+
+import itertools
+import sys
+from dataclasses import dataclass, field
+
+import pytest
+
+from evenframe import Loop, saving, script
+
+gold, IDS, THIS = 0, itertools.count(), sys.modules[__name__]
+
+
+def new_id():
+    global gold
+    gold = gold + 1  # counts
+    return gold
+
+
+class ByName:
+    made = 0
+
+    def __init__(self):
+        ByName.made += 1  # counts
+
+
+class Inherits(ByName):
+    pass
+
+
+class ByType:
+    def step(self):
+        type(self).made += 1  # counts
+
+
+class ByAttribute:
+    def step(self):
+        self.__class__.made -= 1  # counts
+
+
+class ByClassMethod:
+    @classmethod
+    def step(cls):
+        cls.made += 1  # counts
+
+
+class ByHelper:
+    def step(self):
+        self.id = new_id()
+
+
+class ByCount:
+    def step(self):
+        self.id = next(IDS)  # counts
+
+
+def spawn(dt):
+    return ByName()
+
+
+def in_a_module(dt):
+    THIS.gold += 1  # counts
+
+
+@saving.resumable
+async def earn():
+    global gold
+    await script.wait(ticks=5)
+    gold += 1  # counts
+
+
+@pytest.mark.parametrize("take", [saving.snapshot, saving.fork, saving.save])
+@pytest.mark.parametrize(
+    "code",
+    [
+        ByName,
+        Inherits,
+        ByType,
+        ByAttribute,
+        ByClassMethod,
+        ByHelper,
+        ByCount,
+        spawn,
+        in_a_module,
+        earn,
+    ],
+)
+def test_counting_in_a_global_or_a_class_attribute_is_refused(path, take, code):
+    loop, world = Loop(), [code()] if isinstance(code, type) else []
+    if not world:
+        started = (loop.schedule.start if code is earn else loop.schedule.once)(code)
+    with pytest.raises(saving.SaveError, match="keep the number in the world") as caught:
+        take(loop, world, *[path] * (take is saving.save))
+    line = int(str(caught.value).split("line ")[1].split(")")[0])
+    with open(__file__, encoding="utf-8") as file:
+        assert file.readlines()[line - 1].endswith("# counts\n")
+    if not world:
+        started.cancel()
+
+
+@dataclass
+class Harmless:
+    hp: int = 10
+    ids: object = field(default_factory=itertools.count)
+
+    def step(self, other):
+        global gold
+        gold = 0
+        Harmless.image = Harmless.image or 1
+        self.hp = Harmless.hp + 1
+        self.hp += type(self).hp + next(self.ids)
+        other.hp += gold
+
+
+def test_setting_reading_and_counting_in_an_object_are_not(path):
+    saving.save(Loop(), Harmless(hp=3), path)
+    assert saving.load(Loop(), path).hp == 3
