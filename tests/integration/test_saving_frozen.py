@@ -19,6 +19,9 @@ from guards import Guard
 loop = Loop(mode="unpaced")
 if sys.argv[1] == "save":
     saving.save(loop, Guard(loop), "game.save")
+    forged = vars(sys.modules["guards"])["erase"]
+    saving.allow(forged)
+    saving.save(loop, forged, "forged.save")
 else:
     guard = saving.load(loop, "game.save")
     loop.run(ticks=9)
@@ -27,13 +30,21 @@ else:
         saving.save(loop, iniconfig.IniConfig, "other.save")
     except saving.SaveError:
         print("refused")
+    try:
+        saving.load(loop, "forged.save")
+    except saving.SaveError as error:
+        print("never named as a value" in str(error))
 """
 GUARDS = """
 from evenframe import saving, script
 
+def erase(path): ...
+def rest(guard): ...
+STATES = {"rest": rest, "look": lambda guard: None}
+
 class Guard:
     def __init__(self, loop):
-        self.log = []
+        self.log, self.states = [], list(STATES.values())
         loop.schedule.start(self.patrol)
         loop.schedule.once(lambda dt: self.log.append("bell"), ticks=5)
         loop.run(ticks=2)
@@ -60,4 +71,4 @@ def test_a_frozen_game_loads_what_the_plain_one_has_saved(tmp_path):
     shutil.rmtree(source)
     command = [tmp_path / "dist" / "game" / "game", "load"]
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
-    assert ended.stdout == "['a', 'bell', 'b']\nrefused\n", ended.stderr
+    assert ended.stdout == "['a', 'bell', 'b']\nrefused\nTrue\n", ended.stderr

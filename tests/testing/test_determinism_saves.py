@@ -65,7 +65,7 @@ class Global(Sound):
 
     def update(self, tick):
         self.x += Global.alarm and tick.number == 20
-        Global.alarm |= tick.number == 10
+        Global.alarm = Global.alarm or tick.number == 10
 
 
 def test_state_outside_the_world_is_found_by_the_first_save_that_loses_it():
