@@ -1,24 +1,20 @@
 """A kill-cam: when you are hit, watch the last two seconds again, slowly and from close by.
 
-Twice a second the game keeps a fork of itself, and it keeps the inputs since then. After a hit, the
-oldest fork is given those inputs, so its timers, scripts and random numbers do just the same.
+The game records itself into memory. After a hit, a clip of that recording plays on another loop, so
+its timers, scripts, jobs and random numbers do just the same.
 
 Move with the arrows. It runs until closed, or for a number of hits given as an argument.
 """
 
 import sys
-from collections import deque
 
 import pygame
 from pygame import Vector2
 
-from evenframe import Loop, Tick, saving, script
+from evenframe import Loop, Tick, replay, saving, script
 from evenframe.hosts.pygame import PygameLoop
 
 ROOM = pygame.Rect(0, 0, 640, 400)
-FORK_TICKS, FORKS = 30, 4
-
-Inputs = tuple[tuple[int, int], ...]
 
 
 class Arena:
@@ -26,7 +22,7 @@ class Arena:
         self.loop, self.player = loop, Vector2(ROOM.center)
         self.guns = [Vector2(30, 30), Vector2(610, 60), Vector2(330, 375)]
         self.shots: list[tuple[Vector2, Vector2]] = []  # place and velocity
-        self.hit = False
+        self.way = (0, 0)  # in which the player steers
         for gun in self.guns:
             loop.schedule.start(self.fire, gun)
 
@@ -38,11 +34,12 @@ class Arena:
             self.shots.append((gun.copy(), aim * 220 / max(aim.length(), 1)))
 
     def update(self, tick: Tick) -> None:
-        for direction in tick.inputs:
-            self.player += Vector2(direction) * 160 * tick.dt
+        self.way = tick.inputs[-1] if tick.inputs else self.way
+        self.player += Vector2(self.way) * 160 * tick.dt
         self.player.update(min(max(self.player.x, 0), 640), min(max(self.player.y, 0), 400))
         self.shots = [(at + way * tick.dt, way) for at, way in self.shots if ROOM.collidepoint(at)]
-        self.hit = any(at.distance_to(self.player) < 16 for at, _ in self.shots)
+        if any(at.distance_to(self.player) < 16 for at, _ in self.shots):
+            self.loop.stop()
 
     def draw(self, screen: pygame.Surface, centre: Vector2, zoom: float) -> None:
         def place(point: Vector2 | tuple[int, int]) -> Vector2:
@@ -60,42 +57,33 @@ class Arena:
             pygame.draw.circle(screen, "gold", place(at), 4 * zoom)
 
 
-def play(arena: Arena, screen: pygame.Surface) -> tuple[Arena, deque[Inputs]]:
-    """Play until a hit. Return the arena of two seconds ago, and each tick's inputs since then."""
-    loop, forks = arena.loop, deque([saving.fork(arena.loop, arena)[1]], maxlen=FORKS)
-    inputs: deque[Inputs] = deque()
-    for frame in loop:
-        held = read_keys()
-        way = held[pygame.K_RIGHT] - held[pygame.K_LEFT], held[pygame.K_DOWN] - held[pygame.K_UP]
-        for tick in frame.ticks():
-            arena.update(tick)
-            inputs.append(tick.inputs)
-            loop.inputs.push(way)
-            if arena.hit:
-                loop.stop()
-        if loop.tick_count >= forks[-1].loop.tick_count + FORK_TICKS and not arena.hit:
-            forks.append(saving.fork(loop, arena)[1])  # between ticks
-            while len(inputs) > loop.tick_count - forks[0].loop.tick_count:
-                inputs.popleft()
-        arena.draw(screen, Vector2(ROOM.center), zoom=1)
-    return forks[0], inputs
+def play(screen: pygame.Surface) -> tuple[Arena, bytes]:
+    """Play until a hit. Return the arena, and a clip of its last two seconds."""
+    arena = Arena(loop := PygameLoop())
+    with replay.record(loop, None, world=arena, keep_seconds=2, keyframe_every=30) as recording:
+        for frame in loop:
+            held = read_keys()
+            across = held[pygame.K_RIGHT] - held[pygame.K_LEFT]
+            loop.inputs.push((across, held[pygame.K_DOWN] - held[pygame.K_UP]))
+            for tick in frame.ticks():
+                arena.update(tick)
+            arena.draw(screen, Vector2(ROOM.center), zoom=1)
+        return arena, recording.clip()
 
 
-def watch(past: Arena, inputs: deque[Inputs], screen: pygame.Surface) -> None:
-    """Run a fork on to the hit. Its own loop has no window and no pace, so another lends both."""
-    caption, loop = pygame.Font(size=36).render("KILL-CAM", True, "tomato"), PygameLoop()
+def watch(clip: bytes, screen: pygame.Surface) -> Arena:
+    """Play a clip in an arena of its own, and return that."""
+    caption = pygame.Font(size=36).render("KILL-CAM", True, "tomato")
+    past = Arena(loop := PygameLoop())
     loop.speed = 0.6
-    for frame in loop:
-        read_keys()
-        for _ in frame.ticks():
-            past.loop.inputs.clear()
-            for value in inputs.popleft():
-                past.loop.inputs.push(value)
-            past.loop.run(past.update, ticks=1)
-            if not inputs:
-                loop.stop()
-        past.draw(screen, past.player, zoom=2)
-        screen.blit(caption, (16, 14))
+    with replay.play(loop, clip, world=past):
+        for frame in loop:
+            read_keys()
+            for tick in frame.ticks():
+                past.update(tick)
+            past.draw(screen, past.player, zoom=2)
+            screen.blit(caption, (16, 14))
+    return past
 
 
 def read_keys() -> pygame.key.ScancodeWrapper:
@@ -109,9 +97,8 @@ def main(hits: int = sys.maxsize) -> None:
     pygame.display.set_caption("evenframe: kill-cam")
     screen = pygame.display.set_mode(ROOM.size)
     for _ in range(hits):
-        arena = Arena(PygameLoop())
-        past, inputs = play(arena, screen)
-        watch(past, inputs, screen)
+        arena, clip = play(screen)
+        past = watch(clip, screen)
         for name, one in {"hit": arena, "kill-cam": past}.items():
             print(f"{name}: tick {one.loop.tick_count}, at {one.player}, {len(one.shots)} shots")
 

@@ -1,6 +1,7 @@
 """A replay that goes another way says so, and says where."""
 
 import itertools
+import threading
 import weakref
 from contextlib import ExitStack
 
@@ -131,6 +132,13 @@ def test_state_is_checked_in_place_of_the_world():
     with replay.play(again.loop, data, world=again, state=lambda: again.score):
         again.run(fault=push)
     assert again.guards[3].x == live.guards[3].x + 0.5
+
+
+def test_a_world_that_cannot_be_saved_is_not_checked():
+    world = World()
+    world.lock = threading.Lock()
+    with pytest.warns(replay.RecordingWarning, match="world.lock"):
+        assert replay.info(clip(5, world)).checks == 0
 
 
 def test_a_check_keeps_nothing_alive_that_a_weak_set_would_show():

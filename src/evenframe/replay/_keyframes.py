@@ -31,6 +31,8 @@ class Keyframer:
 
     def __init__(self, game: Subject, every: int) -> None:
         self._loop, self._world, self._every = game.loop, game.world, every
+        self.refused = False
+        """Whether the world could not be saved the last time."""
         self._resting = range(0)
         self._taken: deque[int] = deque(maxlen=256)  # their ticks, which a rollback may undo
         self._put_off_at: float | None = None
@@ -56,8 +58,10 @@ class Keyframer:
             capture = world.capture()
         except ValueError as error:
             self.warn(f"{LEFT_OUT}{error}")
+            self.refused = True
             self._taken.append(loop.tick_count)
             return None
+        self.refused = False
         if capture.restarted:
             self._resting = range(loop.tick_count, loop.tick_count + _REST_TICKS)
             self._put_off(capture.restarted[0])

@@ -236,7 +236,8 @@ class _Recorder(Decisions):
         if self.game.world is not None:
             keyframe = self._keyframe() if self._keyframer.is_due(number) else []
             self._add(*keyframe)
-            if state is None and (is_due or keyframe):  # a keyframe can explain a difference
+            # A keyframe can explain a difference. What cannot be saved may hold addresses.
+            if state is None and (is_due or keyframe) and not self._keyframer.refused:
                 sums = self.game.world.sums()
                 self._add(sums.steps())
                 if self._spaces_checks:
