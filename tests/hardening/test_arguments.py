@@ -178,7 +178,7 @@ def readings(things):
             if not name.startswith("_"):
                 value = member.fget(thing)
                 found[owner, name] = value if type(value) in (int, float, bool, str) else None
-    engines = things.Schedule._table, things.Loop._sim.tasks, things.Loop._runner.tasks
+    engines = things.Schedule._table, things.Loop._sim.tasks, things.Loop._runner.work.tasks
     found["tasks"] = [
         (len(e.periodic), e.agenda.tick_alarms.size, e.agenda.time_alarms.size) for e in engines
     ]

@@ -40,12 +40,12 @@ def test_so_it_does_in_a_schedule_or_a_budget_alone():
         assert "ValueError('first')" in caught.value.__notes__[0]
 
 
-def test_a_failing_present_names_the_frame_tasks_error_that_it_overtook():
+def test_the_first_error_of_a_frame_is_raised_and_names_a_failing_present():
     loop = Loop(clock=FakeClock(), present=raiser(OSError()))
     loop.frame_schedule.every(raiser(ValueError("first")), stage="after")
-    with pytest.raises(OSError) as caught:
+    with pytest.raises(ValueError, match="first") as caught:
         loop.run()
-    assert "ValueError('first')" in caught.value.__notes__[0]
+    assert caught.value.__notes__[-1] == "present on frame 1 also raised OSError()"
 
 
 def test_an_error_in_the_handler_says_what_it_was_handling():
@@ -98,10 +98,18 @@ def test_a_frame_whose_run_has_ended_is_refused_and_does_no_harm():
 
 @pytest.mark.timeout(10)
 def test_a_signal_handler_may_push_in_the_middle_of_a_push():
-    loop = Loop()
-    with loop.inputs._lock:
-        loop.inputs.push("quit")
-    assert next(loop.advance(seconds=1 / 60).ticks()).inputs == ("quit",)
+    loop, before = Loop(), sys.getprofile()
+
+    def handler(frame, event, called):
+        if event == "c_call" and called.__name__ == "append":  # inside the queue's lock
+            loop.inputs.push("quit")
+
+    sys.setprofile(handler)
+    try:
+        loop.inputs.push("jump")
+    finally:
+        sys.setprofile(before)
+    assert next(loop.advance(seconds=1 / 60).ticks()).inputs == ("quit", "jump")
 
 
 def test_inputs_from_many_threads_all_arrive_in_each_threads_order():

@@ -16,7 +16,7 @@ FORMAT = Path(__file__).parents[2] / "docs" / "save-format.md"
 # worked out again on loading, is empty between ticks, or belongs to the machine.
 TABLES = {
     "_sim": (
-        "tasks jobs schedule budget inputs rate seed random tick",
+        "tasks jobs schedule budget inputs rate rate_for_jobs seed random tick",
         "hooks failures stage newest _now_ns on_jump",
     ),
     "_sim.hooks": ("pressure", "in_loop observers decisions source journal running _rules"),

@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from evenframe import Loop, Schedule
+from evenframe import Loop, Schedule, net
 from evenframe.crowd import Crowd
 from evenframe.lod import Detail, Level
 
@@ -16,16 +16,22 @@ def search():
 def test_a_deep_copy_shares_every_part_of_a_loop():
     loop = Loop()
     crowd = Crowd(loop.schedule, print)
-    parts = [loop, loop.inputs, loop.random, crowd, Detail(crowd, abs, [Level(ticks=1)])]
+    parts = [loop.inputs, loop.random, crowd, Detail(crowd, abs, [Level(ticks=1)])]
     for schedule in (loop.schedule, loop.frame_schedule):
         group = schedule.group("guards")
         parts += [schedule, group, group.every(print), schedule.once(print)]
     for jobs in (loop.jobs, loop.frame_jobs):
         group = jobs.group("guards")
         parts += [jobs, group, group.spawn(search), jobs.share(print)]
-    with pytest.warns(RuntimeWarning, match=r"use evenframe\.saving\.fork") as caught:
-        assert [part for part in parts if copy.deepcopy(part) is not part] == []
-    assert [warning.filename for warning in caught] == [__file__]
+    assert [part for part in parts if copy.deepcopy(part) is not part] == []
+
+
+def test_a_world_that_holds_its_loop_is_refused_unless_a_session_needs_the_copy():
+    world = {"loop": Loop()}
+    with pytest.raises(TypeError, match=r"use evenframe\.saving\.fork"):
+        copy.deepcopy(world)
+    with net.Session(world["loop"], players=2, local=0, world={}):
+        assert copy.deepcopy(world)["loop"] is world["loop"]
 
 
 def test_a_deep_copy_of_a_schedule_that_works_alone_runs_by_itself():

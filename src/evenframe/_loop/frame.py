@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from evenframe import _checks as checks
 from evenframe._sim.tick import Tick
 from evenframe._time.exact import NS
 
-
-class _Runner(Protocol):
-    """What a frame asks of the runner that made it."""
-
-    @property
-    def alpha(self) -> float: ...
-    def should_draw(self) -> bool: ...
-    def ticks(self, frame: Frame) -> Iterator[Tick]: ...
-    def finish(self, frame: Frame, job_ns: int | None) -> None: ...
+if TYPE_CHECKING:
+    from evenframe._loop.runner import Runner
 
 
 class Frame:
@@ -31,7 +24,7 @@ class Frame:
 
     __slots__ = ("_alpha", "_dt_ns", "_number", "_runner")
 
-    def __init__(self, runner: _Runner, number: int, dt_ns: int) -> None:
+    def __init__(self, runner: Runner, number: int, dt_ns: int) -> None:
         self._runner = runner
         self._number = number
         self._dt_ns = dt_ns
@@ -55,7 +48,7 @@ class Frame:
     @property
     def should_draw(self) -> bool:
         """`True`, unless `loop.draw_on_demand` is set and nobody has called `loop.redraw()`."""
-        return self._runner.should_draw()
+        return self._runner.screen.should_draw()
 
     def ticks(self) -> Iterator[Tick]:
         """Yield the ticks that are due: none, one or several. Those not taken stay owed."""

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
-import warnings
 from collections.abc import AsyncIterator, Callable, Iterator
 from random import Random
 from typing import TYPE_CHECKING, Literal, Self
@@ -14,6 +12,7 @@ from evenframe._checks import check_callback, check_handler
 from evenframe._jobs.loop_budget import LoopBudget
 from evenframe._loop import drivers
 from evenframe._loop.frame import Frame
+from evenframe._loop.frame_work import USUAL_FPS
 from evenframe._loop.runner import Runner
 from evenframe._loop.stats import Stats
 from evenframe._sim.inputs import Inputs
@@ -21,7 +20,7 @@ from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
 from evenframe._state.failures import ErrorHandler
 from evenframe._state.handles import Handle
-from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION, preempted_job, refuse_preempted
+from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION, refuse_preempted
 from evenframe._tasks.schedule import Schedule
 from evenframe._time.clock import TimeSource, check_clock
 from evenframe._time.exact import GRAINS, NS, plain, times_up
@@ -34,14 +33,6 @@ _UNDONE = frozenset(
      "present", "draw_on_demand", "collect_garbage", "low_latency")
 )  # fmt: skip
 """The settings that a rollback undoes here. The simulation sees to `tick_rate` itself."""
-
-
-def _outside_copy() -> int:
-    """Return the stack level of the code that has called `deepcopy`."""
-    frame, level = sys._getframe(2), 2
-    while frame.f_back is not None and frame.f_globals.get("__name__") == "copy":
-        frame, level = frame.f_back, level + 1
-    return level
 
 
 class Loop(Handle):
@@ -76,7 +67,7 @@ class Loop(Handle):
         low_latency: Start each frame as late as is safe, so that its picture shows newer input.
     """
 
-    __slots__ = ("__weakref__", "_mode", "_runner", "_sim", "_stepper")
+    __slots__ = ("__weakref__", "_hosted", "_mode", "_runner", "_sim", "_stepper")
 
     def __init__(
         self,
@@ -104,6 +95,7 @@ class Loop(Handle):
         self._stepper = stepper = MODES[mode](rate)
         self._sim = Simulation(rate, seed, on_error, clock.now_ns, lambda: stepper.paused)
         self._runner = Runner(self._sim, stepper, clock)
+        self._hosted = drivers.HostedFrames(self._runner)
         self.max_fps = max_fps
         self.max_catch_up = max_catch_up
         self.max_ticks_per_frame = max_ticks_per_frame
@@ -115,17 +107,18 @@ class Loop(Handle):
     if not TYPE_CHECKING:  # or type checkers would allow any name
 
         def __setattr__(self, name: str, value: object) -> None:
-            if preempted_job() and hasattr(self, "_runner"):
-                refuse_preempted()
+            """Do what all settings share: check who sets them, and let a rollback undo them."""
+            refuse_preempted()
             if not hasattr(type(self), name) and not hasattr(self, "__dict__"):
                 settings = ", ".join(sorted({*_UNDONE, "tick_rate"}))
                 raise AttributeError(f"a Loop has no setting {name!r}: it has {settings}")
             hooks = self._sim.hooks if name in _UNDONE else None
             if hooks is None or hooks.journal is None or hooks.running is not SIMULATION:
-                return super().__setattr__(name, value)
-            before = getattr(self, name)
-            super().__setattr__(name, value)
-            return hooks.journal.note(self._undo_setting, name, before, getattr(self, name))
+                super().__setattr__(name, value)
+            else:
+                before = getattr(self, name)
+                super().__setattr__(name, value)
+                hooks.journal.note(self._undo_setting, name, before, getattr(self, name))
 
     def _undo_setting(self, name: str, before: object, value: object) -> None:
         """Take back what a tick set on a wrong guess, unless the player has changed it since."""
@@ -133,13 +126,12 @@ class Loop(Handle):
             object.__setattr__(self, name, before)
 
     def __deepcopy__(self, memo: object) -> Self:
+        """Be shared by the copies that a networked game keeps to go back to, and refuse others."""
         hooks = self._sim.hooks
-        if hooks.journal is None and (hooks.source is None or hooks.replaying):
-            warnings.warn(
-                "deepcopy() does not copy a Loop, so the copy shares it with the original, and its "
-                "timers still call the original: use evenframe.saving.fork(loop, world)",
-                RuntimeWarning,
-                stacklevel=_outside_copy(),
+        if hooks.source is None or hooks.replaying:
+            raise TypeError(
+                "deepcopy() cannot copy a Loop, whose tasks and jobs would still change the "
+                "original: use evenframe.saving.fork(loop, world), or saving.snapshot(loop, world)"
             )
         return self
 
@@ -180,11 +172,7 @@ class Loop(Handle):
                     if update is not None:
                         update(tick)
                 if draw is not None and frame.should_draw:
-                    try:
-                        draw(frame)
-                    except Exception as error:
-                        if not self._runner.puts_off(error, frame):
-                            raise
+                    self._runner.draw(draw, frame)
 
     def advance(self, *, seconds: float) -> Frame:
         """Begin a frame that is `seconds` after the last, for an engine that owns the loop.
@@ -192,7 +180,7 @@ class Loop(Handle):
         It never waits. It first finishes the last frame, if the host has not. Should that raise,
         the `seconds` are not lost, but go to the next frame.
         """
-        return drivers.advance(self._runner, checks.number("seconds", seconds, least=0))
+        return self._hosted.advance(checks.number("seconds", seconds, least=0))
 
     def stop(self) -> None:
         """End the run. No further tick begins, and the frame is finished. Safe from any thread.
@@ -213,14 +201,14 @@ class Loop(Handle):
 
     def redraw(self) -> None:
         """Have this frame drawn, or the next if it is too late for that. See `draw_on_demand`."""
-        self._runner.redraw = True
+        self._runner.screen.redraw = True
 
     def stats(self) -> Stats:
         """Return frame rate and game speed, which are different things, and the totals."""
         meter = self._runner.meter
         return Stats(
             *meter.rates(), meter.frames, meter.late_frames, self.tick_count, self.dropped_ticks,
-            self.inputs._refused, self._runner.pacer.refresh_rate,
+            self.inputs._refused, self._runner.pace.pacer.refresh_rate,
         )  # fmt: skip
 
     # Settings, each of which may be changed at any time
@@ -239,22 +227,25 @@ class Loop(Handle):
         value = checks.flag("paused", value)
         hooks = self._sim.hooks
         if not (hooks.replaying and hooks.running not in (SET_UP, OUTSIDE) and self.tick_count):
-            self._runner.pause(value)
+            self._runner.pace.pause(value)
 
     @property
     def speed(self) -> float:
         """Game seconds in a real second. Changes how often ticks come, from the next frame."""
-        return plain(self._runner.speed)
+        return plain(self._runner.pace.speed)
 
     @speed.setter
     def speed(self, value: float) -> None:
         hint = "to stand still, set loop.paused = True"
-        self._runner.speed = checks.positive("speed", value, hint=hint)
+        self._runner.pace.speed = checks.positive("speed", value, hint=hint)
 
     @property
     def tick_rate(self) -> float:
-        """Ticks in a game second. A change acts from the next tick, and is recorded."""
-        return plain(self._sim.rate)
+        """Ticks in a game second. A change acts from the next tick, and is recorded.
+
+        Jobs see a change that the frame's own code has made only from that tick on.
+        """
+        return plain(self._sim.visible_rate())
 
     @tick_rate.setter
     def tick_rate(self, value: float) -> None:
@@ -262,9 +253,9 @@ class Loop(Handle):
         hooks = self._sim.hooks
         if hooks.journal is not None:
             hooks.check_change()
-        if rate != self._sim.rate and not (hooks.replaying and hooks.running is OUTSIDE):
+        if not (hooks.replaying and hooks.running is OUTSIDE):  # the recording holds those changes
             self._sim.set_rate(rate)
-            self._runner.follow_rate()
+            self._runner.ticker.follow_rate()
 
     @property
     def max_fps(self) -> float | None:
@@ -272,34 +263,35 @@ class Loop(Handle):
 
         A change acts on this frame's deadline, or on the next if the slack has begun.
         """
-        cap_ns = self._runner.cap_ns
+        cap_ns = self._runner.pace.cap_ns
         return None if cap_ns is None else plain(NS / cap_ns)
 
     @max_fps.setter
     def max_fps(self, value: float | None) -> None:
         hint = "use None for no cap"
         rate = None if value is None else checks.positive("max_fps", value, hint=hint)
-        self._runner.set_cap(rate)
+        self._runner.pace.set_cap(rate)
+        self._runner.work.tasks.set_rate(rate or USUAL_FPS)
 
     @property
     def max_catch_up(self) -> float:
         """Seconds of tick work after which a frame takes no further tick."""
-        return self._runner.max_catch_up_ns / NS
+        return self._runner.ticker.max_catch_up_ns / NS
 
     @max_catch_up.setter
     def max_catch_up(self, seconds: float) -> None:
-        self._runner.max_catch_up_ns = checks.duration_ns("max_catch_up", seconds)
+        self._runner.ticker.max_catch_up_ns = checks.duration_ns("max_catch_up", seconds)
 
     @property
     def max_ticks_per_frame(self) -> int | None:
         """The most ticks in a frame, apart from those of a rollback."""
-        return self._runner.max_ticks
+        return self._runner.ticker.max_ticks
 
     @max_ticks_per_frame.setter
     def max_ticks_per_frame(self, value: int | None) -> None:
         name, hint = "max_ticks_per_frame", "use None for no limit"
         most = None if value is None else checks.whole(name, value, least=1, hint=hint)
-        self._runner.max_ticks = most
+        self._runner.ticker.max_ticks = most
 
     @property
     def max_lag(self) -> float | None:
@@ -330,22 +322,22 @@ class Loop(Handle):
     @property
     def present(self) -> Callable[[], object] | None:
         """The function that shows a frame, called when the frame finishes."""
-        return self._runner.present
+        return self._runner.screen.present
 
     @present.setter
     def present(self, fn: Callable[[], object] | None) -> None:
         checks.function("present", fn, optional=True)
         check_callback(fn)
-        self._runner.present = fn
+        self._runner.screen.present = fn
 
     @property
     def draw_on_demand(self) -> bool:
         """While set, a frame is drawn and presented only after `redraw()`. Ticks go on."""
-        return self._runner.on_demand
+        return self._runner.screen.on_demand
 
     @draw_on_demand.setter
     def draw_on_demand(self, value: bool) -> None:
-        self._runner.on_demand = checks.flag("draw_on_demand", value)
+        self._runner.screen.on_demand = checks.flag("draw_on_demand", value)
 
     @property
     def collect_garbage(self) -> bool:
@@ -354,11 +346,11 @@ class Loop(Handle):
         Off at first, since it changes the interpreter's settings. They are put back when the run
         ends, in whichever way. A change acts from the next frame. `advance` leaves them alone.
         """
-        return self._runner.collects
+        return self._runner.slack.collects
 
     @collect_garbage.setter
     def collect_garbage(self, value: bool) -> None:
-        self._runner.collects = checks.flag("collect_garbage", value)
+        self._runner.slack.collects = checks.flag("collect_garbage", value)
 
     @property
     def low_latency(self) -> bool:
@@ -368,11 +360,11 @@ class Loop(Handle):
         more work than those before it is late. A change acts when this frame finishes. With
         `advance` it is the engine that starts frames, so this has no effect.
         """
-        return self._runner.pacer.low_latency
+        return self._runner.pace.pacer.low_latency
 
     @low_latency.setter
     def low_latency(self, value: bool) -> None:
-        self._runner.pacer.low_latency = checks.flag("low_latency", value)
+        self._runner.pace.pacer.low_latency = checks.flag("low_latency", value)
 
     # Parts
 
@@ -389,7 +381,7 @@ class Loop(Handle):
     @property
     def frame_schedule(self) -> Schedule:
         """Tasks on frames (`frames=`) and real time, which also run while paused."""
-        return self._runner.schedule
+        return self._runner.work.schedule
 
     @property
     def jobs(self) -> LoopBudget:
@@ -399,7 +391,7 @@ class Loop(Handle):
     @property
     def frame_jobs(self) -> LoopBudget:
         """Long work outside the simulation, such as loading. Delivered when a frame begins."""
-        return self._runner.frame_budget
+        return self._runner.work.budget
 
     @property
     def random(self) -> Random:

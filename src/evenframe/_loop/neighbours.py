@@ -1,14 +1,15 @@
 """Loops that run under `async for` on one thread, and so have one slack between them.
 
-The time until a loop's own deadline is not free, since the others need some of it. So each loop
-leaves its passes here. Whichever is about to sleep makes them, by turns, until any loop is due.
+The time until a loop's own deadline is not free, since the other loops need some of it. So a loop
+does not make its passes itself, but puts them off. The first loop to fall asleep then works on
+everybody's, the loop that has waited longest first, until any loop is due.
 """
 
 from __future__ import annotations
 
 import contextvars
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 
 from evenframe._jobs.fair import TURN_NS
@@ -16,19 +17,21 @@ from evenframe._jobs.passes import Pass
 from evenframe._time.clock import TimeSource
 from evenframe._time.turns import give_turn
 
-_LEAST_GAP_NS = 50_000  # a turn that is shorter costs more than it does
+_LEAST_GAP_NS = 50_000  # a shorter gap costs more to use than it gives
 _BREATH_NS = 900_000  # between chances for other tasks to run
-_SLICE_NS = 2_000_000  # the most for one loop's share, while others want time too
-_PATIENCE_NS = 500_000_000  # on a thread with no gaps, after which a loop takes a turn anyway
+_SLICE_NS = 2_000_000  # the most for one loop at a time, while others want time too
+_PATIENCE_NS = 500_000_000  # on a thread with no gaps, after which a loop's jobs run anyway
 _OVER = object()
 
 
 @dataclass
 class _Shared:
+    """What the loops of one thread and one clock know of each other."""
+
     members: int = 0
-    filling: bool = False  # a loop is making the passes
-    wakes: dict[Neighbour, int] = field(default_factory=dict)  # of those that sleep
-    busy: dict[Neighbour, None] = field(default_factory=dict)  # those that have left a pass
+    working: bool = False  # a loop is inside `work_until`
+    wakes: dict[Neighbour, int] = field(default_factory=dict)  # when each sleeper is due
+    busy: dict[Neighbour, None] = field(default_factory=dict)  # those that have put off a pass
 
 
 class _Threads(threading.local):
@@ -49,7 +52,7 @@ class Neighbour:
         self._shared = self._by_clock.setdefault(self._now_ns, _Shared())
         self._shared.members += 1
         self._passes: list[tuple[Pass, Generator[None, None, None], contextvars.Context]] = []
-        self._served_ns = self._now_ns()
+        self._served_ns = self._now_ns()  # when its jobs last ran
         self._is_new = True  # in its first frame, when others may be about to begin
 
     @property
@@ -57,13 +60,16 @@ class Neighbour:
         """Whether the loop has the thread to itself."""
         return self._shared.members == 1
 
-    def leave_pass(self, spending: Pass, steps: Generator[None, None, None]) -> None:
-        """Have a pass made while the loop waits for its deadline. `steps` makes it."""
+    def put_off(self, spending: Pass, steps: Generator[None, None, None]) -> Iterator[None]:
+        """Have a pass made while the loop waits. Return the steps to take now, which are none."""
+        # Another task will run the jobs, which must still see this task's context variables.
         self._passes.append((spending, steps, contextvars.copy_context()))
         self._shared.busy[self] = None
         self._step(self._now_ns())  # which only takes in what other threads have finished
+        return iter(())
 
     def _step(self, until_ns: int) -> None:
+        """Work on one of this loop's passes until a time. Its two budgets take turns."""
         entry = self._passes.pop()
         spending, steps, context = entry
         spending.pause_at_ns = until_ns
@@ -74,13 +80,13 @@ class Neighbour:
             if not self._passes:
                 self._shared.busy.pop(self, None)
 
-    async def fill_gap(self, wake_ns: int) -> None:
-        """Spend the time until some loop is due. This one means to sleep until `wake_ns`."""
+    async def work_until(self, wake_ns: int) -> None:
+        """Work on all passes until some loop is due. This one is due at `wake_ns`."""
         shared, now_ns = self._shared, self._now_ns
         shared.wakes[self] = wake_ns
-        if shared.filling or self._is_new or not shared.busy:
+        if shared.working or self._is_new or not shared.busy:
             return
-        shared.filling, breathed_ns = True, None  # tasks that are ready go first
+        shared.working, breathed_ns = True, None  # tasks that are ready go first
         try:
             while (gap_ns := min(shared.wakes.values()) - now_ns()) > _LEAST_GAP_NS and shared.busy:
                 if self._breathes and (breathed_ns is None or now_ns() - breathed_ns >= _BREATH_NS):
@@ -91,10 +97,10 @@ class Neighbour:
                 loop._step(now_ns() + (min(gap_ns, _SLICE_NS) if len(shared.busy) > 1 else gap_ns))
                 loop._served_ns = now_ns()
         finally:
-            shared.filling = False
+            shared.working = False
 
     def end_frame(self) -> None:
-        """Take back what is left of the passes."""
+        """Drop what is left of the passes. Jobs that have long had no gap get one slice first."""
         self._shared.wakes.pop(self, None)
         self._is_new = False
         try:
@@ -111,7 +117,7 @@ class Neighbour:
             self._passes.pop()[1].close()
 
     def leave(self) -> None:
-        """The run is over."""
+        """Leave the other loops, since the run is over."""
         self._shared.wakes.pop(self, None)
         self._shared.members -= 1
         if not self._shared.members:

@@ -1,11 +1,17 @@
-"""Frame rate, game speed and load over the last second."""
+"""Measuring frames: for `loop.stats()`, for the governor, and for the profiler."""
 
 from collections import deque
 from dataclasses import dataclass
 
+from evenframe._loop.pace import Pace
+from evenframe._loop.slack import Slack
+from evenframe._loop.ticker import Ticker
+from evenframe._state.hooks import FrameReport, Hooks
 from evenframe._time.exact import GRAINS_PER_NS, NS
+from evenframe._time.governor import Governor
+from evenframe._time.half_rate import HalfRate
 
-LATE_NS = 1_000_000
+LATE_NS = 1_000_000  # past its deadline, after which a frame counts as late
 _LATE_PARTS = 8  # of a frame, where that is less
 _MOST_FRAMES = 2048
 
@@ -35,26 +41,77 @@ class Stats:
 
 
 class Meter:
-    """Keeps running totals for a window of frames."""
+    """Measures each frame as it ends, and tells those who act on that or show it."""
 
-    def __init__(self) -> None:
+    def __init__(self, pace: Pace, ticker: Ticker, slack: Slack, hooks: Hooks) -> None:
+        self._pace, self._ticker, self._slack, self._hooks = pace, ticker, slack, hooks
+        self.governor, self._half_rate = Governor(), HalfRate()
         self.frames = self.late_frames = 0
-        self._real_ns = self._work_ns = 0
+        # The totals of real time, game time and work, as they were at each recent frame.
         self._window: deque[tuple[int, int, int]] = deque(maxlen=_MOST_FRAMES)
+        self._real_ns = self._work_ns = 0
 
-    def add(
-        self, dt_ns: int, position: int, work_ns: int, late_ns: int, period_ns: int | None
-    ) -> None:
-        """Count a frame, with the game time in grains that it showed."""
+    def end_frame(self, number: int, dt_ns: int) -> None:
+        """Count a frame whose picture has just been shown."""
+        pace, ticker = self._pace, self._ticker
+        pacer, stepper = pace.pacer, pace.stepper
+        late_ns, hidden_ns, period_ns = 0, 0, None
+        if pace.paced:
+            late_ns, hidden_ns, period_ns = (
+                pacer.late_ns,
+                pacer.hidden_wait_ns,
+                pacer.frame_period_ns,
+            )
+        # Work is the game's own code and presenting, without their waits for the display.
+        work_ns = pace.finish_ns - pace.start_ns - hidden_ns
+        work_ns += pacer.latest_ns - pace.show_ns - pace.blocked_ns
+        if work_ns < ticker.total_ns:
+            work_ns = ticker.total_ns
+
         self.frames += 1
-        self.late_frames += late_ns > LATE_NS or 0 < (period_ns or 0) < late_ns * _LATE_PARTS
+        if late_ns > LATE_NS or late_ns * _LATE_PARTS > (period_ns or stepper.tick_ns):
+            self.late_frames += 1
         self._real_ns += dt_ns
         window = self._window
-        # A frame's work falls in the time that the next frame reports.
-        window.append((self._real_ns, position, self._work_ns))
-        self._work_ns += work_ns
+        window.append((self._real_ns, stepper.position, self._work_ns))
+        self._work_ns += work_ns  # it falls in the time that the next frame reports
         while len(window) > 2 and self._real_ns - window[1][0] >= NS:
             window.popleft()
+
+        if stepper.waits and not stepper.paused:
+            costs = period_ns, work_ns, ticker.total_ns, ticker.count, stepper.tick_ns, dt_ns
+            self.governor.observe(costs)  # which sets the pressure of later ticks
+            may_be_halved = self._half_rate.stuck or work_ns > (period_ns or work_ns)
+            if may_be_halved and pacer.display is not None and stepper.max_lag_ns is not None:
+                stepper.drop_ticks(self._half_rate.ticks_to_drop(costs))
+        if self._hooks.observers:
+            self._report(number, dt_ns, late_ns, hidden_ns)
+        self._slack.job_ns = 0
+
+    def _report(self, number: int, dt_ns: int, late_ns: int, hidden_ns: int) -> None:
+        pace, pacer = self._pace, self._pace.pacer
+        end_ns, ahead_ns = pacer.latest_ns, pacer.jumped_ns  # observers go by the clock itself
+        deadline_ns = pacer.deadline_ns if pace.paced else None
+        if pacer.present is not None:
+            pace.span("present", None, pace.show_ns, end_ns)
+        report = FrameReport(
+            number=number,
+            start_ns=pace.start_ns - ahead_ns,
+            finish_ns=pace.finish_ns - ahead_ns,
+            end_ns=end_ns - ahead_ns,
+            deadline_ns=None if deadline_ns is None else deadline_ns - ahead_ns,
+            ticks=self._ticker.count,
+            tick_ns=self._ticker.total_ns,
+            job_ns=self._slack.job_ns,
+            blocked_ns=pace.blocked_ns,
+            dt_ns=dt_ns,
+            late_ns=late_ns,
+            slack_ns=pace.slack_ns,
+            hidden_wait_ns=hidden_ns,
+            game_flips=pace.paced and pacer.game_flips,
+        )
+        for observer in self._hooks.observers:
+            observer.frame(report)
 
     def rates(self) -> tuple[float, float, float]:
         """Return frame rate, game speed and load. They are 0 until time has passed."""

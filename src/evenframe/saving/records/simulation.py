@@ -25,12 +25,24 @@ from evenframe.saving.resume import NotResumable, freeze, is_resumable
 class State:
     """A simulation between two ticks. It refers to the live tasks and jobs, and copies none."""
 
-    __slots__ = ("gauss", "inputs", "jobs", "pressure", "rate", "seed", "tasks", "tick", "words")
+    __slots__ = (
+        "gauss",
+        "inputs",
+        "jobs",
+        "pressure",
+        "rate",
+        "rate_for_jobs",
+        "seed",
+        "tasks",
+        "tick",
+        "words",
+    )
 
     def __init__(self, sim: Simulation) -> None:
         self.tasks = schedules.Contents(sim.schedule)
         self.jobs = budgets.Contents(sim.budget)
         self.rate, self.seed, self.tick = sim.rate, sim.seed, sim.tick
+        self.rate_for_jobs = None if sim.rate_for_jobs == sim.rate else sim.rate_for_jobs
         self.words, self.gauss = read_random(sim.random)
         self.pressure = sim.hooks.pressure
         self.inputs = sim.inputs._waiting()
@@ -92,7 +104,8 @@ def _put(state: State, sim: Simulation) -> None:
 def _put_loaded(state: Any, sim: Simulation) -> None:
     """Install a state from a file, or raise and leave the simulation as it was."""
     require(type(state) is State, "a file without a simulation")
-    require(Fraction(1, LARGEST) <= state.rate <= LARGEST, "the tick rate")
+    for rate in (state.rate, state.rate_for_jobs or state.rate):
+        require(Fraction(1, LARGEST) <= rate <= LARGEST, "the tick rate")
     require(0 <= state.pressure <= MAX_PRESSURE, "the pressure")
     fill_random(Random(0), state.words, state.gauss)
     state.tasks.check(sim.schedule)
@@ -117,13 +130,15 @@ def _put_loaded(state: Any, sim: Simulation) -> None:
 def _put_the_rest(state: State, sim: Simulation) -> None:
     fill_random(sim.random, state.words, state.gauss)
     sim.inputs._convert(lambda values: list(state.inputs))
-    sim.resume_at(state.tick, state.rate, state.seed, state.pressure)
+    for_jobs = state.rate_for_jobs or state.rate
+    sim.resume_at(state.tick, state.rate, for_jobs, state.seed, state.pressure)
 
 
 _STATE: dict[str, Any] = {
     "schedule": ("tasks", schedules.Contents),
     "jobs": ("jobs", budgets.Contents),
     "next tick rate": ("rate", Fraction),
+    "tick rate for jobs": ("rate_for_jobs", Fraction, NoneType),
     "seed": ("seed", int),
     "random words": ("words", bytes),
     "random gauss": ("gauss", float, NoneType),
@@ -139,7 +154,7 @@ _TICK: dict[str, Any] = {
     "resimulating": ("resimulating", bool),
     "departed": ("departed", tuple),
 }
-register(Record("simulation", State, _STATE))
+register(Record("simulation", State, _STATE, added={"tick rate for jobs": None}))
 register(Record("tick", Tick, _TICK))
 
 
