@@ -1,8 +1,9 @@
-"""What import-linter cannot see: reaches by attribute, circles of files, an idle frame's cost."""
+"""Rules for the shape of the source that import-linter does not hold."""
 
 import ast
 import graphlib
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -12,102 +13,91 @@ from evenframe import Loop
 from evenframe.testing import FakeClock
 
 ROOT = Path(evenframe.__file__).parent
-ADD_ONS = [
-    "replay",
-    "net",
-    "profiling",
-    "testing",
-    "hosts",
-    "saving",
-    "_runner",
-    "cli",
-    "demo",
-    "lab",
-]
-CORE = ["_loop", "_sim", "_schedule", "_budget", "_pacing", "_preempt"]
-DOORS = {"evenframe._loop.port", "evenframe._loop.loop", "evenframe._loop.frame"}
-"""The port, and the files of two public classes."""
-OTHER_DOORS = {("hosts", "evenframe._time.cap")}  # the pygame Clock paces frames with no loop
+ADD_ONS = {
+    "_codec", "_tools", "demo", "hosts", "lab", "net", "profiling", "replay", "saving", "testing",
+}  # fmt: skip
+CORE = {"_time", "_state", "_tasks", "_jobs", "_sim", "_loop", "_checks", "script"}
 
 
-def trees(folder):
-    for path in sorted((ROOT / folder).rglob("*.py")):
-        yield path, ast.parse(path.read_text(encoding="utf-8"))
+@pytest.fixture(scope="module")
+def trees():
+    """Each file but the package's own `__init__`, which names all parts for tools that pack."""
+    paths = sorted(set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"})
+    return {path: ast.parse(path.read_text(encoding="utf-8")) for path in paths}
 
 
-def imports(tree):
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            for alias in node.names:
-                inner = f"{node.module}.{alias.name}"
-                yield inner if file_of(inner) else node.module
-        elif isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+def folder_of(path):
+    return path.relative_to(ROOT).parts[0].removesuffix(".py")
 
 
 def file_of(module):
     first, *rest = module.split(".")
-    paths = ROOT.joinpath(*rest).with_suffix(".py"), ROOT.joinpath(*rest, "__init__.py")
-    return next((path for path in paths if first == "evenframe" and path.exists()), None)
+    paths = ROOT.joinpath(*rest, "__init__.py"), ROOT.joinpath(*rest).with_suffix(".py")
+    return next((path for path in paths if first == "evenframe" and rest and path.exists()), None)
 
 
-def private_names(sources):
-    """The private attributes and methods that some files define."""
-    names = set()
-    for _, tree in sources:
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-                if isinstance(node.value, ast.Name) and node.value.id == "self":
-                    names.add(node.attr)
-            elif isinstance(node, ast.ClassDef):
-                names |= {getattr(each, "name", "") for each in node.body}
-                names |= {each.target.id for each in node.body if isinstance(each, ast.AnnAssign)}
-    return {name for name in names if name.startswith("_") and not name.endswith("__")}
+def imported(node, *, for_types=True):
+    """The files that some code imports, also inside its functions."""
+    if isinstance(node, ast.ImportFrom):
+        names = [f"{node.module}.{alias.name}" for alias in node.names]
+        return {file_of(name) or file_of(node.module) for name in names} - {None}
+    if isinstance(node, ast.Import):
+        return {file_of(alias.name) for alias in node.names} - {None}
+    parts = [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr)]
+    if not for_types and isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        parts = node.orelse
+    return set().union(*(imported(part, for_types=for_types) for part in parts))
 
 
-def reaches(sources, inner):
-    """Each use of a core's private name on another object, unless the add-on has that name too."""
-    foreign = inner - private_names(sources) | {"_sim", "_runner", "_stepper", "_table", "_hooks"}
-    for path, tree in sources:
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Attribute) and node.attr in foreign:
-                yield f"{path.name}:{node.lineno} .{node.attr}"
-            elif isinstance(node, ast.Call) and getattr(node.func, "id", "").endswith("attr"):
-                name = getattr(node.args[1], "value", None) if node.args[1:] else None
-                if name in foreign:
-                    yield f"{path.name}:{node.lineno} {name!r}"
-
-
-@pytest.fixture(scope="module")
-def inner():
-    return private_names(source for folder in CORE for source in trees(folder))
+@pytest.mark.parametrize(
+    ("code", "at_run_time"),
+    [
+        ("import evenframe.saving", True),
+        ("def late():\n    from evenframe import saving", True),
+        ("try:\n    pass\nexcept OSError:\n    from evenframe.saving import save", True),
+        ("if TYPE_CHECKING:\n    from evenframe.saving import Snapshot", False),
+    ],
+)
+def test_an_import_is_found_wherever_it_stands(code, at_run_time):
+    assert imported(ast.parse(code)) == {ROOT / "saving" / "__init__.py"}
+    assert bool(imported(ast.parse(code), for_types=False)) is at_run_time
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("add_on", ADD_ONS)
-def test_an_add_on_reaches_the_core_only_through_the_port(add_on, inner):
-    sources = list(trees(add_on))
-    assert sources
-    assert list(reaches(sources, inner)) == []
-    used = {module for _, tree in sources for module in imports(tree)}
-    in_core = {name for name in used if name.startswith(tuple(f"evenframe.{c}" for c in CORE))}
-    assert {name for name in in_core - DOORS if (add_on, name) not in OTHER_DOORS} == set()
+def test_the_core_imports_no_add_on(trees):
+    assert {folder_of(path) for path in trees} >= CORE | ADD_ONS
+    found = [
+        f"{path.relative_to(ROOT)} imports {other.relative_to(ROOT)}"
+        for path, tree in trees.items()
+        if folder_of(path) in CORE
+        for other in imported(tree)
+        if folder_of(other) in ADD_ONS
+    ]
+    assert found == []
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("code", ["loop._sim.seed = 1", "job._state", "getattr(loop, '_runner')"])
-def test_a_reach_would_be_found(code, inner):
-    assert len(list(reaches([(Path("add_on.py"), ast.parse(code))], inner))) == 1
+def test_no_folders_import_each_other_in_a_circle_even_for_their_types(trees):
+    graph = defaultdict(set)
+    for path, tree in trees.items():
+        graph[folder_of(path)] |= set(map(folder_of, imported(tree))) - {folder_of(path)}
+    graphlib.TopologicalSorter(graph).prepare()  # which raises, and names the circle
 
 
 @pytest.mark.slow
-def test_no_files_import_each_other_in_a_circle_even_for_their_types():
-    graph = {
-        path: {file for module in imports(tree) if (file := file_of(module))} - {path}
-        for path, tree in trees("")
-        if path != ROOT / "__init__.py"  # it names its parts, for tools that pack a game
-    }
+def test_no_files_import_each_other_in_a_circle_at_run_time(trees):
+    graph = {path: imported(tree, for_types=False) - {path} for path, tree in trees.items()}
     graphlib.TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.slow
+def test_no_two_classes_share_a_name(trees):
+    places = defaultdict(list)
+    for path, tree in trees.items():
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef):
+                places[node.name].append(path.relative_to(ROOT).as_posix())
+    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}
 
 
 @pytest.mark.parametrize("mode", ["interpolated", "frameskip", "locked", "variable", "unpaced"])

@@ -179,7 +179,8 @@ class Runner:
 
     def _finish_work(self, frame: Frame) -> None:
         """Close a tick that a `break` has left open, and run the frame's last tasks."""
-        if self.sim.stage not in (CLOSED, BEFORE) and not self._leaves_tick_open:
+        stage = self.sim.stage
+        if stage is not CLOSED and stage is not BEFORE and not self._leaves_tick_open:
             try:
                 self.ticker.close()
             except Exception as error:

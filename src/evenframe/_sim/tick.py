@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Tick:
     """One step of the simulation."""
 
@@ -23,3 +23,16 @@ class Tick:
     """Whether this tick has run before, and runs again after a rollback."""
     departed: tuple[int, ...] = ()
     """The players who take no part in this tick. Unlike `session.departed`, a replay has it too."""
+
+    def __init__(
+        self,
+        number: int,
+        dt: float,
+        inputs: tuple[Any, ...],
+        player_inputs: tuple[tuple[Any, ...], ...],
+        resimulating: bool,
+        departed: tuple[int, ...] = (),
+    ) -> None:
+        own = self.__dict__  # a frozen dataclass's own way is slow enough to show in an idle frame
+        own["number"], own["dt"], own["inputs"], own["departed"] = number, dt, inputs, departed
+        own["player_inputs"], own["resimulating"] = player_inputs, resimulating
