@@ -2,7 +2,7 @@
 
 import pytest
 
-from evenframe import Loop
+from evenframe import Loop, replay, saving
 from evenframe.testing import FakeClock
 
 TIMED_MODES = ["interpolated", "frameskip", "variable"]
@@ -126,3 +126,51 @@ def test_a_long_frame_is_no_lag_if_the_cap_is_raised_in_its_slack(mode):
     loop = Loop(mode=mode, max_fps=1, clock=FakeClock())
     times = play(loop, 5, after=lambda number: number == 2 and set_in_slack(loop, "max_fps", 60))
     assert (times[1:], loop.dropped_ticks) == ([60, 60, 1, 1], 0)
+
+
+class RateWatcher:
+    """Its job notes the tick rate that it sees, once after each tick."""
+
+    def __init__(self, loop):
+        self.loop, self.seen = loop, {}
+        loop.jobs.spawn(self.watch)
+
+    def watch(self):
+        while True:
+            self.seen.setdefault(self.loop.tick_count, self.loop.tick_rate)
+            self.loop.clock.advance(seconds=0.002)
+            yield
+
+    def draw(self, frame):
+        if self.loop.tick_count == 2:
+            self.loop.tick_rate = 25
+
+
+def test_a_rate_that_drawing_sets_reaches_jobs_with_the_next_tick_also_in_a_replay(tmp_path):
+    live, again = (Loop(50, max_fps=50, clock=FakeClock()) for _ in range(2))
+    for loop, act in ((live, replay.record), (again, replay.play)):
+        with act(loop, tmp_path / "a.replay"):
+            world = RateWatcher(loop)
+            loop.run(draw=world.draw, ticks=4)
+        assert world.seen == {0: 50, 1: 50, 2: 50, 3: 25, 4: 25}
+
+
+@pytest.mark.parametrize("way", ["fork", "load"])
+def test_and_so_it_does_in_a_copy_of_the_game(way, tmp_path):
+    loop = Loop(50, clock=FakeClock())
+    list(loop.advance(seconds=0.04).ticks())
+    loop.tick_rate = 25
+    if way == "fork":
+        twin, _ = saving.fork(loop, {})
+    else:
+        saving.save(loop, {}, tmp_path / "a.save")
+        saving.load(twin := Loop(clock=FakeClock()), tmp_path / "a.save")
+    for each in (loop, twin):
+        outside, inside = (jobs.spawn(read_rate, each) for jobs in (each.frame_jobs, each.jobs))
+        each.advance(seconds=0).finish(seconds=0.01)
+        assert (outside.best, inside.best, each.tick_rate) == (25, 50, 25)
+        assert [tick.dt for tick in each.advance(seconds=0.04).ticks()] == [0.04]
+
+
+def read_rate(loop):
+    yield loop.tick_rate

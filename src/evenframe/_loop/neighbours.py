@@ -34,12 +34,12 @@ class _Shared:
     busy: dict[Neighbour, None] = field(default_factory=dict)  # those that have put off a pass
 
 
-class _Threads(threading.local):
+class _ThisThread(threading.local):
     def __init__(self) -> None:
         self.by_clock: dict[Callable[[], int], _Shared] = {}
 
 
-_this_thread = _Threads()
+_this_thread = _ThisThread()
 
 
 class Neighbour:
