@@ -67,7 +67,7 @@ def test_a_busy_machine_does_not_turn_waiting_into_spinning(monkeypatch):
 
 def test_naps_take_up_the_unevenness_of_a_long_sleep(monkeypatch):
     def overrun(count):
-        return 55_000 if machine.asked <= 150_000 else 100_000 + count * 7919 % 300_000
+        return 55_000 if machine.asked <= 250_000 else 100_000 + count * 7919 % 300_000
 
     machine = Machine(monkeypatch, overrun)
     machine.pace(500)
