@@ -23,6 +23,7 @@ MODULES = [
     "evenframe", "evenframe.motion", "evenframe.crowd", "evenframe.lod", "evenframe.phases",
     "evenframe.replay", "evenframe.net", "evenframe.profiling", "evenframe.hosts.pygame",
     "evenframe.saving", "evenframe.script", "evenframe.testing", "evenframe.lab",
+    "evenframe.workers",
 ]  # fmt: skip
 HANDED_OUT = {
     "Frame", "Grant", "Group", "Inputs", "Job", "LoopBudget", "Share", "Spent", "Stats", "Task",

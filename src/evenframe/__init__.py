@@ -71,6 +71,7 @@ _PARTS = (
     "saving",
     "script",
     "testing",
+    "workers",
 )
 
 if not TYPE_CHECKING:

@@ -8,6 +8,7 @@ import pytest
 from distributed import Client, KilledWorker, LocalCluster
 
 from evenframe import Budget, Schedule
+from evenframe.workers import Cluster
 
 
 @pytest.fixture
@@ -61,3 +62,41 @@ def test_a_cluster_with_no_workers_is_an_error_and_not_a_hang(client):
         Schedule().group("g", executor=client.get_executor())
     with pytest.raises(TypeError, match="get_executor"):
         budget.spawn(pow, 2, 5, executor=client)
+
+
+def test_a_cluster_shares_objects_and_a_killed_worker_fails_only_its_own_job(tmp_path):
+    def work(notes, name):
+        notes.append(name)
+        (tmp_path / f"{name}.part").write_text(str(os.getpid()))
+        (tmp_path / f"{name}.part").rename(tmp_path / name)
+        while not (tmp_path / "go").exists():
+            time.sleep(0.01)
+        return notes[0], name
+
+    def spend_until(condition):
+        while not condition():
+            budget.spend(steps=1)
+            time.sleep(0.01)
+
+    notes, errors = ["shared"], []
+    budget = Budget(on_error=errors.append)
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as machines,
+        Client(machines) as client,
+    ):
+        with Cluster(client, shared=[notes]) as pool:
+            assert pool.max_workers == 2
+            jobs = [budget.spawn(work, notes, name, executor=pool) for name in "ab"]
+            spend_until(lambda: (tmp_path / "a").exists() and (tmp_path / "b").exists())
+            os.kill(int((tmp_path / "a").read_text()), 9)
+            spend_until(lambda: errors)
+            client.wait_for_workers(2)
+            jobs.append(budget.spawn(work, notes, "c", executor=pool))  # on the new worker
+            spend_until((tmp_path / "c").exists)
+            (tmp_path / "go").touch()
+            spend_until(lambda: all(job.done for job in jobs))
+        assert client.submit(pow, 2, 5).result() == 32
+    assert [type(error) for error in errors] == [KilledWorker]
+    assert [job.result() for job in jobs[1:]] == [("shared", "b"), ("shared", "c")]
+    assert notes == ["shared"]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-_TOOLS = {"__main__", "_pyinstaller", "_runner", "cli", "demo"}
+_TOOLS = {"__main__", "_pyinstaller", "_tools", "demo"}
 
 
 def hook_folders() -> list[str]:
@@ -15,4 +15,4 @@ def library_modules() -> list[str]:
     package = Path(__file__).parents[1]
     paths = (path.relative_to(package).with_suffix("").parts for path in package.rglob("*.py"))
     names = (".".join(["evenframe", *parts]) for parts in paths if parts[0] not in _TOOLS)
-    return sorted(name.removesuffix(".__init__") for name in names)
+    return sorted(name.removesuffix(".__init__") for name in names if "_dask_" not in name)

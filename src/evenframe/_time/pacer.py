@@ -43,6 +43,7 @@ class Pacer:
         self._clock = clock
         self._in_browser = waits_are_animation_frames()
         self._cap = Cap(follows=self._in_browser)
+        self.display: Display | None = None
         self._head_start = HeadStart()
 
         # The time
@@ -369,7 +370,7 @@ class Pacer:
         self._cap.forget()
 
     def _forget_display(self) -> None:
-        self.display: Display | None = None
+        self.display = None
         self._nudge_ns = 0
         # Frames on a fake clock that has no display stay exact.
         self._lookout = Lookout(may_nudge_game=getattr(self._clock, "refresh_rate", 0) is not None)
