@@ -20,20 +20,31 @@ import sys
 import warnings
 from collections.abc import Awaitable, Callable
 from opcode import opmap
-from types import CoroutineType
-from typing import Any, Never
+from types import CoroutineType, GeneratorType
+from typing import Any, Literal
 
 from evenframe import _checks as checks
 from evenframe._state.failures import name_of
 from evenframe._state.mistakes import check_callback
-from evenframe._tasks.owners import Waitable, current
+from evenframe._tasks.owners import Cancelled, Waitable, current
 from evenframe._tasks.periods import length_of
 from evenframe._tasks.script import Script
 from evenframe._tasks.task import Task
-from evenframe._tasks.waits import NEXT_TICK, Delay, Ending, First, Tween, Until, Wait
+from evenframe._tasks.tween import Tween, copy_of, is_color
+from evenframe._tasks.waits import (
+    NEXT_TICK,
+    All,
+    Delay,
+    Emission,
+    Ending,
+    First,
+    Signal,
+    Until,
+    Wait,
+)
 from evenframe._time.exact import GRAINS, times_down
 
-__all__ = ["Script", "first", "tween", "until", "wait"]
+__all__ = ["Cancelled", "Script", "Signal", "all", "first", "tween", "until", "wait"]
 
 _POP_TOP = opmap["POP_TOP"]
 _caller = sys._getframe
@@ -45,9 +56,9 @@ _by_seconds: dict[float, Delay] = {}
 _PARTS = 2**10 * 3**2 * 5**6 * 7 * 11
 
 
-def _check_kept(call: str) -> None:
+def _check_kept(call: str, depth: int = 2) -> None:
     """Explain a wait that is thrown away, which the caller's next instruction shows."""
-    frame = _caller(2)
+    frame = _caller(depth)
     code, at = frame.f_code.co_code, frame.f_lasti + 2
     while not code[at]:  # the interpreter's caches
         at += 2
@@ -55,15 +66,11 @@ def _check_kept(call: str) -> None:
         text = f"script.{call}(...) does nothing by itself: write `await script.{call}(...)`"
         if current.script is not None:
             raise TypeError(text)
-        warnings.warn(f"{text}, in an async def that start() runs", RuntimeWarning, stacklevel=3)
+        text += ", in an async def that start() runs"
+        warnings.warn(text, RuntimeWarning, stacklevel=depth + 1)
 
 
-def _delay(unnamed: tuple[object, ...], ticks: Any, seconds: Any, frames: Any) -> Delay:
-    if unnamed:
-        raise TypeError(
-            f"wait() takes a time with its unit: write wait(seconds={unnamed[0]!r}) or "
-            f"wait(ticks={unnamed[0]!r})"
-        )
+def _delay(ticks: Any, seconds: Any, frames: Any) -> Delay:
     if frames is not None and ticks is not None:
         raise ValueError(f"give ticks= or frames=, not both ({ticks!r} and {frames!r})")
     count = ticks if frames is None else frames
@@ -84,10 +91,7 @@ def _delay(unnamed: tuple[object, ...], ticks: Any, seconds: Any, frames: Any) -
 
 
 def wait(
-    *_unnamed: Never,  # only to explain that a time is given by name
-    ticks: float | None = None,
-    seconds: float | None = None,
-    frames: float | None = None,
+    *, ticks: float | None = None, seconds: float | None = None, frames: float | None = None
 ) -> Awaitable[None]:
     """Sleep for some ticks or game seconds, at no cost. With neither, or 0, until the next tick.
 
@@ -110,13 +114,13 @@ def wait(
     """
     # A hot path: the usual cases are looked up, and `_check_kept` is called only to complain.
     delay = None
-    if not _unnamed and frames is None:
+    if frames is None:
         if seconds is None:
             delay = _by_ticks.get(ticks) if type(ticks) is int or ticks is None else None
         elif ticks is None and (type(seconds) is float or type(seconds) is int):
             delay = _by_seconds.get(seconds)
     if delay is None:
-        delay = _delay(_unnamed, ticks, seconds, frames)
+        delay = _delay(ticks, seconds, frames)
     frame = _caller(1)
     code, at = frame.f_code.co_code, frame.f_lasti + 2
     while not (instruction := code[at]):
@@ -140,7 +144,13 @@ def until(condition: Callable[[], Any]) -> Awaitable[Any]:
 
 
 def tween(
-    obj: object, name: str, *, to: Any, seconds: float, ease: Callable[[float], float] | None = None
+    obj: object,
+    name: str,
+    *,
+    to: Any,
+    seconds: float,
+    ease: Callable[[float], float] | None = None,
+    angle: Literal["degrees", "radians"] | None = None,
 ) -> Awaitable[None]:
     """Move an attribute to a value over some game seconds, a little on each tick.
 
@@ -148,32 +158,49 @@ def tween(
 
     Args:
         obj: What has the attribute.
-        name: The attribute's name. It holds a number, a tuple or list, a vector or a NumPy array.
-        to: The last value.
+        name: The attribute's name. It holds a number, a tuple or list, a vector, a NumPy array or
+            a `pygame.Color`.
+        to: The last value. For a `Color` it is anything that makes one, such as `"red"`.
         seconds: How long it takes. With 0, the value is set at once.
         ease: Turns the share of the time, from 0 to 1, into the share of the way, such as
             `lambda t: t * t` or any function of pytweening. Left out, the speed is even.
+        angle: `"degrees"` or `"radians"`, to turn the shorter way round. On the way, the value is
+            from 0 to below a full turn.
     """
     if not isinstance(name, str):
         hint = 'write tween(guard, "x", ...), not tween(guard, guard.x, ...)'
         raise TypeError(checks.complaint("name", name, "the name of an attribute", hint))
-    getattr(obj, name)  # so that a wrong name raises on this line
+    value = getattr(obj, name)  # so that a wrong name raises on this line
     grains = times_down(GRAINS, checks.number("seconds", seconds, least=0))
     checks.function("ease", ease, optional=True)
     check_callback(ease, "share")
-    if type(to) is not int:
-        from evenframe.motion._values import copied  # which loads NumPy
-
-        to = copied("to", to)
+    if angle is not None:
+        checks.choice("angle", angle, ("degrees", "radians"))
+    if is_color(value):
+        if angle is not None:
+            raise ValueError(f"{name!r} is a Color, which does not turn: leave angle= out")
+        to = _as_color(type(value), to)
+    elif is_color(to) and isinstance(value, tuple | list):
+        to = tuple(to)[: len(value)]
+    elif type(to) is not int:
+        to = copy_of("to", to)
     _check_kept("tween")
-    return Tween(obj, name, to, grains, ease)
+    return Tween(obj, name, to, grains, ease, angle)
+
+
+def _as_color(color: type, to: object) -> Any:
+    try:
+        return color(to)
+    except (TypeError, ValueError):
+        hint = 'write to="red" or to=(255, 0, 0)'
+        raise ValueError(checks.complaint("to", to, "a colour", hint)) from None
 
 
 def first(*waits: Awaitable[Any]) -> Awaitable[Any]:
     """Wait for several things, and give the result or the error of the one that ends first.
 
     The others are cancelled. Of those that end in one tick, the first in the list wins. Each is
-    a wait, a tween, a job, a timer, a script, or a call of an `async def`.
+    a wait, a tween, a signal, a job, a timer, a script, or a call of an `async def`.
 
     >>> from evenframe import Schedule
     >>> async def listen(keys):
@@ -185,36 +212,64 @@ def first(*waits: Awaitable[Any]) -> Awaitable[Any]:
     ...     schedule.tick()
     too slow
     """
+    if not waits:
+        raise TypeError("first() needs something to wait for: write first(a, b)")
+    return First(_parts("first", waits))
+
+
+def all(*waits: Awaitable[Any]) -> Awaitable[list[Any]]:
+    """Wait for several things side by side, and give the list of their results, in order.
+
+    They are of the kinds that `first` takes. If one raises an error, so does the `await`, and the
+    others are cancelled.
+
+    >>> from evenframe import Schedule
+    >>> async def cook(dish, seconds):
+    ...     await wait(seconds=seconds)
+    ...     return dish
+    >>> async def dinner():
+    ...     print(await all(cook("rice", 2), cook("egg", 1)))
+    >>> schedule = Schedule(tick_rate=1)
+    >>> cooking = schedule.start(dinner)
+    >>> for _ in range(3):
+    ...     schedule.tick()
+    ['rice', 'egg']
+    """
+    return All(_parts("all", waits))
+
+
+def _parts(call: str, waits: tuple[Any, ...]) -> tuple[Wait, ...]:
+    """Check what `first` or `all` was given, and start the calls among it as helpers."""
     try:
-        if not waits:
-            raise TypeError("first() needs something to wait for: write first(a, b)")
         for part in waits:
             if isinstance(part, Task):
                 part._check_awaitable()
             elif not isinstance(part, Waitable | CoroutineType):
-                hint = _first_hint(part)
+                hint = _hint(call, part)
                 raise TypeError(checks.complaint("each of waits", part, "awaitable", hint))
             elif isinstance(part, CoroutineType) and current.script is None:
-                raise RuntimeError(f"first() can only run {name_of(part)}() inside a script")
-        _check_kept("first")
+                raise RuntimeError(f"{call}() can only run {name_of(part)}() inside a script")
+        _check_kept(call, depth=3)
     except Exception:
         for part in waits:
             if isinstance(part, CoroutineType):
-                part.close()
+                part.close()  # or Python would also warn that it was never awaited
         raise
-    return First(tuple(map(_as_part, waits)))
+    return tuple(map(_as_wait, waits))
 
 
-def _first_hint(part: object) -> str:
-    if isinstance(part, list | tuple):
-        return "write first(*waits)"
+def _hint(call: str, part: object) -> str:
+    if isinstance(part, list | tuple | GeneratorType):
+        return f"write {call}(*waits)"
     if callable(part):
-        return f"write first({name_of(part)}()) for an async def, or else until({name_of(part)})"
-    return "write first(script.wait(...), script.until(...)), with no await inside"
+        return f"write {call}({name_of(part)}()) for an async def, or else until({name_of(part)})"
+    return f"write {call}(script.wait(...), script.until(...)), with no await inside"
 
 
-def _as_part(part: Any) -> Wait:
+def _as_wait(part: Any) -> Wait:
     if isinstance(part, CoroutineType):
         starter: Any = current.script
         return Ending(starter._scope._start(lambda: part, name_of(part), helper=True))
+    if isinstance(part, Signal):
+        return Emission(part)
     return part if isinstance(part, Wait) else Ending(part)

@@ -108,7 +108,7 @@ def test_a_wait_outside_a_script_is_explained():
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda s: script.wait(2), r"wait\(seconds=2\) or wait\(ticks=2\)"),
+        (lambda s: script.wait(2), "positional argument"),
         (lambda s: script.wait(seconds=-1), "at least 0"),
         (lambda s: script.wait(seconds=[1]), "a finite number"),
         (lambda s: script.wait(ticks=1, seconds=1), "not both"),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Coroutine
 from functools import partial
 from types import CoroutineType
-from typing import Any
+from typing import Any, Protocol
 
 from evenframe import _checks as checks
 from evenframe._state.failures import name_of
@@ -14,6 +14,32 @@ _ON_TICKS = (
     "a script runs on ticks, not on asyncio: await script.wait(seconds=...), script.until(...), "
     "a job, a timer or another script"
 )
+
+
+class Thawable(Protocol):
+    """A copy of a script's coroutine, as it stood at one wait."""
+
+    def refill(self) -> None:
+        """Put back what the lists, dicts and sets in its variables held."""
+
+    def thaw(self) -> Coroutine[Any, Any, Any]:
+        """Return a new coroutine that stands at that wait."""
+
+
+class Freezer(Protocol):
+    """Copies coroutines, which Python cannot. Whoever starts a journal gives it one."""
+
+    def check_resumable(self, coroutine: object, name: str) -> None:
+        """Refuse a script that cannot be copied."""
+
+    def frame_of(self, script: Any) -> object:
+        """Return the data of a script that waits, or raise if it cannot be copied there."""
+
+    def checkpoint(self, script: Any) -> Thawable:
+        """Copy a script that is about to take a step."""
+
+    def abandon(self, coroutine: Any) -> None:
+        """Drop a coroutine whose steps are undone, and run none of its code."""
 
 
 def _flags(fn: Any) -> int:
@@ -111,12 +137,6 @@ def close(coroutine: Coroutine[Any, Any, Any]) -> None:
         "a script awaited after it was cancelled, but its `finally` cannot wait: "
         "leave that part to a timer, with once()"
     )
-
-
-def close_if_not_begun(coroutine: Any) -> None:
-    """Spare a game that is dropped Python's warning that a coroutine was never awaited."""
-    if not getattr(coroutine, "cr_suspended", True) and not coroutine.cr_running:
-        coroutine.close()
 
 
 def place(coroutine: object) -> str:

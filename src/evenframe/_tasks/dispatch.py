@@ -1,51 +1,47 @@
-"""Calling the tasks that are due, in order: plainly, timed, or side by side."""
+"""Calling the tasks that are due, in the order of their keys.
 
-import os
-import threading
+Each batch is sorted already. `merge` puts the batches of a stage in a row, and cuts them only where
+their keys overlap. `Dispatch.run` then calls one run after another.
+"""
+
+from __future__ import annotations
+
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator
 from heapq import heappop, heapreplace
-from itertools import islice, pairwise, takewhile
+from itertools import islice, takewhile
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING
 
 from evenframe._state.failures import Failures
 from evenframe._state.hooks import Hooks
-from evenframe._tasks.records import (
-    Batch,
-    Call,
-    Key,
-    PeriodicRecord,
-    ScopeRecord,
-    TaskRecord,
-    skip,
-)
+from evenframe._tasks import parallel
+from evenframe._tasks.bucket import TaskBatch
+from evenframe._tasks.task import Call, Key, Periodic, Task, skip
+
+if TYPE_CHECKING:
+    from evenframe._tasks.scope import Scope
 
 _FIRST, _RANK = attrgetter("first"), attrgetter("rank")
-_Work = list[tuple[TaskRecord, Call, float]]
-
-_SIDE_BY_SIDE = (
-    "the tasks of a group with an executor run in no fixed order, so they may not change the "
-    "schedule or the jobs, or use loop.random: leave that to a task outside the group"
-)
 
 
-class _Part:
-    """The next few tasks of a batch."""
+class _Slice:
+    """The next few tasks of a batch. Taking them moves the batch's own cursor on."""
 
     __slots__ = ("current", "cursor", "dt", "parallel")
 
-    def __init__(self, batch: Batch, count: int) -> None:
+    def __init__(self, batch: TaskBatch, count: int) -> None:
         self.cursor: Iterator[Call] = islice(batch.cursor, count)
         self.current, self.dt, self.parallel = batch.current, batch.dt, batch.parallel
 
 
-Stretch = Batch | _Part
+Run = TaskBatch | _Slice
+"""Tasks that are called in a row, with one `dt`."""
 
 
-def merge(batches: list[Batch]) -> deque[Stretch]:
-    """Cut sorted batches into as few stretches as give one sorted whole."""
+def merge(batches: list[TaskBatch]) -> deque[Run]:
+    """Cut sorted batches into as few runs as give one sorted whole."""
     if len(batches) > 1:
         ranks = set(map(_RANK, batches))
         if len(ranks) == len(batches) and 0.0 not in ranks:  # floats sort faster than keys
@@ -59,41 +55,27 @@ def merge(batches: list[Batch]) -> deque[Stretch]:
     return deque(batches)
 
 
-def _interleave(batches: list[Batch]) -> deque[Stretch]:
-    stretches: deque[Stretch] = deque()
-    heap = [(batch.first, rank, 0, batch) for rank, batch in enumerate(batches)]
+def _interleave(batches: list[TaskBatch]) -> deque[Run]:
+    """Take from the batch with the lowest key, up to the next key of any other, and so on."""
+    runs: deque[Run] = deque()
+    heap = [(batch.first, tie, 0, batch) for tie, batch in enumerate(batches)]
     while len(heap) > 1:
-        _, rank, start, batch = heap[0]
+        _, tie, start, batch = heap[0]
         end = bisect_left(batch.keys, min(heap[1:3])[0], start + 1)
         if end < len(batch.keys):
-            stretches.append(_Part(batch, end - start))
-            heapreplace(heap, (batch.keys[end], rank, end, batch))
+            runs.append(_Slice(batch, end - start))
+            heapreplace(heap, (batch.keys[end], tie, end, batch))
         else:
-            stretches.append(batch)
+            runs.append(batch)
             heappop(heap)
-    stretches.append(heap[0][3])
-    return stretches
+    runs.append(heap[0][3])
+    return runs
 
 
-def describe(kind: str, label: tuple[str, str]) -> str:
-    """Name a task or a script, with its group, for the note on its exception."""
-    return f"{kind} {label[0]!r}" + (f" of group {label[1]!r}" if label[1] else "")
-
-
-class _Chunk:
-    """Some tasks of a parallel group. Each runs once, whichever threads call `run`."""
-
-    def __init__(self, work: _Work) -> None:
-        self.first, self._work, self._lock = work[0][0], iter(work), threading.Lock()
-        self.errors: deque[tuple[TaskRecord, Exception]] = deque()
-
-    def run(self) -> None:
-        with self._lock:
-            for task, fn, dt in self._work:
-                try:
-                    fn(dt + 0.0)  # without the GIL, threads would fight over a shared float
-                except Exception as error:
-                    self.errors.append((task, error))
+def describe(kind: str, name: str, scope: Scope) -> str:
+    """Say which task or script raised an exception, and when."""
+    group = f" of group {scope._path()!r}" if scope._path() else ""
+    return f"{kind} {name!r}{group} on {scope._table.unit} {scope._table.number}"
 
 
 class Dispatch:
@@ -102,102 +84,69 @@ class Dispatch:
     def __init__(self, hooks: Hooks, failures: Failures, now_ns: Callable[[], int]) -> None:
         self.hooks, self.failures, self.now_ns = hooks, failures, now_ns
         self.measuring = False
-        self._chunks: list[_Chunk] = []  # of a parallel run that has not ended
+        self._chunks: list[parallel.Chunk] = []  # of a parallel run that Ctrl-C has cut short
 
-    def run(self, stretches: deque[Stretch], label: str, unit: str) -> None:
+    def run(self, runs: deque[Run], label: str) -> None:
         """Run what is left of a stage. Exceptions go to `failures`."""
         hooks = self.hooks
         start_ns = self.now_ns() if hooks.observers else None
         timed = self.measuring or (
             start_ns is not None and any(observer.times_tasks for observer in hooks.observers)
         )
-        while stretches:
-            batch = stretches[0]
-            if batch.parallel is not None:
-                self._run_parallel(batch.parallel, stretches, unit)
+        while runs:
+            run = runs[0]
+            if run.parallel is not None:
+                self._run_in_parallel(run.parallel, runs)
                 continue
             try:
                 if timed:
-                    self._run_timed(batch)
+                    self._run_timed(run)
                 else:
-                    dt = batch.dt
-                    for fn in batch.cursor:
+                    dt = run.dt
+                    for fn in run.cursor:  # the hot loop
                         fn(dt)
             except Exception as error:
-                self._fail(batch.current(), error, unit)
+                self._fail(run.current(), error)
             else:
-                stretches.popleft()
+                runs.popleft()
         if start_ns is not None:
             hooks.span("tasks", label, start_ns, self.now_ns())
 
-    def _fail(self, task: TaskRecord, error: Exception, unit: str) -> None:
-        number = task._scope._table.number
-        self.failures.add(error, f"{describe('task', task._label())} on {unit} {number}")
+    def _fail(self, task: Task, error: Exception) -> None:
+        self.failures.add(error, describe("task", task.name, task._scope))
 
-    def _run_timed(self, batch: Stretch) -> None:
-        now_ns, dt = self.now_ns, batch.dt
+    def _run_timed(self, run: Run) -> None:
+        now_ns, dt = self.now_ns, run.dt
         observers = [observer for observer in self.hooks.observers if observer.times_tasks]
-        for fn in batch.cursor:
+        for fn in run.cursor:
             if fn is skip:
                 continue
-            task, start_ns = batch.current(), now_ns()
+            task, start_ns = run.current(), now_ns()
             try:
                 fn(dt)
             finally:
                 end_ns = now_ns()
                 for observer in observers:
                     observer.span("task", task, start_ns, end_ns)
-            if self.measuring and isinstance(task, PeriodicRecord):
+            if self.measuring and isinstance(task, Periodic):
                 cost_ns = max(1, end_ns - start_ns)
                 usual_ns = task._measured_ns or cost_ns
                 # A run that the system interrupted must not pass for a costly task.
                 task._measured_ns = (usual_ns + min(cost_ns, 2 * usual_ns)) // 2
 
-    def _run_parallel(self, group: ScopeRecord, stretches: deque[Stretch], unit: str) -> None:
+    def _run_in_parallel(self, group: Scope, runs: deque[Run]) -> None:
         """Run side by side those tasks of a group that a serial run would call in a row."""
-        from concurrent.futures import Future, wait  # slow to import, and few games need it
-
-        chunks = self._chunks = self._chunks or self._cut(group, stretches)
+        own = list(takewhile(lambda run: run.parallel is group, runs))
+        chunks = self._chunks = self._chunks or parallel.cut(own)
         start_ns = self.now_ns() if self.hooks.observers else None
-        assert group._executor is not None
-        futures: list[Future[Any]] = []
         try:
-            with self.hooks.refusing(_SIDE_BY_SIDE):
-                try:
-                    for chunk in chunks:
-                        try:
-                            futures.append(group._executor.submit(chunk.run))
-                        except RuntimeError as error:  # shut down
-                            chunk.errors.append((chunk.first, error))
-                            break
-                    wait(futures)
-                finally:  # after Ctrl-C too, or the game would go on beside the tasks
-                    wait(futures)
-                for future in futures:
-                    future.result()
-                for chunk in chunks:  # no task may lose its run, whatever the executor did
-                    chunk.run()
+            parallel.run(group, chunks)
         finally:
             for chunk in chunks:
                 while chunk.errors:
-                    self._fail(*chunk.errors.popleft(), unit)
-        while stretches and stretches[0].parallel is group:
-            stretches.popleft()
+                    self._fail(*chunk.errors.popleft())
+        for _ in own:
+            runs.popleft()
         self._chunks = []
         if start_ns is not None:
             self.hooks.span("parallel", group, start_ns, self.now_ns())
-
-    @staticmethod
-    def _cut(group: ScopeRecord, stretches: deque[Stretch]) -> list[_Chunk]:
-        work: _Work = []
-        for batch in takewhile(lambda batch: batch.parallel is group, stretches):
-            for fn in batch.cursor:
-                task = batch.current()
-                own = fn == task._run_with_own_dt  # changes the table, so stays on this thread
-                work.append((task, *group._table.take(task)) if own else (task, fn, batch.dt))
-        size = -(-len(work) // (4 * (os.cpu_count() or 1))) or 1
-        cuts = [0]
-        for at in range(size, len(work)):  # never between two firings of one countdown
-            if at >= cuts[-1] + size and work[at][0] is not work[at - 1][0]:
-                cuts.append(at)
-        return [_Chunk(work[start:end]) for start, end in pairwise([*cuts, len(work)]) if end]

@@ -1,16 +1,16 @@
 """A priority queue from which a member leaves at no cost."""
 
-from heapq import heapify, heappop, heappush, heapreplace
+from heapq import heappop, heappush, heapreplace
 from typing import Any, Generic, TypeVar
 
-from evenframe._state.record import Record, derived, fixed
+from evenframe._state.record import Record, derived, state
 
 
 class Queued(Record):
     """Something that is in at most one `LazyHeap`. Equal keys go by `_serial`, the lowest first."""
 
     _entry: tuple[int, int, Any] | None = derived(default=None)  # its one entry that is not stale
-    _serial: int = fixed("serial")
+    _serial: int = state("serial", undone=False)
 
 
 Q = TypeVar("Q", bound=Queued)
@@ -36,12 +36,6 @@ class LazyHeap(Generic[Q]):
         member._entry = entry = (key, member._serial, member)
         heappush(self._entries, entry)
         self.size += 1
-
-    def adopt(self, entries: list[tuple[int, int, Q]]) -> None:
-        """Add many members at once, by the entries that each has been given as `push` would."""
-        self._entries += entries
-        heapify(self._entries)
-        self.size += len(entries)
 
     def remove(self, member: Q) -> None:
         """Take out a member of this heap."""

@@ -1,4 +1,6 @@
-"""Work that pauses and ends with a group or a script, and which script is running."""
+"""What tasks, scripts and jobs share: who owns them, awaiting them, and which script is running."""
+
+from __future__ import annotations
 
 import threading
 from operator import attrgetter
@@ -6,22 +8,30 @@ from typing import Protocol
 
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Hooks
+from evenframe._state.record import Record, derived
 
 SERIAL = attrgetter("_serial")
+"""Sorts the oldest first. A rollback reorders dicts, so their own order must never be relied on."""
 
 
 class Cancelled(RuntimeError):
     """Raised by an `await` or a `result()` of a script, timer or job that was cancelled."""
 
+    __module__ = "evenframe.script"  # for tracebacks and saved games
+
 
 class Waitable:
-    """Something that a script can await."""
+    """Something that a script can await: a wait, a timer, a script or a job.
+
+    The last three have `_live`, `_error` and `_hooks`. When they end, they call each function that
+    `_add_waiter` was given.
+    """
 
     __slots__ = ()
 
 
 class Dependent(Protocol):
-    """What an owner needs of a job that belongs to it."""
+    """A job or a script that pauses or ends with its owner."""
 
     _serial: int
 
@@ -32,14 +42,14 @@ class Dependent(Protocol):
         """The owner's `_running` may have changed."""
 
 
-class Owner(Handle):
-    """A schedule, a group or a script. A dependent undoes its own attaching and detaching."""
+class Owner(Record, Handle):
+    """A schedule, a group or a script. After a rollback or a load, dependents attach themselves."""
 
-    __slots__ = ("__weakref__", "_cancelled", "_dependents", "_hooks", "_running")
-    _cancelled: bool  # it has ended
-    _dependents: dict[Dependent, None] | None  # most owners never have one
-    _running: bool  # neither it nor a group round it is paused
-    _hooks: Hooks
+    __slots__ = ("__weakref__",)
+    _hooks: Hooks = derived()
+    _cancelled: bool = derived(default=False)  # it has ended, and can be given nothing more
+    _running: bool = derived(default=True)  # neither it nor a group round it is paused
+    _dependents: dict[Dependent, None] | None = derived(default=None)  # most never have one
 
     def _in_loop(self) -> bool:
         return self._hooks.in_loop
@@ -54,7 +64,7 @@ class Owner(Handle):
             self._dependents.pop(dependent, None)
 
     def _owned(self) -> list[Dependent]:
-        """Return the dependents, the oldest first, also where a rollback has reordered them."""
+        """Return the dependents, the oldest first."""
         return sorted(self._dependents or (), key=SERIAL)
 
 
@@ -63,10 +73,11 @@ class _Current(threading.local):
 
 
 current = _Current()
+"""`current.script` is the script whose code is running on this thread."""
 
 
 def in_script() -> bool:
-    """Whether a script's step is running on this thread."""
+    """Whether a script's code is running on this thread."""
     return current.script is not None
 
 

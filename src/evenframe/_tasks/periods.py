@@ -1,12 +1,12 @@
 """What a task asks for, checked and made exact: its period or delay, and its options."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
 from evenframe import _checks as checks
+from evenframe._state.record import Record, derived, fixed
 from evenframe._time.exact import GRAINS, times_down
 
 STAGES = ("before", "after")
@@ -15,27 +15,54 @@ Ticks = int | Fraction
 MOST_IN_A_TICK = 10_000  # firings of a countdown, or steps of a script: more is a mistake
 
 
-@dataclass(frozen=True, slots=True)  # slots are read faster than a named tuple's fields
-class Period:
+class Period(Record):
     """How often a task runs: by its scope's game time if `timed`, and else by ticks."""
 
-    timed: bool
-    grains: int  # of a second if timed, else of a tick
-    ticks: Ticks  # if timed, at the tick rate of the day and unscaled
-    rank: float  # the period as a float, which is quick to hash and compare
-    step: int  # the period if it is a whole number of ticks and not timed, else 0
-    label: str  # equal for equal periods, and its hash is cached
+    timed: bool = fixed("in seconds")
+    grains: int = fixed("grains")  # of a second if timed, else of a tick
+    ticks: Ticks = fixed("ticks")  # if timed, at the tick rate of the day and unscaled
+    label: str = fixed("label")  # equal for equal periods, and quick to hash
+    rank: float = derived()  # the ticks as a float, which is quick to compare
+    step: int = derived()  # the ticks if they are whole and it is not timed, else 0
+
+    def __init__(self, timed: bool, grains: int, ticks: Ticks, label: str) -> None:
+        self.timed, self.grains, self.ticks, self.label = timed, grains, ticks, label
+        self.rank, self.step = float(ticks), ticks if type(ticks) is int and not timed else 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Period) and self.label == other.label
+
+    def __hash__(self) -> int:
+        return hash(self.label)
+
+    def next_after(self, now: int, offset: int) -> int:
+        """Return the first run after `now` on a phase. All three are times if timed, else ticks."""
+        if self.timed:
+            return now + self.grains - (now + offset) % self.grains
+        if self.step:
+            return now + self.step - (now + offset) % self.step
+        wait = self.grains - (now + offset) * GRAINS % self.grains
+        return now - (-wait // GRAINS)
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(Record):
     """The settings of a task that never change. Equal ones are shared between tasks."""
 
-    stage: int
-    urgency: float  # minus the priority, so that it sorts first
-    cost: int
-    name: str | None = None
-    after: tuple[Any, ...] = ()
+    stage: int = fixed("stage")  # a position in STAGES
+    urgency: float = fixed("urgency")  # minus the priority, so that it sorts first
+    cost: int = fixed("cost")  # in billionths, since sums of floats would depend on their order
+    name: str | None = fixed("name", default=None)
+    after: tuple[Any, ...] = fixed("after", default=())  # tasks and names
+
+    def __init__(self, stage: int, urgency: float, cost: int) -> None:
+        self._blank()
+        self.stage, self.urgency, self.cost = stage, urgency, cost
+
+    def linked(self, name: str | None, after: tuple[Any, ...]) -> "Options":
+        """Return a copy with a name and links."""
+        copy = Options(self.stage, self.urgency, self.cost)
+        copy.name, copy.after = name, after
+        return copy
 
 
 def count_in(unit: str, ticks: float | None, frames: float | None) -> float | None:
@@ -67,9 +94,8 @@ def _period(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Perio
         period = max(length * Fraction(*rate), Fraction(1))
     whole = period.numerator if period.denominator == 1 else 0
     timed = seconds is not None
-    step = 0 if timed else whole
     label = f"{period} {length if timed else ''}"
-    return Period(timed, times_down(GRAINS, length), whole or period, float(period), step, label)
+    return Period(timed, times_down(GRAINS, length), whole or period, label)
 
 
 def period_of(unit: str, count: Any, seconds: Any, rate: tuple[int, int]) -> Period:
@@ -131,13 +157,3 @@ def options_of(stage: Any, priority: Any, cost: Any) -> Options:
     except TypeError:
         pass
     return _options.__wrapped__(stage, priority, cost)
-
-
-def check_every(
-    unit: str, count: Any, seconds: Any, rate: tuple[int, int], stage: Any, priority: Any, cost: Any
-) -> tuple[Period, Options]:
-    """Check all that most calls of `every` give."""
-    return period_of(unit, count, seconds, rate), options_of(stage, priority, cost)
-
-
-check_every_cached = lru_cache(maxsize=4096, typed=True)(check_every)

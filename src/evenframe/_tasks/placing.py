@@ -1,4 +1,6 @@
-"""Choosing a phase for one task as it arrives.
+"""Choosing a phase for one task as it arrives: the one with the least load on its ticks.
+
+Recordings pin this file: they hold no phases, so each choice must stay exactly what it is.
 
 Every answer depends on the present loads alone and never on their history, so that a machine
 that has rolled back places tasks as one that has not.
@@ -7,13 +9,16 @@ that has rolled back places tasks as one that has not.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from heapq import heapify, heappop, heappush, heapreplace
+from heapq import heapify, heappop, heappush
 
 from evenframe._tasks.periods import Period, Ticks
 
 # A task lighter than this part of the whole cannot make a peak, so it skips the costly search.
 _LIGHT = 48
-_MOST_CANDIDATES = 256
+_MOST_CANDIDATES = 256  # phases that are tried, so that a very long period costs no more
+
+Leader = tuple[Ticks, int]
+"""The period and phase of a task whose ticks another should share."""
 
 
 def common_period(a: Ticks, b: Ticks) -> Ticks:
@@ -32,8 +37,10 @@ class _Column:
         self.period = period
         self.slots = int(period)
         self.loads: dict[int, int] = {}
-        self.heap: list[int] = []  # load * slots + phase, stale ones among them
-        self._unused = 0  # every phase below this is in the heap
+        # Each entry is `load * slots + phase`, so the lightest comes first. One is stale if the
+        # phase has another load by now.
+        self.heap: list[int] = []
+        self._unused = 0  # every phase below this has a load, or is in the heap
 
     def add(self, phase: int, cost: int) -> None:
         loads, slots = self.loads, self.slots
@@ -48,6 +55,7 @@ class _Column:
             self._unused = 0
 
     def lightest(self) -> int:
+        """Return the phase with the least load, and of equal ones the lowest."""
         heap, loads, slots = self.heap, self.loads, self.slots
         while True:
             load, phase = divmod(heap[0], slots)
@@ -61,7 +69,7 @@ class _Column:
         return self._unused if load else min(phase, self._unused)
 
 
-class Loads:
+class PhaseLoads:
     """The cost that is booked on each period and phase."""
 
     def __init__(self) -> None:
@@ -80,22 +88,7 @@ class Loads:
         if not column.loads:
             del self._columns[period.rank]
 
-    def book_quietest(self, period: Period, cost: int) -> int:
-        """Do `place` and `book` in one, which is quicker for a light task among many."""
-        column = self._columns.get(period.rank)
-        if column is None or cost * _LIGHT > self._total or len(column.loads) < column.slots:
-            phase = self.place(period, cost)
-            self.book(period, phase, cost)
-            return phase
-        heap, loads, slots = column.heap, column.loads, column.slots
-        while loads[phase := heap[0] % slots] != heap[0] // slots:
-            heappop(heap)
-        heapreplace(heap, heap[0] + cost * slots)
-        loads[phase] += cost
-        self._total += cost
-        return phase
-
-    def place(self, period: Period, cost: int, meet: Sequence[tuple[Ticks, int]] = ()) -> int:
+    def place(self, period: Period, cost: int, meet: Sequence[Leader] = ()) -> int:
         """Return a quiet phase that shares ticks with as many of `meet` as it can, in order."""
         if period.rank < 2:
             return 0
@@ -111,7 +104,8 @@ class Loads:
         return self._quietest(period.ticks, candidates)
 
     @staticmethod
-    def _candidates(period: Ticks, lightest: int, meet: Sequence[tuple[Ticks, int]]) -> list[int]:
+    def _candidates(period: Ticks, lightest: int, meet: Sequence[Leader]) -> list[int]:
+        """Return the phases to choose from: those that meet the leaders, or else the first few."""
         slots = int(period)
         phases = list(range(min(slots, _MOST_CANDIDATES)))
         if lightest >= _MOST_CANDIDATES:
@@ -130,8 +124,8 @@ class Loads:
         return phases
 
     def _quietest(self, period: Ticks, candidates: list[int]) -> int:
-        """Bound the peak that each phase would meet: the heaviest phase of each other period."""
-        peaks: dict[int, dict[int, int]] = {}
+        """Return the phase that meets the lowest peak, taking the heaviest of each other period."""
+        peaks: dict[int, dict[int, int]] = {}  # by common period, then by phase modulo that
         for column in self._columns.values():
             common = common_period(period, column.period)
             if column.period != period and common.denominator != 1:

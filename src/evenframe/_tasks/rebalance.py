@@ -1,6 +1,6 @@
 """Planning every phase again, in steps that are short enough for a job.
 
-Recordings count a job's steps, so to move a `yield` here is to change the planner's version.
+Recordings pin this file: they count a job's steps, so no `yield` may be added, moved or removed.
 """
 
 from __future__ import annotations
@@ -10,8 +10,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
-from evenframe._tasks.records import PINNED, PeriodicRecord
-from evenframe._tasks.table import Table
+from evenframe._tasks.table import TaskTable
+from evenframe._tasks.task import PINNED, Periodic
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -36,7 +36,7 @@ def _gather(items: Sequence[T], read: Callable[[Sequence[T]], Iterable[U]]) -> _
     return gathered
 
 
-def _by_age(table: Table) -> _Steps[list[PeriodicRecord]]:
+def _by_age(table: TaskTable) -> _Steps[list[Periodic]]:
     """Return the periodic tasks, the oldest first. Only a rollback makes sorting necessary."""
     tasks = list(table.periodic)
     late = yield from _gather(
@@ -46,7 +46,7 @@ def _by_age(table: Table) -> _Steps[list[PeriodicRecord]]:
     return sorted(tasks, key=attrgetter("_serial")) if late else tasks
 
 
-def _measured_costs(tasks: list[PeriodicRecord]) -> _Steps[list[int]]:
+def _measured_costs(tasks: list[Periodic]) -> _Steps[list[int]]:
     """A task that has not run yet is taken to cost as much as the others do."""
     known = yield from _gather(tasks, lambda some: filter(None, map(_MEASURED, some)))
     sums = yield from _gather(known, lambda some: [sum(some)])
@@ -55,7 +55,7 @@ def _measured_costs(tasks: list[PeriodicRecord]) -> _Steps[list[int]]:
 
 
 def _costs(
-    table: Table, tasks: list[PeriodicRecord], measured: bool
+    table: TaskTable, tasks: list[Periodic], measured: bool
 ) -> _Steps[tuple[list[int], int]]:
     """Return each task's cost, and a unit in which all are small."""
     costs = None
@@ -69,19 +69,17 @@ def _costs(
     return costs, max(math.gcd(*divisors), max(peaks, default=0) // _COST_LEVELS, 1)
 
 
-def _leader(
-    table: Table, task: PeriodicRecord, leaders: dict[PeriodicRecord, PeriodicRecord]
-) -> PeriodicRecord:
+def _leader(table: TaskTable, task: Periodic, leaders: dict[Periodic, Periodic]) -> Periodic:
     """Return the task whose phase this one has to copy, which is most often itself."""
     if task._options.after and not task._flags & PINNED:
         for other in table.links.prerequisites(task._options.after, 1)[:1]:
-            if isinstance(other, PeriodicRecord) and other._period.rank == task._period.rank:
+            if isinstance(other, Periodic) and other._period.rank == task._period.rank:
                 leaders[task] = leaders.get(other, other)
                 return leaders[task]
     return task
 
 
-def rebalancing(table: Table, measured: bool) -> Generator[None, None, int]:
+def rebalancing(table: TaskTable, measured: bool) -> Generator[None, None, int]:
     """Move tasks to balanced phases, and return how many moved. Tasks may change meanwhile."""
     from evenframe.phases._planner import planning  # NumPy loads only for games that plan
 
@@ -91,13 +89,14 @@ def rebalancing(table: Table, measured: bool) -> Generator[None, None, int]:
 
     # A task is planned together with the dependents that share all of its ticks. Only those go
     # into dicts, since a dict of all the tasks would stall a step each time that it grew.
-    leaders: dict[PeriodicRecord, PeriodicRecord] = {}
-    carried: dict[PeriodicRecord, int] = {}
+    leaders: dict[Periodic, Periodic] = {}
+    carried: dict[Periodic, int] = {}
     for some, part in zip(_steps(tasks), _steps(costs), strict=True):
         for task, cost in zip(some, part, strict=True):
             if (leader := _leader(table, task, leaders)) is not task:
                 carried[leader] = carried.get(leader, 0) + max(1, cost // unit)
         yield
+    # The planner gets the period and cost of each free task, and the phases of the others too.
     free, periods, wanted, fixed = [], [], [], []
     for some, part in zip(_steps(tasks), _steps(costs), strict=True):
         for task, cost in zip(some, part, strict=True):
@@ -115,9 +114,9 @@ def rebalancing(table: Table, measured: bool) -> Generator[None, None, int]:
     phases = iter((yield from planning(wanted, fixed)))
     moved = 0
     for some, planned in zip(_steps(free), _steps(periods), strict=True):
-        table.catch_up()
+        table.following.settle()
         for task, period, phase in zip(some, planned, phases, strict=False):
-            if not task._ended() and task._period == period and task._phase != phase:
+            if not task.done and task._period == period and task._phase != phase:
                 table.set_period(task, period, phase)
                 moved += 1
         yield

@@ -9,9 +9,10 @@ from evenframe import _checks as checks
 from evenframe._state.failures import ErrorHandler, Failures
 from evenframe._state.hooks import Hooks
 from evenframe._state.mistakes import check_handler
+from evenframe._state.record import derived
 from evenframe._tasks.rebalance import rebalancing
 from evenframe._tasks.scope import Scope
-from evenframe._tasks.table import Table
+from evenframe._tasks.table import TaskTable
 from evenframe._time.clock import TimeSource, check_clock
 from evenframe._time.exact import plain
 
@@ -35,7 +36,8 @@ class Schedule(Scope):
         clock: Read only while `measuring`.
     """
 
-    __slots__ = ("_busy", "_driven")
+    _driven: bool = derived(default=False)  # a loop ticks it
+    _busy: bool = derived(default=False)  # it is in `tick`
 
     def __init__(
         self,
@@ -47,14 +49,13 @@ class Schedule(Scope):
         rate = checks.positive("tick_rate", tick_rate)
         check_handler(on_error)
         now_ns = check_clock(clock).now_ns
-        super().__init__(Table(rate, "tick", Hooks(), Failures(on_error), now_ns), None, "", None)
-        self._driven = self._busy = False
+        super().__init__(TaskTable(rate, "tick", Hooks(), Failures(on_error), now_ns), None)
 
     @classmethod
-    def _for_loop(cls, table: Table) -> Self:
+    def _for_loop(cls, table: TaskTable) -> Self:
         schedule = cls.__new__(cls)
-        Scope.__init__(schedule, table, None, "", None)
-        schedule._driven, schedule._busy = True, False
+        Scope.__init__(schedule, table, None)
+        schedule._driven = True
         return schedule
 
     @property

@@ -1,45 +1,82 @@
-"""Where tasks are added: `Group`, and what it shares with a schedule."""
+"""Where tasks are added: `Scope`, which is a schedule or a `Group`, and has a time of its own."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Never, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from evenframe import _checks as checks
 from evenframe._state.failures import name_of
-from evenframe._state.mistakes import check_callback, refuse_unnamed
+from evenframe._state.mistakes import check_callback
+from evenframe._state.record import derived, fixed, state
 from evenframe._state.running import SIMULATION, preempted_job
-from evenframe._tasks import coroutines
-from evenframe._tasks.owners import starter
+from evenframe._tasks import coroutines, groups
+from evenframe._tasks.owners import SERIAL, Owner, starter
+from evenframe._tasks.parallel import require_threads
 from evenframe._tasks.periods import (
-    check_every,
-    check_every_cached,
+    Options,
+    Ticks,
     count_in,
     delay_of,
     interval_of,
     options_of,
+    period_of,
 )
-from evenframe._tasks.records import Call, Pace, ScopeRecord
 from evenframe._tasks.script import Script
-from evenframe._tasks.table import Table
-from evenframe._tasks.task import Periodic, Repeat, Task, Timer
-from evenframe._time.exact import GRAINS, plain
+from evenframe._tasks.task import Call, Periodic, Repeat, Task, Timer
+from evenframe._time.exact import GRAINS, plain, times_down, times_up
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from evenframe._tasks.bucket import Bucket
+    from evenframe._tasks.table import TaskTable
+
 T = TypeVar("T")
-_DEEPEST = 100
+Pace = int | Fraction  # an int if it is whole, since a Fraction is slow
 _After = Task | str | Iterable[Task | str]
 
+DEEPEST = 100  # groups are walked by recursion
+_MOST_MADE_UP = GRAINS  # on frames: a second is a bad hitch, and more is a stop or a sleep
 
-class Scope(ScopeRecord):
+
+class Scope(Owner):
     """A schedule or one of its groups."""
 
-    __slots__ = ()  # a mistyped setting raises, where it would make a new attribute and do nothing
-    _table: Table
+    _parent: Scope | None = fixed("parent")  # `None` for a schedule
+    _serial: int = fixed("serial", default=0)
+    _name: str = fixed("name", default="")
+    _executor: Any = fixed("executor", default=None)
+    _cancelled: bool = state("cancelled", default=False)
+    _paused: bool = state("paused", default=False)
+    _scale: Pace = state("time scale", default=1)
+    # What comes of those two, and of the groups round it.
+    _running: bool = state("running", default=True)
+    _pace: Pace = state("pace", default=1)  # its seconds for each of the schedule's
+    # Its own time and ticks, and the schedule's, at its last change of pace. Its clock is worked
+    # out from these, so a tick costs an idle group nothing.
+    _origin: tuple[int, int, int, int] = state("origin", default=(0, 0, 0, 0))
+    _large: bool = state("large", default=False)  # see groups.py, as for `_host`
+
+    _table: TaskTable = derived()
+    _host: Scope = derived(undone=True)
+    _parallel: Scope | None = derived(default=None)  # the nearest group with an executor
+    _depth: int = derived(default=0)
+    _groups: dict[Scope, None] = derived()
+    _members: dict[Task, None] | None = derived()  # its tasks. A schedule keeps no such list
+    _scripts: dict[Script[Any], None] = derived()
+    _buckets: dict[tuple[int, str, int], Bucket] = derived()
+
+    def __init__(self, table: TaskTable, parent: Scope | None) -> None:
+        self._blank()
+        self._table, self._hooks, self._parent, self._host = table, table.hooks, parent, self
+        self._empty()
+
+    def _empty(self) -> None:
+        self._groups, self._scripts, self._buckets = {}, {}, {}
+        self._members = None if self._parent is None else {}
 
     @property
     def time(self) -> float:
@@ -49,7 +86,6 @@ class Scope(ScopeRecord):
     def every(
         self,
         fn: Call,
-        *_unnamed: Never,  # only to explain that a time is given by name
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -82,20 +118,10 @@ class Scope(ScopeRecord):
         [0, 1, 2, 0]
         """
         table = self._table
-        if _unnamed:
-            refuse_unnamed("every", table.unit, fn, _unnamed)
-        if frames is not None or table.unit != "tick":
-            ticks = count_in(table.unit, ticks, frames)
-        recipe = (table.unit, ticks, seconds, table.ratio, stage, priority, cost)
-        try:
-            period, options = check_every_cached(*recipe)
-        except TypeError:  # perhaps only unhashable, which is no message for a user
-            period, options = check_every(*recipe)
+        period = period_of(table.unit, count_in(table.unit, ticks, frames), seconds, table.ratio)
         if phase is not None:
             phase = checks.whole("phase", phase, hint="leave it out to have one chosen")
-        if name is not None or after != ():
-            options = table.links.check(self, options, name, after)
-        self._admit(fn)
+        options = self._admit(fn, options_of(stage, priority, cost), name, after)
         task = Periodic(self, fn, options, period)
         table.add_periodic(task, phase)
         return task
@@ -103,7 +129,6 @@ class Scope(ScopeRecord):
     def once(
         self,
         fn: Call,
-        *_unnamed: Never,  # only to explain that a time is given by name
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -121,23 +146,15 @@ class Scope(ScopeRecord):
         'not due until tick 7'
         """
         table = self._table
-        if _unnamed:
-            refuse_unnamed("once", table.unit, fn, _unnamed)
-        if frames is not None or table.unit != "tick":
-            ticks = count_in(table.unit, ticks, frames)
-        timed, delay = delay_of(table.unit, ticks, seconds)
-        options = options_of(stage, priority, 1)
-        if name is not None or after != ():
-            options = table.links.check(self, options, name, after)
-        self._admit(fn)
-        task = Timer(self, fn, options)
-        table.add_timer(task, timed, delay)
+        timed, delay = delay_of(table.unit, count_in(table.unit, ticks, frames), seconds)
+        options = self._admit(fn, options_of(stage, priority, 1), name, after)
+        task = Timer(self, fn, options, timed, delay)
+        table.add(task)
         return task
 
     def repeat(
         self,
         fn: Call,
-        *_unnamed: Never,  # only to explain that a time is given by name
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -163,19 +180,14 @@ class Scope(ScopeRecord):
         100
         """
         table = self._table
-        if _unnamed:
-            refuse_unnamed("repeat", table.unit, fn, _unnamed)
         count = count_in(table.unit, ticks, frames)
         timed, length = interval_of(table.unit, count, seconds, table.step)
         if times is not None:
             times = checks.whole("times", times, least=1, hint="leave it out for no end")
-        options = options_of(stage, priority, 1)
-        if name is not None or after != ():
-            options = table.links.check(self, options, name, after)
-        self._admit(fn)
-        task = Repeat(self, fn, options)
-        task._times, task._left, task._firings = times, times, 0
-        table.add_timer(task, timed, length)
+        options = self._admit(fn, options_of(stage, priority, 1), name, after)
+        task = Repeat(self, fn, options, timed, length)
+        task._times = task._left = times
+        table.add(task)
         return task
 
     def start(self, fn: Callable[..., Coroutine[Any, Any, T]], *args: Any) -> Script[T]:
@@ -190,10 +202,8 @@ class Scope(ScopeRecord):
 
     def _start(self, make: Callable[[], Any], name: str, *, helper: bool = False) -> Script[Any]:
         # Made before its coroutine, so that the collector comes to its `__del__` first.
-        script: Script[Any] = Script(self, self._table.next_serial(), name, starter(self._hooks))
-        script._coroutine, script._is_helper = make(), helper
-        if self._hooks.journal is not None:
-            self._hooks.journal.freezer.check_resumable(script._coroutine, name)
+        script: Script[Any] = Script(self, name, starter(self._hooks), helper)
+        script._coroutine = make()
         self._table.scripts.add(script)
         return script
 
@@ -206,7 +216,8 @@ class Scope(ScopeRecord):
         >>> [(task.name, task.remaining) for task in schedule.tasks()]
         [('spikes', 3.0)]
         """
-        return self._table.tasks(self)  # type: ignore[return-value]
+        scripts = [script for scope in self._walk() for script in scope._scripts]
+        return sorted([*self._table.live_tasks(self), *scripts], key=SERIAL)
 
     def group(self, name: str, *, executor: Executor | None = None) -> Group:
         """Make a nested scope, with a time of its own that can be paused, scaled and cancelled.
@@ -219,19 +230,27 @@ class Scope(ScopeRecord):
         checks.executor(executor)
         if executor is not None:
             require_threads(executor)
-        if self._depth >= _DEEPEST:
-            raise ValueError(f"group {name!r} would nest over {_DEEPEST} deep: add it higher up")
+        if self._depth >= DEEPEST:
+            raise ValueError(f"group {name!r} would nest over {DEEPEST} deep: add it higher up")
         self._check_open()
-        group = Group(self._table, self, name, executor)
-        self._table.add_group(group)
+        table = self._table
+        group = Group(table, self)
+        group._serial, group._name, group._executor = table.next_serial(), name, executor
+        group._running, group._pace = self._running, self._pace
+        group._origin = (self._now(), self._ticks(), table.time, table.number)
+        groups.add(group)
         return group
 
-    def _admit(self, fn: object) -> None:
+    def _admit(self, fn: object, options: Options, name: object, after: object) -> Options:
+        """Check what every kind of task is given. Return the options with its name and links."""
+        if name is not None or after != ():
+            options = self._table.links.check(self, options, name, after)
         if not callable(fn):
             hint = "write every(guard.think), not every(guard.think())"
             raise TypeError(checks.complaint("fn", fn, "a function that takes dt", hint))
         check_callback(fn, "dt")
         self._check_open()
+        return options
 
     def _check_open(self) -> None:
         if self._cancelled:
@@ -239,6 +258,68 @@ class Scope(ScopeRecord):
         hooks = self._hooks
         if hooks.running is not SIMULATION or preempted_job():
             hooks.check_change()
+
+    def _walk(self) -> Iterator[Scope]:
+        """Yield it and all its groups: each before those in it, and the oldest first."""
+        yield self
+        for group in sorted(self._groups, key=SERIAL):
+            yield from group._walk()
+
+    def _path(self) -> str:
+        above = "" if self._parent is None else self._parent._path()
+        return f"{above}/{self._name}" if above else self._name
+
+    def _label(self) -> tuple[str, str]:
+        return self._name, self._path()
+
+    # Its clock: a time in grains, and a count of the ticks on which it was running
+
+    def _now(self) -> int:
+        if self._parent is None:
+            return self._table.time
+        passed = self._table.time - self._origin[2]
+        return self._origin[0] + (passed if self._pace == 1 else times_up(passed, self._pace))
+
+    def _ticks(self) -> int:
+        if self._parent is None:
+            return self._table.number
+        return self._origin[1] + (self._table.number - self._origin[3] if self._running else 0)
+
+    def _root_time(self, time: int) -> int:
+        """Return the schedule's first time at which `_now` reaches a time, at this pace."""
+        if self._parent is None:
+            return time
+        if self._pace == 1:
+            return self._origin[2] + time - self._origin[0]
+        return self._origin[2] + times_down(time - self._origin[0] - 1, Fraction(1, self._pace)) + 1
+
+    def _root_tick(self, ticks: int) -> int:
+        return ticks if self._parent is None else self._origin[3] + ticks - self._origin[1]
+
+    def _to_ticks(self, grains: Ticks) -> Fraction:
+        """Return how many ticks a length of its time takes, at today's rate and pace."""
+        ticks = Fraction(grains, GRAINS) * self._table.rate / (self._pace or 1)
+        return ticks.limit_denominator(10**9)
+
+    def _progress(self) -> tuple[int, bool]:
+        """Return its count of ticks, and whether that is rising. A `Smooth` goes by these."""
+        if self._table.unit != "tick":
+            raise TypeError(
+                "a Smooth follows ticks: pass a task or group of loop.schedule, "
+                "not of loop.frame_schedule"
+            )
+        return self._ticks(), self._running
+
+    # Only real time can jump, so these two matter only on a loop's frames
+
+    def _held_up(self) -> int:
+        """Return how much of its time a long frame has already taken, which is not yet counted."""
+        grains = self._table.held_up()
+        return grains and times_up(grains, self._pace)
+
+    def _is_too_late(self, grains: Ticks) -> bool:
+        """Whether a beat that is so late is not made up for, as after the machine has slept."""
+        return self._table.unit != "tick" and grains > _MOST_MADE_UP * self._pace
 
 
 class Group(Scope):
@@ -254,8 +335,6 @@ class Group(Scope):
     >>> schedule.tick()
     0.025
     """
-
-    __slots__ = ()
 
     @property
     def name(self) -> str:
@@ -283,24 +362,11 @@ class Group(Scope):
     def cancel(self) -> None:
         """Cancel its tasks, scripts, jobs and groups at once. Nothing can be added afterwards."""
         if not self._cancelled:
-            self._table.cancel_group(self)
+            groups.cancel(self)
 
     def __repr__(self) -> str:
         return f"<Group {self._path()!r} of {len(self._members or ())} tasks>"
 
     def _change(self, paused: bool, scale: Pace) -> None:
         if (paused, scale) != (self._paused, self._scale):
-            self._table.change_group(self, paused, scale)
-
-
-def require_threads(executor: Executor) -> None:
-    """Refuse executors that would run the tasks on copies of the world."""
-    process = sys.modules.get("concurrent.futures.process")
-    interpreter = sys.modules.get("concurrent.futures.interpreter")
-    if (
-        (process is not None and isinstance(executor, process.ProcessPoolExecutor))
-        or (interpreter is not None and isinstance(executor, interpreter.InterpreterPoolExecutor))
-        or type(executor).__module__.startswith("distributed")
-    ):
-        hint = "tasks change the world in place, so give this one a job: spawn(..., executor=)"
-        raise TypeError(checks.complaint("executor", executor, "a pool of threads", hint))
+            groups.set_pace(self, paused, scale)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from evenframe import _checks as checks
 from evenframe._state.failures import name_of
-from evenframe._state.mistakes import Strict, check_callback
-from evenframe._tasks.scope import Scope, require_threads
+from evenframe._state.mistakes import check_callback
+from evenframe._state.record import derived, state
+from evenframe._tasks.parallel import require_threads
+from evenframe._tasks.scope import Scope
+from evenframe._tasks.task import Task
 from evenframe.crowd import _arguments
 from evenframe.crowd._chunks import run_in_chunks
 from evenframe.crowd._undoable import Array, Undoable
@@ -22,12 +25,10 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
-    from evenframe._tasks.task import Task
-
 _MOST_BATCHES = 1024  # of changes that wait for the next tick; then they are merged
 
 
-class Crowd(Undoable, Strict):
+class Crowd(Undoable):
     """Entities in arrays, each on a period of its own, spread evenly over the ticks.
 
     A member is an index into your arrays. The crowd keeps the promises of tasks: a member's `dt`
@@ -58,6 +59,22 @@ class Crowd(Undoable, Strict):
         stage: As for `Schedule.every`, and so are `priority`, `after` and `name`.
     """
 
+    _scope: Scope = state("group")
+    _task: Task = state("task")
+    _update: Callable[[Array, Array], object] = state("update")
+    _executor: Any = state("executor")
+    _chunk_size: int = state("chunk size")
+    _usual_period: int | None = state("usual period")
+    _size: int = state("size")
+    _count: int = state("count")
+    _periods: Array = state("periods")  # as asked for; 0 for an empty place
+    _changed: list[Array] = state("changed")  # members that the wheel has yet to hear about
+    _changed_on: int = state("changed on", default=0)
+    _removed: list[Array] = state("removed")  # and those that it has yet to let go
+    _on_remove: Callable[[Array], None] | None = state("on remove", default=None)  # for a Detail
+    _wheel: Wheel = derived()
+    _lock: Any = derived()  # chunks may change their own members side by side
+
     def __init__(
         self,
         schedule: Scope,
@@ -82,25 +99,19 @@ class Crowd(Undoable, Strict):
         checks.executor(executor)
         if executor is not None:
             require_threads(executor)
+        super().__init__(schedule._hooks)
         self._chunk_size = checks.whole("chunk_size", chunk_size, least=1)
         name = f"crowd {name_of(update)}" if name is None else name
         self._task = schedule.every(
             self._run, stage=stage, priority=priority, after=after, name=name
         )
-        super().__init__(schedule._hooks)
-        self._scope = schedule
-        self._update = update
-        self._executor = executor
-        self._lock = threading.RLock()  # chunks may change their own members side by side
+        self._scope, self._update, self._executor = schedule, update, executor
         self._usual_period = int(periods) if np.ndim(periods) == 0 else None
         self._size = self._count = size
-        self._periods: Array = np.empty(size, np.int16)  # as asked for; 0 for an empty place
+        self._periods = np.empty(size, np.int16)
         self._periods[:] = periods
-        self._changed: list[Array] = []  # members that the wheel has yet to hear about
-        self._changed_on = 0
-        self._removed: list[Array] = []  # and those that it has yet to let go
-        self._on_remove: Callable[[Array], None] | None = None  # for level of detail
-        self._wheel = Wheel(self._hooks)
+        self._changed, self._removed = [], []
+        self._lock, self._wheel = threading.RLock(), Wheel(self._hooks)
         self._wheel.reserve(size)
         self._wheel.move(np.arange(size), self._periods)
 

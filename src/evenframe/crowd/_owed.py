@@ -4,6 +4,7 @@ import numpy as np
 
 from evenframe._checks import meant
 from evenframe._state.hooks import Hooks
+from evenframe._state.record import state
 from evenframe.crowd._undoable import Array, Undoable
 
 
@@ -13,11 +14,14 @@ class Owed(Undoable):
     Subtracting two readings of a clock would lose digits as the game goes on. This does not.
     """
 
+    _seconds: Array = state("seconds by wait")
+    _dt: float = state("dt", default=0.0)
+    # How many of the last ticks had that dt, up to the table's length.
+    _alike: int = state("ticks with that dt", default=0)
+
     def __init__(self, hooks: Hooks) -> None:
         super().__init__(hooks)
-        self._seconds: Array = np.zeros(2)
-        self._dt = 0.0
-        self._alike = 0  # how many of the last ticks had that dt, up to the table's length
+        self._seconds = np.zeros(2)
 
     def after(self, waits: Array) -> Array:
         """Return the seconds for some waits."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenframe._state.hooks import Hooks
+from evenframe._state.record import state
 from evenframe.crowd._undoable import Array, Undoable
 
 _PAGE_BITS = 6
@@ -28,21 +29,24 @@ class Rows(Undoable):
     be. Its wait is 1, so that a newcomer looks like a member that has just run.
     """
 
+    _end: int = state("seats", default=_PAGE)  # of the part of the pool that rows have taken
+    _members: Array = state("member by seat")
+    _waits: Array = state("wait by seat")
+    _page_row: Array = state("row by page")
+    _seat: Array = state("seat by member")
+    count: Array = state("members by row")
+    _used: Array = state("used by row")  # `count`, but for holes that await `refill`
+    _start: Array = state("start by row")
+    _room: Array = state("room by row")
+    _fresh: Array = state("fresh by row")  # some of its waits are not its period
+    _stirred: Array = state("stirred by row")  # entries since it was last in order
+
     def __init__(self, hooks: Hooks) -> None:
         super().__init__(hooks)
-        self._members: Array = np.zeros(1, np.int32)
-        self._waits: Array = np.ones(1, np.int16)
-        self._page_row: Array = np.zeros(1, np.intp)
-        self._end = _PAGE
-        # By member:
-        self._seat: Array = np.zeros(0, np.int32)
-        # By row:
-        self.count: Array = np.zeros(1, np.intp)
-        self._used: Array = np.zeros(1, np.intp)  # `count`, but for holes that await `refill`
-        self._start: Array = np.zeros(1, np.intp)
-        self._room: Array = np.zeros(1, np.intp)
-        self._fresh: Array = np.zeros(1, bool)  # some of its waits are not its period
-        self._stirred: Array = np.zeros(1, np.intp)  # entries since it was last in order
+        self._members, self._waits = np.zeros(1, np.int32), np.ones(1, np.int16)
+        self._seat, self._fresh = np.zeros(0, np.int32), np.zeros(1, bool)
+        self._page_row, self.count, self._used = (np.zeros(1, np.intp) for _ in range(3))
+        self._start, self._room, self._stirred = (np.zeros(1, np.intp) for _ in range(3))
 
     def reserve(self, *, members: int = 0, rows: int = 0) -> None:
         """Allow for indices of members and of rows below these."""

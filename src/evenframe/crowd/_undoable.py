@@ -3,18 +3,22 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Hooks
+from evenframe._state.record import Record, derived
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, Any]
 
 
-class Undoable(Handle):
+class Undoable(Record, Handle):
     """State that is changed only through these methods, which note the undo if there is need."""
 
+    __slots__ = ("__weakref__",)
+    _hooks: Hooks = derived()
+
     def __init__(self, hooks: Hooks) -> None:
+        self._blank()
         self._hooks = hooks
 
     def _in_loop(self) -> bool:

@@ -7,6 +7,7 @@ memory, and never looks at a member that is not due.
 import numpy as np
 
 from evenframe._state.hooks import Hooks
+from evenframe._state.record import derived, state
 from evenframe.crowd._owed import Owed
 from evenframe.crowd._rows import Holes, Rows, owners, ranges
 from evenframe.crowd._undoable import Array, Undoable
@@ -22,19 +23,22 @@ class Wheel(Undoable):
     when it has run, since a member that has just run may go to any row.
     """
 
+    _rows: Rows = derived()
+    _owed: Owed = derived()
+    _tick: int = state("tick", default=0)
+    _row_count: int = state("rows", default=1)
+    _first_row: Array = state("first row by period")  # 0 until the period is first used
+    _total: Array = state("members by period")
+    _period: Array = state("period by row")
+    _turn: Array = state("turn by row")  # it runs when the tick modulo its period is this
+    _rank: Array = state("rank by row")  # the highest get the members left over
+
     def __init__(self, hooks: Hooks) -> None:
         super().__init__(hooks)
-        self._rows = Rows(hooks)
-        self._owed = Owed(hooks)
-        self._tick = 0
-        # By period:
-        self._first_row: Array = np.zeros(2, np.intp)  # 0 until the period is first used
-        self._total: Array = np.zeros(2, np.intp)
-        # By row:
-        self._period: Array = np.zeros(1, np.int16)
-        self._turn: Array = np.zeros(1, np.intp)  # it runs when the tick modulo its period is this
-        self._rank: Array = np.zeros(1, np.int16)  # the highest get the members left over
-        self._row_count = 1
+        self._rows, self._owed = Rows(hooks), Owed(hooks)
+        self._first_row, self._total = np.zeros(2, np.intp), np.zeros(2, np.intp)
+        self._period, self._rank = np.zeros(1, np.int16), np.zeros(1, np.int16)
+        self._turn = np.zeros(1, np.intp)
 
     def reserve(self, size: int) -> None:
         """Allow for members with indices below `size`."""

@@ -9,7 +9,8 @@ import numpy as np
 
 from evenframe import _checks as checks
 from evenframe._state.failures import name_of
-from evenframe._state.mistakes import Strict, check_callback
+from evenframe._state.mistakes import check_callback
+from evenframe._state.record import derived, state
 from evenframe._tasks.scope import Scope
 from evenframe._tasks.task import Task
 from evenframe._time.pressure import SETTLING_TICKS
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _SHEDDING_TICKS = SETTLING_TICKS - 1  # a new period acts from the next tick
 
 
-class Detail(Undoable, Strict):
+class Detail(Undoable):
     """Sets the periods of a crowd's members, or of tasks, from their scores.
 
     A lower score means more detail. Each keeps its own period until it is first scored, which for
@@ -52,6 +53,17 @@ class Detail(Undoable, Strict):
         ticks: A sweep scores everyone in this many ticks, a share on each. The default is a
             quarter of a second at 60 Hz, about as soon as a player can react.
     """
+
+    _task: Task = state("task")
+    _score: Callable[[Any], Any] = state("score")
+    _levels: tuple[Level, ...] = state("levels")
+    _ticks: int = state("ticks")
+    _pressure: int = state("pressure", default=0)
+    # Each sweep is its next turn, and the number of places that it began with.
+    _scoring: tuple[int, int] = state("scoring")
+    _shedding: tuple[int, int] = state("shedding")
+    _ladder: Ladder = derived()
+    _subjects: Members | Tasks = derived()
 
     def __init__(
         self,
@@ -85,16 +97,12 @@ class Detail(Undoable, Strict):
         super().__init__(scope._hooks)
         self._score = score
         self._ladder = Ladder(self._hooks, self._levels, margin)
-        self._subjects: Members | Tasks
         if isinstance(target, Crowd):
             self._subjects = Members(target)
             target._set("_on_remove", self._forget)
         else:
             self._subjects = Tasks(self._task, self._forget)
-        self._pressure = 0
-        # Each sweep is its next turn, and the places that it began with.
-        self._scoring = (self._ticks, 0)
-        self._shedding = (_SHEDDING_TICKS, 0)
+        self._scoring, self._shedding = (self._ticks, 0), (_SHEDDING_TICKS, 0)
 
     @property
     def counts(self) -> list[int]:
@@ -212,7 +220,7 @@ class Detail(Undoable, Strict):
         if not len(places):
             return
         with self._hooks.refusing("a score function may only read: make changes in a task"):
-            scores = self._subjects.scores(self._score, places)
+            scores, error = self._subjects.scores(self._score, places)
         unknown = np.isnan(scores)
         broken = places[unknown]
         if len(broken):  # the others are still judged
@@ -220,6 +228,8 @@ class Detail(Undoable, Strict):
         displaced = ladder.judge(places, scores)
         self._apply(places, self._pressure)
         self._apply(displaced, self._pressure)
+        if error is not None:
+            raise error
         if len(broken):
             who = self._subjects.describe(int(broken[0]))
             raise ValueError(f"the score of {who} is NaN: return math.inf for the least detail")

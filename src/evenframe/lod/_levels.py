@@ -8,6 +8,7 @@ import numpy as np
 
 from evenframe import _checks as checks
 from evenframe._state.hooks import Hooks
+from evenframe._state.record import derived, state
 from evenframe.crowd import _arguments
 from evenframe.crowd._undoable import Array, Undoable
 
@@ -73,16 +74,23 @@ def _bound(level: Level) -> float:
 class Ladder(Undoable):
     """The standing and the last score of each place. It knows neither tasks nor crowds."""
 
+    standings: Array = state("standings")
+    _scores: Array = state("scores")
+    # The places on each level that has a cap. It may also list some that have left since.
+    _holders: dict[int, Array] = state("holders")
+    _hysteresis: float = state("hysteresis")
+    exempt: int = derived()
+    _levels: tuple[Level, ...] = derived()
+    _inner: list[float] = derived()  # the bounds within which levels are earned,
+    _outer: list[float] = derived()  # and those within which they are kept
+
     def __init__(self, hooks: Hooks, levels: tuple[Level, ...], hysteresis: float) -> None:
         super().__init__(hooks)
-        self.exempt = len(levels) + 1
-        self.standings: Array = np.zeros(0, np.int8)
-        self._scores: Array = np.zeros(0)
-        self._levels = levels
-        self._hysteresis = hysteresis
+        self.standings, self._scores = np.zeros(0, np.int8), np.zeros(0)
+        self.exempt, self._levels, self._hysteresis = len(levels) + 1, levels, hysteresis
         self._inner = [_bound(level) for level in levels if level.below is not None]
         self._outer = [bound + hysteresis * abs(bound) for bound in self._inner]
-        self._holders: dict[int, Array] = {  # may also list places that have left since
+        self._holders = {
             standing: np.zeros(0, np.intp)
             for standing, level in enumerate(levels, 1)
             if level.cap is not None

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from evenframe import _checks as checks
-from evenframe._tasks.records import SHED
-from evenframe._tasks.task import Periodic, Task
+from evenframe._state.record import derived
+from evenframe._tasks.task import SHED, Periodic, Task
 from evenframe.crowd import Crowd
 from evenframe.crowd._undoable import Array, Undoable
 
 Score = Callable[[Any], Any]
+Scores = tuple[Array, Exception | None]
+"""A number for each place, or NaN where there is none; and the first error that caused that."""
 
 FORGOTTEN = -1
 """The place of a task that has ended. That is no error, since a game cannot tell when it goes."""
@@ -33,13 +35,13 @@ class Members:
     def present(self, start: int, stop: int) -> Array:
         return np.flatnonzero(self.crowd._periods[start:stop] != 0) + start
 
-    def scores(self, score: Score, places: Array) -> Array:
+    def scores(self, score: Score, places: Array) -> Scores:
         result = score(places.copy())
         scores = np.asarray(result)
         if scores.dtype.kind not in "biuf" or scores.shape != places.shape:
             wanted = f"an array of {len(places)} numbers, one for each index"
             raise TypeError(checks.complaint("the result of score", result, wanted))
-        return scores.astype(np.float64)
+        return scores.astype(np.float64), None
 
     def describe(self, place: int) -> str:
         return f"member {place}"
@@ -53,13 +55,15 @@ class Members:
 class Tasks(Undoable):
     """Tasks, each with what its score is taken of. The place of one that ends is used again."""
 
+    _scoring: Task = derived()  # the Detail's own task
+    _on_remove: Callable[[Array], None] = derived()
+    _entries: list[Any] = derived(factory=list)  # (task, subject), or None
+    _places: dict[Task, int] = derived(factory=dict)
+    _free: list[int] = derived(factory=list)
+
     def __init__(self, scoring: Task, on_remove: Callable[[Array], None]) -> None:
-        super().__init__(scoring._scope._hooks)
-        self._scoring = scoring  # the Detail's own task
-        self._on_remove = on_remove
-        self._entries: list[Any] = []  # (task, subject), or None
-        self._places: dict[Task, int] = {}
-        self._free: list[int] = []
+        super().__init__(scoring._hooks)
+        self._scoring, self._on_remove = scoring, on_remove
 
     @property
     def size(self) -> int:
@@ -74,7 +78,7 @@ class Tasks(Undoable):
         if task.done or task in self._places:
             reason = "has ended" if task.done else "was added already"
             raise ValueError(f"task {task.name!r} {reason}: add each live task once")
-        if task._detail is not None and not task._detail._ended():
+        if task._detail is not None and not task._detail.done:
             raise ValueError(
                 f"task {task.name!r} is in another Detail, and can have only one period: "
                 "remove() it from that one first, or give one Detail a score that combines both"
@@ -89,13 +93,13 @@ class Tasks(Undoable):
             place = len(self._entries)
             self._append(self._entries, None)
         self._fill(place, (task, subject))
-        task._table.set_detail(task, self._scoring)
+        task._set_detail(self._scoring)
         return place
 
     def remove(self, place: int) -> None:
         task = self._entries[place][0]
         if task._detail is self._scoring:
-            task._table.set_detail(task, None)
+            task._set_detail(None)
         self._fill(place, None)
         self._append(self._free, place)
         self._on_remove(np.array([place]))
@@ -119,14 +123,20 @@ class Tasks(Undoable):
                 self.remove(start + at)
         return np.delete(places, gone) if gone else places
 
-    def scores(self, score: Score, places: Array) -> Array:
-        results = [score(subject) for _, subject in self._at(places)]
+    def scores(self, score: Score, places: Array) -> Scores:
+        results, errors = [], []
+        for _, subject in self._at(places):
+            try:
+                results.append(score(subject))
+            except Exception as error:  # one broken subject must not cost the others their turn
+                results.append(np.nan)
+                errors.append(error)
         if not all(issubclass(kind, float | int | np.number) for kind in set(map(type, results))):
-            for place, result in zip(places.tolist(), results, strict=True):
+            for at, result in enumerate(results):
                 if not hasattr(result, "__float__") or np.ndim(result):
-                    name = f"the score of {self.describe(place)}"
-                    raise TypeError(checks.complaint(name, result, "a number"))
-        return np.fromiter(results, np.float64, len(results))
+                    name, results[at] = f"the score of {self.describe(int(places[at]))}", np.nan
+                    errors.append(TypeError(checks.complaint(name, result, "a number")))
+        return np.fromiter(results, np.float64, len(results)), errors[0] if errors else None
 
     def describe(self, place: int) -> str:
         return f"task {self._entries[place][0].name!r}"
@@ -141,7 +151,7 @@ class Tasks(Undoable):
                 if task.period != period:
                     task.reschedule(ticks=period)
                 if bool(task._flags & SHED) != slowed:
-                    task._table.set_flag(task, SHED, slowed)
+                    task._set_shed(slowed)
 
     def _at(self, places: Array) -> list[Any]:
         entries = self._entries

@@ -8,6 +8,7 @@ from typing import Any, Generic
 import numpy as np
 
 from evenframe import _checks as checks
+from evenframe._state.record import Record, state
 from evenframe.motion._values import (
     TURNS,
     Unit,
@@ -22,7 +23,7 @@ from evenframe.motion._values import (
 _MOST_SNAPSHOTS = 65_536  # a minute at 1,000 Hz; more means that the times are not seconds
 
 
-class History(Generic[V]):
+class History(Record, Generic[V]):
     """The snapshots of the last few seconds, and the value at any time between them.
 
     A client draws other players from it, a little in the past. A server looks up where the
@@ -41,18 +42,20 @@ class History(Generic[V]):
         angle: `"degrees"` or `"radians"`, for values that turn the shorter way round.
     """
 
-    __slots__ = ("_angle", "_asked", "_held", "_seconds", "_times", "_values")
+    _angle: Unit | None = state("angle")
+    _seconds: float = state("seconds")
+    _times: list[float] = state("times")
+    _values: list[Any] = state("values")
+    _asked: float = state("last asked")
+    # After a late snapshot: the time and value last drawn, and those that it was heading for.
+    _held: tuple[float, Any, float, Any] | None = state("held")
 
     def __init__(self, seconds: float = 1.0, *, angle: Unit | None = None) -> None:
         if angle is not None:
             checks.choice("angle", angle, TURNS)
         self._seconds = float(checks.positive("seconds", seconds))
-        self._angle = angle
-        self._times: list[float] = []
-        self._values: list[Any] = []
-        self._asked = -math.inf
-        # After a late snapshot: the time and value last drawn, and those that it was heading for.
-        self._held: tuple[float, Any, float, Any] | None = None
+        self._angle, self._times, self._values = angle, [], []
+        self._asked, self._held = -math.inf, None
 
     def __len__(self) -> int:
         """The number of snapshots that it holds, so it is false until the first has come."""

@@ -5,6 +5,7 @@ from typing import Any, Generic
 import numpy as np
 
 from evenframe import _checks as checks
+from evenframe._state.record import Record, state
 from evenframe.motion._stride import RowStrides, Stride
 from evenframe.motion._values import (
     TURNS,
@@ -21,7 +22,7 @@ from evenframe.motion._values import (
 )
 
 
-class Smooth(Generic[V]):
+class Smooth(Record, Generic[V]):
     """A value on the last two ticks, to be drawn between them.
 
     It starts at rest, so a new object appears where it spawned. It keeps copies, so the game may
@@ -38,19 +39,24 @@ class Smooth(Generic[V]):
     10.0
     """
 
-    __slots__ = ("_angle", "_current", "_easing", "_previous", "_right", "_row_strides", "_stride")
+    _angle: Unit | None = state("angle")
+    _previous: Any = state("previous")
+    _current: Any = state("current")
+    _easing: int = state("moves to ease")  # those that are left, of the ones that hide a correction
+    _right: Any = state("right")  # meanwhile, the value that `_current` is on its way to
+    _stride: Stride | None = state("stride")
+    _row_strides: RowStrides | None = state("row strides")
 
     def __init__(self, value: V, *, angle: Unit | None = None, moved_by: object = None) -> None:
         if angle is not None:
             checks.choice("angle", angle, TURNS)
         self._angle = angle
-        self._previous: Any = copied("value", value)
-        self._current: Any = copied("value", value)
+        self._previous = copied("value", value)
+        self._current = copied("value", value)
         self._stride = None if moved_by is None else Stride(moved_by)
         is_crowd = hasattr(type(moved_by), "periods")
         self._row_strides = RowStrides(moved_by, self._current) if is_crowd else None
-        self._easing = 0  # the moves that are left, of those that hide a correction
-        self._right: Any = None  # meanwhile, the value that `_current` is on its way to
+        self._easing, self._right = 0, None
 
     def __repr__(self) -> str:
         return f"<Smooth from {self._previous!r} to {self._current!r}>"

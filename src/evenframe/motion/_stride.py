@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from evenframe import _checks as checks
+from evenframe._state.record import Record, state
 from evenframe.motion._values import Unit, blend, difference, with_rows_of
 
 _SPARE_LAG = 8  # ticks beyond the period that may be kept: more would be seen as a delay
@@ -18,24 +19,26 @@ _CATCH_UP = 0.25  # how much faster than its thing a picture goes, to lose lag
 _STRAIGHT = 0.01  # the part of two steps by which the point between them may be off their line
 
 
-class Stride:
+class Stride(Record):
     """The timing of one `Smooth`, in the ticks of the task, script or group that moves it."""
 
-    __slots__ = ("_gaps", "_lag", "_moved", "_mover", "_paused_on", "_reach", "_straight", "_trail")
+    _mover: Any = state("mover")
+    _moved: int = state("moved on")
+    _lag: int | float = state("lag")
+    _reach: int = state("reach", default=0)  # the longest period seen since the last move
+    _paused_on: int | None = state("paused on", default=None)
+    _trail: tuple[Any, ...] = state("trail", default=())  # the last three values
+    _gaps: tuple[int, int] = state("gaps", default=(1, 1))  # and the ticks between them
+    _straight: bool | None = state("straight", default=False)  # `None` until it is needed
 
     def __init__(self, mover: Any) -> None:
         if not hasattr(mover, "_progress"):
             hint = "pass what every() returned, and not its function"
             wanted = "a task, script, group or crowd"
             raise TypeError(checks.complaint("moved_by", mover, wanted, hint))
-        self._mover = mover
-        self._moved: int = mover._progress()[0]
-        self._lag: float = self._period()
-        self._reach = 0  # the longest period seen since the last move
-        self._paused_on: int | None = None
-        self._trail: tuple[Any, ...] = ()  # the last three values
-        self._gaps = (1, 1)  # and the ticks between them
-        self._straight: bool | None = False  # `None` until it is needed, which is seldom
+        self._blank()
+        self._mover, self._moved = mover, mover._progress()[0]
+        self._lag = self._period()
 
     def share(self, alpha: float, angle: Unit | None) -> float:
         """Return how much of the way to the newest value to draw. Over 1, it is a prediction."""
@@ -95,18 +98,22 @@ class Stride:
         return self._straight
 
 
-class RowStrides:
+class RowStrides(Record):
     """Turns the long steps of a crowd's members into a short one for each tick."""
 
-    __slots__ = ("_crowd", "_goal", "_lag", "_left", "_moved")
+    _crowd: Any = state("crowd")
+    _goal: Any = state("goal")
+    _moved: int = state("moved on")
+    _lag: Any = state("lag")  # in ticks, by row, as is the next
+    _left: Any = state("ticks left")
 
     def __init__(self, crowd: Any, value: Any) -> None:
         if not isinstance(value, np.ndarray):
             wanted = "an array with a row for each member of the crowd"
             raise TypeError(checks.complaint("value", value, wanted))
         self._crowd, self._goal = crowd, value.copy()
-        self._moved: int = crowd._progress()[0]
-        self._lag, self._left = np.zeros(len(value)), np.zeros(len(value))  # in ticks, by row
+        self._moved = crowd._progress()[0]
+        self._lag, self._left = np.zeros(len(value)), np.zeros(len(value))
 
     def step(self, drawn: Any, goal: Any, angle: Unit | None) -> Any:
         """Return where each row has come to in this tick, on its way to its newest value."""

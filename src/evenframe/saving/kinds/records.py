@@ -31,8 +31,11 @@ def register(kind: K, *classes: type) -> K:
     return kind
 
 
-def declared(cls: type[record.Record]) -> dict[str, Field]:
-    """Return the saved fields that a class declares, with the types that it annotates."""
+def declared(cls: type[record.Record], path: str = "") -> dict[str, Field]:
+    """Return the saved fields that a class declares, with the types that it annotates.
+
+    With a `path` such as "_wheel.", they are fields of the object that holds this one there.
+    """
     classes: list[type] = [record.Record]
     for known in classes:
         classes += known.__subclasses__()
@@ -44,7 +47,7 @@ def declared(cls: type[record.Record]) -> dict[str, Field]:
         for attribute, annotation in inspect.get_annotations(base).items():
             if attribute in cls._fields and (name := cls._fields[attribute].saved_as):
                 types = _types_of(annotation, names)
-                fields[name] = (attribute,) if object in types else (attribute, *types)
+                fields[name] = (path + attribute, *(() if object in types else types))
     return fields
 
 

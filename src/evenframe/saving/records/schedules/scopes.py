@@ -1,32 +1,86 @@
-"""The records of a group, and of a schedule that works alone."""
+"""Groups, and a schedule that works alone."""
 
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from evenframe._tasks.records import ScopeRecord
 from evenframe._tasks.schedule import Schedule
-from evenframe._tasks.scope import _DEEPEST, Group, Scope
+from evenframe._tasks.scope import DEEPEST, Group, Scope
 from evenframe.saving.graph.batch import Batch, Context, Refused, Use
-from evenframe.saving.kinds.records import Part, register, require
+from evenframe.saving.kinds.records import Field, Part, register, require
 from evenframe.saving.records.schedules.contents import Contents
 
 
-def schedules_of(scopes: list[Any]) -> list[Any]:
-    """Return the schedule that each scope is, or is in."""
-    found = {}
-    for scope in dict.fromkeys(scopes):
-        top = scope
-        while top._parent is not None:
-            top = top._parent
-        found[scope] = top
-    if len(found) == 1:
-        return [top] * len(scopes)
-    return list(map(found.__getitem__, scopes))
+class Scoped(Part):
+    """A class whose objects cannot be made before their schedule, which gives them their hooks."""
+
+    made_from = ("schedule",)
+    sees_gone = True
+
+    def __init__(
+        self, name: str, cls: type, fields: dict[str, Field] | None = None, **more: Any
+    ) -> None:
+        fields = {"schedule": ("", Schedule), **(fields or {})}
+        super().__init__(name, cls, fields, hooks="_hooks", **more)
+
+    def scopes(self, batch: Batch) -> list[Any]:
+        """Return the scope that each object is in."""
+        return batch.columns["group"]
+
+    def work_out(self, batch: Batch, context: Context) -> None:
+        scopes, tops = self.scopes(batch), {}
+        for scope in set(scopes):
+            tops[scope] = scope
+            while tops[scope]._parent is not None:
+                tops[scope] = tops[scope]._parent
+        batch.columns["schedule"] = list(map(tops.__getitem__, scopes))
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        made = super().make(batch, context)
+        for one, schedule in zip(made, batch.columns["schedule"], strict=True):
+            one._hooks = schedule._hooks
+            self.prepare(one, schedule)
+        return made
+
+    def prepare(self, made: Any, schedule: Schedule) -> None:
+        """Give a new object what else is not saved."""
+
+
+class _Groups(Scoped):
+    sees_gone = False
+
+    def scopes(self, batch: Batch) -> list[Any]:
+        return batch.objects
+
+    def prepare(self, made: Any, schedule: Schedule) -> None:
+        Scope.__init__(made, schedule._table, schedule)
+
+    def fill(self, batch: Batch, context: Context) -> None:
+        super().fill(batch, context)
+        if context.use is Use.FILE:
+            context.last += [partial(self._check, group) for group in batch.objects]
+
+    @staticmethod
+    def _check(group: Any) -> None:
+        require(list(map(type, group._origin)) == [int] * 4, "a group's time")
+        require(group._scale >= 0 and group._pace >= 0, "a group's time scale")
+        scope = group
+        for _ in range(DEEPEST):
+            if (scope := scope._parent)._parent is None:
+                break
+        require(type(scope) is Schedule and scope._table is group._table, "a group's parent")
 
 
 class _Schedules(Part):
     """That of a loop is no record, but one of the loop's named parts."""
+
+    def __init__(self) -> None:
+        super().__init__("schedule", Schedule, hooks="_hooks")
+        # The fields that it shares with a group never change in a schedule.
+        self.attributes, self.fields = {}, {"contents": (Contents,), "on error": None}
+        self.unsaved = frozenset(Schedule._fields)
+
+    def games_own(self, objects: list[Any], context: Context) -> dict[str, list[Any]]:
+        return {}
 
     def work_out(self, batch: Batch, context: Context) -> None:
         if any(schedule._table.ticking for schedule in batch.objects):
@@ -53,67 +107,5 @@ class _Schedules(Part):
         contents.end_lost()
 
 
-class _Groups(Part):
-    made_from = ("schedule",)
-
-    def work_out(self, batch: Batch, context: Context) -> None:
-        batch.columns["schedule"] = schedules_of(batch.objects)
-
-    def make(self, batch: Batch, context: Context) -> list[Any]:
-        groups = super().make(batch, context)
-        for group, schedule in zip(groups, batch.columns["schedule"], strict=True):
-            ScopeRecord.__init__(group, schedule._table, schedule, "", None)
-        return groups
-
-    def fill(self, batch: Batch, context: Context) -> None:
-        super().fill(batch, context)
-        if context.use is Use.FILE:
-            context.last += [partial(self._check, group) for group in batch.objects]
-
-    @staticmethod
-    def _check(group: Any) -> None:
-        require(list(map(type, group._origin)) == [int] * 4, "a group's time")
-        require(group._scale >= 0 and group._pace >= 0, "a group's time scale")
-        scope = group
-        for _ in range(_DEEPEST):
-            if (scope := scope._parent)._parent is None:
-                break
-        require(scope._parent is None and scope._table is group._table, "a group's parent")
-
-
-_GROUP: dict[str, Any] = {
-    "schedule": ("", Schedule),
-    "parent": ("_parent", Scope),
-    "name": ("_name", str),
-    "executor": ("_executor",),
-    "paused": ("_paused", bool),
-    "time scale": ("_scale", int, Fraction),
-    "cancelled": ("_cancelled", bool),
-    "running": ("_running", bool),
-    "pace": ("_pace", int, Fraction),
-    "origin": ("_origin", tuple),
-}
-_FILING = (
-    "_table _hooks _buckets _depth _groups _host _large _members _parallel _dependents _scripts"
-)
-_OF_A_GROUP = " ".join(spec[0] for spec in _GROUP.values())
-
-register(
-    _Groups(
-        "group",
-        Group,
-        _GROUP,
-        hooks="_hooks",
-        unsaved=_FILING,
-        constant=("time scale", "pace", "origin"),
-    )
-)
-register(
-    _Schedules(
-        "schedule",
-        Schedule,
-        {"contents": ("", Contents), "on error": ("",)},
-        hooks="_hooks",
-        unsaved=f"{_FILING} {_OF_A_GROUP} _busy _driven",
-    )
-)
+register(_Groups("group", Group, constant=("time scale", "pace", "origin")))
+register(_Schedules())

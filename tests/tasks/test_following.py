@@ -1,9 +1,10 @@
 """Followers move once for many cancels, and no game can tell."""
 
+import sys
+
 import pytest
 
 from evenframe import Loop, Schedule, saving
-from evenframe._tasks.table import Table
 
 
 def crowded(schedule, count=30, period=6):
@@ -13,15 +14,21 @@ def crowded(schedule, count=30, period=6):
 
 
 @pytest.mark.parametrize("period", [6, 3])
-def test_cancelling_a_name_from_its_oldest_moves_each_follower_once(period, monkeypatch):
-    schedule, moved, move = Schedule(), [], Table._move
-    leaders, followers = crowded(schedule, period=period)
-    monkeypatch.setattr(Table, "_move", lambda *args: (moved.append(args[1]), move(*args)))
-    for leader in leaders[:-1]:
-        leader.cancel()
-    schedule.tick()
-    assert moved == followers
-    assert {task.phase for task in followers} == {29 % period}
+def test_cancelling_a_name_from_its_oldest_takes_linear_work(period):
+    def calls_to_cancel(count):
+        schedule, calls, before = Schedule(), [], sys.getprofile()
+        leaders, followers = crowded(schedule, count, period)
+        sys.setprofile(lambda *event: calls.append(None))
+        try:
+            for leader in leaders[:-1]:
+                leader.cancel()
+            schedule.tick()
+        finally:
+            sys.setprofile(before)
+        assert {task.phase for task in followers} == {(count - 1) % period}
+        return len(calls)
+
+    assert calls_to_cancel(120) < 5 * calls_to_cancel(30)
 
 
 @pytest.mark.parametrize(
