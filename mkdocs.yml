@@ -31,6 +31,7 @@ nav:
       - modes.md
       - pacing.md
   - Gameplay and AI:
+      - ai.md
       - schedule.md
       - scripts.md
       - jobs.md
@@ -46,6 +47,7 @@ nav:
   - Network:
       - network.md
       - server.md
+      - headless.md
   - Trouble:
       - faq.md
       - profiling.md

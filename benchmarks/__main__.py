@@ -29,6 +29,7 @@ SECTIONS = {
     "jobs": "Jobs",
     "overload": "Jobs under overload",
     "preempt": "Preempted jobs",
+    "workers": "Processes and clusters",
     "crowd": "Crowds",
     "parallel": "Parallel groups",
     "phases": "Planning phases",
