@@ -1,6 +1,7 @@
 """What recording and playing cost in each tick, in time and in bytes, and what a check costs."""
 
 import random
+import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._harness import Result, main, take_turns
-from evenframe import Loop, replay
+from evenframe import Loop, replay, saving
 from evenframe._codec.digest import digest
 
 _JOBS = 200
@@ -58,6 +59,53 @@ def _game(how: str, path: Path, ticks: int, *, busy: bool) -> float:
         return (time.process_time() - start) / ticks * 1e6
 
 
+class _Unit:
+    def __init__(self, number: int) -> None:
+        self.name, self.health, self.x, self.y = "orc", 100, number / 3, number / 7
+        self.path = [(number, 1), (2, number)]
+
+
+def _world(how: str, path: Path, units: int, ticks: int) -> tuple[float, float]:
+    """Return the mean and the longest CPU microseconds of a frame, in which one unit moves."""
+    loop, world, frames = Loop(clock=_Clock()), [_Unit(number) for number in range(units)], []
+    with (
+        replay.record(loop, path, world=world, overwrite=True)
+        if how == "recording"
+        else replay.play(loop, path, world=world)
+        if how == "playing"
+        else nullcontext()
+    ):
+        for number in range(ticks):
+            start = time.thread_time()
+            loop.clock.wait_until(number * 10**9 // 60)
+            frame = loop.advance(seconds=1 / 60)
+            for _ in frame.ticks():
+                world[number % units].x += loop.random.random()
+            frame.finish(_SLACK)
+            frames.append((time.thread_time() - start) * 1e6)
+    return sum(frames) / ticks, max(frames)
+
+
+def _checked(path: Path, units: int, ticks: int, rounds: int) -> Result:
+    saving.allow(__name__)
+    longest = []
+
+    def trial(how: str) -> float:
+        mean, most = _world(how, path, units, ticks)
+        longest.extend([most] if how == "recording" else [])
+        return mean
+
+    hows = ("recording", "playing", "neither")
+    costs = take_turns({how: lambda how=how: trial(how) for how in hows}, rounds)
+    share = (costs["recording"] - costs["neither"]) * 60 / 1e4
+    outcome = (
+        f"{share:.2f}% of a frame; the longest took {statistics.median(longest) / 1000:.1f} ms"
+    )
+    method = f"Mean CPU time of {ticks} frames at 60 fps, with default checks and keyframes"
+    work = f"A tick with `world=` of {units:,} units"
+    return Result(work, "µs", costs, "under 2% of a frame", share < 2, outcome, method)
+
+
 def _check(state: object) -> float:
     start = time.perf_counter()
     for _ in range(20):
@@ -91,6 +139,7 @@ def run(quick: bool = False) -> list[Result]:
             method = f"CPU time of {ticks} hosted frames with empty job steps, median of {rounds}"
             results.append(Result(work, "µs", costs, outcome=outcome, method=method))
         size = replay.info(path).size / ticks
+        worlds = [_checked(path, units, 4 * ticks, rounds) for units in (10, 1000)]
     method = "The file of the row above, with no checks of the state"
     results.append(
         Result(
@@ -101,7 +150,7 @@ def run(quick: bool = False) -> list[Result]:
     states = {"an array": spots, "tuples": list(map(tuple, spots.tolist()))}
     costs = take_turns({name: lambda s=s: _check(s) for name, s in states.items()}, rounds)
     results.append(Result("A check of 5,000 positions", "µs", costs))
-    return [*results, _rects(5 * rounds)]
+    return [*results, *worlds, _rects(5 * rounds)]
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ def check_determinism(
     rollback: int = 8,
     processes: int = 2,
     saves: bool | None = None,
+    timeout: float | None = 60,
 ) -> list[str]:
     """Record a game, run it again in several ways, and raise `replay.Desync` at a difference.
 
@@ -55,6 +56,8 @@ def check_determinism(
         saves: Whether to save the game eight times, and load each save in another process. By
             default that is done if the file of the game or of this call imports `evenframe.saving`.
             A game that cannot be saved then gets a warning, and with `True` a `SaveError`.
+        timeout: The real seconds that one run may take, or `None`. After them, a `TimeoutError`
+            names the jobs that have not ended. A long run prints its progress to `sys.stderr`.
 
     >>> import random
     >>> from evenframe.replay import Desync
@@ -87,21 +90,25 @@ def check_determinism(
     if saves is not None:
         checks.flag("saves", saves)
 
+    limit = None if timeout is None else float(checks.positive("timeout", timeout))
     made: list[str] = []
 
     def make(name: str, run: Callable[[], None]) -> None:
+        first.run = saved.run = name
         _reruns.named(name, run)
         made.append(name)
 
     def save_and_load(saved: _reruns.FirstRun) -> None:
         _loading.record(saved, plan)
         if hash_seeds:
-            _other_process.run(address, saved.path, hash_seeds[0], loads=True)
+            _other_process.run(address, saved, hash_seeds[0], loads=True)
         else:
             _loading.load_each(saved)
 
     with tempfile.TemporaryDirectory(prefix="evenframe-") as folder:
-        first, saved = (_reruns.FirstRun(game, os.path.join(folder, name)) for name in _FILES)
+        first, saved = (
+            _reruns.FirstRun(game, os.path.join(folder, name), limit) for name in _FILES
+        )
         world = first.record(plan)
         wants_saves = saves
         if saves is None:
@@ -118,7 +125,7 @@ def check_determinism(
                 make(name, partial(_rollback.run, first, undone))
         for hash_seed in hash_seeds:
             name = f"in another process, with PYTHONHASHSEED={hash_seed}"
-            make(name, partial(_other_process.run, address, first.path, hash_seed))
+            make(name, partial(_other_process.run, address, first, hash_seed))
         if wants_saves:
             name = "saved, and loaded in another process" if hash_seeds else "saved and loaded"
             try:

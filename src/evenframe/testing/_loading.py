@@ -13,7 +13,7 @@ from evenframe import replay, saving
 from evenframe.replay._keyframes import LEFT_OUT
 from evenframe.saving._game_modules import as_scripts
 from evenframe.saving.records import simulation
-from evenframe.testing._reruns import FirstRun, LeftOut, Plan, assets_of, play_on, stopping
+from evenframe.testing._reruns import FirstRun, LeftOut, Plan, assets_of, play_on
 
 _SAVES = 8  # each is played on to the end, so together they cost about four runs
 
@@ -48,7 +48,7 @@ def record(first: FirstRun, plan: Plan) -> None:
     options = {**_options(world), "keyframe_every": -(-plan.ticks // (_SAVES + 1))}
     with _as_main_script(first, world), warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always", replay.RecordingWarning)
-        with stopping(loop), replay.record(loop, first.path, **options) as recording:
+        with first.watching(loop), replay.record(loop, first.path, **options) as recording:
             plan.run(loop, world)
     if recording.error is not None:
         raise recording.error
@@ -79,7 +79,7 @@ def load_each(first: FirstRun) -> None:
         world = first.build(loop)
         options = _options(world)
         with (
-            stopping(loop),
+            first.watching(loop),
             _as_main_script(first, world),
             replay.play(loop, first.path, **options) as playback,
         ):

@@ -15,6 +15,7 @@ from evenframe.replay import Desync
 from evenframe.saving import _game_modules as games_code
 from evenframe.testing._loading import load_each
 from evenframe.testing._reruns import FirstRun
+from evenframe.testing._watch import watching
 
 _MARK = "EVENFRAME_CHECKING"
 _START = (  # the parent's path comes first, since evenframe itself may be found only there
@@ -55,27 +56,28 @@ def _follow(module: object, name: str) -> Any:
     return functools.reduce(lambda at, step: getattr(at, step, None), name.split("."), module)
 
 
-def run(address: dict[str, str], path: str, hash_seed: int, *, loads: bool = False) -> None:
+def run(address: dict[str, str], first: FirstRun, hash_seed: int, *, loads: bool = False) -> None:
     """Play a recording in another process: whole, or with `loads` from each of its saves."""
-    verdict = f"{path}.{hash_seed}.json"  # a file, since the game may print
+    verdict = f"{first.path}.{hash_seed}.json"  # a file, since the game may print
     order = {
-        **address, "path": path, "verdict": verdict, "sys.path": list(map(str, sys.path)),
-        "loads": loads, "allowed": games_code.allowed(),
+        **address, "path": first.path, "verdict": verdict, "sys.path": list(map(str, sys.path)),
+        "timeout": first.timeout, "loads": loads, "allowed": games_code.allowed(),
     }  # fmt: skip
-    ended = subprocess.run(
-        [sys.executable, "-c", _START],
-        input=json.dumps(order).encode(),
-        env={**os.environ, "PYTHONHASHSEED": str(hash_seed), _MARK: "importing"},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
+    with watching(first.run, None, None):  # the other process limits its own time
+        ended = subprocess.run(
+            [sys.executable, "-c", _START],
+            input=json.dumps(order).encode(),
+            env={**os.environ, "PYTHONHASHSEED": str(hash_seed), _MARK: "importing"},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        )
     if not os.path.exists(verdict):
         output = ended.stderr[-4000:].decode(errors="replace")
         raise RuntimeError(f"the other process ended with status {ended.returncode}:\n{output}")
     with open(verdict, encoding="utf-8") as file:
         difference = json.load(file)
     if difference is not None:
-        raise Desync(*difference)
+        raise TimeoutError(difference) if type(difference) is str else Desync(*difference)
 
 
 def serve(order: dict[str, Any]) -> None:
@@ -84,11 +86,15 @@ def serve(order: dict[str, Any]) -> None:
     del os.environ[_MARK]
     for module in order["allowed"]:
         games_code.allow(module)
-    difference, first = None, FirstRun(game, order["path"])
+    difference: object = None
+    first = FirstRun(game, order["path"], order["timeout"])
+    first.run = "in another process"
     try:
         load_each(first) if order["loads"] else first.again()
     except Desync as desync:
         difference = desync.args
+    except TimeoutError as error:
+        difference = str(error)
     with open(order["verdict"], "w", encoding="utf-8") as file:
         json.dump(difference, file)
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from evenframe._loop.frame import Frame
 from evenframe._loop.loop import Loop, Mode
 from evenframe._state.hooks import Go, Hold
 from evenframe.testing._fake_clock import FakeClock
+from evenframe.testing._watch import watching
 
 Presses = Mapping[int, Sequence[object]]
 """One player's values, by tick."""
@@ -33,15 +34,6 @@ def named(name: str, run: Callable[[], None]) -> None:
     except Exception as error:
         error.add_note(f"the first run did not raise this; check_determinism's run did: {name}")
         raise
-
-
-@contextmanager
-def stopping(loop: Loop) -> Iterator[None]:
-    """End a loop's run afterwards, so that the threads of its preempted jobs do not outlive it."""
-    try:
-        yield
-    finally:
-        loop.stop()
 
 
 def show(world: Any, frame: Frame) -> None:
@@ -119,8 +111,14 @@ class Plan(NamedTuple):
 class FirstRun:
     """A game, and the recording that every other run is compared with."""
 
-    def __init__(self, game: Callable[[Loop], Any], path: str) -> None:
-        self.game, self.path = game, path
+    def __init__(self, game: Callable[[Loop], Any], path: str, timeout: float | None) -> None:
+        self.game, self.path, self.timeout = game, path, timeout
+        self.run = "the first run"
+        """The name of the run that is being made."""
+
+    def watching(self, loop: Loop) -> AbstractContextManager[None]:
+        """Show the progress of a run on a loop, and limit its time."""
+        return watching(self.run, loop, self.timeout)
 
     def build(self, loop: Loop) -> Any:
         """Return the game's world on a loop."""
@@ -139,7 +137,7 @@ class FirstRun:
         """Make the first run, and return its world."""
         loop = plan.new_loop()
         with (
-            stopping(loop),
+            self.watching(loop),
             replay.record(loop, self.path, state=lambda: world.state()) as recording,
         ):
             world = self.build(loop)
@@ -162,7 +160,10 @@ class FirstRun:
         self._play(self.new_loop("interpolated"), 1 / rate, None if slack else 0)
 
     def _play(self, loop: Loop, seconds: float | None, job_seconds: float | None) -> None:
-        with stopping(loop), replay.play(loop, self.path, state=lambda: world.state()) as playback:
+        with (
+            self.watching(loop),
+            replay.play(loop, self.path, state=lambda: world.state()) as playback,
+        ):
             world = self.build(loop)
             play_on(loop, world, playback, seconds, job_seconds)
 

@@ -20,7 +20,7 @@ from evenframe.replay._reading import Events
 from evenframe.saving._assets import checked
 from evenframe.saving._games import snapshot_world
 from evenframe.saving.resume import checkpoints
-from evenframe.testing._reruns import FirstRun, assets_of, begin_frame, draw, stopping
+from evenframe.testing._reruns import FirstRun, assets_of, begin_frame, draw
 
 _PUSHED_AGAIN = (
     "it pushed an input when it ran again, which a session would send twice: push outside ticks, "
@@ -85,7 +85,7 @@ def suits_a_session(first: FirstRun) -> bool:
 
 def run(first: FirstRun, depth: int) -> None:
     """Run the game with `depth` ticks undone at a time."""
-    with stopping(loop := first.new_loop("unpaced")):
+    with first.watching(loop := first.new_loop("unpaced")):
         _run(first, loop, depth)
 
 
