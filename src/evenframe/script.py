@@ -24,8 +24,7 @@ from types import CoroutineType, GeneratorType
 from typing import Any, Literal
 
 from evenframe import _checks as checks
-from evenframe._state.failures import name_of
-from evenframe._state.mistakes import check_callback
+from evenframe._checks import check_callback, name_of
 from evenframe._tasks.owners import Cancelled, Waitable, current
 from evenframe._tasks.periods import length_of
 from evenframe._tasks.script import Script

@@ -8,7 +8,7 @@ from evenframe._loop.pace import Pace
 from evenframe._state.failures import ErrorHandler, Failures
 from evenframe._state.hooks import Hooks
 from evenframe._tasks.schedule import Schedule
-from evenframe._tasks.table import Table
+from evenframe._tasks.table import TaskTable
 from evenframe._time.clock import TimeSource
 from evenframe._time.exact import GRAINS_PER_NS
 
@@ -23,7 +23,7 @@ class FrameWork:
         self._pace = pace
         self.hooks = Hooks(in_loop=True)  # of their own, so that no recording or rollback sees them
         self.failures = Failures(on_error)
-        self.tasks = Table(USUAL_FPS, "frame", self.hooks, self.failures, clock.now_ns)
+        self.tasks = TaskTable(USUAL_FPS, "frame", self.hooks, self.failures, clock.now_ns)
         self.schedule = Schedule._for_loop(self.tasks)
         self.jobs = JobTable(self.hooks, self.failures, clock.now_ns, "frame")
         self.budget = LoopBudget(self.jobs)

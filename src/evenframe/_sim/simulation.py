@@ -29,7 +29,7 @@ from evenframe._state.hooks import Decisions, Go, Hooks, TickFacts, TickSource
 from evenframe._state.journal import Journal
 from evenframe._state.running import OUTSIDE, SET_UP, SIMULATION
 from evenframe._tasks.schedule import Schedule
-from evenframe._tasks.table import Table
+from evenframe._tasks.table import TaskTable
 from evenframe._time.exact import GRAINS, GRAINS_PER_NS
 
 _Filter = Callable[[Any], Any]
@@ -71,7 +71,7 @@ class Simulation:
         """`now_ns` times the work of tasks and jobs, and `is_paused` is for their `why()`."""
         self.hooks, self._now_ns = Hooks(in_loop=True), now_ns
         self.failures = Failures(on_error)
-        self.tasks = Table(rate, "tick", self.hooks, self.failures, now_ns)
+        self.tasks = TaskTable(rate, "tick", self.hooks, self.failures, now_ns)
         self.tasks.is_paused = is_paused
         self.schedule = Schedule._for_loop(self.tasks)
         self.jobs = JobTable(self.hooks, self.failures, now_ns, "tick", is_paused)
@@ -237,10 +237,8 @@ class Simulation:
 
         With a `freezer` for the scripts, an undo journal is kept, and the answer may be `Rewind`.
         """
-        if freezer is not None:
-            self.tasks.scripts.check_resumable(freezer)
+        self.tasks.allow_rollback(freezer)
         hooks, self.inputs._encode = self.hooks, encode
-        self.tasks.catch_up()  # or a rollback would undo what came before the journal
         hooks.source = source
         hooks.journal = None if freezer is None else hooks.journal or Journal(freezer)
         self.forget_undone_ticks()

@@ -7,7 +7,7 @@ from types import CoroutineType
 from typing import Any, Protocol
 
 from evenframe import _checks as checks
-from evenframe._state.failures import name_of
+from evenframe._checks import name_of
 
 _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200  # flags of a code object
 _ON_TICKS = (

@@ -26,7 +26,7 @@ def _own_key(task: Task) -> Key:
     return (task._options.stage, task._options.urgency, task._rank(), task._serial)
 
 
-class Order:
+class TaskOrder:
     """Works out the keys of one table's linked tasks. The table gives them to the tasks."""
 
     def __init__(self, links: Links) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Generator
 from typing import Self
 
 from evenframe import _checks as checks
+from evenframe._checks import check_handler
 from evenframe._state.failures import ErrorHandler, Failures
 from evenframe._state.hooks import Hooks
-from evenframe._state.mistakes import check_handler
 from evenframe._state.record import derived
 from evenframe._tasks.rebalance import rebalancing
 from evenframe._tasks.scope import Scope

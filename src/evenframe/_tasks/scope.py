@@ -8,8 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from evenframe import _checks as checks
-from evenframe._state.failures import name_of
-from evenframe._state.mistakes import check_callback
+from evenframe._checks import check_callback, name_of
 from evenframe._state.record import derived, fixed, state
 from evenframe._state.running import SIMULATION, preempted_job
 from evenframe._tasks import coroutines, groups
@@ -86,6 +85,7 @@ class Scope(Owner):
     def every(
         self,
         fn: Call,
+        *,
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -129,6 +129,7 @@ class Scope(Owner):
     def once(
         self,
         fn: Call,
+        *,
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,
@@ -155,6 +156,7 @@ class Scope(Owner):
     def repeat(
         self,
         fn: Call,
+        *,
         ticks: float | None = None,
         seconds: float | None = None,
         frames: float | None = None,

@@ -466,6 +466,3 @@ class ScriptTable:
     def _thaw(self, script: Script[Any]) -> None:
         del self._rolled_back[script]
         script._coroutine = script._coroutine.thaw()
-
-    def check_resumable(self, freezer: Any) -> None:  # TEMPORARY: call allow_rollback
-        self._table.allow_rollback(freezer)

@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from evenframe._state.failures import Failures, name_of
+from evenframe._checks import name_of
+from evenframe._state.failures import Failures
 from evenframe._state.hooks import Hooks
 from evenframe._tasks import groups
 from evenframe._tasks.agenda import Agenda
@@ -22,7 +23,7 @@ from evenframe._tasks.bucket import Bucket, TaskBatch
 from evenframe._tasks.dispatch import Dispatch, Run, merge
 from evenframe._tasks.following import Following
 from evenframe._tasks.links import Links
-from evenframe._tasks.order import Order
+from evenframe._tasks.order import TaskOrder
 from evenframe._tasks.periods import STAGES, Period
 from evenframe._tasks.placing import PhaseLoads
 from evenframe._tasks.script_table import ScriptTable
@@ -73,7 +74,7 @@ class TaskTable:
         self.pending: dict[Task, bool] = {}
         self.pending_groups: dict[Scope, None] = {}
         self.agenda, self.loads, self.links = Agenda(), PhaseLoads(), Links()
-        self.order = Order(self.links)
+        self.order = TaskOrder(self.links)
         self.following = Following(self)
         self.scripts = ScriptTable(self)
         self.lined_up = [False, False]  # whether each stage has anything left to run
@@ -454,9 +455,3 @@ class TaskTable:
         """Drop what was worked out about links, after an undo or a change of rate."""
         self.order.forget()
         self.following.forget()
-
-    def catch_up(self) -> None:  # TEMPORARY: call allow_rollback
-        self.allow_rollback(None)
-
-
-Table = TaskTable  # TEMPORARY

@@ -16,7 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from evenframe import _checks as checks
-from evenframe._state.failures import name_of
+from evenframe._checks import name_of
 from evenframe._state.handles import Handle
 from evenframe._state.record import derived, fixed, state
 from evenframe._tasks.heap import Queued

@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
-from evenframe._state.failures import name_of
+from evenframe._checks import name_of
 from evenframe._state.record import Record, derived, fixed
 from evenframe._tasks.owners import Waitable, current
 from evenframe._time.exact import GRAINS

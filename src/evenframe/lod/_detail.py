@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenframe import _checks as checks
-from evenframe._state.failures import name_of
-from evenframe._state.mistakes import check_callback
+from evenframe._checks import check_callback, name_of
 from evenframe._state.record import derived, state
 from evenframe._tasks.scope import Scope
 from evenframe._tasks.task import Task

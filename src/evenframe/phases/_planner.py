@@ -12,7 +12,7 @@ from evenframe.phases._bundles import Laps, common_cycle, unbundle
 from evenframe.phases._placing import Layout, place, settle
 from evenframe.phases._search import LONGEST_SEARCHED, Search
 from evenframe.phases._steps import STRIDE, Steps, falling, integers, zeros
-from evenframe.phases._wheels import COST_BITS, LONGEST, Cadence, Wheel, build_wheels
+from evenframe.phases._wheels import COST_BITS, LONGEST, Cadence, PlanWheel, build_wheels
 
 VERSION: int = 1
 """Recordings store this. Raise it with every change that alters any plan."""
@@ -193,7 +193,7 @@ class _Problem:
 
 def _search(layout: Layout) -> Steps[None]:
     """Share the search's rounds among the wheels that are short and stand alone."""
-    members: dict[Wheel, list[int]] = {}
+    members: dict[PlanWheel, list[int]] = {}
     for task in layout.order:
         if not task % STRIDE:
             yield

@@ -7,7 +7,7 @@ import numpy as np
 
 from evenframe.phases._placing import Layout
 from evenframe.phases._steps import Steps
-from evenframe.phases._wheels import Integers, Wheel, scatter
+from evenframe.phases._wheels import Integers, PlanWheel, scatter
 
 LONGEST_SEARCHED = 720
 """On a longer wheel, one step could weigh too few changes to be of use."""
@@ -21,7 +21,7 @@ _DICE = 4096
 class Search:
     """Weighs many small changes at once. A change moves one task, or two past each other."""
 
-    def __init__(self, layout: Layout, wheel: Wheel, tasks: Sequence[int]) -> None:
+    def __init__(self, layout: Layout, wheel: PlanWheel, tasks: Sequence[int]) -> None:
         self._layout, self._wheel, self._tasks = layout, wheel, tasks
         kinds = sorted({layout.kinds[task] for task in tasks})
         self._cadences = [layout.cadences[kind] for kind in kinds]

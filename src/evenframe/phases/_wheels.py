@@ -24,14 +24,14 @@ _MEAN_BITS = 32
 _MOST_VISITS = 1_000_000
 
 
-class Wheel:
+class PlanWheel:
     """The load of some periods over their common cycle."""
 
     def __init__(self, length: int, number: int, total_cost: int) -> None:
         self.length = length
         self.number = number
         self.load: Integers = np.zeros(length, np.int64)
-        self.neighbours: list[Wheel] = []
+        self.neighbours: list[PlanWheel] = []
         """Other wheels whose length has a factor in common with this one's."""
         self._fineness = (1 << _MEAN_BITS) // (total_cost + 1)
         self.peak_weight = 1 << _MEAN_BITS
@@ -43,7 +43,7 @@ class Wheel:
         """What a cost of 1 adds to the score of its lane."""
         return self.peak_weight + self._fineness
 
-    def mind(self, neighbours: list["Wheel"], tasks: int) -> None:
+    def mind(self, neighbours: list["PlanWheel"], tasks: int) -> None:
         """Take other wheels into account.
 
         Their peaks, added up, are a worst case that grows rarer with more tasks. Past a hundred,
@@ -80,7 +80,7 @@ class Wheel:
 class Cadence:
     """One period on its wheel: `runs` runs in every `span` ticks."""
 
-    def __init__(self, span: int, runs: int, wheel: Wheel) -> None:
+    def __init__(self, span: int, runs: int, wheel: PlanWheel) -> None:
         self.span, self.runs, self.wheel = span, runs, wheel
         self.lanes = span // runs
         """Phases on offer. A fraction's last one is left out, as it shares ticks with phase 0."""
@@ -166,13 +166,13 @@ def coprime_parts(spans: Sequence[int]) -> Steps[list[tuple[int, list[int]]]]:
     return parts
 
 
-def build_wheels(spans: Sequence[int], total_cost: int, tasks: int) -> Steps[dict[int, Wheel]]:
+def build_wheels(spans: Sequence[int], total_cost: int, tasks: int) -> Steps[dict[int, PlanWheel]]:
     """Give each span a wheel: one for a coprime part, or several where its cycle is too long.
 
     Spans come heaviest first, so the periods that matter most share a wheel.
     """
     rank = {span: place for place, span in enumerate(spans)}
-    wheel_of: dict[int, Wheel] = {}
+    wheel_of: dict[int, PlanWheel] = {}
     made = 0
     for _, members in (yield from coprime_parts(spans)):
         lengths: list[int] = []
@@ -186,7 +186,7 @@ def build_wheels(spans: Sequence[int], total_cost: int, tasks: int) -> Steps[dic
             yield
         wheels = []
         for length in lengths:
-            wheels.append(Wheel(length, made, total_cost))
+            wheels.append(PlanWheel(length, made, total_cost))
             made += 1
             yield
         # All neighbours or none: wheels that see only some of the others overcorrect.

@@ -158,7 +158,7 @@ def _retire(
             wake()
 
 
-class _Kind(Record):
+class _ScheduleContentsKind(Record):
     def clear(self, batch: Batch, context: Context) -> None:
         for contents in batch.objects:
             contents.retiring(contents.schedule)()
@@ -168,4 +168,4 @@ class _Kind(Record):
         set_each(batch.objects, lost=context.notes.setdefault("lost", []))
 
 
-register(_Kind("schedule contents", Contents))
+register(_ScheduleContentsKind("schedule contents", Contents))

@@ -83,7 +83,7 @@ def _unwrapped(values: list[Any]) -> list[Any]:
     return found
 
 
-class _Kind(Kind):
+class _ReferentsKind(Kind):
     fills = False
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
@@ -94,4 +94,4 @@ class _Kind(Kind):
         return f".<{holder.holder_of(list(holder.objects.values())[place])}>"
 
 
-register(_Kind(), Referents)
+register(_ReferentsKind(), Referents)
