@@ -26,7 +26,7 @@ class Game:
         self.read, self.shown, self.ticks, self.steps = [], [], [], 0
 
     def spend(self, ns):
-        self.clock._now.ns += ns
+        self.clock.advance(seconds=ns / 1e9)
 
     def think(self, step_ns=200 * US):
         while True:

@@ -6,10 +6,9 @@ from fractions import Fraction
 import pytest
 
 from evenframe import Loop
-from evenframe._time.exact import NS
-from evenframe._time.stepper import Stepper
 from evenframe.testing import FakeClock
 
+NS = 10**9
 MODES = ["interpolated", "frameskip", "locked", "variable", "unpaced"]
 
 
@@ -58,15 +57,13 @@ def test_31_25_hz_is_exactly_32_ms():
     assert loop.tick.dt == 0.032
 
 
-@pytest.mark.slow
 def test_a_day_at_60_hz_is_exactly_5_184_000_ticks():
-    stepper = Stepper(Fraction(60))
-    for _ in range(86_400 - 1):
-        stepper.add(NS, 0)
-    stepper.add(NS - 1, 0)
-    assert stepper.owed // stepper.step == 5_183_999
-    stepper.add(1, 0)
-    assert stepper.owed // stepper.step == 5_184_000
+    loop = Loop(60, max_lag=None, clock=FakeClock())
+    next(loop.advance(seconds=86_400 - Fraction(1, NS)).ticks())
+    loop.max_lag = 1 / 60  # so that all but one of the owed ticks are counted, and not run
+    list(loop.advance(seconds=0).ticks())
+    assert loop.tick_count + loop.dropped_ticks == 5_183_999
+    assert len(list(loop.advance(seconds=Fraction(1, NS)).ticks())) == 1
 
 
 @pytest.mark.parametrize("fps", [144, 60, 7])

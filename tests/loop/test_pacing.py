@@ -1,4 +1,5 @@
 import asyncio
+import sys
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -121,9 +122,6 @@ def test_work_as_long_as_a_refresh_stays_exact_on_a_clock_with_no_display(second
 
 
 def test_a_low_cap_holds_under_pygbag_where_a_wait_is_one_animation_frame(monkeypatch):
-    system = SimpleNamespace(platform="emscripten", modules=["pygbag"])
-    monkeypatch.setattr("evenframe._time.clock.sys", system)
-    monkeypatch.setattr("evenframe._loop.drivers.sys", system)
     browser, clock, times = PatchableFakeClock(refresh_rate=60), PatchableSystemClock(), []
     clock.now_ns = browser.now_ns
 
@@ -131,6 +129,8 @@ def test_a_low_cap_holds_under_pygbag_where_a_wait_is_one_animation_frame(monkey
         browser.present()
 
     async def main(cap):
+        monkeypatch.setattr("sys.platform", "emscripten")  # once asyncio has begun
+        monkeypatch.setitem(sys.modules, "pygbag", asyncio)
         times.clear()
         loop = Loop(max_fps=cap, clock=clock)
         async for frame in loop:

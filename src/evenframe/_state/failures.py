@@ -1,4 +1,8 @@
-"""Exceptions from the game's callbacks: named, held until the rest has run, then raised."""
+"""Exceptions from the game's callbacks.
+
+One failing task must not keep the others from running. So its exception gets a note that says
+where it came from, and waits until the step is over. Only the first is raised, and names the rest.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress

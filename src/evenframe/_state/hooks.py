@@ -1,4 +1,11 @@
-"""The three hooks through which add-ons reach a loop: observers, decisions, the tick source."""
+"""The three hooks through which add-ons take part in a game. An unused one costs nothing.
+
+- An `Observer` is told what everything cost. The profiler is one.
+- `Decisions` writes down all that comes from outside, or reads it back: recording and replay.
+- A `TickSource` says when the next tick may run, and with whose inputs: replay and the network.
+
+`Hooks` holds those of one simulation, and knows whose code is running.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -156,7 +163,11 @@ class Rewind:
 
 
 class TickSource(Protocol):
-    """Says whether the next tick may run: live, replay or network."""
+    """Says whether the next tick may run. Without one, a tick runs as soon as it is due.
+
+    A source that rolls back may also have `stop_when_final() -> bool`. That is called when a tick
+    calls `loop.stop()`, and returns `True` if the source will end the run once the tick is final.
+    """
 
     @property
     def pace(self) -> Fraction:

@@ -1,4 +1,8 @@
-"""The undo journal, which makes a rollback cost what changed and not what exists."""
+"""The undo journal, which makes a rollback cost what changed and not what exists.
+
+Whoever changes the simulation first notes a call that takes the change back. A rollback makes
+those calls in reverse order. There is a journal only while ticks may be rolled back.
+"""
 
 from collections import deque
 from collections.abc import Callable
