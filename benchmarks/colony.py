@@ -21,7 +21,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 from benchmarks._harness import Result, main
 from evenframe import Loop, replay
 from evenframe.demo._colony import TICK_RATE, Look
-from evenframe.demo._game import Game
+from evenframe.demo._game import DemoGame
 from evenframe.demo._recipe import Recipe
 from evenframe.demo._view import View, open_screen
 from evenframe.profiling import Profiler
@@ -36,7 +36,7 @@ Watcher = Callable[[Loop], Any]
 def play(recipe: Recipe, seconds: float, zoom: int = 0, record: bool = False) -> dict[str, Any]:
     """Run the demo headless on the real clock, as `evenframe demo` does, and return its report."""
     with ExitStack() as stack:
-        game = Game(stack.enter_context(open_screen(headless=True)), recipe)
+        game = DemoGame(stack.enter_context(open_screen(headless=True)), recipe)
         loop, camera, warm = game.loop, game.view.camera, [0.0]
         camera.step_zoom(zoom)
         frames = loop.frame_schedule
@@ -126,9 +126,9 @@ def costs(
         with ExitStack() as stack:
             screen = stack.enter_context(open_screen(headless=True))
             clocks = [FakeClock() if fake_clock else None for _ in watchers]
-            games = [Game(screen, recipe, unpaced=True, clock=clock) for clock in clocks]
+            games = [DemoGame(screen, recipe, unpaced=True, clock=clock) for clock in clocks]
             # Where a picture lies in memory changes its cost by more than is to be measured.
-            view = Game(screen, recipe).view
+            view = DemoGame(screen, recipe).view
             for game, watch in zip(games, watchers.values(), strict=True):
                 game.loop.jobs.steps_per_tick = 1000
                 stack.enter_context(watch(game.loop))
@@ -143,7 +143,7 @@ def costs(
     return {name: (ticks, work) for name, (ticks, work) in zip(watchers, means, strict=True)}
 
 
-def time_a_frame(game: Game, view: View) -> tuple[float, float]:
+def time_a_frame(game: DemoGame, view: View) -> tuple[float, float]:
     if isinstance(game.loop.clock, FakeClock):
         game.loop.clock.advance(seconds=1 / 60)
     start = cpu_time()

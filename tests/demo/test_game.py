@@ -11,7 +11,7 @@ pygame = pytest.importorskip("pygame")
 
 from evenframe.demo._camera import SCREEN, ZOOMS  # noqa: E402
 from evenframe.demo._colony import Look, Order  # noqa: E402
-from evenframe.demo._game import Game  # noqa: E402
+from evenframe.demo._game import DemoGame  # noqa: E402
 from evenframe.demo._movingai import TextFile  # noqa: E402
 from evenframe.demo._recipe import Recipe  # noqa: E402
 from evenframe.demo._timeline import BAR  # noqa: E402
@@ -29,7 +29,7 @@ def screen():
 
 @pytest.fixture
 def game(screen):
-    return Game(screen, Recipe(agents=50, map=MAP), clock=FakeClock())
+    return DemoGame(screen, Recipe(agents=50, map=MAP), clock=FakeClock())
 
 
 def key(code):
@@ -110,7 +110,7 @@ def test_zooming_keeps_the_point_under_the_mouse_and_panning_stops_at_the_edge(g
 @pytest.mark.slow
 def test_an_agent_and_the_ground_are_drawn_where_they_are_at_every_zoom(screen):
     scenario = TextFile("a.scen", b"version 1\n0 a.map 200 100 96 52 0 0 1")
-    game = Game(screen, Recipe(agents=1, map=MAP, scenario=scenario))
+    game = DemoGame(screen, Recipe(agents=1, map=MAP, scenario=scenario))
     camera = game.view.camera
     for camera.zoom in ZOOMS:
         game.view.draw(game.colony, 1.0)
@@ -146,7 +146,7 @@ def slow_searches(screen, path, map=MAP, **options):
     """A game in which some search is always half done."""
     scenario = TextFile("a.scen", b"version 1\n" + b"0 a.map 200 100 0 0 99 60 1\n" * 9)
     recipe = Recipe(agents=50, map=map, scenario=scenario)
-    game = Game(screen, recipe, clock=FakeClock(), unpaced=True, save_file=path, **options)
+    game = DemoGame(screen, recipe, clock=FakeClock(), unpaced=True, save_file=path, **options)
     game.loop.jobs.steps_per_tick = 1
     return game
 

@@ -21,7 +21,7 @@ import pytest
 pytest.importorskip("msgspec")
 
 from evenframe import Loop, replay
-from evenframe.replay._events import Check, Costs, Tick, Work
+from evenframe.replay._events import Check, Costs, JobPass, TickBegin
 from evenframe.replay._reading import Events
 from evenframe.testing import FakeClock
 
@@ -221,7 +221,7 @@ def test_the_recording_of_version_1_still_plays(mode):
 def test_the_recording_of_version_1_holds_every_kind_of_decision():
     with VERSION_1.open("rb") as file:
         events = list(Events(file, "version_1"))
-    assert {type(event) for event in events} == {Tick, Work, Costs, Check}
+    assert {type(event) for event in events} == {TickBegin, JobPass, Costs, Check}
     for field in ("inputs", "pressure", "dt", "rate"):
         assert any(getattr(event, field, None) for event in events), field
 

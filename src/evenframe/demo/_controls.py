@@ -18,7 +18,7 @@ _PAN_KEYS = {
 }
 
 
-class Controls:
+class DemoControls:
     """Turns pygame's events into camera moves, loop settings and inputs."""
 
     def __init__(self, loop: Loop, camera: Camera, *, replaying: bool) -> None:

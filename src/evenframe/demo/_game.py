@@ -10,11 +10,11 @@ from evenframe import Frame, TimeSource
 from evenframe.demo import SAVE_FILE
 from evenframe.demo._camera import SCREEN
 from evenframe.demo._colony import TICK_RATE
-from evenframe.demo._controls import Controls
+from evenframe.demo._controls import DemoControls
 from evenframe.demo._quicksave import QuickSave
 from evenframe.demo._recipe import Recipe
-from evenframe.demo._report import Report
-from evenframe.demo._timeline import Timeline
+from evenframe.demo._report import DemoReport
+from evenframe.demo._timeline import SeekBar
 from evenframe.demo._view import View
 from evenframe.hosts.pygame import PygameLoop
 from evenframe.profiling import Profiler, draw_overlay
@@ -23,7 +23,7 @@ from evenframe.replay import Playback
 _OVERLAY_AT = (SCREEN[0] - 308, 12)
 
 
-class Game:
+class DemoGame:
     """A colony on a loop, with a view of it and the player's controls."""
 
     def __init__(
@@ -50,11 +50,11 @@ class Game:
         self.colony = recipe.build(self.loop)
         self.view = View(screen, self.loop, self.colony.grid, replaying=replaying)
         self.profiler = Profiler(self.loop)
-        self._controls = Controls(self.loop, self.view.camera, replaying=replaying)
-        self._report = Report(self.loop)
+        self._controls = DemoControls(self.loop, self.view.camera, replaying=replaying)
+        self._report = DemoReport(self.loop)
         self._quick_save = QuickSave(self.loop, save_file, self.view.hud)
         self._may_load = not recording and not replaying
-        self._timeline: Timeline | None = None
+        self._timeline: SeekBar | None = None
         self._screen = screen
         self._fps = fps
         self._usual_clock = pygame.Clock()
@@ -62,7 +62,7 @@ class Game:
 
     def show_timeline(self, playback: Playback) -> None:
         """Let the viewer move about in the recording that is playing."""
-        self._timeline = Timeline(self.loop, playback, self.view.hud)
+        self._timeline = SeekBar(self.loop, playback, self.view.hud)
 
     def run(self) -> dict[str, Any]:
         """Play until the loop is stopped or Ctrl-C is pressed, and return the report."""

@@ -13,7 +13,7 @@ _LATE = 0.001  # seconds past the deadline
 _COUNT_TICKS = 3  # from one count of those who move to the next
 
 
-class Report:
+class DemoReport:
     """Times frames from outside the loop, so that both loops are measured alike."""
 
     def __init__(self, loop: Loop) -> None:

@@ -17,7 +17,7 @@ _REST_SECONDS = 0.15  # for which a dragging mouse stands still before the ticks
 _JUMPS = {pygame.K_PAGEUP: -5 * TICK_RATE, pygame.K_PAGEDOWN: 5 * TICK_RATE}
 
 
-class Timeline:
+class SeekBar:
     """Turns the mouse and some keys into `playback.seek`."""
 
     def __init__(self, loop: Loop, playback: Playback, hud: Hud) -> None:

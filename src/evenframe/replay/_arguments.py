@@ -13,7 +13,7 @@ from evenframe._loop.loop import Loop, checked_loop
 from evenframe.replay._errors import RecordingWarning
 
 if TYPE_CHECKING:
-    from evenframe.replay._world import World
+    from evenframe.replay._world import RecordedWorld
 
 FilePath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class Subject(NamedTuple):
 
     loop: Loop
     state: Callable[[], object] | None
-    world: "World | None"
+    world: "RecordedWorld | None"
 
 
 def check_subject(call: str, loop: object, state: Any, world: object, assets: Any) -> Subject:
@@ -34,9 +34,9 @@ def check_subject(call: str, loop: object, state: Any, world: object, assets: An
     needs_world(world, assets=assets)
     if world is None:
         return Subject(loop, state, None)
-    from evenframe.replay._world import World  # slow to import
+    from evenframe.replay._world import RecordedWorld  # slow to import
 
-    return Subject(loop, state, World(loop, world, assets))
+    return Subject(loop, state, RecordedWorld(loop, world, assets))
 
 
 def needs_world(world: object, **given: object) -> None:

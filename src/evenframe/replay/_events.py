@@ -54,7 +54,7 @@ class Header(Struct, omit_defaults=True):
     from_keyframe: bool = False  # the game that it begins with is its first keyframe
 
 
-class Tick(Struct, tag=0, array_like=True, omit_defaults=True):
+class TickBegin(Struct, tag=0, array_like=True, omit_defaults=True):
     """A tick begins. All that follows belongs to it, up to the next one.
 
     In a network game, `players` says how many of the inputs are each player's.
@@ -68,7 +68,7 @@ class Tick(Struct, tag=0, array_like=True, omit_defaults=True):
     departed: Annotated[list[_Count], Meta(max_length=64)] | None = None
 
 
-class Work(Struct, tag=1, array_like=True):
+class JobPass(Struct, tag=1, array_like=True):
     """One pass of `loop.jobs`."""
 
     log: list[int]
@@ -158,7 +158,7 @@ class Outcome(Struct, tag=15, array_like=True):
 
 
 Event = (
-    Tick | Work | Costs | Check | End | RunEnd | Seed | Mark | Keyframe | Caught
+    TickBegin | JobPass | Costs | Check | End | RunEnd | Seed | Mark | Keyframe | Caught
     | RandomCheck | WorldCheck | WorldSums | Settled | Jump | Outcome
 )  # fmt: skip
 Block = Annotated[list[Event], Meta(max_length=MOST_EVENTS)]

@@ -89,7 +89,7 @@ def survey(file: BinaryIO, path: str) -> Survey:
     scene, stops, stretches, needs_world = 0, [], [(0, start)], None
     marked: Stop | None = None
     for event in events:
-        if type(event) is kinds.Tick:
+        if type(event) is kinds.TickBegin:
             if event.rate is not None:
                 seconds, fixed, step = seconds + fixed * step, 0, float(1 / Fraction(event.rate))
             ticks, number = ticks + 1, number + 1

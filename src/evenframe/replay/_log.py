@@ -16,10 +16,10 @@ from evenframe.replay._events import (
     End,
     Event,
     Header,
+    JobPass,
     Keyframe,
     Outcome,
-    Tick,
-    Work,
+    TickBegin,
     WorldCheck,
     WorldSums,
 )
@@ -91,10 +91,10 @@ class Log:
             self._parts = parts
         else:
             self._events.append(event)
-            if type(event) is Tick:
+            if type(event) is TickBegin:
                 self.ticks += 1
                 self._bytes += sum(map(len, event.inputs)) if event.inputs else 0
-            elif type(event) is Work:
+            elif type(event) is JobPass:
                 self._bytes += 2 * len(event.log)
             elif type(event) is Outcome:
                 self._bytes += len(event.data)

@@ -418,7 +418,7 @@ class _Player(Decisions):
         if number == self._opened:  # Ctrl-C struck as it began, and the game went on
             return
         tick = self._next
-        if not isinstance(tick, events.Tick):
+        if not isinstance(tick, events.TickBegin):
             raise RecordingError(f"{self._path} has changed while it was playing")
         inputs = map(self._decoder.decode, tick.inputs or ())
         try:
@@ -444,7 +444,7 @@ class _Player(Decisions):
         if kind in self._queues:
             return self._queues[kind].popleft() if self._queues[kind] else None
         event = self._next
-        if not isinstance(event, events.Work):
+        if not isinstance(event, events.JobPass):
             return None
         self._advance()
         return event.log

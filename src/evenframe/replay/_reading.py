@@ -8,7 +8,17 @@ from evenframe import _checks as checks
 from evenframe._codec import values
 from evenframe.replay._blocks import Place, Reader
 from evenframe.replay._errors import RecordingError
-from evenframe.replay._events import Block, Check, End, Event, Header, Jump, Keyframe, Mark, Tick
+from evenframe.replay._events import (
+    Block,
+    Check,
+    End,
+    Event,
+    Header,
+    Jump,
+    Keyframe,
+    Mark,
+    TickBegin,
+)
 
 
 class Events:
@@ -46,7 +56,7 @@ class Events:
         for data in self._blocks:
             block = self._unpack(data, Block)
             for event in block:
-                if type(event) is Tick:
+                if type(event) is TickBegin:
                     may_check = True
                     if event.rate is not None:
                         self._check_rate(event.rate)

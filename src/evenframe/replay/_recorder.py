@@ -23,7 +23,7 @@ from evenframe.replay._log import Entry, Log
 _KEYFRAME_TICKS = 600
 _CHECKS_SHARE = 0.01  # of the game's time that checking its world may take
 _DECISIONS: dict[str, Callable[[Any], events.Event]] = {
-    "work": events.Work,
+    "work": events.JobPass,
     "costs": events.Costs,
     "seed": events.Seed,
     "caught": events.Caught,
@@ -126,7 +126,7 @@ class _Recorder(Decisions):
         self._metadata, self._keyframer = metadata, keyframer
         self._codec = values.Decoder()
         self._guessed: dict[int, list[Entry]] = {}  # by tick, until peers confirm it
-        self._tick: events.Tick | None = None
+        self._tick: events.TickBegin | None = None
         self._closed: object = None  # the loop's latest tick, which a loaded game replaces
         self._number = self._flushed_ns = 0
         self._after_set_up = True
@@ -204,7 +204,7 @@ class _Recorder(Decisions):
         rate, dt_ns, pressure, players, departed = live
         number = self._loop.tick_count + 1
         again = number == self._number and not self._guessed  # Ctrl-C struck as it began
-        tick = self._tick if again and self._tick is not None else events.Tick()
+        tick = self._tick if again and self._tick is not None else events.TickBegin()
         tick.pressure, tick.dt, tick.rate = pressure or None, dt_ns, str(rate) if rate else None
         tick.players = list(map(len, players)) if len(players) > 1 else None
         tick.departed = list(departed) or None

@@ -11,7 +11,7 @@ from evenframe.saving.compare import Contents, Sums, first_difference, looped_se
 from evenframe.saving.records import simulation
 
 
-class World:
+class RecordedWorld:
     """A game's world, with its loop and its assets."""
 
     def __init__(self, loop: Loop, world: object, assets: Mapping[str, Any] | None) -> None:

@@ -82,7 +82,7 @@ def check_determinism(
     players = _check_players({} if inputs is None else inputs, ticks)
     checks.positive("tick_rate", tick_rate)
     checks.whole("seed", seed, most=2**64 - 1)
-    plan = _reruns.Plan(ticks, players, tick_rate, seed)
+    plan = _reruns.RunPlan(ticks, players, tick_rate, seed)
     rates = _check_rates(frame_rates)
     depth = checks.whole("rollback", rollback, most=1000)
     hash_seeds = _other_process.hash_seeds(checks.whole("processes", processes, most=100))

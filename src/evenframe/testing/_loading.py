@@ -13,7 +13,7 @@ from evenframe import replay, saving
 from evenframe.replay._keyframes import LEFT_OUT
 from evenframe.saving._game_modules import as_scripts
 from evenframe.saving.records import simulation
-from evenframe.testing._reruns import FirstRun, LeftOut, Plan, assets_of, play_on
+from evenframe.testing._reruns import FirstRun, LeftOut, RunPlan, assets_of, play_on
 
 _SAVES = 8  # each is played on to the end, so together they cost about four runs
 
@@ -41,7 +41,7 @@ def _as_main_script(first: FirstRun, world: object) -> AbstractContextManager[No
     return as_scripts(*_modules(first.game, world))
 
 
-def record(first: FirstRun, plan: Plan) -> None:
+def record(first: FirstRun, plan: RunPlan) -> None:
     """Record the game with keyframes, which are saves. Raise `LeftOut` if they cannot be taken."""
     loop = plan.new_loop()
     world = first.build(loop)

@@ -83,7 +83,7 @@ class _Players:
         return self._codec.decode(self._codec.encode(value))
 
 
-class Plan(NamedTuple):
+class RunPlan(NamedTuple):
     """How a run that is recorded goes."""
 
     ticks: int
@@ -133,7 +133,7 @@ class FirstRun:
             raise TypeError(f"{type(world).__name__} must have both save and load, or neither")
         return world
 
-    def record(self, plan: Plan) -> Any:
+    def record(self, plan: RunPlan) -> Any:
         """Make the first run, and return its world."""
         loop = plan.new_loop()
         with (

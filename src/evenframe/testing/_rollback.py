@@ -15,7 +15,7 @@ from evenframe import Loop, replay
 from evenframe._codec import values
 from evenframe._state.hooks import Go, Hold, Rewind
 from evenframe.replay._checksums import checksums, compare
-from evenframe.replay._events import Check, Tick
+from evenframe.replay._events import Check, TickBegin
 from evenframe.replay._reading import Events
 from evenframe.saving._assets import checked
 from evenframe.saving._games import snapshot_world
@@ -37,7 +37,7 @@ def _recorded(path: str) -> Iterator[_Recorded]:
     inputs: list[list[bytes]] = []
     # Read whole: an error would keep the file open, and Windows removes no file that is.
     for event in Events(io.BytesIO(Path(path).read_bytes()), path):
-        if isinstance(event, Tick):
+        if isinstance(event, TickBegin):
             each = iter(event.inputs or ())
             inputs = [list(islice(each, count)) for count in event.players or (None,)]
         elif isinstance(event, Check):

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import pygame
 
     import evenframe.replay
-    from evenframe.demo._game import Game
+    from evenframe.demo._game import DemoGame
     from evenframe.demo._recipe import Recipe
 
 _HEADLESS_SECONDS = 5.0
@@ -76,7 +76,7 @@ def demo(
     """Run a colony of pathfinding agents at even frames."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     _check_pygame()
-    from evenframe.demo._game import Game
+    from evenframe.demo._game import DemoGame
     from evenframe.demo._view import has_display, open_screen
 
     if screenshot is not None and screenshot.suffix.lower() not in _PICTURES:
@@ -98,7 +98,7 @@ def demo(
     if headless and seconds is None and replay is None:
         seconds = _HEADLESS_SECONDS
     with open_screen(headless=headless) as screen:
-        game = Game(
+        game = DemoGame(
             screen,
             recipe,
             fps=fps,
@@ -138,7 +138,7 @@ def _check_pygame() -> None:
 
 
 def _run(
-    game: Game,
+    game: DemoGame,
     recipe: Recipe,
     seconds: float | None,
     record: Path | None,
@@ -192,7 +192,7 @@ def _keyframe_ticks(seconds: float | None, agents: int, tick_rate: float) -> int
 
 
 @contextmanager
-def _ctrl_c_stops(game: Game) -> Iterator[None]:
+def _ctrl_c_stops(game: DemoGame) -> Iterator[None]:
     """Close the window, since a `KeyboardInterrupt` is lost if it strikes in some NumPy code."""
     import pygame
 

@@ -103,7 +103,7 @@ def read(path: str) -> Contents:
         events, decode = Events(file, path), values.Decoder().decode
         contents = _begin(events, path)
         notes: list[Note] = []
-        ticks = (event for event in events if type(event) is _events.Tick)
+        ticks = (event for event in events if type(event) is _events.TickBegin)
         for number, tick in enumerate(ticks, 1):
             try:
                 new = [n for data in tick.inputs or () for n in _unpack(decode(data), contents)]
@@ -170,7 +170,7 @@ class Writer:
         )  # fmt: skip
         self._file = _blocks.Writer(path, encode(first), overwrite=overwrite, private=True)
         self._ended: list[tuple[list[Note], float]] = []
-        self._block: list[_events.Tick | _events.End] = []
+        self._block: list[_events.TickBegin | _events.End] = []
         self._frames = self._block_bytes = 0
         self._rate: float = 60
         self._open = True
@@ -210,7 +210,7 @@ class Writer:
             for question, asked, answer in notes:
                 grouped.setdefault(question, []).extend((asked, answer))
             inputs = [data for pair in grouped.items() for data in _inputs(*pair)]
-            tick = _events.Tick(inputs or None)
+            tick = _events.TickBegin(inputs or None)
             if 1 <= rate <= 10_000 and rate != self._rate:
                 self._rate, tick.rate = rate, str(Fraction(float(rate)).limit_denominator(1001))
             self._block.append(tick)

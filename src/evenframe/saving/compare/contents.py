@@ -53,10 +53,10 @@ class Contents:
 
     @property
     def effort(self) -> int:
-        """Roughly the microseconds that taking and summing it costs, on a slow machine."""
+        """Roughly the microseconds that taking and summing it costs, on a slow, busy machine."""
         values = sum(len(column) for batch in self.batches for column in batch.columns.values())
         arrays = sum(20 + array.nbytes // 400 for array in self._arrays.values())
-        return 350 + 50 * len(self.batches) + values + arrays
+        return 700 + 100 * len(self.batches) + values * 4 // 3 + arrays
 
     @property
     def has_weak(self) -> bool:
