@@ -36,11 +36,14 @@ TABLES = {
         "_frozen _due _cursor",
     ),
     "_sim.jobs": (
-        "number next_serial live deal _timers _opened _finished _errors histories",
+        "number next_serial live deal periods finished errors queue",
         "hooks failures now_ns unit is_paused empty fitting held woken driving_task threads "
-        "worker_timeout _timed_groups _deadlines _postponed lined promised _replacing _unfilled",
+        "worker_timeout deadlines floors spending _queue_type _worker_queues",
     ),
-    "_sim.jobs.fitting": ("max_wait passes", "overdue _calm_until _first_steps _parked _by_need"),
+    "_sim.jobs.fitting": (
+        "max_wait passes",
+        "queue overdue _calm_until _first_steps _stalls _parked _by_need",
+    ),
 }
 
 

@@ -1,6 +1,6 @@
 """Jobs and shares: long work that gets a fair part of a limited time.
 
-From the bottom up: `fair` chooses whose turn it is, and `work` runs a job's function. `records`
-holds the state, and `table` makes every change of it. `job`, `share` and `budget` are what a game
-sees. A pass spends the time: `live` by choosing, and `replayed` by following a recording.
+A game sees `budget`, `job` and `share`, which declare their state. The `table` makes every change
+of it. A *pass* spends one frame's slack in *time slices*. For "which job is next?", read `live`
+for the order within a pass, and `queue` for the order among jobs. `work` runs a job's function.
 """

@@ -1,25 +1,26 @@
-"""`Budget`: where jobs, shares and groups are added, and a pass is made."""
+"""`Budget`: where a game adds jobs, shares and groups. It checks them, and the table files them."""
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Callable, Generator, Hashable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from evenframe import _checks as checks
-from evenframe._jobs.fair import WEIGHT_UNIT, weight_of
-from evenframe._jobs.job import Job
+from evenframe._checks import check_callback, check_handler, name_of
+from evenframe._jobs.job import Job, Ticket
 from evenframe._jobs.live import LivePass, Spent
-from evenframe._jobs.passes import STEP_NS
-from evenframe._jobs.records import BudgetRecord
+from evenframe._jobs.member import WEIGHT_UNIT, Member, weight_of
 from evenframe._jobs.share import Grant, Share
 from evenframe._jobs.table import JobTable
-from evenframe._jobs.weighted import Weighted
-from evenframe._jobs.work import Steps, Work
-from evenframe._state.failures import ErrorHandler, Failures, name_of
+from evenframe._jobs.work import STEP_NS, Steps, Work
+from evenframe._state.failures import ErrorHandler, Failures
 from evenframe._state.hooks import Hooks
-from evenframe._state.mistakes import check_callback, check_handler
-from evenframe._tasks.owners import Owner, starter
+from evenframe._state.record import derived, fixed, state
+from evenframe._tasks.heap import LazyHeap
+from evenframe._tasks.owners import SERIAL, Owner, starter
 from evenframe._tasks.scope import Group
+from evenframe._tasks.task import Task
 from evenframe._time.clock import TimeSource, check_clock
 from evenframe._time.exact import NS
 
@@ -27,10 +28,11 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 T = TypeVar("T")
-_DEEPEST = 100
+DEEPEST = 100
+"""How deep groups may nest. A pass goes through them by recursion."""
 
 
-class Budget(BudgetRecord, Weighted):
+class Budget(Member):
     """Shares a limited time fairly among long pieces of work.
 
     `loop.jobs` is one that the loop spends in each frame's slack. It also works alone, where
@@ -51,7 +53,30 @@ class Budget(BudgetRecord, Weighted):
             one propagates from the tick.
     """
 
-    __slots__ = ("_busy", "_table")
+    __slots__ = ("__weakref__",)
+    _is_group = True
+
+    _parent: Budget | None = fixed("parent")  # a group is a budget that has one
+    _path: str = fixed("path")  # such as "red/scouts", for profiles
+    _depth: int = fixed("depth")
+    _cancelled: bool = state("cancelled", default=False)
+    _max_jobs: int = state("max jobs", default=1_000_000)
+    _max_started: int = state("max started", default=checks.LARGEST)
+    _refused: int = state("refused", default=0)
+    # These two decide only who gets time, on which no result of a network game depends.
+    _open: bool = state("open", default=True, undone=False)  # a group with `ticks=` is due
+    _floor_ns: int | None = state("floor", default=None, undone=False)
+
+    _timer: Task | None = derived(default=None)  # opens a group with `ticks=`
+    _groups: dict[Budget, None] = derived(factory=dict)
+    _shares: dict[Share, None] = derived(factory=dict)
+    _due: dict[Share | Budget, None] = derived(factory=dict)  # shares, and groups that hold such
+    _jobs: OrderedDict[Job[Any], None] = derived(factory=OrderedDict)  # oldest first
+    _shuffled: bool = derived(default=False)  # a rollback has put old jobs behind newer ones
+    _keys: dict[Hashable, Job[Any]] = derived(factory=dict)
+    _started: dict[Job[Any], None] = derived(factory=dict)  # those that `max_started` counts
+    _unstarted: LazyHeap[Ticket] = derived(factory=LazyHeap)  # and those that it holds back
+    _pending: int = derived(default=0)
 
     def __init__(
         self, clock: TimeSource | None = None, *, on_error: ErrorHandler | None = None
@@ -62,13 +87,15 @@ class Budget(BudgetRecord, Weighted):
     def _set_up(
         self,
         table: JobTable,
-        above: Budget | None = None,
+        parent: Budget | None = None,
         name: str = "",
         weight: int = WEIGHT_UNIT,
     ) -> None:
-        BudgetRecord.__init__(self, above, weight, table.take_serial(), name)
-        self._table = table
-        self._busy = False
+        self._blank()
+        self._table, self._parent, self._name, self._weight = table, parent, name, weight
+        self._serial = table.take_serial()
+        self._path = f"{parent._path}/{name}" if parent is not None and parent._path else name
+        self._depth = 0 if parent is None else parent._depth + 1
 
     def spawn(
         self,
@@ -99,57 +126,53 @@ class Budget(BudgetRecord, Weighted):
             preempt: `fn` is a plain function, which is stopped when the slack ends and goes on in
                 the next. It may read only what does not change, and may change nothing.
         """
-        if not callable(fn) and isinstance(fn, Generator):
-            raise TypeError(
-                "spawn() takes the function and its arguments: write "
-                f"spawn({name_of(fn)}, a, b), not spawn({name_of(fn)}(a, b))"
-            )
-        checks.function("fn", fn)
+        if not callable(fn):
+            if isinstance(fn, Generator):
+                raise TypeError(
+                    "spawn() takes the function and its arguments: write "
+                    f"spawn({name_of(fn)}, a, b), not spawn({name_of(fn)}(a, b))"
+                )
+            checks.function("fn", fn)
         if on_done is not None:
-            checks.function("on_done", on_done, optional=True)
+            checks.function("on_done", on_done)
             check_callback(on_done, "result")
-        if executor is not None:
-            checks.executor(executor)
-        units = WEIGHT_UNIT if type(weight) is int and weight == 1 else weight_of(weight)
-        if name is not None:
-            checks.text("name", name)
         try:
             hash(key)
         except TypeError:
             raise TypeError(checks.complaint("key", key, "hashable", "use a tuple")) from None
         table, deadline = self._table, None
-        if deliver_in is None:
-            table.hooks.check_portable("a job without deliver_in=", "pass deliver_in=")
-        else:
+        if deliver_in is not None:
             deadline = table.number + checks.whole("deliver_in", deliver_in, least=1)
         if table.hooks.journal is not None:
-            for arg in args:
-                if isinstance(arg, Iterator):
-                    raise TypeError(
-                        f"a rollback starts a job again, but {name_of(fn)}() would have used up "
-                        f"its {type(arg).__name__}: pass a list or a tuple"
-                    )
+            self._check_can_roll_back(fn, args, deadline)
         if owner is not None:
             self._check_owner(owner)
+        job: Job[T] = Job.__new__(Job)
+        job._blank()
+        job._weight = weight_of(weight)
+        job._name = (name is not None and checks.text("name", name)) or name_of(fn)
         self._check_open()
-        if preempt is not False and checks.flag("preempt", preempt):
-            from evenframe._jobs import preempted  # loads threading, and the engine
-
-            preempted.check(fn, executor)
-            work: Work = preempted.Preempted(fn, args, table, sealed=deadline is not None)
-        elif executor is None:
-            work = Steps(fn, args)
+        if executor is None and preempt is False:
+            job._work = Steps(fn, args)
         else:
-            from evenframe._jobs.remote import Remote  # loads threading and futures
-
-            work = Remote(fn, args, executor)
-        job: Job[T] = Job(
-            self, units, fn, args, work, name, key, on_done, table.number, deadline,
-            owner or starter(table.hooks),
-        )  # fmt: skip
-        job._table = table
+            job._work = self._other_work(fn, args, executor, preempt, deadline)
+        job._table, job._parent, job._key, job._waiters = table, self, key, ()
+        job._fn, job._args, job._on_done, job._kind = fn, args, on_done, job._work.kind
+        job._born, job._deadline, job._owner = table.number, deadline, owner or starter(table.hooks)
         table.add_job(job)
         return job
+
+    def _other_work(
+        self, fn: Any, args: tuple[Any, ...], executor: Any, preempt: bool, deadline: int | None
+    ) -> Work:
+        """Return work that runs on other threads. Most games never import what that needs."""
+        from evenframe._jobs import preempted, remote
+
+        checks.executor(executor)
+        if checks.flag("preempt", preempt):
+            preempted.check(fn, executor)
+            return preempted.Preempted(fn, args, self._table, sealed=deadline is not None)
+        return Steps(fn, args) if executor is None else remote.Remote(fn, args, executor)
 
     def share(
         self,
@@ -179,14 +202,15 @@ class Budget(BudgetRecord, Weighted):
         """
         checks.function("fn", fn)
         check_callback(fn, "grant")
-        units = weight_of(weight)
-        needs_ns = 0 if needs is None else checks.duration_ns("needs", needs)
-        label = "" if name is None else checks.text("name", name)
-        self._table.hooks.check_portable("a share", "use a task, or a job with deliver_in=")
+        share, table = Share(), self._table
+        share._blank()
+        share._table, share._parent, share._fn, share._weight = table, self, fn, weight_of(weight)
+        share._needs_ns = 0 if needs is None else checks.duration_ns("needs", needs)
+        share._name = (name is not None and checks.text("name", name)) or name_of(fn)
+        table.hooks.check_portable("a share", "use a task, or a job with deliver_in=")
         self._check_period(ticks, phase)
-        share = Share(self, units, fn, needs_ns, label)
-        share._table = self._table
-        self._table.add_share(share, ticks, phase)
+        share._serial = table.take_serial()
+        table.add_share(share, ticks, phase)
         return share
 
     def group(
@@ -200,8 +224,8 @@ class Budget(BudgetRecord, Weighted):
         """
         checks.text("name", name)
         units = weight_of(weight)
-        if self._depth >= _DEEPEST:
-            raise ValueError(f"group {name!r} would nest over {_DEEPEST} deep: add it higher up")
+        if self._depth >= DEEPEST:
+            raise ValueError(f"group {name!r} would nest over {DEEPEST} deep: add it higher up")
         self._check_period(ticks, phase)
         group = Budget.__new__(Budget)
         group._set_up(self._table, self, name, units)
@@ -221,13 +245,14 @@ class Budget(BudgetRecord, Weighted):
         else:
             length_ns = checks.whole("steps", steps) * STEP_NS
         table = self._table
-        if self._above is not None:
+        if self._parent is not None:
             raise RuntimeError(f"group {self._name!r} gets time from its parent: spend that one")
-        if self._busy:
+        if table.spending:
             raise RuntimeError("spend() was called from this budget's own work: yield instead")
-        self._busy = True
+        table.spending = True
         try:
-            spending = LivePass(table, self, length_ns, since_ns)
+            table.follow_rules(table.hooks.rules)
+            spending = LivePass(self, length_ns, since_ns)
             table.begin_tick()
             for _ in spending.run():
                 pass
@@ -236,7 +261,7 @@ class Budget(BudgetRecord, Weighted):
             table.failures.mention(error)
             raise
         finally:
-            self._busy = False
+            table.spending = False
         table.failures.raise_first()
         return spending.report()
 
@@ -250,11 +275,6 @@ class Budget(BudgetRecord, Weighted):
         return f"<Budget {self._name!r} of {self._pending} jobs>"
 
     @property
-    def name(self) -> str:
-        """A group's label."""
-        return self._name
-
-    @property
     def pending(self) -> int:
         """Jobs here and in its groups that have been neither delivered nor cancelled."""
         return self._pending
@@ -262,7 +282,10 @@ class Budget(BudgetRecord, Weighted):
     @property
     def oldest(self) -> Job[Any] | None:
         """The pending job that was spawned first."""
-        return cast("Job[Any] | None", self._oldest())
+        if self._shuffled:
+            self._jobs, self._shuffled = OrderedDict.fromkeys(sorted(self._jobs, key=SERIAL)), False
+        firsts = [group.oldest for group in self._groups if group._pending]
+        return min(filter(None, [*firsts, next(iter(self._jobs), None)]), key=SERIAL, default=None)
 
     @property
     def refused(self) -> int:
@@ -280,7 +303,7 @@ class Budget(BudgetRecord, Weighted):
     @floor.setter
     def floor(self, seconds: float) -> None:
         floor_ns = checks.duration_ns("floor", seconds)
-        if self._above is None:
+        if self._parent is None:
             raise RuntimeError("only a group has a floor here: pass the time to spend(seconds=)")
         self._table.set_floor(self, floor_ns)
 
@@ -327,6 +350,27 @@ class Budget(BudgetRecord, Weighted):
     @worker_timeout.setter
     def worker_timeout(self, value: float) -> None:
         self._table.worker_timeout = min(float(checks.positive("worker_timeout", value)), 1e6)
+
+    def _chain(self) -> Iterator[Budget]:
+        """Yield it, and then the budgets round it."""
+        budget: Budget | None = self
+        while budget is not None:
+            yield budget
+            budget = budget._parent
+
+    def _closed_group(self) -> Budget | None:
+        """Return the nearest group, from this one up, that is not due."""
+        return next((budget for budget in self._chain() if not budget._open), None)
+
+    def _check_can_roll_back(self, fn: object, args: tuple[Any, ...], deadline: int | None) -> None:
+        if deadline is None:
+            self._table.hooks.check_portable("a job without deliver_in=", "pass deliver_in=")
+        for arg in args:
+            if isinstance(arg, Iterator):
+                raise TypeError(
+                    f"a rollback starts a job again, but {name_of(fn)}() would have used up "
+                    f"its {type(arg).__name__}: pass a list or a tuple"
+                )
 
     def _check_open(self) -> None:
         if self._cancelled:

@@ -1,20 +1,27 @@
-"""`Job`, what a game holds of a piece of long work."""
+"""`Job`: a piece of long work, from `spawn` until it is delivered or cancelled."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Generator, Hashable
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from evenframe._jobs.records import JobRecord, State
-from evenframe._jobs.weighted import Weighted, why_no_turn
+from evenframe._jobs.member import Member
+from evenframe._jobs.work import Work
 from evenframe._state.hooks import Hooks
-from evenframe._tasks.owners import Waitable, in_script
+from evenframe._state.record import derived, fixed
+from evenframe._state.record import state as saved  # a job has a `state` of its own
+from evenframe._tasks.heap import Queued
+from evenframe._tasks.owners import Cancelled, Owner, Waitable, in_script
 from evenframe._time import turns
 
+if TYPE_CHECKING:
+    from evenframe._jobs.budget import Budget
+
 T = TypeVar("T")
+State = Literal["waiting", "running", "done", "failed", "cancelled", "refused"]
 
 
-class Job(JobRecord, Weighted, Waitable, Generic[T]):
+class Job(Member, Waitable, Generic[T]):
     """Long work that runs a step at a time, made by `Budget.spawn`. It can be awaited.
 
     >>> from evenframe import Budget
@@ -31,12 +38,31 @@ class Job(JobRecord, Weighted, Waitable, Generic[T]):
     'counted'
     """
 
-    __slots__ = ("_table",)
+    _parent: Budget = fixed("budget")
+    _key: Hashable = fixed("key")
+    _owner: Owner | None = fixed("owner")
+    _born: int = fixed("born")  # a tick
+    # It keeps these three while it is live, so that it can start again.
+    _fn: Callable[..., Any] | None = saved("function")
+    _args: tuple[Any, ...] = saved("arguments")
+    _on_done: Callable[[Any], object] | None = saved("on done")
+    _deadline: int | None = saved("deadline")  # the tick that `deliver_in` names
+    _live: bool = saved("live", default=False)  # accepted, and neither delivered nor cancelled
+    _state: State = saved("state", default="waiting")
+    _result: Any = saved("result", default=None)
+    _error: Exception | None = saved("error", default=None)
+    _best: Any = saved("best", default=None)  # taken over from its work when it ends
+    _kind: str = saved("kind", default="")  # the same for all jobs of one function
+    _rank: int = saved("rank", default=0)  # its order under `max_started`
+    _overruns: int = saved("overruns", default=0, undone=False)
 
-    @property
-    def name(self) -> str:
-        """The `name=` that it was given, or else its function's name."""
-        return self._name
+    _work: Work = derived()
+    _waiters: tuple[Callable[[], None], ...] = derived()  # called when it stops being live
+    _paused: bool = derived(default=False)  # with its owner
+    _place: Any = derived(default=None)  # belongs to the queue
+    _ticket: Ticket | None = derived(default=None)  # while `max_started` holds it back
+    _step_ns: int | None = derived(default=None)  # what its next step is expected to cost
+    _peak_ns: int = derived(default=0)  # the costliest step seen in its latest time slice
 
     @property
     def state(self) -> State:
@@ -79,7 +105,8 @@ class Job(JobRecord, Weighted, Waitable, Generic[T]):
             raise self._error
         if state != "done":
             hint = "" if self.done else "; test job.done first, or pass on_done="
-            raise RuntimeError(f"job {self._name!r} has no result, for it is {state}{hint}")
+            kind = Cancelled if state == "cancelled" else RuntimeError
+            raise kind(f"job {self._name!r} has no result, for it is {state}{hint}")
         result: T = self._result
         return result
 
@@ -101,8 +128,10 @@ class Job(JobRecord, Weighted, Waitable, Generic[T]):
         if not self._unfinished:
             return f"finished: not due until {table.unit} {self._deadline or table.number + 1}"
         if self._ticket is not None:
-            return f"waiting to start: max_started is {self._budget._max_started}"
-        return self._work.why() or why_no_turn(table, self, table.fitting.need_ns(self))
+            return f"waiting to start: max_started is {self._parent._max_started}"
+        return self._work.why() or self._why_waiting(
+            table.fitting.need_ns(self), in_debt=table.queue.in_debt(self)
+        )
 
     def __await__(self) -> Generator[Any, None, T]:
         """Wait for its delivery. Cancelling the waiter cancels the job, and the other way round."""
@@ -134,6 +163,20 @@ class Job(JobRecord, Weighted, Waitable, Generic[T]):
         return f"<Job {self._name!r}: {self.why()}>"
 
     @property
+    def _unfinished(self) -> bool:
+        return self._state == "running" or self._state == "waiting"
+
+    @property
+    def _sealed(self) -> bool:
+        """Whether its progress is hidden, since that differs from one machine to the next."""
+        return self._live and self._deadline is not None
+
+    def _label(self) -> tuple[str, str]:
+        return self._name, self._parent._path
+
+    # For its owner, and for the scripts that await it
+
+    @property
     def _hooks(self) -> Hooks:
         return self._table.hooks
 
@@ -141,12 +184,20 @@ class Job(JobRecord, Weighted, Waitable, Generic[T]):
         self._table.follow_owner(self)
 
     def _add_waiter(self, wake: Callable[[], None]) -> None:
-        self._table.add_waiter(self, wake)
+        """Have `wake()` called when it is delivered or cancelled. Its error is the waiter's."""
+        self._waiters += (wake,)
 
     def _remove_waiter(self, wake: Callable[[], None]) -> None:
-        self._table.remove_waiter(self, wake)
+        self._waiters = tuple(other for other in self._waiters if other != wake)
 
-    @property
-    def _sealed(self) -> bool:
-        """Whether its progress is hidden, since it differs from one machine to the next."""
-        return self._live and self._deadline is not None
+
+class Ticket(Queued):
+    """A job's entry in a heap of jobs that are held back."""
+
+    __slots__ = ("job",)
+
+    def __init__(self, job: Job[Any]) -> None:
+        self.job, self._serial = job, job._serial
+
+    def __lt__(self, other: object) -> bool:  # a job's stale ticket can tie with its valid one
+        return False

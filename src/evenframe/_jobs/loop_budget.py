@@ -8,9 +8,10 @@ from typing import NoReturn
 from evenframe import _checks as checks
 from evenframe._jobs.budget import Budget
 from evenframe._jobs.live import LivePass
-from evenframe._jobs.passes import STEP_NS, Pass
+from evenframe._jobs.passes import Pass
 from evenframe._jobs.replayed import Repeater, ReplayedPass
 from evenframe._jobs.table import JobTable
+from evenframe._jobs.work import STEP_NS
 from evenframe._time.exact import NS
 
 _FLOOR_NS = 500_000
@@ -87,9 +88,8 @@ class LoopBudget(Budget):
 
     def _has_work(self) -> bool:
         table = self._table
-        return bool(
-            self._queue.size or self._due or table.woken or table.fitting.overdue or table.held
-        )
+        waiting = self._due or table.woken or table.fitting.overdue or table.held
+        return bool(waiting or table.queue.weight_in(self))
 
     def _skip_pass(self) -> None:
         """Count a pass that had no work."""
@@ -102,8 +102,8 @@ class LoopBudget(Budget):
             floor_ns = min(_FLOOR_NS, -(-period_ns * _FLOOR_PERCENT // 100) if period_ns else NS)
         if self._starved is not None:
             self._watch(starved=slack_ns is not None and slack_ns < 2 * floor_ns)
-        for group in self._table.promised:
-            if group._entry is not None or group._due:
+        for group in self._table.floors:
+            if self._table.queue.holds(group) or group._due:
                 floor_ns += group._floor_ns or 0
         length_ns = max(self._allowance_ns if slack_ns is None else slack_ns, floor_ns)
         return length_ns if self._ceiling_ns is None else min(length_ns, self._ceiling_ns)
@@ -111,9 +111,14 @@ class LoopBudget(Budget):
     def _watch(self, *, starved: bool) -> None:
         """Say once that a job creeps along on the floor, unless the game has thought of that."""
         table = self._table
-        chosen = self._floor_ns is not None or self._ceiling_ns is not None or table.promised
-        job = self._oldest() if starved and not chosen and not table.hooks.replaying else None
-        if job is None or job._deadline is not None or job._entry is None:
+        chosen = self._floor_ns is not None or self._ceiling_ns is not None or table.floors
+        job = self.oldest if starved and not chosen and not table.hooks.replaying else None
+        if (
+            job is None
+            or job._deadline is not None
+            or not job._work.in_slack
+            or not table.queue.holds(job)
+        ):
             self._starved = None, 0
         elif self._starved is None or self._starved[0] != job._serial:
             self._starved = job._serial, table.now_ns()
@@ -131,7 +136,7 @@ class LoopBudget(Budget):
     def _timed_pass(self, length_ns: int, since_ns: int | None) -> Pass:
         if self._table.hooks.replaying:
             return ReplayedPass(self._repeater, self, length_ns, since_ns)
-        return LivePass(self._table, self, length_ns, since_ns)
+        return LivePass(self, length_ns, since_ns)
 
     def _counted_pass(self, ticks: int) -> Pass:
         return self._timed_pass(self._steps_per_tick * ticks * STEP_NS, None)

@@ -1,4 +1,4 @@
-"""Jobs with `preempt=True`: plain functions that get their turns on parked threads."""
+"""Jobs with `preempt=True`: plain functions that get their time slices on parked threads."""
 
 from __future__ import annotations
 
@@ -12,17 +12,16 @@ from functools import partial
 from time import perf_counter_ns, process_time_ns
 from typing import TYPE_CHECKING, Any
 
-from evenframe._jobs.passes import STEP_NS
+from evenframe._checks import name_of
 from evenframe._jobs.table import JobTable
-from evenframe._jobs.work import Turn, Work
-from evenframe._state.failures import name_of
+from evenframe._jobs.work import STEP_NS, Slice, Work
 
 if TYPE_CHECKING:
     from evenframe._jobs.preempt import Call
 
-_LEAST_TURN_NS = 300_000  # waking a thread and parking it again takes most of this
-_LONG_CALL_NS = 1_000_000  # a turn that computes for this long past its end was in a call into C
-_FORGETTING = 512  # a margin loses this part of itself in each turn: half in 6 s at 60 fps
+_LEAST_SLICE_NS = 300_000  # waking a thread and parking it again takes most of this
+_LONG_CALL_NS = 1_000_000  # a slice that computes for this long past its end was in C
+_FORGETTING = 512  # a margin loses this part of itself in each slice: half in 6 s at 60 fps
 _MOST_MARGINS = 1024
 
 
@@ -63,11 +62,11 @@ class _Threads:
         margin_ns -= margin_ns // _FORGETTING
         if over_ns > _LONG_CALL_NS:  # and only the call's end was seen
             margin_ns = max(margin_ns, 2 * over_ns)
-        if margin_ns > _LEAST_TURN_NS and len(self.margins) < _MOST_MARGINS:
+        if margin_ns > _LEAST_SLICE_NS and len(self.margins) < _MOST_MARGINS:
             self.margins[name] = margin_ns
 
     def unwind(self) -> None:
-        """End every thread. Their jobs start again when they next get a turn."""
+        """End every thread. Their jobs start again when they next get a time slice."""
         begun, self.begun = self.begun, {}
         finished = {work for work in begun if work.call is not None and work.call.done}
         try:
@@ -87,7 +86,7 @@ def _thread_ended(threads: weakref.ref[_Threads]) -> None:
 
 
 class Preempted(Work):
-    """A plain function. Its thread is started by its first turn."""
+    """A plain function. Its thread is started by its first time slice."""
 
     __slots__ = ("_args", "_fn", "_sealed", "_threads", "_waits", "_wake", "call", "name")
 
@@ -103,7 +102,7 @@ class Preempted(Work):
         self._wake: Callable[[], None] = lambda: None
         self._waits = False  # for a thread
         self.call: Call | None = None
-        self.name, self.needs_ns = name_of(fn), _LEAST_TURN_NS
+        self.name, self.needs_ns = name_of(fn), _LEAST_SLICE_NS
 
     def again(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> Work:
         return Preempted(fn, args, self._threads.table, sealed=self._sealed)
@@ -128,14 +127,14 @@ class Preempted(Work):
         if margin_ns > 4 * length_ns:  # no pass could hold such a call, so do not slow the job down
             del threads.margins[self.name]
             margin_ns = 0
-        margin_ns = max(0, min(margin_ns, length_ns // 2 - _LEAST_TURN_NS))
-        self.needs_ns = margin_ns + _LEAST_TURN_NS
+        margin_ns = max(0, min(margin_ns, length_ns // 2 - _LEAST_SLICE_NS))
+        self.needs_ns = margin_ns + _LEAST_SLICE_NS
         return margin_ns
 
-    def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Turn:
-        """A fake clock does not see the turn, so the end that is returned may lie ahead of it."""
+    def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Slice:
+        """A fake clock does not see the slice, so the end that is returned may lie ahead of it."""
         began_ns, cpu_ns = perf_counter_ns(), process_time_ns()
-        call = self._turn(stop_ns - start_ns, lambda: now_ns() >= stop_ns)
+        call = self._slice(stop_ns - start_ns, lambda: now_ns() >= stop_ns)
         if call is None:
             self._wait_for_thread()
         else:
@@ -149,7 +148,7 @@ class Preempted(Work):
         return 1, start_ns, max(end_ns, min(stop_ns, start_ns + real_ns))
 
     def run_steps(self, most: int) -> int:
-        call = self._turn(most * STEP_NS, bool)
+        call = self._slice(most * STEP_NS, bool)
         # With `deliver_in` it takes its steps until it is due, so that what is left for the other
         # jobs does not depend on this machine's speed.
         if self._sealed:
@@ -208,7 +207,7 @@ class Preempted(Work):
         self.call = threads.pool.start(fn, self.name, ended)
         return self.call
 
-    def _turn(self, length_ns: int, time_is_up: Callable[[], bool]) -> Call | None:
+    def _slice(self, length_ns: int, time_is_up: Callable[[], bool]) -> Call | None:
         threads = self._threads
         if self.call is None and threads.pool.is_full:
             return None

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from evenframe._jobs.records import ShareRecord
-from evenframe._jobs.weighted import Weighted, why_no_turn
+from evenframe._jobs.member import Member
+from evenframe._state.record import derived, fixed, state
+from evenframe._tasks.task import Task
 from evenframe._time.exact import NS
+
+if TYPE_CHECKING:
+    from evenframe._jobs.budget import Budget
 
 STILL_LIMIT = 10_000
 """Steps or polls after which a clock that has not moved is taken to stand still."""
@@ -50,15 +55,18 @@ class Grant:
         return False
 
 
-class Share(ShareRecord, Weighted):
+class Share(Member):
     """Recurring work, made by `Budget.share`."""
 
-    __slots__ = ("_table",)
+    _parent: Budget = fixed("budget")
+    _needs_ns: int = fixed("needs")
+    _fn: Callable[[Grant], object] | None = state("function")  # `None` once it is cancelled
+    _debt_ns: int = state("debt", default=0)  # below 0, it is time that it has saved up
+    _usage: float = state("usage", default=0.0)  # the part of its last grant that it used
+    _overruns: int = state("overruns", default=0)
 
-    @property
-    def name(self) -> str:
-        """The `name=` that it was given, or else its function's name."""
-        return self._name
+    _timer: Task = derived()  # makes it due
+    _called_on: int | None = derived(default=None)  # the tick, if it was called and wants more
 
     @property
     def overruns(self) -> int:
@@ -77,9 +85,36 @@ class Share(ShareRecord, Weighted):
             return "ended: cancelled"
         if self._table.is_paused():
             return "paused with the game"
-        if self not in self._budget._due or self._called_on is not None:
+        if self not in self._parent._due or self._called_on is not None:
             return self._timer.why()
-        return why_no_turn(self._table, self, self._needs_ns)
+        return self._why_waiting(self._needs_ns, in_debt=self._debt_ns > 0)
 
     def __repr__(self) -> str:
         return f"<Share {self._name!r}: {self.why()}>"
+
+    def _label(self) -> tuple[str, str]:
+        return self._name, self._parent._path
+
+    def _mark_due(self, called_on: int | None = None) -> None:
+        """Have the next pass serve it. Each group round it is due as long as something in it is."""
+        self._called_on = called_on
+        member: Share | Budget = self
+        for budget in self._parent._chain():
+            budget._due[member], member = None, budget
+
+    def _mark_served(self) -> None:
+        self._table.fitting.forget(self)
+        member: Share | Budget = self
+        for budget in self._parent._chain():
+            budget._due.pop(member, None)
+            if budget._due:
+                return
+            member = budget
+
+    def _call(self, grant: Grant) -> None:
+        assert self._fn is not None
+        self._mark_served()
+        try:
+            self._fn(grant)
+        except Exception as error:
+            self._table.report(error, f"share {self._name!r}")

@@ -11,13 +11,16 @@ from types import CodeType, GeneratorType
 from typing import Any, ClassVar, Protocol
 
 from evenframe import _checks as checks
-from evenframe._state.failures import name_of
+from evenframe._checks import name_of
 from evenframe._tasks.owners import Waitable
+
+STEP_NS = 100_000
+"""What a step counts as where steps are counted and the clock is not read."""
 
 Outcome = tuple[Any, Exception | None]
 """What a function returned, or else what it raised."""
 
-Turn = tuple[int, int, int]
+Slice = tuple[int, int, int]
 """The steps taken, when the last one began, and when it ended."""
 
 
@@ -43,7 +46,8 @@ class Work:
     __slots__ = ("best", "kind", "needs_ns", "outcome")
 
     in_slack: ClassVar[bool] = True
-    """Whether it stands in the queue, and is given turns."""
+    """Whether it is given time slices. If not, it has an `executor`."""
+    executor: Any = None
     stepped: ClassVar[bool] = False
     """Whether its steps can be counted and repeated. If not, a recording holds only its end."""
 
@@ -63,23 +67,23 @@ class Work:
 
     @property
     def ready(self) -> bool:
-        """Whether a turn would get it any further. If not, it leaves the queue until it wakes."""
+        """Whether it can get any further now. If not, it is left alone until it wakes."""
         return True
 
-    def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Turn:
-        """Take a turn, until the clock passes `stop_ns` or `most` steps have been taken."""
+    def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Slice:
+        """Run until the clock passes `stop_ns`, or `most` steps have been taken."""
         raise NotImplementedError
 
     def keep_margin(self, length_ns: int) -> int:
-        """Before a turn with no steps, return how long before the end of the pass it should end."""
+        """Return how long before the end of a pass work that has no steps should stop."""
         return 0
 
     def run_steps(self, most: int) -> int:
-        """Take a turn without reading the clock, and return its steps."""
+        """Take a time slice without reading the clock, and return its steps."""
         return self.run(int, 0, 0, most)[0]
 
     def interrupt(self) -> None:
-        """End the running turn, if there is one, as soon as may be."""
+        """End the running time slice, if there is one, as soon as may be."""
 
     def finish(self, timeout: float) -> None:
         """Come to an outcome now. `timeout` bounds a wait for another thread or process."""
@@ -89,9 +93,17 @@ class Work:
         """Stop for good, and raise what its `finally` raises. May be called more than once."""
         raise NotImplementedError
 
-    def why(self) -> str | None:
-        """Say what it waits for, if that is not a turn."""
+    def packed(self) -> bytes | None:
+        """Return its outcome for a recording, or `None` if a replay must run it again."""
         return None
+
+    def why(self) -> str | None:
+        """Say what it waits for, if that is not a time slice."""
+        return None
+
+
+NO_WORK = Work(None)
+"""What a job has once it has ended, so that it keeps nothing alive."""
 
 
 class Steps(Work):
@@ -114,7 +126,7 @@ class Steps(Work):
         self.generator: Generator[Any, None, Any] = generator
         self._stop_ns: float = 0
         self._plain: type | None = None  # of the latest value, which needed no second look
-        self.cut_after: int | None = None  # the steps begun in a turn that Ctrl-C has ended
+        self.cut_after: int | None = None  # the steps begun in a slice that Ctrl-C has ended
 
     def again(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> Work:
         return Steps(fn, args)
@@ -124,7 +136,7 @@ class Steps(Work):
         """Whether an exception that is no error, such as Ctrl-C, has ended it."""
         return self.outcome is None and getattr(self.generator, "gi_frame", None) is None
 
-    def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Turn:
+    def run(self, now_ns: Callable[[], int], start_ns: int, stop_ns: int, most: int) -> Slice:
         generator, plain = self.generator, self._plain
         self._stop_ns, self.needs_ns = stop_ns, 0
         last_ns = end_ns = start_ns

@@ -12,8 +12,8 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 
-from evenframe._jobs.fair import TURN_NS
 from evenframe._jobs.passes import Pass
+from evenframe._jobs.queue import SLICE_NS
 from evenframe._time.clock import TimeSource
 from evenframe._time.turns import give_turn
 
@@ -106,8 +106,8 @@ class Neighbour:
         try:
             if self._passes and self._now_ns() - self._served_ns >= _PATIENCE_NS:
                 self._served_ns = self._now_ns()
-                self._passes[-1][0].extend(TURN_NS)
-                self._step(self._served_ns + TURN_NS)
+                self._passes[-1][0].extend(SLICE_NS)
+                self._step(self._served_ns + SLICE_NS)
         finally:
             self._drop_passes()
 

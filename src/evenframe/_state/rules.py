@@ -1,6 +1,7 @@
 """The choices in which an old recording needs tasks and jobs to behave as they once did."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 
 class Rules(NamedTuple):
@@ -8,8 +9,10 @@ class Rules(NamedTuple):
 
     bucket_keeps_rank: bool = False
     """A task that joins others of its period does not move them forward by its priority."""
-    jobs_take_turns: bool = False
-    """All jobs of a budget get time slices in turn, and none waits for another to end."""
+    job_queue: Callable[[], Any] | None = None
+    """Makes the queue of a `Budget` that works alone, in place of today's."""
+    outcomes_are_recorded: bool = True
+    """A replay need not run a job on an executor, since the recording has what came of it."""
 
 
 TODAY = Rules()

@@ -9,8 +9,12 @@ from contextlib import contextmanager
 
 from evenframe._loop.loop import Loop
 from evenframe._state.rules import TODAY, Rules
+from evenframe.replay.older.job_queues import Format1Queue, Format2Queue
 
-_RULES = {1: Rules(bucket_keeps_rank=True, jobs_take_turns=True)}
+_RULES = {
+    1: Rules(bucket_keeps_rank=True, job_queue=Format1Queue, outcomes_are_recorded=False),
+    2: Rules(job_queue=Format2Queue, outcomes_are_recorded=False),
+}
 
 
 @contextmanager

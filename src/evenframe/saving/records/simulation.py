@@ -10,7 +10,6 @@ import evenframe.saving.records.detail
 import evenframe.saving.records.motion  # noqa: F401  # each makes its records known
 from evenframe._checks import LARGEST
 from evenframe._jobs.preempted import Preempted
-from evenframe._jobs.records import JobRecord
 from evenframe._loop.loop import Loop
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
@@ -160,8 +159,8 @@ register(Record("tick", Tick, _TICK))
 
 def inexact_job(sim: Simulation) -> str | None:
     """Name a running job that a saved game would start again. It is quick, and may miss one."""
-    for job in sim.jobs.live.values():
-        if isinstance(job, JobRecord) and job._deadline is None:
+    for job in sim.jobs.jobs():
+        if job._deadline is None:
             generator = getattr(job._work, "generator", None)
             if getattr(generator, "gi_suspended", False) and not is_resumable(generator):
                 return job._name

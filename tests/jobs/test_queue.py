@@ -40,15 +40,71 @@ def slow(*values):
 
 @pytest.mark.parametrize("counted", [False, True])
 @pytest.mark.parametrize(("count", "steps"), [(100, 30), (20, 300), (6, 200)])
-def test_equal_jobs_end_in_the_order_asked_and_the_first_one_early(count, steps, counted):
+def test_equal_jobs_run_one_by_one_in_the_order_asked_once_one_has_ended(count, steps, counted):
+    town = Town()
+    for index in ["first", *range(count)]:
+        town.budget.spawn(town.search, index, steps)
+        while not town.done:
+            town.spend()
+    while town.budget.pending:
+        town.budget.spend(steps=10) if counted else town.budget.spend(seconds=0.001)
+        assert len(town.used) <= len(town.done) + 1
+    assert town.done == ["first", *range(count)]
+
+
+@pytest.mark.parametrize(("count", "steps", "used"), [(100, 30, 150), (20, 300, 2160)])
+def test_one_of_many_jobs_of_an_unknown_size_ends_early(count, steps, used):
     town = Town()
     for index in range(count):
         town.budget.spawn(town.search, index, steps)
     while not town.done:
-        town.budget.spend(steps=10) if counted else town.budget.spend(seconds=0.001)
-    assert town.used.total() <= 3 * steps
-    town.spend(count * steps // 80 + 1)
-    assert town.done == list(range(count))
+        town.budget.spend(steps=10)
+    assert town.used.total() == used
+
+
+@pytest.mark.parametrize("asked", [10, 88, 166])
+def test_a_short_search_passes_twenty_endless_ones(asked):
+    town = Town()
+    for index in range(20):
+        town.budget.spawn(town.search, index, 10**9)
+    town.spend(asked)
+    town.budget.spawn(town.search, "short", 10)
+    town.spend()
+    assert town.done == ["short"]
+
+
+@pytest.mark.parametrize("done", [5, 700])
+def test_a_heavy_job_is_next_wherever_a_burst_of_light_ones_has_got_to(done):
+    town = Town()
+    for index in range(1000):
+        town.budget.spawn(town.search, index, 4)
+    town.budget.spend(steps=4 * done)
+    town.budget.spawn(town.search, "order", 4, weight=100)
+    town.budget.spend(steps=4)
+    assert town.done[done:] == ["order"]
+
+
+def test_an_old_endless_job_does_not_wait_long_for_a_new_one():
+    town = Town()
+    town.budget.spawn(town.search, "old", 10**9, 500_000)
+    town.spend(200)
+    town.used.clear()
+    town.budget.spawn(town.search, "new", 10**9, 500_000)
+    town.spend()
+    assert town.used["old"] >= 7
+
+
+def test_a_job_that_keeps_replacing_itself_pays_for_its_time():
+    town = Town()
+
+    def think():
+        town.budget.spawn(think, key="mind")
+        yield from town.search("mind", 1, 500_000)
+
+    town.budget.spawn(think, key="mind")
+    town.budget.spawn(town.search, "other", 10**9, 500_000)
+    town.spend(10)
+    assert town.used["other"] == pytest.approx(80, abs=3)
 
 
 @pytest.mark.parametrize("way", ["plain", "own groups", "weights", "max_started", "steps"])
@@ -67,20 +123,21 @@ def test_chasers_who_ask_too_often_get_what_the_slack_pays_for(chasers, steps, w
     assert len(set(town.done)) == chasers
 
 
-@pytest.mark.parametrize(("chasers", "every", "far"), [slow(160, 20, 220), slow(400, 20, 220)])
-def test_far_chasers_are_served_in_a_long_line_of_near_ones(chasers, every, far):
+@pytest.mark.parametrize(("chasers", "every", "far"), [slow(100, 20, 220)])
+def test_far_chasers_are_served_in_a_long_queue_of_near_ones(chasers, every, far):
     town, steps = Town(), [far if who % every == 0 else 15 for who in range(chasers)]
-    for frame in range(600):
+    frames = 9 * chasers  # in which each has a right to 720 steps
+    for frame in range(frames):
         for who in range(frame % 15, chasers, 15):
             town.budget.spawn(town.search, who, steps[who], key=who)
         town.spend()
     assert len(set(town.done)) == chasers
-    assert len(town.done) >= 0.9 * 600 * 80 / (sum(steps) / chasers)
+    assert len(town.done) >= 0.9 * frames * 80 / (sum(steps) / chasers)
 
 
 def test_a_chaser_whose_paths_are_far_longer_than_the_rest_is_served_too():
     town = Town()
-    for frame in range(300):
+    for frame in range(480):
         for who in range(frame % 15, 60, 15):
             town.budget.spawn(town.search, who, 30 if who else 200, key=who)
         town.spend()
@@ -111,7 +168,7 @@ def test_hopeless_searches_let_paths_pass(keyed):
     assert sum(waiting[20:]) <= 100  # one on average
 
 
-def test_another_function_a_heavy_weight_and_a_group_pass_a_long_line():
+def test_another_function_a_heavy_weight_and_a_group_pass_a_long_queue():
     town = Town()
     for index in range(500):
         town.budget.spawn(town.search, index, 30)
@@ -125,7 +182,7 @@ def test_another_function_a_heavy_weight_and_a_group_pass_a_long_line():
     assert other.done
 
 
-def test_endless_jobs_in_one_line_get_time_by_weight_in_the_end():
+def test_endless_jobs_of_one_function_get_time_by_weight_in_the_end():
     town, weights = Town(), [1, 1.2, 1.5, 1.9, 1]
     for index, weight in enumerate(weights):
         town.budget.spawn(town.search, index, 10**9, 500_000, weight=weight)
@@ -178,4 +235,4 @@ def test_no_slack_is_idle_while_work_fits_and_every_job_ends(seed):
     assert all(job.done for job in jobs)
     assert set(latest.values()) <= set(town.done)
     assert len(town.done) == len(set(town.done))
-    assert not any(budget._lines or budget._busy_weight for budget in budgets)
+    assert town.budget.spend(steps=1).steps == 0
