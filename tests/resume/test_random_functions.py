@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from evenframe.saving.resume import Frozen, Kept, abandon, freeze, resumable, thaw
+from evenframe.saving.resume import Frozen, FrozenIterator, abandon, freeze, resumable, thaw
 
 MOST_WAITS = 60
 SOURCES = [
@@ -170,7 +170,7 @@ def play(compiled, mark, seed, cut):
         for step in range(MOST_WAITS):
             if cut(step):
                 state = copied(freeze(running))
-                assert not isinstance(state, Kept)
+                assert not isinstance(state, FrozenIterator)
                 abandon(running)
                 abandon(thaw(state))
                 running = thaw(state)

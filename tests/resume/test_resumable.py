@@ -16,7 +16,7 @@ import pytest
 
 from evenframe.saving.resume import (
     CannotResume,
-    Kept,
+    FrozenIterator,
     NotResumable,
     abandon,
     freeze,
@@ -341,7 +341,12 @@ def test_a_patch_that_a_state_does_not_fit_is_named(text, words):
 
 @pytest.mark.parametrize(
     "change",
-    [{"wait": 9}, {"wait": -1}, {"function": print}, {"locals": {"x": Kept("eval", ("1",))}}],
+    [
+        {"wait": 9},
+        {"wait": -1},
+        {"function": print},
+        {"locals": {"x": FrozenIterator("eval", ("1",))}},
+    ],
 )
 def test_a_damaged_state_is_refused(change):
     running = load("def f(x):\n yield")(1)

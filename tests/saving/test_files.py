@@ -285,14 +285,14 @@ def test_info_gives_the_metadata_and_the_time_without_the_game(path, save):
     loop.run(ticks=25)
     metadata = {"level": "Höhle", "version": (1, 2), "picture": b"\0"}
     save(loop, [lock], path, metadata=metadata, assets={"lock": lock})
-    wanted = saving.Info(metadata.copy(), 25, 2.5)
+    wanted = saving.SaveInfo(metadata.copy(), 25, 2.5)
     metadata.clear()
     assert saving.info(path) == wanted
 
 
 def test_info_reads_format_1():
     old = Path(__file__).parents[1] / "promises" / "save_1" / "game.save"
-    assert saving.info(old) == saving.Info(None, 6, 0.6)
+    assert saving.info(old) == saving.SaveInfo(None, 6, 0.6)
 
 
 def test_metadata_that_cannot_be_saved_or_read_is_refused(path):

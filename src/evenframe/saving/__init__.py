@@ -16,14 +16,14 @@ loaded guard. The game writes no code to save its timers, scripts or jobs.
 
 from evenframe.saving._calls import Snapshot, allow, autosave, fork, info, load, save, snapshot
 from evenframe.saving._errors import Missing, SaveError
-from evenframe.saving._info import Info
+from evenframe.saving._info import SaveInfo
 from evenframe.saving.kinds.registry import register
 from evenframe.saving.resume import resumable
 
 __all__ = [
-    "Info",
     "Missing",
     "SaveError",
+    "SaveInfo",
     "Snapshot",
     "allow",
     "autosave",

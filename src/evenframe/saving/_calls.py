@@ -16,7 +16,7 @@ from evenframe.saving._assets import Assets, checked
 from evenframe.saving._errors import Missing, SaveError
 from evenframe.saving._file import LIMIT, read_part, unpack, version_of
 from evenframe.saving._games import Capture, copy_game, load_bytes, take_snapshot
-from evenframe.saving._info import Info
+from evenframe.saving._info import SaveInfo
 from evenframe.saving.records import simulation
 
 W = TypeVar("W")
@@ -70,7 +70,7 @@ def _capture(
     named, max_bytes = checked(assets), checks.whole("max_bytes", max_bytes, least=1)
     loop = _to_take(loop, f"{call}()")
     with loop._sim.timed(f"saving.{call}"):
-        first = _info.packing(Info(metadata, loop.tick_count, loop.time))
+        first = _info.packing(SaveInfo(metadata, loop.tick_count, loop.time))
         return _joined(first, Capture(loop, world, named, limit=max_bytes).packing())
 
 
@@ -188,7 +188,7 @@ def _checked_names(renamed: object) -> dict[str, Any]:
     raise TypeError(checks.complaint("renamed", renamed, wanted, f"such as {hint}"))
 
 
-def info(path: FileName) -> Info:
+def info(path: FileName) -> SaveInfo:
     """Return a save's `metadata`, `tick` and `seconds`, without loading the game in it.
 
     Raises:

@@ -31,7 +31,7 @@ Name = list[str | int]
 """How a file refers to an object that it does not hold, such as `["asset", "walk", 2]`."""
 
 
-class _Numbers(dict[int, int]):
+class _ObjectNumbers(dict[int, int]):
     """The number of each object by its id. Named objects follow the rows, as they turn up."""
 
     def __init__(self, names: Mapping[int, Name]) -> None:
@@ -68,7 +68,7 @@ def encoding(
     batches: list[Batch], roots: Mapping[str, Any], names: Mapping[int, Name], limit: int
 ) -> Generator[None, None, bytes]:
     """Return the unpacked body of a file, in steps. It reads nothing that the game can change."""
-    numbers = _Numbers(names)
+    numbers = _ObjectNumbers(names)
     for batch in batches:
         for start in range(0, len(batch.objects), PIECE):
             ids = map(id, batch.objects[start : start + PIECE])

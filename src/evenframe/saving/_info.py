@@ -13,7 +13,7 @@ from evenframe.saving.kinds.catalog import Catalog
 
 
 @dataclass(frozen=True)
-class Info:
+class SaveInfo:
     """What `info` tells of a save."""
 
     metadata: Any
@@ -24,19 +24,19 @@ class Info:
     """Its game time."""
 
 
-def packing(info: Info) -> Generator[None, None, bytes]:
+def packing(info: SaveInfo) -> Generator[None, None, bytes]:
     """Take the metadata as it is now, and return the steps that give the part's bytes."""
     return Graph(vars(info), Catalog(Context(Use.FILE, Game()))).saving({}, file.LIMIT)
 
 
-def unpacked(part: bytes) -> Info:
+def unpacked(part: bytes) -> SaveInfo:
     """Read the first part of a file."""
     context = Context(Use.FILE, Game())
     try:
         if file.version_of(part) == 1:
             return _of_format_1(part)
         stored = Stored(part, Catalog(context), lambda name: None, file.LIMIT)
-        info = Info(**stored.build({}, lambda roots: None))
+        info = SaveInfo(**stored.build({}, lambda roots: None))
         if type(info.tick) is not int or type(info.seconds) is not float:
             raise ValueError("it has no time")
     except SaveError:
@@ -53,11 +53,13 @@ class _Unread(Catalog):
         return Kind(), GONE
 
 
-def _of_format_1(data: bytes) -> Info:
+def _of_format_1(data: bytes) -> SaveInfo:
     """It has the game alone, so find the columns of the loop's schedule, and build nothing."""
     body = file.unpack(data, file.LIMIT)
     for batch in file.decode(body, _Unread(Context(Use.FILE)), tuple, file.LIMIT)[0]:
         if "skew" in batch.columns and ("loop", "schedule") in batch.columns["schedule"]:
             row = batch.columns["schedule"].index(("loop", "schedule"))
-            return Info(None, int(batch.columns["tick"][row]), batch.columns["time"][row] / 10**30)
+            return SaveInfo(
+                None, int(batch.columns["tick"][row]), batch.columns["time"][row] / 10**30
+            )
     raise ValueError("it has no loop")

@@ -14,6 +14,7 @@ from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from evenframe.saving._game_modules import MAIN, frames, stored_name
+from evenframe.saving.graph.batch import grouped
 from evenframe.saving.graph.code import CachedFunction, class_dict, class_name, code_name
 from evenframe.saving.resume.alignment import place_today
 from evenframe.saving.resume.state import plan_of
@@ -105,8 +106,9 @@ def _outline(holders: list[CodeType], namesakes: list[CodeType]) -> list[tuple[s
     """Return a checksum for each namesake with its line, and for the lines next to those."""
     lines = {line: words for holder in holders for line, words in _lines(holder).items()}
     entries: list[tuple[str, Any]] = []
-    for line in sorted({*lines, *(code.co_firstlineno for code in namesakes)}):
-        here = [code for code in namesakes if code.co_firstlineno == line]
+    by_line = grouped(namesakes, [code.co_firstlineno for code in namesakes])
+    for line in sorted({*lines, *by_line}):
+        here = by_line.get(line, [])
         checksum = zlib.crc32(ascii(lines.get(line)).encode())
         entries += [(f"{checksum ^ _marks(c)[0]:x}", c) for c in here] or [(f"{checksum:x}", None)]
     near = {at + step for at, (_, code) in enumerate(entries) if code for step in (-1, 0, 1)}

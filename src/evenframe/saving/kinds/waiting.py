@@ -12,7 +12,7 @@ from evenframe.saving.resume import (
     FREEZABLE,
     CannotResume,
     Frozen,
-    Kept,
+    FrozenIterator,
     NotResumable,
     abandon,
     freeze,
@@ -26,12 +26,12 @@ _MOST_ARGUMENTS = 255
 _MOST_VERSIONS = 8  # of one function in a file, as when a module was reloaded
 
 
-def frozen(running: Any, context: Context) -> Frozen | Kept:
+def frozen(running: Any, context: Context) -> Frozen | FrozenIterator:
     """Freeze something once for a whole graph. Raises `NotResumable`."""
     return freeze(running, context.frozen)
 
 
-def thawed(state: Frozen | Kept, context: Context) -> Any:
+def thawed(state: Frozen | FrozenIterator, context: Context) -> Any:
     """Thaw something once for a whole graph. It is `GONE` if it does not fit a patch."""
     if context.use is not Use.FILE:
         return thaw(state, context.thawed)
@@ -48,7 +48,7 @@ def thawed(state: Frozen | Kept, context: Context) -> Any:
     return running
 
 
-def _missing(state: Frozen | Kept, cause: str) -> Missing:
+def _missing(state: Frozen | FrozenIterator, cause: str) -> Missing:
     """Describe a script or a job that cannot go on, so that the game can start it again."""
     if not isinstance(state, Frozen):
         return Missing(f"an iterator: {cause}", "iterator")
@@ -61,7 +61,9 @@ def _missing(state: Frozen | Kept, cause: str) -> Missing:
     for name in shape.parameters[:_MOST_ARGUMENTS]:
         value = state.locals.get(name.lstrip("*"))
         values += value[:_MOST_ARGUMENTS] if name[0] == "*" and type(value) is tuple else [value]
-    arguments = [None if one is GONE or type(one) in (Frozen, Kept) else one for one in values]
+    arguments = [
+        None if one is GONE or type(one) in (Frozen, FrozenIterator) else one for one in values
+    ]
     text = f"{shape.kind} {shape.name}: {cause}"
     return Missing(text, str(shape.kind), str(shape.name), *arguments)
 
@@ -75,7 +77,7 @@ def drop(running: Any) -> None:
 
 class _Running(Kind):
     name = "running"
-    fields = {"state": (Frozen, Kept)}  # noqa: RUF012
+    fields = {"state": (Frozen, FrozenIterator)}  # noqa: RUF012
     made_from = ("state",)
     fills = False
     make_turn = Turn.READ
@@ -144,7 +146,7 @@ class _Frozen(Kind):
         return f".<{what} in {holder.function.__qualname__}>"
 
 
-class _Kept(Kind):
+class _Positions(Kind):
     name = "position"
     fields = {"sort": (str,), "items": None}  # noqa: RUF012
     made_from = tuple(fields)
@@ -157,7 +159,7 @@ class _Kept(Kind):
         return [Batch(self, cls, objects, columns, list(map(len, parts)))]
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
-        made = list(map(Kept, batch.columns["sort"], map(tuple, batch.ragged())))
+        made = list(map(FrozenIterator, batch.columns["sort"], map(tuple, batch.ragged())))
         cycled = context.notes.setdefault("cycled", set())
         for sort, parts in made if context.use is Use.FILE else ():
             named = {"counted": 1, "choices": 0}.get(sort)
@@ -175,4 +177,4 @@ class _Kept(Kind):
         return ""
 
 
-KINDS = {**dict.fromkeys(FREEZABLE, _Running()), Frozen: _Frozen(), Kept: _Kept()}
+KINDS = {**dict.fromkeys(FREEZABLE, _Running()), Frozen: _Frozen(), FrozenIterator: _Positions()}

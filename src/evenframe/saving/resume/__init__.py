@@ -9,13 +9,13 @@ Decorating uses `source`, `flatten`, `reenter` and `build`, in that order, and o
 
 from evenframe.saving.resume.decorator import resumable
 from evenframe.saving.resume.running import FREEZABLE, abandon, freeze, is_resumable, thaw
-from evenframe.saving.resume.state import CannotResume, Frozen, Kept, NotResumable
+from evenframe.saving.resume.state import CannotResume, Frozen, FrozenIterator, NotResumable
 
 __all__ = [
     "FREEZABLE",
     "CannotResume",
     "Frozen",
-    "Kept",
+    "FrozenIterator",
     "NotResumable",
     "abandon",
     "freeze",

@@ -18,15 +18,15 @@ from evenframe.saving.resume.expressions import Found
 from evenframe.saving.resume.flatten import Flattener, with_stand_ins
 from evenframe.saving.resume.needs import needs
 from evenframe.saving.resume.outline import Outline
-from evenframe.saving.resume.reenter import Writer
+from evenframe.saving.resume.reenter import FormWriter
 from evenframe.saving.resume.source import Definition, definition
 from evenframe.saving.resume.state import (
     AWAITABLE_GENERATOR,
     HIDDEN,
     NotResumable,
-    Plan,
+    ResumePlan,
     Shape,
-    Stop,
+    WaitSite,
 )
 from evenframe.saving.resume.tree import (
     RUNTIME,
@@ -52,7 +52,7 @@ def rewritten(function: FunctionType) -> CodeType:
         node, owner = definition(original, function.__globals__)
         module = stored_name(function.__globals__.get("__name__"))
         try:
-            _done[id(original)] = original, _Builder(original, node, owner).build(module)
+            _done[id(original)] = original, _Compiler(original, node, owner).build(module)
         except (SyntaxError, RecursionError) as error:  # Python allows 20 blocks, and we add some
             raise NotResumable(
                 f"{original.co_filename}, line {original.co_firstlineno}: {original.co_qualname}() "
@@ -61,7 +61,7 @@ def rewritten(function: FunctionType) -> CodeType:
     return _done[id(original)][1]
 
 
-class _Builder:
+class _Compiler:
     def __init__(self, original: CodeType, node: Definition, owner: str) -> None:
         self.original, self.node, self.owner = original, node, owner
         self.inner = [inner for statement in node.body for inner in own(statement)]
@@ -104,13 +104,13 @@ class _Builder:
         body = flattener.block(statements)
 
         start = tuple(mangled(argument.arg, self.owner) for argument in self.parameters)
-        stops = [Stop("start", node.lineno, start, {})]
+        stops = [WaitSite("start", node.lineno, start, {})]
         for wait in flattener.found:
             callees = {n: flattener.callees[n] for n in wait.hidden if n in flattener.callees}
-            stops.append(Stop(wait.kind, wait.line, (*self.names, *wait.hidden), callees))
+            stops.append(WaitSite(wait.kind, wait.line, (*self.names, *wait.hidden), callees))
         shape = json.dumps(self._shape(module, outline, flattener), separators=(",", ":"))
         entries: list[CodeType] = []
-        plan = Plan(
+        plan = ResumePlan(
             shape, _fingerprint(flattener.found), original, tuple(stops), tuple(self.shared),
             lambda: entries[0], partial(needs, body, self.owner), constants,
         )  # fmt: skip
@@ -156,7 +156,7 @@ class _Builder:
                         found[name] = value
         return found
 
-    def _plain(self, body: Block, plan: Plan) -> CodeType:
+    def _plain(self, body: Block, plan: ResumePlan) -> CodeType:
         node = self.node
         start = []
         if self.shared:  # a frame shows the values of its cells, but only a closure has the cells
@@ -164,18 +164,20 @@ class _Builder:
         for argument in self.parameters:
             argument.annotation = None
         arguments = like(node.args, defaults=[], kw_defaults=[None] * len(node.args.kwonlyargs))
-        written = start + Writer(self.owner, entry=False).block(body)
+        written = start + FormWriter(self.owner, entry=False).block(body)
         return self._compile(arguments, written, [], plan)
 
-    def _entry(self, body: Block, stops: list[Stop], plan: Plan) -> CodeType:
+    def _entry(self, body: Block, stops: list[WaitSite], plan: ResumePlan) -> CodeType:
         at = self.node.body[0]
         kept = {name for stop in stops for name in stop.names}.difference(self.shared)
         loads = [f"if {n!r} in _ef_locals: {n} = _ef_locals[{n!r}]" for n in sorted(kept)]
-        written = code(at, "\n".join(loads)) + Writer(self.owner, entry=True).block(body)
+        written = code(at, "\n".join(loads)) + FormWriter(self.owner, entry=True).block(body)
         form = expression(at, "lambda _ef_go, _ef_locals, _ef_on, _ef_function, _ef_cells: 0")
         return self._compile(form.args, written, self.shared, plan)
 
-    def _compile(self, arguments: Any, body: Block, outside: list[str], plan: Plan) -> CodeType:
+    def _compile(
+        self, arguments: Any, body: Block, outside: list[str], plan: ResumePlan
+    ) -> CodeType:
         """Compile inside a function and a class like those around the original."""
         original, node = self.original, self.node
         free = [*original.co_freevars, *outside]

@@ -4,12 +4,12 @@ from collections import deque
 from typing import Any
 
 from evenframe.saving.resume.running import Memo, abandon, freeze, is_resumable, thaw
-from evenframe.saving.resume.state import Frozen, Kept, NotResumable
+from evenframe.saving.resume.state import Frozen, FrozenIterator, NotResumable
 
 __all__ = ["abandon", "check_resumable", "checkpoint", "frame_of", "frame_or_coroutine"]
 
 _CONTAINERS = (list, dict, set, deque)
-_NESTED = frozenset({Frozen, Kept})
+_NESTED = frozenset({Frozen, FrozenIterator})
 _MOST_SEARCHED = 64  # items of a container, for further containers
 
 
@@ -76,7 +76,7 @@ def _is_all_its_own(frame: Any) -> bool:
         if frame.cells or not _NESTED.isdisjoint(map(type, frame.locals.values())):
             return False
         frame = frame.awaited
-    return type(frame) is not Kept
+    return type(frame) is not FrozenIterator
 
 
 def check_resumable(coroutine: object, name: str) -> None:

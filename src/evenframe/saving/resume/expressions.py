@@ -12,7 +12,7 @@ from evenframe.saving.resume.tree import (
     COMPREHENSIONS,
     SCOPES,
     Block,
-    Wait,
+    WaitNode,
     code,
     expression,
     like,
@@ -74,7 +74,7 @@ class Expressions:
         held = tuple(name for name in self.held if name not in map(_id, targets))
         self.found.append(Found(kind, node.lineno, label, held, self.loops, self.statement))
         out.append(
-            like(node, Wait, value=value, targets=targets, kind=kind, number=len(self.found))
+            like(node, WaitNode, value=value, targets=targets, kind=kind, number=len(self.found))
         )
 
     def check_source(self, source: ast.expr) -> None:

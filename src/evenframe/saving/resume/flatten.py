@@ -15,8 +15,8 @@ from evenframe.saving.resume.tree import (
     WAITS,
     Block,
     Finally,
+    ForNode,
     Handler,
-    Loop,
     Within,
     code,
     expression,
@@ -173,7 +173,7 @@ class Flattener(Expressions):
         self.held.pop()
         # Python lets go of the iterator before the `else`, which may close a generator in it.
         orelse = node.orelse and code(node, f"{name} = None") + self.block(node.orelse)
-        out.append(like(node, Loop, iter=expression(node.iter, name), body=body, orelse=orelse))
+        out.append(like(node, ForNode, iter=expression(node.iter, name), body=body, orelse=orelse))
 
     def _asyncfor(self, node: ast.AsyncFor, out: Block) -> None:
         text = _ASYNC_FOR.format(it=self.hold("loop"), more=self.hold("more"))

@@ -7,45 +7,21 @@ it sees later changes just as the unbroken loop does.
 import gc
 import itertools
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from operator import length_hint
 from types import GeneratorType
-from typing import Any, Self
+from typing import Any
 
 from evenframe.saving.resume import stand_ins
+from evenframe.saving.resume.stand_ins import Through
 
 Position = tuple[str, tuple[Any, ...]]  # a kind, and the parts that its builder takes
-
-
-class Through:
-    """Keeps `iter()` from an iterator of the game's own, whose `__iter__` may start it again."""
-
-    __slots__ = ("iterator",)
-
-    def __init__(self, iterator: Iterator[Any]) -> None:
-        self.iterator = iterator
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Any:
-        return next(self.iterator)
 
 
 def untouched(iterator: Any) -> Any:
     kind = type(iterator)
     return iterator if kind in READERS or kind is GeneratorType else Through(iterator)
-
-
-class _Broken(stand_ins.StandIn):
-    """An iterator over something that changed its size. It fails where the real one would."""
-
-    __slots__ = ("message",)
-    message: str
-
-    def __next__(self) -> Any:
-        raise RuntimeError(self.message)
 
 
 def _read_sequence(iterator: Any) -> Position:
@@ -110,10 +86,6 @@ def _read_cycle(iterator: Any) -> Position:
     return "cycle", (None, tuple(itertools.islice(iterator, len(seen))), 0)
 
 
-def _read_stand_in(kind: str, iterator: stand_ins.StandIn) -> Position:
-    return kind, iterator.parts()
-
-
 class _Indexed:
     def __getitem__(self, index: int) -> None: ...
 
@@ -127,7 +99,6 @@ _SEQUENCES: tuple[Any, ...] = (
     *([], (), "", "\xe9", b"", bytearray(), range(0), range(1 << 64), _Indexed()),
     *(set(), OrderedDict()),  # these two give a list of what is left
 )
-_STAND_INS = {**stand_ins.KINDS, "broken": _Broken}
 
 READERS: dict[type, Callable[[Any], Position]] = {
     **{type(iter(sample)): _read_sequence for sample in _SEQUENCES},
@@ -137,7 +108,6 @@ READERS: dict[type, Callable[[Any], Position]] = {
     type(iter(deque())): partial(_read_counted, "deque", False),
     type(reversed(deque())): partial(_read_counted, "deque", True),
     **{kind: partial(_read_wrapper, kind.__name__) for kind in (enumerate, zip, map, filter)},
-    **{kind: partial(_read_stand_in, name) for name, kind in _STAND_INS.items()},
     itertools.cycle: _read_cycle,
 }
 BUILDERS: dict[str, Callable[..., Any]] = {
@@ -149,7 +119,7 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     "zip": lambda strict, *sources: zip(*map(untouched, sources), strict=strict),
     "map": _map,
     "filter": lambda _, function, source: filter(function, untouched(source)),
-    **_STAND_INS,
+    **stand_ins.KINDS,
 }
 OPAQUE = frozenset(
     kind for kind in vars(itertools).values() if isinstance(kind, type) and "__next__" in vars(kind)

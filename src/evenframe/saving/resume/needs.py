@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from evenframe.saving.resume.tree import COMPREHENSIONS, SCOPES, Block, Wait, bound, mangled
+from evenframe.saving.resume.tree import COMPREHENSIONS, SCOPES, Block, WaitNode, bound, mangled
 
 Names = frozenset[str]
 _NONE: Names = frozenset()
@@ -38,7 +38,7 @@ def needs(body: Block, owner: str, wait: int, names: Names) -> set[str]:
 
     def step(node: Any, unset: Names) -> Names:
         start = len(seen)
-        if isinstance(node, Wait):
+        if isinstance(node, WaitNode):
             unset = run(node.value, unset)
             if node.number == wait:
                 unset = names

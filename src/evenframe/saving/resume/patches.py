@@ -10,7 +10,7 @@ from evenframe.saving.resume.state import (
     STAR_ARGUMENTS,
     STAR_KEYWORDS,
     CannotResume,
-    Plan,
+    ResumePlan,
     Shape,
     Statement,
 )
@@ -26,7 +26,7 @@ def parsed(text: str) -> Shape | None:
 
 
 def fitted(
-    function: FunctionType, plan: Plan, shape: str, wait: int, saved: dict[str, Any]
+    function: FunctionType, plan: ResumePlan, shape: str, wait: int, saved: dict[str, Any]
 ) -> tuple[int, dict[str, Any]]:
     """Return today's number of the saved wait, and the locals to go on with."""
     try:
@@ -55,7 +55,9 @@ def fitted(
 
 
 @lru_cache(maxsize=1024)  # a thousand guards stand at the same few waits
-def _moved(plan: Plan, shape: str, wait: int) -> tuple[int, dict[str, str], frozenset[str]] | str:
+def _moved(
+    plan: ResumePlan, shape: str, wait: int
+) -> tuple[int, dict[str, str], frozenset[str]] | str:
     """Return today's wait, each hidden local's old name, and the new locals. Or say why not."""
     if len(shape) > 4 * len(plan.shape) + 50_000:  # a stranger's could take very long to line up
         return "most of it is gone"

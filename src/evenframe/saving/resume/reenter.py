@@ -14,9 +14,9 @@ from typing import Any
 from evenframe.saving.resume.tree import (
     Block,
     Finally,
+    ForNode,
     Handler,
-    Loop,
-    Wait,
+    WaitNode,
     Within,
     code,
     expression,
@@ -31,7 +31,7 @@ _RAISE_AGAIN = "_ef_was = {0}.__traceback__, {0}.__context__\nraise {0}"
 _MEND = "if _ef_go: {0}.__traceback__, {0}.__context__ = _ef_was; del _ef_was"
 
 
-class Writer:
+class FormWriter:
     def __init__(self, owner: str, *, entry: bool) -> None:
         self.owner, self.entry = owner, entry
 
@@ -57,7 +57,7 @@ class Writer:
         test = f"_ef_go <= {number}" if number else "not _ef_go"
         return code(block[0], f"if {test}: BLOCK", BLOCK=block)
 
-    def _wait(self, node: Wait) -> Block:
+    def _waitnode(self, node: WaitNode) -> Block:
         value = "(_ef_go := 0) or _ef_on if _ef_go else X" if self.entry else "X"
         if node.kind == "await":
             value = f"_ef_on := {value}"
@@ -76,7 +76,7 @@ class Writer:
 
     _while = _if
 
-    def _loop(self, node: Loop) -> Block:
+    def _fornode(self, node: ForNode) -> Block:
         name = ast.unparse(node.iter)
         source, target, body = f"RT.untouched({name})", node.target, node.body
         if self.entry:

@@ -20,6 +20,7 @@ from typing import Any, Self
 from evenframe.saving.resume import runtime
 from evenframe.saving.resume.iterators import BUILDERS, OPAQUE, READERS
 from evenframe.saving.resume.patches import fitted
+from evenframe.saving.resume.stand_ins import position
 from evenframe.saving.resume.state import (
     AWAITABLE_GENERATOR,
     COROUTINE,
@@ -27,10 +28,10 @@ from evenframe.saving.resume.state import (
     STAR_KEYWORDS,
     CannotResume,
     Frozen,
-    Kept,
+    FrozenIterator,
     NotResumable,
-    Plan,
-    Stop,
+    ResumePlan,
+    WaitSite,
     plan_of,
 )
 
@@ -39,7 +40,7 @@ Memo = dict[int, tuple[Any, Any]]  # id -> the thing, which keeps its id taken, 
 FREEZABLE: frozenset[type] = frozenset(
     {CoroutineType, GeneratorType, AsyncGeneratorType, _GeneratorContextManager, *READERS, *OPAQUE}
 )
-_FROZEN = frozenset({Frozen, Kept})
+_FROZEN = frozenset({Frozen, FrozenIterator})
 _new = tuple.__new__  # a third of the time that a named tuple's own constructor takes
 
 
@@ -58,7 +59,7 @@ def is_resumable(thing: Any) -> bool:
     return hasattr(thing, "__wrapped__") and is_resumable(thing.__wrapped__)
 
 
-def freeze(running: Any, memo: Memo | None = None) -> Frozen | Kept:
+def freeze(running: Any, memo: Memo | None = None) -> Frozen | FrozenIterator:
     """The state of a coroutine, a generator or an iterator, which is left undisturbed.
 
     It is shallow. Generators and iterators in locals are frozen too; other values are the same
@@ -80,8 +81,10 @@ def freeze(running: Any, memo: Memo | None = None) -> Frozen | Kept:
     else:
         return _keep(running, memo)
     if frame is None:
-        return Kept("finished", (kind is CoroutineType,))
+        return FrozenIterator("finished", (kind is CoroutineType,))
     plan = plan_of(code)
+    if plan is None and kind is GeneratorType and position(running):
+        return _keep(running, memo)
     if plan is None:
         fix = (
             "is a generator expression. Make it a list, with [ ]"
@@ -148,7 +151,7 @@ def _has_position(inner: Any) -> bool:
     return type(inner) is CoroutineType
 
 
-def _blame(function: str, stop: Stop, local: str) -> str:
+def _blame(function: str, stop: WaitSite, local: str) -> str:
     if not local:
         return f"{function}() waits for it on line {stop.line}"
     if local.startswith("_ef_"):
@@ -156,10 +159,12 @@ def _blame(function: str, stop: Stop, local: str) -> str:
     return f"{function}() holds it in `{local}` while it waits on line {stop.line}"
 
 
-def _keep(thing: Any, memo: Memo) -> Kept:
+def _keep(thing: Any, memo: Memo) -> FrozenIterator:
     kind = type(thing)
     if kind in READERS:
         name, parts = READERS[kind](thing)
+    elif kind is GeneratorType and (found := position(thing)):
+        name, parts = found
     elif kind is _GeneratorContextManager:
         name, parts = "context", (thing.gen,)
     elif kind in OPAQUE:
@@ -172,12 +177,12 @@ def _keep(thing: Any, memo: Memo) -> Kept:
         raise NotResumable(f"{thing!r} cannot be resumed. Use a @resumable generator, or a list")
     if not FREEZABLE.isdisjoint(map(type, parts)):
         parts = tuple([freeze(p, memo) if type(p) in FREEZABLE else p for p in parts])
-    kept = _new(Kept, (name, parts))
+    kept = _new(FrozenIterator, (name, parts))
     memo[id(thing)] = thing, kept
     return kept
 
 
-def _name_callees(function: Any, stop: Stop, values: dict[str, Any]) -> None:
+def _name_callees(function: Any, stop: WaitSite, values: dict[str, Any]) -> None:
     """In `print(await x)`, `print` is found before the wait. Keep no more of it than is needed.
 
     The names stay in the code, so a save never gets to choose an attribute.
@@ -187,11 +192,11 @@ def _name_callees(function: Any, stop: Stop, values: dict[str, Any]) -> None:
         if callee is None:
             continue
         if callee is _look_up(function, path):
-            values[name] = Kept("global", ())
+            values[name] = FrozenIterator("global", ())
         elif type(callee) is BuiltinMethodType and callee.__name__ == path[-1]:
             owner = callee.__self__
             if owner is not None and not isinstance(owner, ModuleType):
-                values[name] = Kept("method", (owner,))
+                values[name] = FrozenIterator("method", (owner,))
 
 
 def _look_up(function: Any, path: tuple[str, ...]) -> Any:
@@ -201,7 +206,7 @@ def _look_up(function: Any, path: tuple[str, ...]) -> Any:
     return found
 
 
-def thaw(frozen: Frozen | Kept, memo: Memo | None = None) -> Any:
+def thaw(frozen: Frozen | FrozenIterator, memo: Memo | None = None) -> Any:
     """A real coroutine, generator or iterator that stands where the frozen one stood."""
     try:
         return _thaw(frozen, {} if memo is None else memo)
@@ -215,7 +220,7 @@ def thaw(frozen: Frozen | Kept, memo: Memo | None = None) -> Any:
 def _thaw(frozen: Any, memo: Memo) -> Any:
     if known := memo.get(id(frozen)):
         return known[1]
-    if type(frozen) is Kept:
+    if type(frozen) is FrozenIterator:
         parts = [_thaw(p, memo) if type(p) in _FROZEN else p for p in frozen.parts]
         thing = _BUILDERS[frozen.kind](*parts)
     else:
@@ -280,14 +285,16 @@ def _enter(frozen: Frozen, memo: Memo, spent: list[dict[str, Any]], prime: bool)
     return running
 
 
-def _awaits(stop: Stop, helper: Frozen) -> bool:
+def _awaits(stop: WaitSite, helper: Frozen) -> bool:
     """Whether Python can hand over to this helper with nothing in between."""
     flags = helper.function.__code__.co_flags if type(helper.function) is FunctionType else 0
     awaitable = flags & (COROUTINE | AWAITABLE_GENERATOR)
     return bool(helper.wait and (stop.kind == "yield from" or awaitable))
 
 
-def _refill(plan: Plan, cells: dict[str, CellType], values: dict[str, Any]) -> dict[str, CellType]:
+def _refill(
+    plan: ResumePlan, cells: dict[str, CellType], values: dict[str, Any]
+) -> dict[str, CellType]:
     filled = {}
     for name in plan.shared:
         cell = filled[name] = cells[name] if name in cells else CellType()

@@ -1,206 +1,156 @@
 """Iterators that do what those of `itertools` do, and can tell where they stand.
 
 Those of `itertools` cannot, from Python 3.14 on. A resumable function gets these in their place,
-on every version, so that a save loads on any of them.
+on every version, so that a save loads on any of them. Each is a generator whose parameters, at
+every `yield`, are the arguments of a new one that would go on from there. A save holds them in
+that order.
 """
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from types import BuiltinFunctionType
+from types import BuiltinFunctionType, GeneratorType
 from typing import Any, Self
-
-
-class StandIn:
-    """Its constructor takes what `parts` returns."""
-
-    __slots__: tuple[str, ...] = ()
-
-    def __init__(self, *parts: Any) -> None:
-        for name, part in zip(self.__slots__, parts, strict=True):
-            setattr(self, name, part)
-
-    def __iter__(self) -> Self:
-        return self
-
-    def parts(self) -> tuple[Any, ...]:
-        return tuple(getattr(self, name) for name in self.__slots__)
-
-
-class Count(StandIn):
-    __slots__ = ("value", "step")  # noqa: RUF023 (the order is that of a save)
-    value: Any
-    step: Any
-
-    def __next__(self) -> Any:
-        value = self.value
-        self.value = value + self.step
-        return value
-
-
-class Repeat(StandIn):
-    __slots__ = ("item", "left")
-    item: Any
-    left: int | None
-
-    def __next__(self) -> Any:
-        if self.left is not None:
-            if self.left <= 0:
-                raise StopIteration
-            self.left -= 1
-        return self.item
-
-
-class Cycle(StandIn):
-    __slots__ = ("index", "seen", "source")
-
-    def __init__(self, source: Iterator[Any] | None, seen: Iterable[Any], index: int) -> None:
-        self.source, self.seen, self.index = source, list(seen), index
-
-    def parts(self) -> tuple[Any, ...]:
-        return self.source, tuple(self.seen), self.index
-
-    def __next__(self) -> Any:
-        if self.source is not None:
-            try:
-                self.seen.append(next(self.source))
-                return self.seen[-1]
-            except StopIteration:
-                self.source = None
-        if not self.seen:
-            raise StopIteration
-        item = self.seen[self.index]
-        self.index = (self.index + 1) % len(self.seen)
-        return item
-
-
-class Chain(StandIn):
-    __slots__ = ("current", "more", "pending")
-
-    def __init__(self, current: Iterator[Any], more: Iterator[Any], *pending: Any) -> None:
-        self.current, self.more, self.pending = current, more, list(reversed(pending))
-
-    def parts(self) -> tuple[Any, ...]:
-        return self.current, self.more, *reversed(self.pending)
-
-    def __next__(self) -> Any:
-        while True:
-            try:
-                return next(self.current)
-            except StopIteration:
-                pass
-            self.current = iter(self.pending.pop() if self.pending else next(self.more))
-
-
-class Slice(StandIn):
-    __slots__ = ("source", "taken", "wanted", "stop", "step")  # noqa: RUF023
-    source: Iterator[Any]
-    taken: int
-    wanted: int
-    stop: int | None
-    step: int
-
-    def __next__(self) -> Any:
-        while self.taken < self.wanted:
-            next(self.source)
-            self.taken += 1
-        if self.stop is not None and self.taken >= self.stop:
-            raise StopIteration
-        item = next(self.source)
-        self.taken += 1
-        self.wanted += self.step
-        if self.stop is not None:
-            self.wanted = min(self.wanted, self.stop)
-        return item
-
-
-class Pairs(StandIn):
-    __slots__ = ("source", "last")  # noqa: RUF023
-    source: Iterator[Any]
-    last: tuple[Any, ...]  # empty before the first pair
-
-    def __next__(self) -> Any:
-        first = self.last[0] if self.last else next(self.source)
-        self.last = (next(self.source),)
-        return first, self.last[0]
-
 
 _CHOOSERS = ("combinations", "combinations_with_replacement", "permutations", "product")
 
 
-class Choices(StandIn):
-    """These read all their input at the start, so it is enough to count what was taken."""
+class Through:
+    """Keeps `iter()` from an iterator of the game's own, whose `__iter__` may start it again."""
 
-    __slots__ = ("arguments", "name", "real", "taken")
+    __slots__ = ("iterator",)
 
-    def __init__(self, name: str, arguments: tuple[Any, ...], taken: int) -> None:
-        if name not in _CHOOSERS:
-            raise ValueError(f"no iterator is called {name!r}")
-        self.name, self.arguments, self.taken = name, arguments, taken
-        self.real: Iterator[Any] | None = None
+    def __init__(self, iterator: Iterator[Any]) -> None:
+        self.iterator = iterator
 
-    def parts(self) -> tuple[Any, ...]:
-        return self.name, self.arguments, self.taken
+    def __iter__(self) -> Self:
+        return self
 
     def __next__(self) -> Any:
-        if self.real is None:
-            whole = getattr(itertools, self.name)(*self.arguments)
-            self.real = itertools.islice(whole, self.taken, None)
-        item = next(self.real)
-        self.taken += 1
-        return item
+        return next(self.iterator)
+
+
+def count(value: Any, step: Any) -> Iterator[Any]:
+    while True:
+        item, value = value, value + step
+        yield item
+
+
+def repeat(item: Any, left: int | None) -> Iterator[Any]:
+    while left is None or left > 0:
+        left = left and left - 1
+        yield item
+
+
+def cycle(source: Iterator[Any] | None, seen: Any, index: int) -> Iterator[Any]:
+    seen = list(seen)
+    for item in () if source is None else Through(source):
+        seen.append(item)
+        yield item
+    source = None
+    while seen:
+        item, index = seen[index], (index + 1) % len(seen)
+        yield item
+
+
+def chain(current: Iterator[Any], more: Iterator[Any], *pending: Any) -> Iterator[Any]:
+    while True:
+        yield from Through(current)
+        following = pending[:1] or tuple(itertools.islice(Through(more), 1))
+        if not following:
+            return
+        current, pending = iter(following[0]), pending[1:]
+
+
+def islice(source: Any, taken: int, wanted: int, stop: int | None, step: int) -> Iterator[Any]:
+    while taken < wanted or stop is None or taken < stop:
+        try:
+            item, taken = next(source), taken + 1
+        except StopIteration:
+            return
+        if taken > wanted:
+            wanted = wanted + step if stop is None else min(wanted + step, stop)
+            yield item
+
+
+def pairwise(source: Iterator[Any], last: tuple[Any, ...]) -> Iterator[Any]:
+    for item in Through(source):
+        pair, last = (*last, item), (item,)
+        if len(pair) == 2:
+            yield pair
+
+
+def choices(name: str, arguments: tuple[Any, ...], taken: int) -> Iterator[Any]:
+    """These read all their input at the start, so it is enough to count what was taken."""
+    if name not in _CHOOSERS:
+        raise ValueError(f"no iterator is called {name!r}")
+    for item in itertools.islice(getattr(itertools, name)(*arguments), taken, None):
+        taken += 1
+        yield item
+
+
+def broken(message: str) -> Iterator[Any]:
+    """Stands for an iterator over something that changed its size, and fails as that would."""
+    raise RuntimeError(message)
+    yield
+
+
+KINDS = {fn.__name__: fn for fn in (count, repeat, cycle, chain, islice, pairwise, choices, broken)}
+
+
+def position(running: "GeneratorType[Any, Any, Any]") -> tuple[str, tuple[Any, ...]] | None:
+    """Return the kind and the arguments of one of these, or `None` for any other generator."""
+    code = running.gi_code
+    if code.co_name not in KINDS or KINDS[code.co_name].__code__ is not code:
+        return None
+    values = dict(running.gi_frame.f_locals)  # type: ignore[union-attr]
+    if "seen" in values:  # the list goes on growing
+        values["seen"] = tuple(values["seen"])
+    parts = [values[name] for name in code.co_varnames[: code.co_argcount]]
+    return code.co_name, (*parts, *values.get("pending", ()))
 
 
 # Each of these first lets the real one check the arguments, where it can do so without reading.
 
 
-def _count(start: Any = 0, step: Any = 1) -> Count:
+def _count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
     itertools.count(start, step)
-    return Count(start, step)
+    return count(start, step)
 
 
-def _repeat(object: Any, *times: int, **named: int) -> Repeat:
+def _repeat(object: Any, *times: int, **named: int) -> Iterator[Any]:
     itertools.repeat(object, *times, **named)
-    return Repeat(object, times[0] if times else named.get("times"))
+    return repeat(object, times[0] if times else named.get("times"))
 
 
-def _slice(source: Iterable[Any], /, *limits: Any) -> Slice:
+def _slice(source: Iterable[Any], /, *limits: Any) -> Iterator[Any]:
     itertools.islice((), *limits)
     part = slice(*limits)
-    return Slice(iter(source), 0, part.start or 0, part.stop, part.step or 1)
+    return islice(iter(source), 0, part.start or 0, part.stop, part.step or 1)
 
 
-def _product(*sources: Iterable[Any], repeat: int = 1) -> Choices:
+def _product(*sources: Iterable[Any], repeat: int = 1) -> Iterator[Any]:
     itertools.product((), repeat=repeat)
-    return Choices("product", tuple(map(tuple, sources)) * repeat, 0)
+    return choices("product", tuple(map(tuple, sources)) * repeat, 0)
 
 
-def _choose(name: str, iterable: Iterable[Any], r: int | None = None) -> Choices:
+def _choose(name: str, iterable: Iterable[Any], r: int | None = None) -> Iterator[Any]:
     getattr(itertools, name)((), r)
-    return Choices(name, (tuple(iterable), r), 0)
+    return choices(name, (tuple(iterable), r), 0)
 
 
-_MAKERS: dict[str, Callable[..., StandIn]] = {
+_MAKERS: dict[str, Callable[..., Iterator[Any]]] = {
     **{name: partial(_choose, name) for name in _CHOOSERS},
     "product": _product,
     "count": _count,
     "repeat": _repeat,
     "islice": _slice,
-    "cycle": lambda source, /: Cycle(iter(source), (), 0),
-    "chain": lambda *sources: Chain(iter(()), iter(()), *sources),
-    "from_iterable": lambda sources, /: Chain(iter(()), iter(sources)),
-    "pairwise": lambda source, /: Pairs(iter(source), ()),
+    "cycle": lambda source, /: cycle(iter(source), (), 0),
+    "chain": lambda *sources: chain(iter(()), iter(()), *sources),
+    "from_iterable": lambda sources, /: chain(iter(()), iter(sources)),
+    "pairwise": lambda source, /: pairwise(iter(source), ()),
 }
 NAMES = frozenset(_MAKERS)
-KINDS: dict[str, type[StandIn]] = {
-    "count": Count,
-    "repeat": Repeat,
-    "cycle": Cycle,
-    "chain": Chain,
-    "islice": Slice,
-    "pairwise": Pairs,
-    "choices": Choices,
-}
 
 
 def stand_in(callee: Any) -> Any:

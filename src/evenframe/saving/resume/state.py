@@ -33,7 +33,7 @@ class Frozen(NamedTuple):
     awaited: Any
 
 
-class Kept(NamedTuple):
+class FrozenIterator(NamedTuple):
     """An iterator's position, or another thing that only its kind knows how to build again."""
 
     kind: str
@@ -60,7 +60,7 @@ class Shape(NamedTuple):
     waits: list[tuple[int, dict[str, str]]]  # the statement, and the hidden locals by their roles
 
 
-class Stop(NamedTuple):
+class WaitSite(NamedTuple):
     """What is known of one wait before the function runs."""
 
     kind: str  # "await", "yield", "yield from", or "start" for wait 0
@@ -69,13 +69,13 @@ class Stop(NamedTuple):
     callees: dict[str, tuple[str, ...]]  # hidden local -> dotted name of the function it holds
 
 
-class Plan(NamedTuple):
+class ResumePlan(NamedTuple):
     """All about one resumable function. It rides as the last constant of the function's code."""
 
     shape: str
     fingerprint: str  # of its waits, which is all that a save of format 1 knows
     original: CodeType
-    stops: tuple[Stop, ...]
+    stops: tuple[WaitSite, ...]
     shared: tuple[str, ...]  # the locals that inner functions use
     entry: Callable[[], CodeType]  # the form that can be entered at a wait
     needs: Callable[[int, frozenset[str]], set[str]]  # which of these are read before they are set
@@ -89,6 +89,6 @@ class Plan(NamedTuple):
         return tuple, ()
 
 
-def plan_of(code: CodeType) -> Plan | None:
+def plan_of(code: CodeType) -> ResumePlan | None:
     constants = code.co_consts
-    return constants[-1] if constants and type(constants[-1]) is Plan else None
+    return constants[-1] if constants and type(constants[-1]) is ResumePlan else None

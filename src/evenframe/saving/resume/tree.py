@@ -13,7 +13,7 @@ SCOPES = (*FUNCTIONS, ast.ClassDef, ast.GeneratorExp)  # those that may run late
 Block = list[ast.stmt]
 
 
-class Wait(ast.stmt):
+class WaitNode(ast.stmt):
     """`targets = await value`, or the same with `yield` or `yield from`. No part of it waits."""
 
     _fields = ("value", "targets")
@@ -23,7 +23,7 @@ class Wait(ast.stmt):
     number: int
 
 
-class Loop(ast.For):
+class ForNode(ast.For):
     """A `for` that waits. Its `iter` is the local that holds its iterator."""
 
 
@@ -70,7 +70,7 @@ def waits(*nodes: ast.AST | None) -> bool:
 
 def last_wait(nodes: Iterable[ast.AST]) -> int:
     """The highest number of a wait in flattened code, or 0."""
-    numbers = (n.number for node in nodes for n in own(node) if isinstance(n, Wait))
+    numbers = (n.number for node in nodes for n in own(node) if isinstance(n, WaitNode))
     return max(numbers, default=0)
 
 

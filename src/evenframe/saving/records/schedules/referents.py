@@ -15,7 +15,7 @@ from evenframe._tasks.task import Task
 from evenframe._tasks.waits import Delay
 from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind
 from evenframe.saving.kinds.records import register
-from evenframe.saving.resume import Frozen, Kept
+from evenframe.saving.resume import Frozen, FrozenIterator
 from evenframe.saving.resume.checkpoints import frame_or_coroutine
 
 _EMPTY = ATOMS | {Delay, range}  # which lead to nothing that can change
@@ -76,7 +76,7 @@ def _unwrapped(values: list[Any]) -> list[Any]:
         elif kind is Frozen:
             values += value.function, value.awaited, *value.locals.values()
             values += (value.cells or {}).values()
-        elif kind is Kept:
+        elif kind is FrozenIterator:
             values += value.parts
         elif kind not in _EMPTY:
             found.append(value)
