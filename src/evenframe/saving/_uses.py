@@ -79,7 +79,7 @@ def _uses(code: CodeType) -> _Uses:
 
 def _resolve(namespace: dict[str, Any], name: Dotted) -> Any:
     """Follow a dotted name through modules and classes. It reads only dictionaries."""
-    found = namespace.get(name[0])
+    found: Any = namespace.get(name[0])
     for step in name[1:]:
         if issubclass(type(found), ModuleType):
             found = object.__getattribute__(found, "__dict__").get(step)

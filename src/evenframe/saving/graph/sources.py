@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial, partialmethod
 from types import CodeType, FunctionType, MethodType
-from typing import Any
+from typing import Any, cast
 
 from evenframe.saving._game_modules import MAIN, frames, stored_name
 from evenframe.saving.graph.batch import grouped
@@ -82,7 +82,9 @@ class Sources:
         return self._modules[id(namespace)]
 
 
-def _choose(namesakes: list[CodeType], holders: list[CodeType], words: list[str]) -> Any:
+def _choose(
+    namesakes: list[CodeType], holders: list[CodeType], words: list[str]
+) -> CodeType | None:
     marks, (python, parameters, place, *old) = words[:3], words[3:] or ("", "", "")
     namesakes = [code for code in namesakes if parameters in ("", _parameters(code))]
     if len(namesakes) == 1 and not namesakes[0].co_name.endswith(">"):
@@ -91,7 +93,7 @@ def _choose(namesakes: list[CodeType], holders: list[CodeType], words: list[str]
         new, codes = zip(*_outline(holders, namesakes), strict=True)
         at = place_today(old, new, int(place)) if len(old) < 4 * len(new) + 100 else None
         if at is not None and codes[at] is not None:
-            return codes[at]
+            return cast(CodeType, codes[at])
     # Code that does exactly the same is as good. Another Python's bytecode differs, but not its
     # names and constants. Format 1 has no lines, and there equal names alone must do.
     for level, word in enumerate(marks[: {_PYTHON: 1, "": 3}.get(python, 2)]):
