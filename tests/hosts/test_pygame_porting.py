@@ -93,6 +93,21 @@ def test_sprites_and_camera_are_drawn_between_ticks(fps, step):
     assert drawn[4:] == list(range(drawn[4], drawn[4] + 8 * step, step))
 
 
+def test_a_new_list_in_each_frame_is_drawn_in_its_order_and_keeps_its_own_camera():
+    loop, near, far, drawn = Loop(60), [Dot(), Dot()], Dot(), []
+    near[0].image.fill("blue")
+    for _ in range(12):
+        frame = loop.advance(seconds=1 / 240)
+        list(frame.ticks())
+        surface = pygame.Surface((400, 6))
+        draw_sprites(surface, sorted(near, key=near.index), loop, frame.alpha,
+                     camera=(-8 * loop.tick_count, 0))  # fmt: skip
+        draw_sprites(surface, (far,), loop, frame.alpha, camera=(-4 * loop.tick_count, -3))
+        drawn.append([next(x for x in range(400) if surface.get_at((x, y)).r) for y in (0, 3)])
+    (near_x, far_x), *later = drawn[4:]
+    assert later == [[near_x + 2 * n, far_x + n] for n in range(1, 8)]
+
+
 def test_a_jump_is_not_drawn_on_the_way_and_a_sprite_may_bring_its_own_smooth():
     loop, group = Loop(60), pygame.sprite.Group()
     dot = Dot(group)

@@ -6,6 +6,7 @@ Needs Xvfb and xdotool. The games and the original pygame are installed once, in
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -150,6 +151,86 @@ def test_a_real_game_replays_pixel_for_pixel(name, env, packages, tmp_path):
     assert events & {0x300, 0x401}  # a key or a button went down
     assert len({answer for question, _, answer in notes if question == "screen"}) > 3
     print(f"{name}: {len(contents.frames)} frames, {path.stat().st_size} bytes")
+
+
+# A helper that all three faults share, as a game's own would be.
+_FAULTS = """\
+import time
+
+def cost_of(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        pass
+
+def plan_route():
+    left = 120
+    while left := left - 1:
+        cost_of(0.001)
+
+def load_scenery():
+    for _ in range(30):
+        cost_of(0.01)
+
+frames = 0
+
+def each_frame():
+    global frames
+    frames += 1
+    cost_of(0.0003)
+    if frames % 40 == 0:
+        plan_route()
+    if frames == 70:
+        load_scenery()
+    if frames == 130:
+        raise SystemExit
+"""
+_FRAME, _SPRITE = '__import__("faults").each_frame()', '__import__("faults").cost_of(0.003)'
+_SKIP_TITLE = "self.scenes[0].active = False; self.add_cat_scene()"
+# What is copied and started, the line before which each call goes, and the sprite's function.
+_PLANTED = {
+    "aliens": ("{pygame}/examples", "aliens.py", [
+        ("aliens.py", "keystate = ", _FRAME),
+        ("aliens.py", "self.rect.move_ip(self.facing", _SPRITE),
+    ], "Alien.update"),
+    "chimp": ("{pygame}/examples", "chimp.py", [
+        ("chimp.py", "all_?sprites.update()", _FRAME), ("chimp.py", "if self.dizzy:", _SPRITE),
+    ], "Chimp.update"),
+    "stuntcat": ("{games}", "-m stuntcat", [
+        ("stuntcat/game.py", "self.render()", _FRAME),
+        ("stuntcat/game.py", "time_delta = 0", _SKIP_TITLE),
+        ("stuntcat/scenes/unisharklazer/cat.py", "if self.last_direction != direction", _SPRITE),
+    ], "Cat.update"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", _PLANTED)
+def test_the_profile_names_a_planted_search_and_a_cost_for_each_sprite_and_no_load(
+    name, packages, tmp_path
+):
+    source, command, plants, sprite = _PLANTED[name]
+    pygame = pytest.importorskip("pygame").__path__[0]
+    folder = tmp_path / "game"
+    shutil.copytree(source.format(pygame=pygame, games=packages / "games"), folder)
+    (folder / "faults.py").write_text(_FAULTS)
+    for file, before, call in plants:
+        line = "^( +)(" + before.replace("(", r"\(").replace(")", r"\)") + ")"
+        text, count = re.subn(
+            line, rf"\1{call}\n\1\2", (folder / file).read_text(), count=1, flags=re.M
+        )
+        assert count == 1, (file, before)
+        (folder / file).write_text(text)
+    done = subprocess.run(
+        [*RUN, "--headless", "--profile", *command.split()], cwd=folder, timeout=120,
+        env=os.environ | {"HOME": str(tmp_path)}, capture_output=True, text=True,
+    )  # fmt: skip
+    print(done.stderr)
+    tables, _, advice = done.stderr.partition("What to fix\n")
+    cures = dict(re.findall(r"^  (\S+) \(.*\n(?:    .*\n)*    (.*)", advice, re.MULTILINE))
+    assert re.match(r"  plan_route \(\S*faults.py:11\)", advice)
+    assert cures["plan_route"].startswith("Make it a job")
+    assert cures[sprite].startswith("Let the units take turns")
+    assert "load_scenery" not in advice
+    assert "load_scenery" in tables.partition("\nLoading")[2]
 
 
 _RESIZED = """\

@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import subprocess
 import sys
 import threading
 import time
@@ -10,6 +11,7 @@ import pytest
 
 from evenframe import Loop, replay, script
 from evenframe.profiling import Profiler, _profiler
+from evenframe.profiling._records import Line
 from evenframe.testing import FakeClock
 
 has_a_lock = getattr(sys, "_is_gil_enabled", lambda: True)()
@@ -19,13 +21,13 @@ MS = 1_000_000
 def stall(samples):
     """Stay on one line until it has been seen often enough, however slow the machine is."""
     end = time.perf_counter() + 0.04
-    while time.perf_counter() < end or sum(s[2] is not None and s[2][2] == "stall" for s in list(samples)) < 5: time.sleep(0.01)  # noqa: E501, E701  # fmt: skip
+    while time.perf_counter() < end or sum(bool(s[2]) and s[2][-1].function == "stall" for s in list(samples)) < 5: time.sleep(0.01)  # noqa: E501, E701  # fmt: skip
 
 
 @pytest.mark.skipif(not has_a_lock, reason="another thread's frames cannot be read safely")
 @pytest.mark.parametrize("kind", ["drawing", "body", "task", "job"])
 def test_a_planted_hitch_is_traced_to_its_line(kind):
-    loop = Loop(100, mode="locked")
+    loop, interval = Loop(100, mode="locked"), sys.getswitchinterval()
     profiler = Profiler(loop)
     samples = profiler._sampler._samples
 
@@ -50,7 +52,33 @@ def test_a_planted_hitch_is_traced_to_its_line(kind):
     assert (kind, __file__, line) in [(h.kind, h.file, h.line) for h in profiler.hitches]
     assert f"test_lines.py:{line} in stall" in profiler.summary()
     assert gc.isenabled()
+    assert sys.getswitchinterval() == pytest.approx(interval)
     assert "evenframe profiler" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not has_a_lock, reason="there is no sampler")
+def test_the_sampler_keeps_no_variable_alive_after_its_function_has_returned():
+    code = """if True:
+        import sys, time
+        from evenframe import Loop
+        from evenframe.profiling import Profiler, _sampler
+        _sampler._INTERVAL_NS = _sampler._LONGEST_NAP_NS = 1000
+        sys.setswitchinterval(1e-6)
+        sys.addaudithook(lambda event, args: sum(range(9)))
+        data = bytearray(1)
+        def look():
+            view = memoryview(data)
+            sum(range(50))
+        with Profiler(Loop()) as profiler:
+            end = time.perf_counter() + 20
+            while len(profiler._sampler._samples) < 1000 and time.perf_counter() < end:
+                look()
+                data.append(data.pop())  # raises while there is a view
+        print(len(profiler._sampler._samples) >= 100)
+    """
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("True\n", "")
 
 
 def test_there_is_no_thread_without_lines_or_on_a_fake_clock():
@@ -70,9 +98,10 @@ def acted_out(monkeypatch, usual_ms, extra_ms, busy_ms, asleep=False):
 
     def run(line, ms, busy_ms, asleep):
         cpu[0] += busy_ms * MS
+        stack = (Line("game.py", line, "draw", True),)
         for _ in range(ms):
             clock.advance(seconds=0.001)
-            sampler._samples.append((clock.now_ns(), MS, ("game.py", line, "draw"), asleep))
+            sampler._samples.append((clock.now_ns(), MS, stack, asleep))
 
     with profiler:
         for frame in loop:

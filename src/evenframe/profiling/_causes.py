@@ -1,10 +1,10 @@
 """On which line a hitch's time went, and whether the game was working or was kept waiting."""
 
-from collections import Counter, deque
+from collections import deque
 
+from evenframe.profiling._functions import Functions
 from evenframe.profiling._records import (
     DRAWING,
-    GARBAGE,
     OUTSIDE,
     OVERSLEEPING,
     WAITING,
@@ -14,42 +14,30 @@ from evenframe.profiling._records import (
     median,
 )
 
-_REMEMBERED = 256  # frames, after which what is usual counts half
 _RECENT = 31
 
 
 class Causes:
-    """Sees the frames that are on time, and so knows what their lines usually take."""
+    """Sees the frames that are on time, and so knows how long they usually stand idle."""
 
-    def __init__(self) -> None:
-        self._line_ns: Counter[Line] = Counter()
-        self._frames = 0
+    def __init__(self, functions: Functions) -> None:
+        self._functions = functions
         self._idle_ns: deque[int] = deque(maxlen=_RECENT)
 
     def see_on_time(self, record: Record) -> None:
         """Learn from a frame that was no hitch."""
-        if record.busy_ns is None:
-            return
-        self._idle_ns.append(_idle_ns(record, record.own_ns))
-        for time_ns, length_ns, line, _ in record.samples:
-            if line is not None:
-                self._line_ns[line] += min(length_ns, time_ns - record.begin_ns)
-        self._frames += 1
-        if self._frames >= _REMEMBERED:
-            self._frames //= 2
-            halves = self._line_ns.most_common(_REMEMBERED)
-            self._line_ns = Counter({line: ns // 2 for line, ns in halves})
+        if record.busy_ns is not None:
+            self._idle_ns.append(_idle_ns(record, record.own_ns))
 
     def line(self, culprit: Part, record: Record) -> Line | None:
         """Return the culprit's line that was furthest above its usual time."""
         excess_ns: dict[Line, int] = {}
         wanted = {OVERSLEEPING: WAITING, OUTSIDE: DRAWING}.get(culprit, culprit)
-        for time_ns, length_ns, line, _ in record.samples:
-            part, start_ns = _part_at(record, time_ns)
-            if line is not None and part == wanted:
-                usual_ns = self._line_ns[line] // max(1, self._frames)
-                length_ns = min(length_ns, time_ns - start_ns)
-                excess_ns[line] = excess_ns.get(line, -usual_ns) + length_ns
+        for time_ns, length_ns, stack, _ in record.samples:
+            part, start_ns = record.part_at(time_ns)
+            if stack and part == wanted:
+                so_far_ns = excess_ns.get(stack[-1], -self._functions.usual_ns(stack[-1]))
+                excess_ns[stack[-1]] = so_far_ns + min(length_ns, time_ns - start_ns)
         line = max(excess_ns, key=excess_ns.__getitem__, default=None)
         return line if line is not None and excess_ns[line] > 0 else None
 
@@ -80,11 +68,3 @@ def _idle_ns(record: Record, own_ns: dict[Part, int]) -> int:
     report = record.report
     meant_ns = own_ns.get(WAITING, 0) + report.blocked_ns + report.hidden_wait_ns
     return max(0, record.length_ns - meant_ns - (record.busy_ns or 0))
-
-
-def _part_at(record: Record, time_ns: int) -> tuple[Part, int]:
-    """Return the innermost part that was running at a time, and when it began."""
-    for part, start_ns, end_ns, _ in record.slices:  # inner ones come first
-        if start_ns <= time_ns <= end_ns and part is not GARBAGE:
-            return part, start_ns
-    return DRAWING, record.begin_ns

@@ -7,14 +7,13 @@ counts by how much more it took than usual.
 
 from __future__ import annotations
 
-import os
 from collections import Counter, deque
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import repeat
 
 from evenframe._time.exact import NS
 from evenframe.profiling._causes import Causes
+from evenframe.profiling._functions import Functions
 from evenframe.profiling._records import (
     DRAWING,
     JOBS,
@@ -28,7 +27,7 @@ from evenframe.profiling._records import (
     Slice,
     median,
 )  # fmt: skip
-from evenframe.profiling._text import shown, visible
+from evenframe.profiling._text import short_name, shown
 
 _USUAL_TOLERANCE_NS = 1_000_000
 _LEAST_NS = 250_000  # for a frame that began just before its deadline
@@ -84,15 +83,8 @@ class Hitch:
             f"late: {who}{where} ({self.breakdown.get(self.culprit, 0) * 1000:.1f} ms)"
         )
         if self.file:
-            text += f" at {_short(self.file)}:{self.line} in {shown(self.function)}"
+            text += f" at {short_name(self.file)}:{self.line} in {shown(self.function)}"
         return f"{text}, {_CAUSES[self.cause]}" if self.cause in _CAUSES else text
-
-
-def _short(file: str) -> str:
-    """Return a file's name from the working folder, if it lies in it."""
-    with suppress(OSError):  # the folder may be gone
-        file = file.removeprefix(os.getcwd() + os.sep)
-    return visible(file)
 
 
 def _largest(times: dict[Part, int]) -> Part:
@@ -140,7 +132,8 @@ class Judge:
         self._lengths: tuple[deque[int], ...] = (deque(maxlen=_RECENT), deque(maxlen=_RECENT))
         self._ticks: deque[int] = deque(maxlen=_RECENT)
         self._healthy: dict[Part, int] = {}  # medians of those, while they stand
-        self._causes, self._sampled = Causes(), False
+        self.functions = Functions()
+        self._causes, self._sampled = Causes(self.functions), False
         self._last: Record | None = None
         self._last_hitch: Hitch | None = None
 
@@ -164,6 +157,8 @@ class Judge:
             hitch = self._flipped_by_game(record, self._last)
         else:
             hitch = self._with_deadline(record)
+        if sampled:
+            self.functions.see(record, hitch and ("gc" if hitch.kind == "gc" else hitch.cause))
         self._last, self._last_hitch = record, hitch
         self._recent.append(record.own_ns)
         self._ticks.append(report.ticks)
@@ -234,7 +229,7 @@ class Judge:
         return Hitch(
             report.number, sum(own_ns.values()) / NS, late_ns / NS, name, kind, group,
             _breakdown(own_ns, name), report.end_ns,
-            *(self._causes.line(culprit, seen) or ("", 0, "")),
+            *(self._causes.line(culprit, seen) or ("", 0, ""))[:3],
             None if record.busy_ns is None else record.busy_ns / NS,
             self._causes.cause(seen, own_ns, late_ns, self._sampled),
         )  # fmt: skip

@@ -19,6 +19,7 @@ from evenframe import _checks as checks
 from evenframe._loop.loop import checked_loop
 from evenframe._state.hooks import FrameReport
 from evenframe._time.exact import NS
+from evenframe.profiling._advice import Adviser, blits_much, unconverted_images
 from evenframe.profiling._backlog import Backlog
 from evenframe.profiling._costs import KINDS, Cost, Totals
 from evenframe.profiling._garbage import GarbageWatch
@@ -69,15 +70,15 @@ class Profiler:
             that of `loop.stats().late_frames`.
         hitch_folder: Save the two seconds before each hitch, and the one after, as a trace in
             this folder: 20 files at most, written in the frames' slack.
-        lines: Find the file and line of each hitch, on the real clock. A helper thread looks at
-            the game every few milliseconds for this. With `False` there is no thread.
+        lines: Find the line of each hitch and the time of each function, on the real clock. A
+            helper thread looks at the game every 4 ms for this. With `False` there is no thread.
     """
 
     __slots__ = (
         "__weakref__", "_backlog", "_counters", "_cpu_ns", "_elapsed_ns", "_ended_ns", "_files",
-        "_frame_count", "_frame_ns", "_garbage", "_history", "_hitch_count", "_hitches", "_judge",
-        "_lines", "_lock", "_loop", "_loose_totals", "_marked", "_noted_ns", "_panel", "_recorder",
-        "_sampler", "_started_ns", "_thread", "_tick_ns", "_totals",
+        "_frame_count", "_frame_ns", "_garbage", "_history", "_hitch_count", "_hitches", "_images",
+        "_images_at", "_judge", "_lines", "_lock", "_loop", "_loose_totals", "_marked", "_noted_ns",
+        "_panel", "_recorder", "_sampler", "_started_ns", "_thread", "_tick_ns", "_totals",
     )  # fmt: skip
 
     def __init__(
@@ -117,6 +118,7 @@ class Profiler:
         self._ended_ns: int | None = None  # the end of the last frame that was counted
         self._thread: int | None = None  # the loop's, while this is running
         self._panel: Panel | None = None
+        self._images, self._images_at = "", 0  # those not converted, and when they were looked for
 
     def start(self) -> Self:
         """Begin to watch, where `with` does not suit. Starting again adds to the same figures."""
@@ -147,6 +149,7 @@ class Profiler:
         self._recorder.add_collections(self._loop.clock.now_ns())
         self._garbage.seen.clear()
         self._set_loose()
+        self._look_for_images()  # while the game may still have them
         if self._files is not None:
             self._files.finish()
 
@@ -229,14 +232,25 @@ class Profiler:
         return self._totals.ranked(by)
 
     def summary(self) -> str:
-        """Return tables of plain text to print. What `sys.stdout` cannot encode is escaped."""
+        """Return tables of plain text, which end with the calls that matter most and their cures.
+
+        What `sys.stdout` cannot encode is escaped. It reads the game's source, so it may be slow.
+        """
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
         figures = Figures(
             self.frame_count, self._elapsed_ns / NS, self.hitch_count, self.hitches,
             {"frame": self.frame_time, "tick": self.tick_time}, self.costs(), self.costs("group"),
-            self.oldest_job,
+            self.oldest_job, self._judge.functions,
         )  # fmt: skip
-        return summarise(figures, encoding)
+        self._look_for_images()
+        advice = Adviser(self._judge.functions).advice(self._images)
+        return summarise(figures, advice, encoding)
+
+    def _look_for_images(self) -> None:
+        """This is slow, so it is done only with reason, and ever more seldom."""
+        if not self._images and self._frame_count > 2 * self._images_at:
+            self._images_at = self._frame_count
+            self._images = unconverted_images() if blits_much(self._judge.functions) else ""
 
     def save_trace(
         self, path: str | os.PathLike[str], *, around: Hitch | None = None, seconds: float = 1.0
@@ -265,6 +279,8 @@ class Profiler:
             before_ns, self._cpu_ns = self._cpu_ns, process_time_ns()
             busy_ns = self._cpu_ns - before_ns
             self._sampler.frame_ended(report.end_ns)
+        if self._sampler.running:
+            self._judge.functions.frame_ended(report.number)
         waiting = loop.jobs.pending + loop.frame_jobs.pending
         counters = {"waiting jobs": waiting, "pressure": loop.pressure, **self._counters}
         slow = report.deadline_ns is None and report.end_ns - self._noted_ns > NEVER_A_HITCH_NS

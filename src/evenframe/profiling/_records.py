@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from evenframe._state.hooks import FrameReport
+from evenframe.profiling._text import short_name
 
 Part = tuple[str, str, str]
 """Something that takes time: its kind, its name, and the path of its group."""
@@ -33,11 +34,26 @@ Tally = list[int]
 
 OWN, TOTAL, CALLS, WORST = range(4)
 
-Line = tuple[str, int, str]
-"""A file, a line number and a function."""
 
-Sample = tuple[int, int, Line | None, bool]
-"""One look at the game: its time, the time since the last, the line, and whether it slept."""
+class Line(NamedTuple):
+    """A line of code."""
+
+    file: str
+    number: int
+    function: str
+    is_game: bool  # or else a library's
+
+    @property
+    def place(self) -> str:
+        """Its file and number, for people."""
+        return f"{short_name(self.file)}:{self.number}"
+
+
+Stack = tuple[Line, ...]
+"""The lines that a thread is running, the outermost first."""
+
+Sample = tuple[int, int, Stack, bool]
+"""One look at the game: its time, the time that it stands for, the stack, and whether it slept."""
 
 
 def median(values: Iterable[int]) -> int:
@@ -82,6 +98,13 @@ class Record(NamedTuple):
     def length_ns(self) -> int:
         """The time between two pictures."""
         return self.report.end_ns - self.begin_ns
+
+    def part_at(self, time_ns: int) -> tuple[Part, int]:
+        """Return the innermost part that was running at a time, and when it began."""
+        for part, start_ns, end_ns, _ in self.slices:  # inner ones come first
+            if start_ns <= time_ns <= end_ns and part is not GARBAGE:
+                return part, start_ns
+        return DRAWING, self.begin_ns
 
     def repeated(self) -> list[Slice]:
         """Return the work of jobs that came before the slack, as it does in a replay."""

@@ -1,39 +1,24 @@
-"""A thread that looks, every few milliseconds, at the line that the game is running."""
+"""A thread that looks, every few milliseconds, at the stack of the game."""
 
 import gc
 import os
 import sys
-import sysconfig
 import threading
 from collections import deque
 from contextlib import suppress
 from time import perf_counter_ns, sleep
-from types import FrameType
-from typing import Literal
 
+from evenframe._jobs.preempt import shared
 from evenframe._time.exact import NS
-from evenframe.profiling._records import Line, Sample
+from evenframe.profiling._records import Sample, Stack
+from evenframe.profiling._stacks import StackReader
 
-# While the game runs Python code, the interpreter adds its switch interval of 5 ms to this.
-_INTERVAL_NS = 2_000_000
+_INTERVAL_NS = 4_000_000
 _LONGEST_NAP_NS = 50_000_000
-_PROMPT_NS = 4_000_000  # a look that is less late than this found the interpreter free
+_PROMPT_NS = 4_000_000  # a look that is later than this was itself kept waiting
+# With Python's usual switch interval of 5 ms, a look would mostly come where the game next waits.
+_SWITCH_SECONDS = 0.0005
 _MOST_SAMPLES = 8192  # many more than a batch of frames has
-_MOST_FILES = 4096
-
-# "driver" is the part of evenframe that calls the game: what lies above it only started the loop.
-_Origin = Literal["game", "library", "evenframe", "driver", "clock", "worker"]
-_PARTS: dict[str, _Origin] = {
-    "evenframe._time.clock": "clock",
-    "evenframe._tools.run.slowing": "clock",
-    "evenframe._loop": "driver",
-    "evenframe._sim": "driver",
-    "evenframe._jobs.preempt": "worker",
-    "evenframe.demo": "game",
-    "evenframe": "evenframe",
-    "threading": "worker",
-    "concurrent": "worker",
-}
 
 
 class Sampler:
@@ -41,12 +26,10 @@ class Sampler:
 
     def __init__(self) -> None:
         self._samples: deque[Sample] = deque(maxlen=_MOST_SAMPLES)
-        self._origins: dict[str, _Origin] = {}
+        self._reader = StackReader()
         self._thread: threading.Thread | None = None
         self._game = threading.current_thread()
         self._ended_ns = self._length_ns = self._usual_ns = 0
-        paths = sysconfig.get_paths()
-        self._python = (paths["stdlib"] + os.sep, "<frozen ", "<string>")
 
     @property
     def running(self) -> bool:
@@ -89,7 +72,14 @@ class Sampler:
         return taken
 
     def _run(self) -> None:
-        me, before = threading.current_thread(), None
+        shared.hurry(me := threading.current_thread(), _SWITCH_SECONDS)
+        try:
+            self._sample(me)
+        finally:
+            shared.relax(me)
+
+    def _sample(self, me: threading.Thread) -> None:
+        before: Stack = ()
         last_ns, nap_ns = perf_counter_ns(), _INTERVAL_NS
         while self._thread is me:
             sleep(nap_ns / NS)
@@ -99,71 +89,31 @@ class Sampler:
             gc.disable()
             try:
                 now_ns = perf_counter_ns()
-                line, waits = self._look()
-                still = not waits and line == before and now_ns - last_ns < nap_ns + _PROMPT_NS
+                stack, waits = self._look()
                 if not waits:
-                    self._samples.append((now_ns, now_ns - last_ns, line, False))
+                    self._samples.append((now_ns, now_ns - last_ns, stack, False))
             finally:
                 if collects:
                     gc.enable()
+            still = not waits and stack == before and now_ns - last_ns < nap_ns + _PROMPT_NS
             if still and not self._wants_a_processor():
-                self._samples.append((now_ns, now_ns - last_ns, None, True))
+                self._samples.append((now_ns, now_ns - last_ns, (), True))
             # The longer a frame has lasted, the fewer looks it needs. A wait needs none.
             nap_ns = max(_INTERVAL_NS, (now_ns - self._ended_ns) // 16)
-            if waits:
-                nap_ns += max(0, self._ended_ns + self._usual_ns - now_ns)
-            before, last_ns, nap_ns = line, now_ns, min(nap_ns, _LONGEST_NAP_NS)
+            before, last_ns, nap_ns = stack, now_ns, min(nap_ns, _LONGEST_NAP_NS)
+            if waits and (rest_ns := self._ended_ns + self._usual_ns - now_ns) > 0:
+                # Begin each frame at another point, so that all its parts are seen equally often.
+                nap_ns = min(rest_ns + hash((now_ns,)) % _INTERVAL_NS, _LONGEST_NAP_NS)
+                last_ns += nap_ns - _INTERVAL_NS
 
-    def _look(self) -> tuple[Line | None, bool]:
-        """Return the game's line, and whether the loop is only waiting for its deadline."""
-        tops = sys._current_frames()
-        del tops[threading.get_ident()]  # or this frame would hold itself, and all the others
-        top = tops.pop(self._game.ident or 0, None)
-        if top is None:
-            return None, False
-        origin = self._origin(top)
-        if origin == "clock":
-            return None, True
-        line = self._line(top)
-        if line is None and origin == "worker":  # it waits for a parallel task or a preempted job
-            busy = (other for other in tops.values() if self._origin(other) != "worker")
-            line = next(filter(None, map(self._line, busy)), None)
-        return line, False
-
-    def _line(self, frame: FrameType | None) -> Line | None:
-        """Return the innermost line of the game's or, if there is none, of a library's."""
-        found = None
-        while frame is not None and (origin := self._origin(frame)) != "driver":
-            if origin == "game":
-                found = frame
-                break
-            if origin == "library" and found is None:
-                found = frame
-            frame = frame.f_back
-        if found is None:
-            return None
-        code = found.f_code
-        return code.co_filename, found.f_lineno or code.co_firstlineno, code.co_qualname
-
-    def _origin(self, frame: FrameType) -> _Origin:
-        file = frame.f_code.co_filename
-        origin = self._origins.get(file)
-        if origin is None:
-            if len(self._origins) >= _MOST_FILES:
-                self._origins.clear()
-            origin = self._origins[file] = self._classify(file, frame.f_globals.get("__name__"))
-        return origin
-
-    def _classify(self, file: str, module: object) -> _Origin:
-        name = f"{module}."
-        for part, origin in _PARTS.items():
-            if name.startswith(f"{part}."):
-                return origin
-        main = getattr(sys.modules.get("__main__"), "__package__", None) or "__main__"
-        if name.partition(".")[0] in ("__main__", main.partition(".")[0]):  # perhaps installed
-            return "game"
-        installed = "site-packages" in file or "dist-packages" in file
-        return "library" if installed or file.startswith(self._python) else "game"
+    def _look(self) -> tuple[Stack, bool]:
+        """Return the game's stack, and whether the loop is only waiting for its deadline."""
+        origin, stack = self._reader.read(self._game.ident or 0)
+        if origin == "worker" and not stack:  # it waits for a parallel task or a preempted job
+            others = (t.ident or 0 for t in threading.enumerate() if t is not self._thread)
+            busy = (found for at, found in map(self._reader.read, others) if at != "worker")
+            stack = next(filter(None, busy), ())
+        return stack, origin == "clock"
 
     def _wants_a_processor(self) -> bool:
         """Whether the game stands still though it could run. Only Linux says."""

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from evenframe import Job
 from evenframe.profiling._costs import Cost
+from evenframe.profiling._functions import Functions, Times, by_function
 from evenframe.profiling._hitches import Hitch
-from evenframe.profiling._text import columns, shown
+from evenframe.profiling._text import columns, short_name, shown
 
 _PERCENTS = (50, 95, 99, 100)
 _MOST_HITCHES = 5
+_MOST_FUNCTIONS = 8
 _NOTABLE = 0.05
 
 
@@ -25,9 +27,10 @@ class Figures(NamedTuple):
     costs: list[Cost]
     group_costs: list[Cost]
     oldest_job: Job[Any] | None
+    functions: Functions
 
 
-def summarise(figures: Figures, encoding: str) -> str:
+def summarise(figures: Figures, advice: list[tuple[str, str]], encoding: str) -> str:
     """Return the summary, with escapes for what an encoding lacks."""
     frames, seconds, count = figures.frames, figures.seconds, figures.hitch_count
     if not frames:
@@ -47,6 +50,18 @@ def summarise(figures: Figures, encoding: str) -> str:
             if cost.seconds
         ]  # fmt: skip
         return _table([title, "kind", "group", "ms a frame", "worst ms", "calls"], rows, words=3)
+
+    def functions(title: str, unit: str, times: Times, frames: int = 1) -> list[str]:
+        rows = [
+            [
+                name(function), name(short_name(file)),
+                name(", ".join(caller for caller, _ in cost.callers.most_common(2))),
+                f"{cost.total_ns / 1e6 / frames:.2f}", f"{cost.own_ns / 1e6 / frames:.2f}",
+            ]
+            for (file, function), cost in by_function(times).items()
+            if cost.own_ns or not figures.functions.is_outer(file, function)
+        ]  # fmt: skip
+        return _table([title, "file", "called from", unit, "own"], rows[:_MOST_FUNCTIONS], words=3)
 
     late = f"{count:,} late ({count / frames:.1%})" if count else "none late"
     lines = [f"{frames:,} frames in {seconds:.2f} s, {late}"]
@@ -87,6 +102,15 @@ def summarise(figures: Figures, encoding: str) -> str:
         lines += [f"  {name(str(hitch), 1000)}" for hitch in hitches[:_MOST_HITCHES]]
     if waited := sum(hitch.cause == "system" for hitch in hitches):
         lines += [f"In {waited:,} of {len(hitches):,} hitches the system kept the game waiting."]
+    sampled = figures.functions
+    lines += functions("Steady work", "ms a frame", sampled.steady, sampled.steady_frames)
+    for title, loading in (("In hitches", False), ("Loading", True)):
+        times: Times = sum((spike.times for spike in sampled.spikes(loading=loading)), Counter())
+        lines += functions(title, "ms in all", times)
+    lines += ["", "What to fix"] if advice else []
+    for finding, cure in advice:
+        first, *rest = (name(line, 200) for line in finding.split("\n"))
+        lines += [f"  {first}", *(f"    {line}" for line in (*rest, cure))]
     return "\n".join(lines)
 
 

@@ -1,6 +1,8 @@
 """A game's names as harmless text, whatever they hold."""
 
+import os
 import unicodedata
+from contextlib import suppress
 
 _UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, direction marks, lone surrogates, line breaks
 
@@ -21,6 +23,13 @@ def shown(text: str, most: int = 60) -> str:
     """Return a name for one line, cut to `most` characters."""
     text = visible(text[: most + 1])
     return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def short_name(file: str) -> str:
+    """Return a file's name from the working folder if it lies there, and else with one folder."""
+    with suppress(OSError):  # the folder may be gone
+        file = file.removeprefix(os.getcwd() + os.sep)
+    return visible(os.sep.join(file.split(os.sep)[-2:]) if os.path.isabs(file) else file)
 
 
 def columns(text: str) -> int:

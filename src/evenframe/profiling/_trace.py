@@ -14,7 +14,7 @@ from evenframe.profiling._records import DRAWING, Record, Slice
 from evenframe.profiling._text import shown, visible
 
 Event = dict[str, Any]
-_FRAMES, _WORK = 1, 2
+_FRAMES, _WORK, _STACKS = 1, 2, 1000
 _LONGEST_NAME = 500
 _EVENTS_A_STEP = 16
 _ESCAPE = re.compile(r'\\(?:(\\)(?=")|.)')  # the group is a backslash at the end of a string
@@ -41,9 +41,12 @@ class Trace(NamedTuple):
         yield {"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "evenframe"}}
         yield _track(_FRAMES, "frames")
         yield _track(_WORK, "work")
+        if any(record.samples for record, _ in self.frames):
+            yield _track(_STACKS, "stacks")
         lanes = _Lanes()
         for record, hitch in self.frames:
             yield from self._frame(record, hitch, lanes)
+            yield from self._stacks(record)
         for (kind, name, _), start_ns, end_ns, _ in sorted(self.loose, key=_outer_first):
             yield from lanes.place(self._slice(name, kind, start_ns, end_ns), start_ns, end_ns, 1)
 
@@ -79,6 +82,26 @@ class Trace(NamedTuple):
             elif kind == "tick" and ticks.get((start_ns, end_ns)):
                 event["args"] = ticks[start_ns, end_ns].pop()
             yield from lanes.place(event, start_ns, end_ns, 0)
+
+    def _stacks(self, record: Record) -> Iterator[Event]:
+        """Yield a slice for each function, as long as the samples in a row that it is in."""
+        calls: list[list[Any]] = []  # a line, its start and its end: the outer ones first
+        running: list[list[Any]] = []
+        last_ns = record.begin_ns
+        for time_ns, length_ns, stack, asleep in record.samples:
+            if asleep:  # only a remark on the sample before
+                continue
+            start_ns, shared = max(last_ns, time_ns - length_ns), 0
+            for call, line in zip(running if start_ns == last_ns else (), stack, strict=False):
+                if call[0].function != line.function:
+                    break
+                call[2], shared = time_ns, shared + 1
+            running[shared:] = [[line, start_ns, time_ns] for line in stack[shared:]]
+            calls += running[shared:]
+            last_ns = time_ns
+        for line, start_ns, end_ns in calls:
+            event = self._slice(line.function, "function", start_ns, end_ns)
+            yield {**event, "tid": _STACKS, "args": {"line": line.place}}
 
     def _slice(self, name: str, kind: str, start_ns: int, end_ns: int) -> Event:
         return {

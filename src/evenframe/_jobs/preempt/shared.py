@@ -15,7 +15,7 @@ mutex = threading.RLock()
 _SHORT_INTERVAL = 0.00005
 _WINDOWS_NAP = 0.0005
 
-_hurried: set[object] = set()
+_hurried: dict[object, float] = {}  # the interval that each one needs
 _usual_us = _short_us = 0
 
 
@@ -46,23 +46,28 @@ def _interval_us() -> int:
     return round(sys.getswitchinterval() * 1e6)
 
 
-def hurry(who: object) -> None:
-    """Shorten the switch interval, for as long as somebody waits for a running job."""
-    global _usual_us, _short_us
+def hurry(who: object, interval: float = _SHORT_INTERVAL) -> None:
+    """Shorten the switch interval, for as long as somebody waits for a running job or samples."""
+    global _usual_us
     with mutex:
         if not _hurried:
             _usual_us = _interval_us()
-        _hurried.add(who)
-        sys.setswitchinterval(_SHORT_INTERVAL)
-        _short_us = _interval_us()
+        _hurried[who] = interval
+        _set_shortest()
 
 
 def relax(who: object) -> None:
     """Undo `hurry`, unless the game has set an interval of its own meanwhile."""
     with mutex:
-        if _hurried == {who} and _interval_us() == _short_us:
-            sys.setswitchinterval((_usual_us + 0.5) / 1e6)  # it is cut to whole microseconds
-        _hurried.discard(who)
+        if _hurried.pop(who, None) is not None and _interval_us() == _short_us:
+            _set_shortest()
+
+
+def _set_shortest() -> None:
+    global _short_us
+    usual = (_usual_us + 0.5) / 1e6  # it is cut to whole microseconds
+    sys.setswitchinterval(min([usual, *_hurried.values()]))
+    _short_us = _interval_us()
 
 
 class Bell:

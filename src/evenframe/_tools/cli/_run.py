@@ -28,9 +28,10 @@ def run(
     module: Annotated[bool, typer.Option("-m", help="GAME is a module, as in python -m.")] = False,
     record: Annotated[Path | None, _file("Record the game.")] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Let --record replace a file that exists.")
+        bool, typer.Option("--overwrite", help="Let --record or --video replace a file.")
     ] = False,
     play: Annotated[Path | None, _file("Play a recording of the game.")] = None,
+    video: Annotated[Path | None, _file("Save the replay as a .gif or an .mp4.")] = None,
     headless: Annotated[
         bool, typer.Option("--headless", help="No window or sound. A replay runs at full speed.")
     ] = False,
@@ -41,7 +42,7 @@ def run(
         bool, typer.Option("--pdb", help="Stop in pdb at a crash, a difference or --skip-to.")
     ] = False,
     profile: Annotated[
-        bool, typer.Option("--profile", help="End with the worst hitches and their lines.")
+        bool, typer.Option("--profile", help="End with where the time went, and what to fix.")
     ] = False,
     trace: Annotated[Path | None, _file("Profile, and save a trace for Perfetto.")] = None,
     overlay: Annotated[
@@ -63,18 +64,24 @@ def run(
     name, *arguments = game
     if record and play:
         raise Failure("--record and --play cannot be used together: choose one")
-    if skip_to and not play:
-        raise Failure("--skip-to is for a replay: add --play FILE")
-    if overwrite and not record:
+    if (skip_to or video) and not play:
+        raise Failure(f"{'--video' if video else '--skip-to'} is for a replay: add --play FILE")
+    if video is not None:
+        if video.suffix.lower() not in (".gif", ".mp4"):
+            raise Failure(f"--video {video}: give a name that ends in .gif or .mp4")
+        with needs_extra("video"):
+            import imageio_ffmpeg  # noqa: F401
+    if overwrite and not (record or video):
         raise Failure("--overwrite is for a recording: add --record FILE")
     if not module and not os.path.exists(name):
         hint = "" if name.endswith(".py") or os.sep in name else f"; for a module, write -m {name}"
         raise Failure(f"{name}: there is no such file{hint}")
-    _check_outputs(name, record, trace, play, overwrite)
+    files = {"--play": play, "--record": record, "--trace": trace, "--video": video}
+    _check_files(name, files, overwrite)
     options = Options(
         name, arguments, module, _text(record), _text(play), overwrite, headless,
         skip_to or 0, pdb, profile or overlay or trace is not None, _text(trace), overlay,
-        slow,
+        slow, _text(video),
     )  # fmt: skip
     refusals: tuple[type[Exception], ...] = ()
     if record or play:
@@ -95,18 +102,16 @@ def _text(path: Path | None) -> str | None:
     return None if path is None else str(path)
 
 
-def _check_outputs(
-    game: str, record: Path | None, trace: Path | None, play: Path | None, overwrite: bool
-) -> None:
+def _check_files(game: str, files: dict[str, Path | None], overwrite: bool) -> None:
     taken = {os.path.realpath(game): "the game"}
-    for flag, path in (("--play", play), ("--record", record), ("--trace", trace)):
+    for flag, path in files.items():
         if path is None:
             continue
         if (other := taken.setdefault(os.path.realpath(path), flag)) != flag:
             raise Failure(f"{flag} {path}: is also the file of {other}; choose another name")
         if path.suffix in (".py", ".pyw"):
             raise Failure(f"{flag} takes a file of its own first: write {flag} FILE {path}")
-    if record is not None and record.is_file() and not overwrite:
-        raise Failure(f"--record {record}: already exists; choose another name, or add --overwrite")
-    check_writable("--record", record)
-    check_writable("--trace", trace)
+        if flag in ("--record", "--video") and path.is_file() and not overwrite:
+            raise Failure(f"{flag} {path}: already exists; choose another name, or add --overwrite")
+        if flag != "--play":
+            check_writable(flag, path)

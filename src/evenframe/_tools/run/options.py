@@ -22,6 +22,7 @@ class Options:
     trace: str | None = None
     overlay: bool = False
     slow: float = 1.0
+    video: str | None = None
 
 
 def hash_seed() -> int | None:

@@ -19,7 +19,7 @@ EVENFRAME = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 # These decide by the time when the game's own code runs, or hand the time to it.
 _ACT_FOR_THE_GAME = ("asyncio", "sched.py", "timeit.py", "uuid.py", "_pydatetime.py")
 _TOOLS = (
-    *("pydev", "debugpy", "pudb", "ipdb", "IPython", "prompt_toolkit", "coverage"),
+    *("pydev", "debugpy", "pudb", "ipdb", "IPython", "prompt_toolkit", "coverage", "imageio"),
     *("pkg_resources", "setuptools", "importlib_metadata"),  # which the original pygame loads
 )
 

@@ -3,14 +3,18 @@
 import os
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakSet
 
 from evenframe import Frame, Loop
 from evenframe._tools.run.files.uses import unwatched
 from evenframe._tools.run.frames import Part
 from evenframe._tools.run.options import Options
 from evenframe._tools.run.output import say, write
+from evenframe._tools.run.patching import Function, replace, when_imported
 from evenframe.profiling import Profiler, draw_overlay
 
+# A profiler looks for unconverted images when it is stopped. At the game's end they may be gone.
+_LOOK_AT_IMAGES = (50, 500, 5000)  # frames
 _MOST_LOOPS = 16  # a game may make one for each level, or a server one for each match
 
 
@@ -24,10 +28,19 @@ class Profile(Part):
         self._profiler = Profiler(self._loop)
         self._frames: Iterator[Frame] | None = None
         self._watching = False
-        self.waited_ms = 0
+        self.waited_ms = self._count = 0
         self._games: list[tuple[Loop, Profiler]] = []
+        self._images: WeakSet[Any] = WeakSet()
+        when_imported("pygame", lambda pygame: replace(pygame.image, "load", self._loading))
         self._covered: Any = None  # the overlay's place
         self._beneath: tuple[Any, Any] | None = None
+
+    def _loading(self, real: Function) -> Function:
+        def load(*args: Any, **options: Any) -> Any:
+            self._images.add(image := real(*args, **options))
+            return image
+
+        return load
 
     def watch(self, loop: Loop) -> None:
         """Profile a loop that the game has made."""
@@ -44,6 +57,11 @@ class Profile(Part):
         return next(running, None)
 
     def frame_ended(self, rate: float) -> None:
+        self._count += 1
+        if self._count in _LOOK_AT_IMAGES:
+            images = list(self._images)  # it cannot see those that only a local variable has
+            self.look_away()
+            del images
         if not rate and self._running_game() is not None:
             self.look_away()
             return

@@ -20,6 +20,7 @@ from evenframe._tools.run.slowing import Brake, SlowClock
 if TYPE_CHECKING:
     from evenframe._tools.run.profile import Profile
     from evenframe._tools.run.taping import Playing, Recording
+    from evenframe._tools.run.video import Video
 
 _exit_at_once = os._exit
 _sessions: list[Session] = []
@@ -70,6 +71,7 @@ class Session:
         self._brake = Brake(options.slow) if options.slow > 1 else None
         self._profile: Profile | None = None
         self._taping: Recording | Playing | None = None
+        self._video: Video | None = None
         self._ended = self._closed = False
         # All that the runner needs is loaded before the game's folder can hide any of it.
         if options.profile:
@@ -78,6 +80,8 @@ class Session:
             self._profile = profile.Profile(options)
         if options.record is not None or options.play is not None:
             from evenframe._tools.run import taping
+        if options.video is not None:
+            from evenframe._tools.run import video
 
         self._program = Program(options)
         if not self._program.found:
@@ -88,9 +92,11 @@ class Session:
             self._taping = taping.Playing(options, options.play, self._program.folder, self._leave)
             if self._profile is not None:
                 self._taping.viewer.on_pause = self._profile.look_away
+            if options.video is not None:
+                self._video = video.Video(options.video, self._taping.tape, options.skip_to)
         checker = self._taping and self._taping.checker
         # The screen is checked before the overlay covers it, and the waiting comes last.
-        parts: list[Part | None] = [self._brake, checker, self._taping, self._profile]
+        parts: list[Part | None] = [self._brake, checker, self._taping, self._profile, self._video]
         self._frames = Frames([part for part in parts if part is not None])
 
     def run(self) -> None:
@@ -169,6 +175,8 @@ class Session:
             return
         self._closed = True
         flush()
+        if self._video is not None:
+            self._video.close()
         if self._taping is not None:
             self._taping.close()
         if self._profile is not None:

@@ -238,6 +238,11 @@ class Player(Tape):
     def loose_ns(self) -> int:
         return self._now_ns + perf_counter_ns() - self._jumped_ns
 
+    @property
+    def time_ns(self) -> int:
+        """The recorded time so far. Reading it is no question."""
+        return self._now_ns
+
     def has(self, name: str) -> bool:
         """Whether this frame has a note of that name that has not been used."""
         return bool(self._coming.get(name))

@@ -5,6 +5,7 @@ for it, and recordings, saves and rollback know nothing of it.
 """
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -20,12 +21,12 @@ _Track = tuple[int, float, float, float, float]  # a tick, the place on it, and 
 _MOST_CAMERAS = 16  # for one group, as on a split screen
 
 _sprites: WeakKeyDictionary[Any, _Track] = WeakKeyDictionary()
-_cameras: WeakKeyDictionary[Any, list[tuple[Any, Any, _Track]]] = WeakKeyDictionary()  # by group
+_cameras: WeakKeyDictionary[Any, list[tuple[Any, Any, _Track]]] = WeakKeyDictionary()
 
 
 def draw_sprites(
     surface: pygame.Surface,
-    group: "pygame.sprite.AbstractGroup[Any]",
+    group: Iterable[Any],
     loop: Loop,
     alpha: float,
     *,
@@ -39,7 +40,8 @@ def draw_sprites(
 
     Args:
         surface: Where to draw.
-        group: Any pygame group. It is drawn in its own order.
+        group: Any pygame group, or a sequence of sprites, such as one sorted by `y`. It is drawn
+            in its own order.
         loop: The loop whose ticks move the sprites.
         alpha: `frame.alpha`.
         camera: The point of the world at the surface's top left corner, as the last tick left
@@ -47,24 +49,24 @@ def draw_sprites(
         max_step: More pixels than this in one tick are a jump, with nothing drawn on the way.
             The default is over what a bullet does, and under the way across a screen.
     """
-    for name, value, kind in (
-        ("surface", surface, pygame.Surface),
-        ("group", group, pygame.sprite.AbstractGroup),
-        ("loop", loop, Loop),
+    for name, value, kinds, wanted in (
+        ("surface", surface, pygame.Surface, "a Surface"),
+        ("group", group, (pygame.sprite.AbstractGroup, Sequence), "a group or a list of sprites"),
+        ("loop", loop, Loop, "a Loop"),
     ):
-        if not isinstance(value, kind):
+        if not isinstance(value, kinds) or isinstance(value, str):
             hint = "write draw_sprites(screen, group, loop, frame.alpha)"
-            raise TypeError(checks.complaint(name, value, f"of type {kind.__name__}", hint))
+            raise TypeError(checks.complaint(name, value, wanted, hint))
     if not 0 <= checks.number("alpha", alpha) <= 1:
         raise ValueError(checks.complaint("alpha", alpha, "from 0 to 1", "use frame.alpha"))
     tick, back, most = loop.tick_count, 1 - alpha, float(checks.positive("max_step", max_step))
     if isinstance(camera, Smooth):
         left, top = _corner(camera.at(alpha))
     else:
-        track = _follow_camera(_cameras.setdefault(group, []), surface, tick, camera, most)
+        track = _follow_camera(_cameras_of(group), surface, tick, camera, most)
         left, top = track[1] - track[3] * back, track[2] - track[4] * back
     left, top, blits = left - 0.5, top - 0.5, []  # so that `floor` rounds
-    for sprite in group.sprites():
+    for sprite in group:
         x, y, width, height = sprite.rect[:]
         smooth = getattr(sprite, "smooth", None)
         if isinstance(smooth, Smooth):
@@ -77,6 +79,15 @@ def draw_sprites(
             corner = (math.floor(x - width // 2 - left), math.floor(y - height // 2 - top))
             blits.append((sprite.image, corner))
     surface.blits(blits, False)
+
+
+def _cameras_of(group: Iterable[Any]) -> list[tuple[Any, Any, _Track]]:
+    """A sorted list is a new one in each frame, so it is known by the sprites in it."""
+    if isinstance(group, pygame.sprite.AbstractGroup):
+        return _cameras.setdefault(group, [])
+    seen = next((_cameras[sprite] for sprite in group if sprite in _cameras), [])
+    _cameras.update(dict.fromkeys(group, seen))
+    return seen
 
 
 def _corner(camera: Any) -> tuple[float, float]:
