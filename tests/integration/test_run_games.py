@@ -278,8 +278,8 @@ for frame in range(1, 2001):
 
 
 def test_keys_pause_step_speed_up_and_quit_a_replay_that_has_skipped_ahead(env, tmp_path):
-    header = recording.Header("game.py", [], 0, b"", "")
-    writer = recording.Writer(str(tmp_path / "r"), header, overwrite=False)
+    header = recording.RunHeader("game.py", [], 0, b"", "")
+    writer = recording.NoteWriter(str(tmp_path / "r"), header, overwrite=False)
     for _ in range(3000):  # frames of half a second
         writer.notes += [("Clock.tick", 1, 500), ("time", 1, 5000)]
         writer.end_frame(2)

@@ -326,8 +326,8 @@ def test_a_recording_is_private_and_holds_no_private_file_and_no_code(game, tmp_
 
 
 def forge(path, files):
-    writer = recording.Writer(
-        str(path), recording.Header("game.py", [], 0, b"", ""), overwrite=True
+    writer = recording.NoteWriter(
+        str(path), recording.RunHeader("game.py", [], 0, b"", ""), overwrite=True
     )
     writer.notes += [("kept", 0, (name, zlib.compress(data))) for name, data in files.items()]
     writer.close()

@@ -8,10 +8,10 @@ import pytest
 from evenframe import Loop, replay
 from evenframe._tools.run import recording
 from evenframe._tools.run.checking import checksum, pixels_of
-from evenframe._tools.run.frames import Frames, Part
+from evenframe._tools.run.frames import FrameFollower, Frames
 
 PINNED = Path(__file__).parent / "version_1"
-HEADER = recording.Header("game.py", ["-x"], 7, b"entropy", "Python 3.11 on linux")
+HEADER = recording.RunHeader("game.py", ["-x"], 7, b"entropy", "Python 3.11 on linux")
 
 
 @pytest.mark.slow
@@ -25,7 +25,7 @@ def test_the_pinned_recording_plays_whole(game):
 
 def test_notes_come_back_by_frame_and_facts_by_name(tmp_path):
     path = str(tmp_path / "r")
-    writer = recording.Writer(path, HEADER, overwrite=False)
+    writer = recording.NoteWriter(path, HEADER, overwrite=False)
     events = [("event", 1, (1024, {"pos": (n, n), "text": "가" * 500})) for n in range(200)]
     writer.notes += events
     writer.end_frame(59.94)
@@ -87,7 +87,7 @@ def test_the_checksum_sees_every_colour_of_every_row_and_no_format():
     ],
 )
 def test_a_frame_ends_at_the_clock_or_without_one_at_the_picture(game, ends):
-    class Counter(Part):
+    class Counter(FrameFollower):
         count = 0
 
         def frame_ended(self, rate):

@@ -22,8 +22,8 @@ _GAME = """
 )
 def test_a_video_shows_each_picture_for_its_recorded_time_from_a_frame_on(game, name, fps, size):
     ffmpeg = pytest.importorskip("imageio_ffmpeg")
-    header = recording.Header("game.py", [], 0, b"", "")
-    writer = recording.Writer(str(game.folder / "../bug.replay"), header, overwrite=False)
+    header = recording.RunHeader("game.py", [], 0, b"", "")
+    writer = recording.NoteWriter(str(game.folder / "../bug.replay"), header, overwrite=False)
     for frame in range(4):  # of 0.2 s, which a frame's wait shows to the next
         writer.notes += [("time", 1, 2000)] * (frame > 0)
         writer.end_frame(5)

@@ -21,7 +21,7 @@ _WIDTH = 5
 _FULL = _WIDTH * MOST_NOTES
 _NEARLY_FULL = _FULL * 7 // 8
 _NAMED = {"task": "task", "job": "job", "deliver": "delivery", "parallel": "group"}
-_OWN_KINDS = {Share: "share", Script: "script"}  # which run as a job and as a task do
+_OWN_KINDS: dict[type, str] = {Share: "share", Script: "script"}  # they run as jobs and tasks
 
 
 class Backlog(Observer):

@@ -8,9 +8,9 @@ from evenframe.profiling._records import (
     OUTSIDE,
     OVERSLEEPING,
     WAITING,
+    FrameRecord,
     Line,
     Part,
-    Record,
     median,
 )
 
@@ -24,12 +24,12 @@ class Causes:
         self._functions = functions
         self._idle_ns: deque[int] = deque(maxlen=_RECENT)
 
-    def see_on_time(self, record: Record) -> None:
+    def see_on_time(self, record: FrameRecord) -> None:
         """Learn from a frame that was no hitch."""
         if record.busy_ns is not None:
             self._idle_ns.append(_idle_ns(record, record.own_ns))
 
-    def line(self, culprit: Part, record: Record) -> Line | None:
+    def line(self, culprit: Part, record: FrameRecord) -> Line | None:
         """Return the culprit's line that was furthest above its usual time."""
         excess_ns: dict[Line, int] = {}
         wanted = {OVERSLEEPING: WAITING, OUTSIDE: DRAWING}.get(culprit, culprit)
@@ -41,7 +41,9 @@ class Causes:
         line = max(excess_ns, key=excess_ns.__getitem__, default=None)
         return line if line is not None and excess_ns[line] > 0 else None
 
-    def cause(self, record: Record, own_ns: dict[Part, int], late_ns: int, sampled: bool) -> str:
+    def cause(
+        self, record: FrameRecord, own_ns: dict[Part, int], late_ns: int, sampled: bool
+    ) -> str:
         """Return `Hitch.cause`. A game that would have been late with no waiting was busy."""
         if record.busy_ns is None:
             return ""
@@ -63,7 +65,7 @@ class Causes:
         return "system" if sampled or overslept else ""
 
 
-def _idle_ns(record: Record, own_ns: dict[Part, int]) -> int:
+def _idle_ns(record: FrameRecord, own_ns: dict[Part, int]) -> int:
     """Return the time in which the game used no processor, beyond what it meant to wait."""
     report = record.report
     meant_ns = own_ns.get(WAITING, 0) + report.blocked_ns + report.hidden_wait_ns

@@ -8,7 +8,7 @@ from linecache import getline
 from traceback import walk_stack
 from typing import NamedTuple
 
-from evenframe.profiling._records import Line, Record, Stack, median
+from evenframe.profiling._records import FrameRecord, Line, Stack, median
 
 _MOST_STACKS, _MOST_SPIKES = 4096, 200
 _RECENT = 31  # frames that say what is usual
@@ -60,7 +60,7 @@ class Functions:
             codes = (frame.f_code for frame, _ in walk_stack(sys._getframe(1)))
             self._outer.update((code.co_filename, code.co_name) for code in codes)
 
-    def see(self, record: Record, cause: str | None) -> None:
+    def see(self, record: FrameRecord, cause: str | None) -> None:
         """Count a frame. If it was a hitch, `cause` is that of the hitch, or `"gc"`."""
         times: Times = Counter()
         for time_ns, length_ns, stack, _ in record.samples:

@@ -11,7 +11,7 @@ from typing import Any
 from evenframe import Job, Loop
 from evenframe._time.exact import NS
 from evenframe.profiling._hitches import Hitch
-from evenframe.profiling._records import Record, Slice
+from evenframe.profiling._records import FrameRecord, Slice
 from evenframe.profiling._trace import Trace
 
 MOST_WEIGHT = 200_000  # in slices, of up to about 150 bytes
@@ -21,7 +21,7 @@ _AFTER_NS = NS
 _BEFORE_NS = 2 * NS
 
 
-def _weight(record: Record) -> int:
+def _weight(record: FrameRecord) -> int:
     slices = len(record.slices.flat) // 4
     return (
         8
@@ -33,17 +33,17 @@ def _weight(record: Record) -> int:
     )
 
 
-class History:
+class FrameHistory:
     """The frames of the last so many seconds, or fewer if they are very full."""
 
     def __init__(self, length_ns: int, origin_ns: int) -> None:
-        self.frames: deque[tuple[Record, Hitch | None]] = deque()
+        self.frames: deque[tuple[FrameRecord, Hitch | None]] = deque()
         self.loose: deque[Slice] = deque(maxlen=_MOST_LOOSE)
         self.length_ns = length_ns
         self._origin_ns = origin_ns
         self._weight = 0
 
-    def add(self, record: Record, hitch: Hitch | None) -> None:
+    def add(self, record: FrameRecord, hitch: Hitch | None) -> None:
         """Keep a frame, and let go of old ones."""
         frames, oldest_ns = self.frames, record.report.end_ns - self.length_ns
         frames.append((record, hitch))
@@ -82,7 +82,7 @@ class History:
 class HitchFiles:
     """Saves the seconds around hitches. Writing is a job, so that it causes no hitch itself."""
 
-    def __init__(self, folder: Path, history: History, loop: Loop) -> None:
+    def __init__(self, folder: Path, history: FrameHistory, loop: Loop) -> None:
         self._folder, self._history, self._loop = folder, history, loop
         self._waiting: Hitch | None = None
         self._writing: tuple[Job[None], Generator[None, None, None]] | None = None

@@ -22,8 +22,8 @@ from evenframe.profiling._records import (
     OVERSLEEPING,
     PRESENTING,
     WAITING,
+    FrameRecord,
     Part,
-    Record,
     Slice,
     median,
 )  # fmt: skip
@@ -91,11 +91,11 @@ def _largest(times: dict[Part, int]) -> Part:
     return max(times, key=times.__getitem__, default=OUTSIDE)
 
 
-def _slack_slices(record: Record) -> list[Slice]:
+def _slack_slices(record: FrameRecord) -> list[Slice]:
     return [piece for piece in record.slices if piece[1] >= record.report.finish_ns and piece[3]]
 
 
-def _work(record: Record) -> dict[Part, int]:
+def _work(record: FrameRecord) -> dict[Part, int]:
     """Return the times of what came before the slack."""
     work = {part: ns for part, ns in record.own_ns.items() if part is not WAITING}
     for part, _, _, own_ns in _slack_slices(record):
@@ -105,7 +105,7 @@ def _work(record: Record) -> dict[Part, int]:
     return {part: ns for part, ns in work.items() if part[0] not in JOBS or part in repeated}
 
 
-def _overruns(record: Record) -> dict[Part, int]:
+def _overruns(record: FrameRecord) -> dict[Part, int]:
     """Return how much of each part, presenting aside, lay past the end of the slack."""
     report = record.report
     slack_end_ns, shown_ns = report.finish_ns + (report.slack_ns or 0), report.end_ns
@@ -134,10 +134,10 @@ class Judge:
         self._healthy: dict[Part, int] = {}  # medians of those, while they stand
         self.functions = Functions()
         self._causes, self._sampled = Causes(self.functions), False
-        self._last: Record | None = None
+        self._last: FrameRecord | None = None
         self._last_hitch: Hitch | None = None
 
-    def see(self, record: Record, *, sampled: bool) -> Hitch | None:
+    def see(self, record: FrameRecord, *, sampled: bool) -> Hitch | None:
         """Return the hitch that a frame was, if it was one."""
         report, hitch, self._sampled = record.report, None, sampled
         late_ns = self._beyond_usual(record) if report.deadline_ns is None else report.late_ns
@@ -158,14 +158,15 @@ class Judge:
         else:
             hitch = self._with_deadline(record)
         if sampled:
-            self.functions.see(record, hitch and ("gc" if hitch.kind == "gc" else hitch.cause))
+            cause = None if hitch is None else "gc" if hitch.kind == "gc" else hitch.cause
+            self.functions.see(record, cause)
         self._last, self._last_hitch = record, hitch
         self._recent.append(record.own_ns)
         self._ticks.append(report.ticks)
         self._lengths[report.ticks > 0].append(report.end_ns - record.begin_ns)
         return hitch
 
-    def _beyond_usual(self, record: Record) -> int:
+    def _beyond_usual(self, record: FrameRecord) -> int:
         length_ns = record.length_ns
         if length_ns <= NEVER_A_HITCH_NS:
             return 0
@@ -177,7 +178,7 @@ class Judge:
                     return 0
         return 0 if usual_ns < 0 else length_ns - usual_ns
 
-    def _with_deadline(self, record: Record) -> Hitch:
+    def _with_deadline(self, record: FrameRecord) -> Hitch:
         report, times, over = record.report, dict(record.own_ns), _overruns(record)
         times[OVERSLEEPING] = min(over.get(OVERSLEEPING, 0), times.get(WAITING, 0))
         times[WAITING] = times.get(WAITING, 0) - times[OVERSLEEPING]
@@ -195,7 +196,7 @@ class Judge:
             culprit = self._aftermath(record, work) or self._unusual(work) or _largest(work)
         return self._hitch(record, report.late_ns, culprit, times)
 
-    def _flipped_by_game(self, record: Record, last: Record) -> Hitch:
+    def _flipped_by_game(self, record: FrameRecord, last: FrameRecord) -> Hitch:
         """Between two of the game's own flips lie one frame's slack and the next one's work."""
         work, over, late_ns = _work(record), _overruns(last), record.report.late_ns
         times = Counter(last.own_ns) - Counter(_work(last)) + Counter(work)
@@ -206,7 +207,7 @@ class Judge:
             return self._hitch(record, late_ns, culprit, times)
         return self._hitch(record, late_ns, culprit, times, seen_in=last)
 
-    def _without_deadline(self, record: Record, late_ns: int) -> Hitch:
+    def _without_deadline(self, record: FrameRecord, late_ns: int) -> Hitch:
         work, usual_ns = record.own_ns, record.length_ns - late_ns
         whole = usual_ns and abs(late_ns / usual_ns - round(late_ns / usual_ns)) < 0.05
         culprit = (
@@ -219,11 +220,11 @@ class Judge:
 
     def _hitch(
         self,
-        record: Record,
+        record: FrameRecord,
         late_ns: int,
         culprit: Part,
         own_ns: dict[Part, int],
-        seen_in: Record | None = None,
+        seen_in: FrameRecord | None = None,
     ) -> Hitch:
         (kind, name, group), report, seen = culprit, record.report, seen_in or record
         return Hitch(
@@ -234,7 +235,9 @@ class Judge:
             self._causes.cause(seen, own_ns, late_ns, self._sampled),
         )  # fmt: skip
 
-    def _aftermath(self, record: Record, work: dict[Part, int], wait_ns: int = 0) -> Part | None:
+    def _aftermath(
+        self, record: FrameRecord, work: dict[Part, int], wait_ns: int = 0
+    ) -> Part | None:
         """Return the last hitch's culprit, if this frame was only making up for that one."""
         before, report = self._last_hitch, record.report
         if before is None:

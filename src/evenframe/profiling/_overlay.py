@@ -10,9 +10,9 @@ from evenframe import Loop
 from evenframe import _checks as checks
 from evenframe._extras import needs_extra
 from evenframe._time.exact import NS
-from evenframe.profiling._history import History
+from evenframe.profiling._history import FrameHistory
 from evenframe.profiling._hitches import Hitch
-from evenframe.profiling._records import PRESENTING, WAITING, Part, Record
+from evenframe.profiling._records import PRESENTING, WAITING, FrameRecord, Part
 from evenframe.profiling._text import escaped, shown
 
 with needs_extra("pygame"):
@@ -50,7 +50,7 @@ def check(surface: object, position: object) -> tuple[int, int]:
 class Panel:
     """Keeps its picture, so that most frames cost one new bar and one blit."""
 
-    def __init__(self, loop: Loop, history: History) -> None:
+    def __init__(self, loop: Loop, history: FrameHistory) -> None:
         self._loop, self._history = loop, history
         self._picture = pygame.Surface(_SIZE)
         self._graph = self._picture.subsurface(_GRAPH)
@@ -96,7 +96,7 @@ class Panel:
                 graph.fill(_LATE, (x, 0, _BAR, 6))
 
     def _write(self, end_ns: int, last: Hitch | None) -> None:
-        records: list[Record] = []
+        records: list[FrameRecord] = []
         for record, _ in islice(reversed(self._history.frames), 240):
             if end_ns - record.report.end_ns >= NS:
                 break
@@ -172,7 +172,7 @@ def _lacks(font: pygame.font.Font, character: str) -> bool:
     return pygame.image.tobytes(one, "RGBA") == pygame.image.tobytes(unknown, "RGBA")
 
 
-def _costliest(records: list[Record]) -> list[tuple[Part, int]]:
+def _costliest(records: list[FrameRecord]) -> list[tuple[Part, int]]:
     totals: dict[Part, int] = {}
     for record in records:
         for part, ns in record.own_ns.items():

@@ -23,12 +23,12 @@ from evenframe.profiling._advice import Adviser, blits_much, unconverted_images
 from evenframe.profiling._backlog import Backlog
 from evenframe.profiling._costs import KINDS, Cost, Totals
 from evenframe.profiling._garbage import GarbageWatch
-from evenframe.profiling._history import History, HitchFiles
+from evenframe.profiling._history import FrameHistory, HitchFiles
 from evenframe.profiling._hitches import NEVER_A_HITCH_NS, Hitch, Judge
 from evenframe.profiling._recorder import PLAIN, STAGES, Recorder
 from evenframe.profiling._records import NAMED, Note, Part
 from evenframe.profiling._sampler import Sampler
-from evenframe.profiling._summary import Figures, summarise
+from evenframe.profiling._summary import SummaryFigures, summarise
 
 if TYPE_CHECKING:
     import pygame
@@ -94,7 +94,7 @@ class Profiler:
         self._loop = checked_loop(loop)
         times_tasks = checks.flag("time_tasks", time_tasks)
         history_ns = math.ceil(checks.positive("history", history) * NS)
-        self._history = History(history_ns, loop.clock.now_ns())
+        self._history = FrameHistory(history_ns, loop.clock.now_ns())
         self._judge = Judge(checks.duration_ns("tolerance", tolerance))
         folder = None if hitch_folder is None else _path("hitch_folder", hitch_folder).absolute()
         self._files = None if folder is None else HitchFiles(folder, self._history, loop)
@@ -237,7 +237,7 @@ class Profiler:
         What `sys.stdout` cannot encode is escaped. It reads the game's source, so it may be slow.
         """
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        figures = Figures(
+        figures = SummaryFigures(
             self.frame_count, self._elapsed_ns / NS, self.hitch_count, self.hitches,
             {"frame": self.frame_time, "tick": self.tick_time}, self.costs(), self.costs("group"),
             self.oldest_job, self._judge.functions,

@@ -21,9 +21,9 @@ from evenframe.profiling._records import (
     TOTAL,
     WAITING,
     WORST,
+    FrameRecord,
     Note,
     Part,
-    Record,
     Sample,
     Slices,
     Tally,
@@ -160,7 +160,7 @@ class Recorder:
         counters: dict[str, float],
         busy_ns: int | None,
         samples: Sequence[Sample],
-    ) -> Record:
+    ) -> FrameRecord:
         """Give the time that no span covers to drawing, or to what is outside the loop."""
         if self._collections:
             self.add_collections(report.end_ns)
@@ -187,4 +187,4 @@ class Recorder:
                 own_ns[part] = length_ns
                 tallies[part] = [length_ns, length_ns, 1, length_ns]
         fields = (report, begin_ns, self.slices, self._left_out, own_ns, self._ticks, counters)
-        return tuple.__new__(Record, (*fields, busy_ns, samples))  # twice as fast as the class
+        return tuple.__new__(FrameRecord, (*fields, busy_ns, samples))  # twice as fast as the class

@@ -81,7 +81,7 @@ class Slices:
         return zip(values, values, values, values, strict=True)
 
 
-class Record(NamedTuple):
+class FrameRecord(NamedTuple):
     """One frame, from the end of the frame before to its own end."""
 
     report: FrameReport

@@ -16,7 +16,7 @@ _MOST_FUNCTIONS = 8
 _NOTABLE = 0.05
 
 
-class Figures(NamedTuple):
+class SummaryFigures(NamedTuple):
     """What a summary shows."""
 
     frames: int
@@ -30,7 +30,7 @@ class Figures(NamedTuple):
     functions: Functions
 
 
-def summarise(figures: Figures, advice: list[tuple[str, str]], encoding: str) -> str:
+def summarise(figures: SummaryFigures, advice: list[tuple[str, str]], encoding: str) -> str:
     """Return the summary, with escapes for what an encoding lacks."""
     frames, seconds, count = figures.frames, figures.seconds, figures.hitch_count
     if not frames:

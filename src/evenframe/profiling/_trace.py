@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from evenframe._files import whole_file
 from evenframe.profiling._hitches import Hitch
-from evenframe.profiling._records import DRAWING, Record, Slice
+from evenframe.profiling._records import DRAWING, FrameRecord, Slice
 from evenframe.profiling._text import shown, visible
 
 Event = dict[str, Any]
@@ -23,7 +23,7 @@ _ESCAPE = re.compile(r'\\(?:(\\)(?=")|.)')  # the group is a backslash at the en
 class Trace(NamedTuple):
     """What goes into one file."""
 
-    frames: Sequence[tuple[Record, Hitch | None]]
+    frames: Sequence[tuple[FrameRecord, Hitch | None]]
     loose: Sequence[Slice]  # in no one frame
     origin_ns: int
 
@@ -50,7 +50,7 @@ class Trace(NamedTuple):
         for (kind, name, _), start_ns, end_ns, _ in sorted(self.loose, key=_outer_first):
             yield from lanes.place(self._slice(name, kind, start_ns, end_ns), start_ns, end_ns, 1)
 
-    def _frame(self, record: Record, hitch: Hitch | None, lanes: _Lanes) -> Iterator[Event]:
+    def _frame(self, record: FrameRecord, hitch: Hitch | None, lanes: _Lanes) -> Iterator[Event]:
         report = record.report
         frame = self._slice("frame", "frame", record.begin_ns, report.end_ns)
         frame["tid"], frame["args"] = _FRAMES, {"number": report.number, "ticks": report.ticks}
@@ -83,7 +83,7 @@ class Trace(NamedTuple):
                 event["args"] = ticks[start_ns, end_ns].pop()
             yield from lanes.place(event, start_ns, end_ns, 0)
 
-    def _stacks(self, record: Record) -> Iterator[Event]:
+    def _stacks(self, record: FrameRecord) -> Iterator[Event]:
         """Yield a slice for each function, as long as the samples in a row that it is in."""
         calls: list[list[Any]] = []  # a line, its start and its end: the outer ones first
         running: list[list[Any]] = []
@@ -120,7 +120,7 @@ def _outer_first(piece: Slice) -> tuple[int, int]:
     return piece[1], -piece[2]
 
 
-def _in_order(record: Record) -> Iterable[Slice]:
+def _in_order(record: FrameRecord) -> Iterable[Slice]:
     """Return a frame's slices by their starts, with one for drawing after its last tick."""
     report = record.report
     slices = list(record.slices)

@@ -54,7 +54,7 @@ def run(
 ) -> None:
     """Run a pygame game as it is, at an exact frame rate. Record, replay or profile it."""
     from evenframe._tools.run.launch import launch
-    from evenframe._tools.run.options import Options
+    from evenframe._tools.run.options import RunOptions
 
     if not game:
         for flag, path in (("--record", record), ("--play", play), ("--trace", trace)):
@@ -70,7 +70,7 @@ def run(
         if video.suffix.lower() not in (".gif", ".mp4"):
             raise Failure(f"--video {video}: give a name that ends in .gif or .mp4")
         with needs_extra("video"):
-            import imageio_ffmpeg  # noqa: F401
+            import imageio_ffmpeg  # type: ignore[import-untyped]  # noqa: F401
     if overwrite and not (record or video):
         raise Failure("--overwrite is for a recording: add --record FILE")
     if not module and not os.path.exists(name):
@@ -78,7 +78,7 @@ def run(
         raise Failure(f"{name}: there is no such file{hint}")
     files = {"--play": play, "--record": record, "--trace": trace, "--video": video}
     _check_files(name, files, overwrite)
-    options = Options(
+    options = RunOptions(
         name, arguments, module, _text(record), _text(play), overwrite, headless,
         skip_to or 0, pdb, profile or overlay or trace is not None, _text(trace), overlay,
         slow, _text(video),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from evenframe._tools.run.frames import Part
+from evenframe._tools.run.frames import FrameFollower
 from evenframe._tools.run.tape import Tape
 from evenframe.replay.older import run_screens
 
@@ -37,7 +37,7 @@ def checksum(rows: Any) -> int:
     return total.intdigest() & 0xFFFFFFFF
 
 
-class Checker(Part):
+class FrameChecker(FrameFollower):
     """Checks the first picture of each frame, the last if there are more, and the generators."""
 
     def __init__(self, tape: Tape) -> None:

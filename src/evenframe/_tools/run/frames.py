@@ -9,7 +9,7 @@ from threading import get_ident
 from typing import Any
 
 
-class Part:
+class FrameFollower:
     """Something that takes part in the game's frames. Each method does nothing by default."""
 
     def showing(self, surface: Any) -> None:
@@ -31,7 +31,7 @@ class Part:
 class Frames:
     """Is told what the game does, and tells its parts."""
 
-    def __init__(self, parts: list[Part]) -> None:
+    def __init__(self, parts: list[FrameFollower]) -> None:
         self.parts = parts
         self.rests_of_other_threads = 0
         self._thread: int | None = get_ident()

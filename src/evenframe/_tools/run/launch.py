@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from evenframe._tools.run.options import Options, hash_seed
+from evenframe._tools.run.options import RunOptions, hash_seed
 from evenframe._tools.run.output import flush, say
 
 _SEED = "PYTHONHASHSEED"
@@ -23,7 +23,7 @@ _START = (
 _DEBUGGERS = ("pdb", "pydevd", "debugpy", "pudb")
 
 
-def launch(options: Options, *, replace_process: bool) -> int:
+def launch(options: RunOptions, *, replace_process: bool) -> int:
     """Run a game and return its exit status, unless its process takes this one's place."""
     changes = _environment(options)
     if _is_debugged():
@@ -39,7 +39,7 @@ def launch(options: Options, *, replace_process: bool) -> int:
     return _wait(subprocess.Popen(command, env=os.environ | changes))
 
 
-def _environment(options: Options) -> dict[str, str]:
+def _environment(options: RunOptions) -> dict[str, str]:
     changes: dict[str, str] = {}
     if options.headless:
         changes |= {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
@@ -62,7 +62,7 @@ def _is_debugged() -> bool:
     return False
 
 
-def _under_debugger(options: Options, changes: dict[str, str]) -> int:
+def _under_debugger(options: RunOptions, changes: dict[str, str]) -> int:
     """A debugger sees only its own process, so the game runs in that."""
     from evenframe._tools.run.session import run
 

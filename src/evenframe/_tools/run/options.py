@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
     """The flags of `evenframe run`. They reach the game's process as JSON."""
 
     game: str

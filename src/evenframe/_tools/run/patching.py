@@ -29,7 +29,7 @@ def replace(owner: Any, name: str, make: Callable[[Any], Function]) -> None:
     original = getattr(owner, name, None)
     if original is None:
         return
-    new = functools.wraps(original, updated=())(make(original))
+    new: Any = functools.wraps(original, updated=())(make(original))
     if not isinstance(owner, type):
         new = _LikeBuiltIn(new)
         new.__module__, new.__qualname__ = owner.__name__, name
@@ -77,10 +77,10 @@ def when_imported(name: str, then: Callable[[Any], None]) -> None:
     if name in sys.modules:
         then(sys.modules[name])
     else:
-        sys.meta_path.insert(0, _Watcher(name, then))
+        sys.meta_path.insert(0, _ImportWatcher(name, then))
 
 
-class _Watcher:
+class _ImportWatcher:
     """Lets the other finders find one module, and stands between it and its loader."""
 
     def __init__(self, name: str, then: Callable[[Any], None]) -> None:

@@ -7,8 +7,8 @@ from weakref import WeakSet
 
 from evenframe import Frame, Loop
 from evenframe._tools.run.files.uses import unwatched
-from evenframe._tools.run.frames import Part
-from evenframe._tools.run.options import Options
+from evenframe._tools.run.frames import FrameFollower
+from evenframe._tools.run.options import RunOptions
 from evenframe._tools.run.output import say, write
 from evenframe._tools.run.patching import Function, replace, when_imported
 from evenframe.profiling import Profiler, draw_overlay
@@ -18,10 +18,10 @@ _LOOK_AT_IMAGES = (50, 500, 5000)  # frames
 _MOST_LOOPS = 16  # a game may make one for each level, or a server one for each match
 
 
-class Profile(Part):
+class Profile(FrameFollower):
     """Unless the game has a loop of its own, or is a replay, this is what waits in each frame."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: RunOptions) -> None:
         self._overlay, self._paces = options.overlay, options.play is None
         self._trace = options.trace and os.path.abspath(options.trace)
         self._loop = Loop(max_fps=None, max_ticks_per_frame=1)  # as in the game itself

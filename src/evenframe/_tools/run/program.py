@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from types import ModuleType, TracebackType
 
-from evenframe._tools.run.options import Options
+from evenframe._tools.run.options import RunOptions
 from evenframe._tools.run.patching import RUNNER
 
 _NEEDED = ("evenframe", "__main__", "os", "site", "abc", "codecs", "encodings", "io", "stat")
@@ -19,7 +19,7 @@ _NEEDED = ("evenframe", "__main__", "os", "site", "abc", "codecs", "encodings", 
 class Program:
     """A game's main file or module. Making one puts its folder on `sys.path`."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: RunOptions) -> None:
         self._options = options
         self._path = os.path.abspath(options.game)
         self._packed = not options.module and pkgutil.get_importer(self._path) is not None

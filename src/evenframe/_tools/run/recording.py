@@ -33,7 +33,7 @@ _BLOCK_TICKS, _BLOCK_BYTES = 1024, 2**20
 
 
 @dataclass(frozen=True)
-class Header:
+class RunHeader:
     """What is known before the game starts."""
 
     game: str
@@ -44,10 +44,10 @@ class Header:
 
 
 @dataclass
-class Contents:
+class RecordedRun:
     """A whole recording, checked from end to end."""
 
-    header: Header
+    header: RunHeader
     version: int
     frames: list[bytes] = field(default_factory=list)
     """The notes of each frame, packed: an hour has 200,000 frames."""
@@ -71,13 +71,13 @@ _FACTS: dict[str, tuple[type, ...]] = {
 }
 
 
-def read_header(path: str) -> Header:
+def read_header(path: str) -> RunHeader:
     """Return a recording's header, or raise `RecordingError`."""
     with open(path, "rb") as file:
         return _begin(Events(file, path), path).header
 
 
-def _begin(events: Events, path: str) -> Contents:
+def _begin(events: Events, path: str) -> RecordedRun:
     metadata = None
     with suppress(ValueError):
         metadata = values.Decoder().decode(events.header.metadata)
@@ -86,18 +86,18 @@ def _begin(events: Events, path: str) -> Contents:
             f"{path} was not made by `evenframe run --record`: a game that calls replay.record() "
             "plays its recordings with replay.play()"
         )
-    found = [metadata.get(each.name) for each in dataclasses.fields(Header)]
+    found = [metadata.get(each.name) for each in dataclasses.fields(RunHeader)]
     if type(metadata[_MARK]) is int and metadata[_MARK] > VERSION:
         raise RecordingError(f"{path} was made by a newer evenframe: upgrade evenframe")
     if [type(each) for each in (metadata[_MARK], *found)] != [int, str, list, int, bytes, str]:
         raise RecordingError(f"{path} is damaged: its header is not a game's")
-    header = Header(*found)  # type: ignore[arg-type]
+    header = RunHeader(*found)  # type: ignore[arg-type]
     if not 0 <= header.hash_seed < 2**32:
         raise RecordingError(f"{path} is damaged: its hash seed is out of range")
-    return Contents(header, metadata[_MARK])
+    return RecordedRun(header, metadata[_MARK])
 
 
-def read(path: str) -> Contents:
+def read(path: str) -> RecordedRun:
     """Read a recording, or raise `RecordingError`."""
     with open(path, "rb") as file:
         events, decode = Events(file, path), values.Decoder().decode
@@ -120,7 +120,7 @@ def read(path: str) -> Contents:
     return contents
 
 
-def _unpack(value: Any, contents: Contents) -> Iterator[Note]:
+def _unpack(value: Any, contents: RecordedRun) -> Iterator[Note]:
     if type(value) is not tuple or not len(value) % 2 or type(value[0]) is not str:
         raise ValueError
     question = value[0]
@@ -148,14 +148,14 @@ def _fits(question: str, answer: Any) -> bool:
     return question != "event" or shape in ((int, dict), (str, dict))
 
 
-class Writer:
+class NoteWriter:
     """Turns the notes of each frame into one tick, in a file that only its owner may read.
 
     A thread writes the ticks twice a second. A game that hangs is often killed, so the thread also
     writes what has gathered in a frame that takes long, as a tick that is marked `"more"`.
     """
 
-    def __init__(self, path: str, header: Header, *, overwrite: bool) -> None:
+    def __init__(self, path: str, header: RunHeader, *, overwrite: bool) -> None:
         self.notes: deque[Note] = deque()
         """Where notes are added. Both threads take from it, under the lock."""
         self.before_writing: Callable[[], None] = lambda: None

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from evenframe import Loop, SystemClock
 from evenframe._tools.run import pace
-from evenframe._tools.run.frames import Frames, Part
-from evenframe._tools.run.options import Options
+from evenframe._tools.run.frames import FrameFollower, Frames
+from evenframe._tools.run.options import RunOptions
 from evenframe._tools.run.output import flush, say
 from evenframe._tools.run.patching import Function, replace
 from evenframe._tools.run.program import Program, hide_runner_in_traceback, trim
@@ -19,16 +19,16 @@ from evenframe._tools.run.slowing import Brake, SlowClock
 
 if TYPE_CHECKING:
     from evenframe._tools.run.profile import Profile
-    from evenframe._tools.run.taping import Playing, Recording
+    from evenframe._tools.run.taping import PlayMode, RecordMode
     from evenframe._tools.run.video import Video
 
 _exit_at_once = os._exit
-_sessions: list[Session] = []
+_sessions: list[GameProcess] = []
 
 
 def main(words: str) -> None:
     """Run a game with the options that `launch` has passed as JSON."""
-    options = Options(**json.loads(words))
+    options = RunOptions(**json.loads(words))
     try:
         run(options)
     except SystemExit:
@@ -40,13 +40,13 @@ def main(words: str) -> None:
         raise
 
 
-def run(options: Options) -> None:
+def run(options: RunOptions) -> None:
     """Run a game in this process, which is of no use for anything else afterwards."""
     if _sessions:  # pdb starts its program again when that has ended
         say("a process can run a game only once: quit the debugger, and start it again")
         raise SystemExit(1)
     try:
-        _sessions.append(Session(options))
+        _sessions.append(GameProcess(options))
     except (OSError, ValueError) as error:
         named = isinstance(error, OSError) and error.filename
         say(f"{error.filename}: {error.strerror}" if named else str(error))  # type: ignore[union-attr]
@@ -63,14 +63,14 @@ def _debug_crash(error: BaseException) -> NoReturn:
     raise SystemExit(1)
 
 
-class Session:
+class GameProcess:
     """Making one checks the options and opens the recording, and changes nothing in Python yet."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: RunOptions) -> None:
         self._options = options
         self._brake = Brake(options.slow) if options.slow > 1 else None
         self._profile: Profile | None = None
-        self._taping: Recording | Playing | None = None
+        self._taping: RecordMode | PlayMode | None = None
         self._video: Video | None = None
         self._ended = self._closed = False
         # All that the runner needs is loaded before the game's folder can hide any of it.
@@ -87,16 +87,22 @@ class Session:
         if not self._program.found:
             raise ValueError(f"-m {options.game}: there is no such module")
         if options.record is not None:
-            self._taping = taping.Recording(options, options.record, self._program.folder)
+            self._taping = taping.RecordMode(options, options.record, self._program.folder)
         elif options.play is not None:
-            self._taping = taping.Playing(options, options.play, self._program.folder, self._leave)
+            self._taping = taping.PlayMode(options, options.play, self._program.folder, self._leave)
             if self._profile is not None:
                 self._taping.viewer.on_pause = self._profile.look_away
             if options.video is not None:
                 self._video = video.Video(options.video, self._taping.tape, options.skip_to)
         checker = self._taping and self._taping.checker
         # The screen is checked before the overlay covers it, and the waiting comes last.
-        parts: list[Part | None] = [self._brake, checker, self._taping, self._profile, self._video]
+        parts: list[FrameFollower | None] = [
+            self._brake,
+            checker,
+            self._taping,
+            self._profile,
+            self._video,
+        ]
         self._frames = Frames([part for part in parts if part is not None])
 
     def run(self) -> None:

@@ -6,7 +6,7 @@ from time import perf_counter_ns, thread_time_ns
 from typing import Any
 
 from evenframe import TimeSource
-from evenframe._tools.run.frames import Part
+from evenframe._tools.run.frames import FrameFollower
 
 # Work is processor time, so that waiting for vsync or for an engine's timer is not stretched.
 # Windows counts that in steps of 16 ms, so there it is the time between the waits that are known.
@@ -19,7 +19,7 @@ def _spin(length_ns: int) -> None:
         pass
 
 
-class Brake(Part):
+class Brake(FrameFollower):
     """Spins for `factor - 1` times as long as the game has worked."""
 
     def __init__(self, factor: float) -> None:

@@ -15,7 +15,7 @@ from threading import get_ident
 from time import perf_counter_ns
 from typing import Any, NoReturn
 
-from evenframe._tools.run.recording import VERSION, Contents, Note
+from evenframe._tools.run.recording import VERSION, Note, RecordedRun
 
 STEP_NS = 100_000
 """The unit of the time in a recording."""
@@ -92,7 +92,7 @@ class Tape(ABC):
         """Begin the next frame."""
 
 
-class Recorder(Tape):
+class RecordingTape(Tape):
     """Gives the real answers, and notes them."""
 
     playing = False
@@ -169,7 +169,7 @@ class Recorder(Tape):
             self.tell("asks", most)
 
 
-class Player(Tape):
+class PlayingTape(Tape):
     """Gives the noted answers.
 
     Args:
@@ -181,7 +181,10 @@ class Player(Tape):
     playing = True
 
     def __init__(
-        self, contents: Contents, differs: Callable[[str], None], stuck: Callable[[str], NoReturn]
+        self,
+        contents: RecordedRun,
+        differs: Callable[[str], None],
+        stuck: Callable[[str], NoReturn],
     ) -> None:
         super().__init__()
         self._contents, self._differs, self.stuck = contents, differs, stuck

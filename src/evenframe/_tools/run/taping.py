@@ -8,20 +8,20 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from evenframe._tools.run import recording
-from evenframe._tools.run.checking import Checker
+from evenframe._tools.run.checking import FrameChecker
 from evenframe._tools.run.files import listings, moving, uses
 from evenframe._tools.run.files.keeper import Keeper
-from evenframe._tools.run.files.names import Names, is_code
+from evenframe._tools.run.files.names import FileNames, is_code
 from evenframe._tools.run.files.private import PrivateCopy
-from evenframe._tools.run.frames import Frames, Part
-from evenframe._tools.run.options import Options, hash_seed
+from evenframe._tools.run.frames import FrameFollower, Frames
+from evenframe._tools.run.options import RunOptions, hash_seed
 from evenframe._tools.run.output import say
 from evenframe._tools.run.outside import chance, clocks, getters, hashes, sound
-from evenframe._tools.run.outside.display import Display
-from evenframe._tools.run.outside.events import Queue
+from evenframe._tools.run.outside.display import GameDisplay
+from evenframe._tools.run.outside.events import EventQueue
 from evenframe._tools.run.outside.hazards import Hazards
 from evenframe._tools.run.patching import when_imported
-from evenframe._tools.run.tape import Player, Recorder, Tape
+from evenframe._tools.run.tape import PlayingTape, RecordingTape, Tape
 from evenframe._tools.run.viewer import Viewer
 
 DIFFERS = 3
@@ -36,7 +36,7 @@ def _install(tape: Tape, frames: Frames, entropy: bytes, hazards: Hazards) -> No
 
     def on_pygame(pygame: Any) -> None:
         tape.tell("pygame", (_pygame_version(),))
-        Queue(pygame, tape, frames, Display(pygame, tape), hazards.warn)
+        EventQueue(pygame, tape, frames, GameDisplay(pygame, tape), hazards.warn)
         sound.install(pygame, tape)
 
     clocks.install(tape)
@@ -72,18 +72,18 @@ def _listed(files: list[str]) -> str:
     return "the earlier content of " + ", ".join(sorted(files)) if files else "no files"
 
 
-class Recording(Part):
+class RecordMode(FrameFollower):
     """`--record`."""
 
-    def __init__(self, options: Options, path: str, folder: str) -> None:
+    def __init__(self, options: RunOptions, path: str, folder: str) -> None:
         self._path = path
-        self._header = recording.Header(
+        self._header = recording.RunHeader(
             options.game, options.arguments, hash_seed() or 0, os.urandom(32), _python_version()
         )
-        self._writer = recording.Writer(path, self._header, overwrite=options.overwrite)
-        self.tape = Recorder(self._writer.notes.append)
-        self.checker = Checker(self.tape)
-        self._names = Names(folder)
+        self._writer = recording.NoteWriter(path, self._header, overwrite=options.overwrite)
+        self.tape = RecordingTape(self._writer.notes.append)
+        self.checker = FrameChecker(self.tape)
+        self._names = FileNames(folder)
         self._keeper = Keeper(self.tape, self._names, os.path.abspath(path))
         self._writing = self._interrupted = False
         self._made = None if options.overwrite else os.path.abspath(path)
@@ -91,7 +91,7 @@ class Recording(Part):
     def install(self, frames: Frames) -> None:
         """Begin to follow the game."""
         for folder in self._names.folders:
-            self._keeper.use(folder, uses.Use.WHOLE)
+            self._keeper.use(folder, uses.FileUse.WHOLE)
         self._writer.before_writing = self._keeper.look
         _install(self.tape, frames, self._header.entropy, Hazards(self.tape, frames))
         uses.install(self._keeper.use)
@@ -149,11 +149,11 @@ class Recording(Part):
             os.remove(self._made)
 
 
-class Playing(Part):
+class PlayMode(FrameFollower):
     """`--play`. `leave(status)` ends the process at once, since a game may catch any exception."""
 
     def __init__(
-        self, options: Options, path: str, folder: str, leave: Callable[[int], NoReturn]
+        self, options: RunOptions, path: str, folder: str, leave: Callable[[int], NoReturn]
     ) -> None:
         self._options, self._leave = options, leave
         self._contents = contents = recording.read(path)
@@ -163,10 +163,10 @@ class Playing(Part):
             raise ValueError(f"--skip-to {options.skip_to}: {path} has {self._last:,} frames")
         if self._ending is None:
             say(f"warning: {path} is cut short, as when a game is killed: playing what it holds")
-        self.tape = Player(contents, self._checksum_differs, self._stuck)
+        self.tape = PlayingTape(contents, self._checksum_differs, self._stuck)
         self.viewer = Viewer(self.tape, self._last, options.skip_to, lambda: leave(self._status))
-        self.checker = Checker(self.tape)
-        self._copy = PrivateCopy(contents, Names(folder))
+        self.checker = FrameChecker(self.tape)
+        self._copy = PrivateCopy(contents, FileNames(folder))
         self.place = self._copy.place
         self._status = 0
         self._verdict = ""

@@ -3,15 +3,15 @@
 import os
 from typing import Any
 
-import imageio_ffmpeg
+import imageio_ffmpeg  # type: ignore[import-untyped]
 import numpy as np
 
 from evenframe._time.exact import NS
 from evenframe._tools.run.checking import pixels_of
 from evenframe._tools.run.files.uses import unwatched
-from evenframe._tools.run.frames import Part
+from evenframe._tools.run.frames import FrameFollower
 from evenframe._tools.run.output import say
-from evenframe._tools.run.tape import Player
+from evenframe._tools.run.tape import PlayingTape
 
 # With a palette for each picture, a long GIF needs no more memory than a short one.
 _PALETTES = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
@@ -30,10 +30,10 @@ _LONGEST_NS = 5 * NS  # of one picture: a player may have left the game alone fo
 _LAST_NS = NS // 2  # so that the last picture can be seen
 
 
-class Video(Part):
+class Video(FrameFollower):
     """Shows each picture until the recorded time of the next."""
 
-    def __init__(self, path: str, tape: Player, first_frame: int) -> None:
+    def __init__(self, path: str, tape: PlayingTape, first_frame: int) -> None:
         self._path, self._tape, self._first_frame = os.path.abspath(path), tape, first_frame
         self._settings = _SETTINGS[os.path.splitext(path)[1].lower()]
         self._writer: Any = None

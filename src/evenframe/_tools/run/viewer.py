@@ -6,9 +6,9 @@ from time import perf_counter_ns, sleep
 from typing import Any, NoReturn
 
 from evenframe import SystemClock
-from evenframe._tools.run.frames import Part
+from evenframe._tools.run.frames import FrameFollower
 from evenframe._tools.run.output import say
-from evenframe._tools.run.tape import Player
+from evenframe._tools.run.tape import PlayingTape
 
 _UNSEEN = ("dummy", "offscreen")
 _SLOWEST, _FASTEST = 1 / 16, 64
@@ -17,11 +17,11 @@ _MOST_LAG_NS = 100_000_000  # beyond which a replay does not hurry to catch up
 _KEYS = "Space pauses, . steps, + and - change the speed, Esc quits"
 
 
-class Viewer(Part):
+class Viewer(FrameFollower):
     """Holds the game back to the recorded time. Without a window it never waits."""
 
     def __init__(
-        self, tape: Player, last: int, skip_to: int, leave: Callable[[], NoReturn]
+        self, tape: PlayingTape, last: int, skip_to: int, leave: Callable[[], NoReturn]
     ) -> None:
         self._tape, self._last, self._skip_to, self._leave = tape, last, skip_to, leave
         self._clock = SystemClock()

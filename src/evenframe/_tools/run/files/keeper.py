@@ -12,7 +12,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from evenframe._tools.run.files import names as paths
-from evenframe._tools.run.files.uses import Use, unwatched
+from evenframe._tools.run.files.uses import FileUse, unwatched
 from evenframe._tools.run.tape import Tape
 
 MOST_KEPT_BYTES = 8 * paths.MOST_BYTES
@@ -34,7 +34,7 @@ class _File:
 class Keeper:
     """Tells the tape the first content of files that change, and checksums of the others used."""
 
-    def __init__(self, tape: Tape, names: paths.Names, recording: str) -> None:
+    def __init__(self, tape: Tape, names: paths.FileNames, recording: str) -> None:
         self._tape, self._names = tape, names
         self._lock = threading.RLock()
         self._process = os.getpid()
@@ -49,23 +49,23 @@ class Keeper:
         self.left_out: list[str] = []
         """The files that have changed and are not kept, each with the reason."""
 
-    def use(self, path: str, use: Use) -> None:
+    def use(self, path: str, use: FileUse) -> None:
         """Take a report from `uses`."""
         if os.getpid() != self._process or not self._names.matters(path):
             return
         with self._lock:
-            if use is Use.WHOLE:
+            if use is FileUse.WHOLE:
                 self._watch_folder(path)
                 return
             self._see(path)
             file = self._files.get(path)
             if file is None or file.changed:
                 return
-            if use is Use.CHANGE:
+            if use is FileUse.CHANGE:
                 self._suspects.add(path)
-            if file.content is None and (use is Use.CHANGE or not file.summed):
+            if file.content is None and (use is FileUse.CHANGE or not file.summed):
                 content = paths.read_small(path) if _is_as_it_was(path, file) else None
-                self._hold(file, content, always=use is Use.CHANGE)
+                self._hold(file, content, always=use is FileUse.CHANGE)
                 self._tell_sum(path, file, content)
             self._tell_sum(path, file, file.content)
 

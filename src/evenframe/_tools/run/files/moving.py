@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from evenframe._tools.run.files.private import PrivateCopy
-from evenframe._tools.run.files.uses import Use, is_unwatched, unwatched
+from evenframe._tools.run.files.uses import FileUse, is_unwatched, unwatched
 from evenframe._tools.run.patching import Function, replace, when_imported
 
 _FOLDERS = (
@@ -36,7 +36,7 @@ def move_into(copy: PrivateCopy) -> None:
     def private(real: str) -> str:
         place = copy.place(os.path.abspath(real))
         with unwatched():
-            copy.use(place, Use.READ)
+            copy.use(place, FileUse.READ)
             os.makedirs(place, exist_ok=True)
         return place
 
@@ -62,7 +62,7 @@ def move_into(copy: PrivateCopy) -> None:
 
     names = copy.names
     for folder in names.folders:
-        copy.use(copy.place(folder), Use.WHOLE)
+        copy.use(copy.place(folder), FileUse.WHOLE)
     # The display's key and a child process's packages are in the real home folder.
     if os.path.exists(key := os.path.join(names.home, ".Xauthority")):
         os.environ.setdefault("XAUTHORITY", key)

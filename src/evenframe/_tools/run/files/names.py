@@ -63,7 +63,7 @@ def checksum(data: bytes | None, size: int) -> int:
     return -2 - size if data is None else zlib.crc32(data.replace(b"\r\n", b"\n"))
 
 
-class Names:
+class FileNames:
     """Knows where the game's folder, the working folder and home were at the start."""
 
     def __init__(self, game_folder: str) -> None:

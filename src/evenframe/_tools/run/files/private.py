@@ -18,8 +18,8 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from evenframe._tools.run.files import names as paths
-from evenframe._tools.run.files.uses import Use, unwatched
-from evenframe._tools.run.recording import Contents
+from evenframe._tools.run.files.uses import FileUse, unwatched
+from evenframe._tools.run.recording import RecordedRun
 
 # No hidden name and no "..": programs read hidden files as their own settings, unasked.
 _PLAIN_PATH = re.compile(r"[^./\\:\0][^/\\:\0]*(/[^./\\:\0][^/\\:\0]*)*")
@@ -28,7 +28,7 @@ _PLAIN_PATH = re.compile(r"[^./\\:\0][^/\\:\0]*(/[^./\\:\0][^/\\:\0]*)*")
 class PrivateCopy:
     """Fills the copy, and refuses a change to any file outside it."""
 
-    def __init__(self, contents: Contents, names: paths.Names) -> None:
+    def __init__(self, contents: RecordedRun, names: paths.FileNames) -> None:
         self.names = names
         self._root = os.path.realpath(tempfile.mkdtemp(prefix="evenframe-"))
         self._kinds: dict[str, str] = dict(reversed(contents.facts.get("path", [])))
@@ -72,7 +72,7 @@ class PrivateCopy:
                 return bytes.fromhex(drive).decode() + os.sep + rest
         return rest
 
-    def use(self, path: str, use: Use) -> None:
+    def use(self, path: str, use: FileUse) -> None:
         """Take a report from `uses`."""
         real = self.real(path)
         with self._lock:
@@ -81,7 +81,7 @@ class PrivateCopy:
                 self._fill(real)
                 for inner in self._inside(real, use):
                     self._fill(inner)
-        if use is Use.CHANGE and not self.holds(target := os.path.realpath(path)):
+        if use is FileUse.CHANGE and not self.holds(target := os.path.realpath(path)):
             self.refuse(f"change {target}, which is outside its private copy")
 
     def refuse(self, deed: str) -> NoReturn:
@@ -89,11 +89,11 @@ class PrivateCopy:
         self.refused.append(deed)
         raise PermissionError(errno.EACCES, f"a replay may not {deed}")
 
-    def _inside(self, folder: str, use: Use) -> Iterator[str]:
+    def _inside(self, folder: str, use: FileUse) -> Iterator[str]:
         """Yield the paths in a folder that a use of that folder needs."""
-        if use is Use.LIST and os.path.isdir(folder) and folder != self.names.home:
+        if use is FileUse.LIST and os.path.isdir(folder) and folder != self.names.home:
             yield from (os.path.join(folder, name) for name in os.listdir(folder))
-        elif use is Use.WHOLE and (found := self.names.survey(folder)) is not None:
+        elif use is FileUse.WHOLE and (found := self.names.survey(folder)) is not None:
             yield from found
             for start in self.names.of(os.path.join(folder, "")):
                 for name in (*self._kept, *self._kinds):

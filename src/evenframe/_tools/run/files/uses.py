@@ -17,7 +17,7 @@ from evenframe._tools.run.files.names import full_path
 from evenframe._tools.run.patching import Function, replace, replace_class, when_imported
 
 
-class Use(Enum):
+class FileUse(Enum):
     """What a call does with a path."""
 
     READ = auto()  # or only looks whether it is there
@@ -51,49 +51,49 @@ def is_unwatched() -> bool:
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _CHANGES = "remove rmdir mkdir truncate chmod chown utime setxattr removexattr"
 # For each audit event, the index of an argument and what is done with that path.
-_EVENTS: dict[str, list[tuple[int, Use]]] = {
-    **{f"os.{name}": [(0, Use.CHANGE)] for name in _CHANGES.split()},
-    "os.rename": [(0, Use.CHANGE), (0, Use.WHOLE), (1, Use.CHANGE)],
-    "os.link": [(0, Use.CHANGE), (1, Use.CHANGE)],
-    "os.symlink": [(1, Use.CHANGE)],
-    "os.chdir": [(0, Use.READ)],
-    "os.listdir": [(0, Use.LIST)],
-    "os.scandir": [(0, Use.LIST)],
-    "shutil.rmtree": [(0, Use.CHANGE), (0, Use.WHOLE)],
-    "_winapi.CopyFile2": [(0, Use.READ), (1, Use.CHANGE)],
+_EVENTS: dict[str, list[tuple[int, FileUse]]] = {
+    **{f"os.{name}": [(0, FileUse.CHANGE)] for name in _CHANGES.split()},
+    "os.rename": [(0, FileUse.CHANGE), (0, FileUse.WHOLE), (1, FileUse.CHANGE)],
+    "os.link": [(0, FileUse.CHANGE), (1, FileUse.CHANGE)],
+    "os.symlink": [(1, FileUse.CHANGE)],
+    "os.chdir": [(0, FileUse.READ)],
+    "os.listdir": [(0, FileUse.LIST)],
+    "os.scandir": [(0, FileUse.LIST)],
+    "shutil.rmtree": [(0, FileUse.CHANGE), (0, FileUse.WHOLE)],
+    "_winapi.CopyFile2": [(0, FileUse.READ), (1, FileUse.CHANGE)],
 }
 _FOLDER_LAST = ("os.remove", "os.rmdir")  # their last argument is `dir_fd`, or -1
 _DATABASE_ENDS = ("-wal", "-journal", ".db", ".dir", ".pag")  # files beside the named one
 
 
-def install(tell: Callable[[str, Use], None]) -> None:
+def install(tell: Callable[[str, FileUse], None]) -> None:
     """Call `tell(absolute path, use)` before each use. What it raises, the game's call raises."""
 
-    def report(given: Any, use: Use) -> None:
+    def report(given: Any, use: FileUse) -> None:
         if not _thread.unwatched and (path := full_path(given)) is not None:
             with unwatched():
                 tell(path, use)
 
-    def report_database(name: Any, use: Use) -> None:
+    def report_database(name: Any, use: FileUse) -> None:
         if (path := full_path(name)) is not None:
             report(path, use)
             for end in _DATABASE_ENDS:
-                report(path + end, Use.READ)
+                report(path + end, FileUse.READ)
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event == "builtins.id":  # by far the most frequent
             return
         if event == "open":
-            report(args[0], Use.CHANGE if args[2] & _WRITING else Use.READ)
+            report(args[0], FileUse.CHANGE if args[2] & _WRITING else FileUse.READ)
         elif event == "exec" and os.path.isabs(getattr(args[0], "co_filename", "")):
-            report(args[0].co_filename, Use.READ)
+            report(args[0].co_filename, FileUse.READ)
         elif event == "sqlite3.connect":
             report_database(*_database(os.fsdecode(args[0])))
         elif event in _EVENTS and (event not in _FOLDER_LAST or args[-1] == -1):
             for index, use in _EVENTS[event]:
                 report(args[index], use)
 
-    def reporting(use: Use, index: int = 0, to: Function = report) -> Function:
+    def reporting(use: FileUse, index: int = 0, to: Function = report) -> Function:
         def make(real: Function) -> Function:
             def call(*args: Any, **options: Any) -> Any:
                 if options.get("dir_fd") is None:
@@ -107,33 +107,33 @@ def install(tell: Callable[[str, Use], None]) -> None:
     def data_folder(real: Function) -> Function:
         def get_pref_path(*args: Any, **options: Any) -> Any:
             folder = real(*args, **options)
-            report(folder, Use.WHOLE)
+            report(folder, FileUse.WHOLE)
             return folder
 
         return get_pref_path
 
     def on_pygame(pygame: Any) -> None:
         for name in ("load", "load_basic", "load_extended", "load_animation", "load_sized_svg"):
-            replace(pygame.image, name, reporting(Use.READ))
+            replace(pygame.image, name, reporting(FileUse.READ))
         for name in ("save", "save_extended"):
-            replace(pygame.image, name, reporting(Use.CHANGE, 1))
+            replace(pygame.image, name, reporting(FileUse.CHANGE, 1))
         replace(getattr(pygame, "system", None), "get_pref_path", data_folder)
         if pygame.font:
-            replace_class(pygame.font.Font, reporting(Use.READ, 1))
+            replace_class(pygame.font.Font, reporting(FileUse.READ, 1))
         if pygame.mixer:
-            replace_class(pygame.mixer.Sound, reporting(Use.READ, 1))
+            replace_class(pygame.mixer.Sound, reporting(FileUse.READ, 1))
             for name in ("load", "queue"):
-                replace(pygame.mixer.music, name, reporting(Use.READ))
+                replace(pygame.mixer.music, name, reporting(FileUse.READ))
 
     for name in ("stat", "lstat", "access"):
-        replace(os, name, reporting(Use.READ))
+        replace(os, name, reporting(FileUse.READ))
     for name in ("exists", "lexists", "isfile", "isdir"):  # on Windows they do not call `os.stat`
-        replace(os.path, name, reporting(Use.READ))
-    opens_database = reporting(Use.CHANGE, 0, report_database)
+        replace(os.path, name, reporting(FileUse.READ))
+    opens_database = reporting(FileUse.CHANGE, 0, report_database)
     for name in ("dbm.gnu", "dbm.ndbm"):
         when_imported(name, lambda module: replace(module, "open", opens_database))
     when_imported("pygame", on_pygame)
-    when_imported("pygame.freetype", lambda ft: replace_class(ft.Font, reporting(Use.READ, 1)))
+    when_imported("pygame.freetype", lambda ft: replace_class(ft.Font, reporting(FileUse.READ, 1)))
     sys.addaudithook(audit)
 
 
@@ -141,12 +141,12 @@ def _named_path(options: dict[str, Any]) -> Any:
     return options.get("path") or options.get("file") or options.get("filename")
 
 
-def _database(name: str) -> tuple[str | None, Use]:
+def _database(name: str) -> tuple[str | None, FileUse]:
     """Return the file behind the name of an SQLite database, and what may be done with it."""
     if not name.startswith("file:"):
-        return None if name == ":memory:" else name, Use.CHANGE
+        return None if name == ":memory:" else name, FileUse.CHANGE
     address = urlsplit(name)
     in_memory = address.path == ":memory:" or "mode=memory" in address.query
-    use = Use.READ if "mode=ro" in address.query else Use.CHANGE
+    use = FileUse.READ if "mode=ro" in address.query else FileUse.CHANGE
     path = unquote(address.path).removeprefix("/" if os.name == "nt" else "")  # as in /C:/games
     return None if in_memory else path, use

@@ -13,7 +13,7 @@ _INFO = (
 )
 
 
-class Display:
+class GameDisplay:
     """Stands in for `set_mode`, `toggle_fullscreen` and `Info`, and numbers the windows."""
 
     def __init__(self, pygame: Any, tape: Tape) -> None:

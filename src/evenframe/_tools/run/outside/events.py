@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from evenframe._tools.run.frames import Frames
-from evenframe._tools.run.outside.display import Display
+from evenframe._tools.run.outside.display import GameDisplay
 from evenframe._tools.run.patching import Function, replace
-from evenframe._tools.run.tape import Player, Tape, is_plain
+from evenframe._tools.run.tape import PlayingTape, Tape, is_plain
 
 _MOST_EVENTS = 65_535  # as in SDL
 _SIGNALS_EVERY_MS = 100  # pygame itself would wait on through Ctrl-C
@@ -22,11 +22,16 @@ _OF_PYGAME = re.compile(r"WINDOW[A-Z]+|ACTIVEEVENT|VIDEO(RESIZE|EXPOSE)|MIDI(IN|
 Noted = tuple[int | str, dict[str, Any]]
 
 
-class Queue:
+class EventQueue:
     """Stands in for the functions of `pygame.event` that read and post, and for `set_timer`."""
 
     def __init__(
-        self, pygame: Any, tape: Tape, frames: Frames, display: Display, warn: Callable[[str], None]
+        self,
+        pygame: Any,
+        tape: Tape,
+        frames: Frames,
+        display: GameDisplay,
+        warn: Callable[[str], None],
     ) -> None:
         self._pygame, self._tape, self._frames = pygame, tape, frames
         self._display, self._warn = display, warn
@@ -127,7 +132,7 @@ class Queue:
         self._look()
         if not self._waiting:
             self._frames.rest(lambda: self._fetch(block), for_player=True)
-        if not self._waiting and not timeout and isinstance(self._tape, Player):
+        if not self._waiting and not timeout and isinstance(self._tape, PlayingTape):
             self._tape.stuck("event")
         return self._next()
 

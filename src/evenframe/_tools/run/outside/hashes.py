@@ -18,7 +18,7 @@ _address = object.__hash__  # `id()` would call the audit hooks
 
 def install() -> None:
     """Give a numbered hash to each class of the game that would hash by address."""
-    numbers = _Numbers()
+    numbers = _HashNumbers()
     hashes = numbers.hashes
 
     def __hash__(self: object) -> int:
@@ -59,7 +59,7 @@ def install() -> None:
     replace(dataclasses, "dataclass", dataclass)
 
 
-class _Numbers:
+class _HashNumbers:
     """Numbers objects as they are first hashed, and keeps that out of their attributes."""
 
     def __init__(self) -> None:
