@@ -5,15 +5,15 @@ import runpy
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from evenframe import Loop, replay
-from evenframe.net import Desync, SessionError, _feed_wire, _star, _wire
+from evenframe.net import SessionError
 from evenframe.testing import FakeClock
 
 MATCHES = runpy.run_path(str(Path(__file__).parents[1] / "net" / "test_matches.py"))
 Game = MATCHES["Game"]
+WIRE = MATCHES["WIRE"]
 
 
 def party(players, **options):
@@ -159,16 +159,17 @@ def test_one_who_cannot_join_is_told_why(options, words):
 
 
 def test_another_wire_version_is_answered_and_refused_in_the_middle_of_a_match():
-    match = party(2)
+    match, foreign = party(2), WIRE["sealed"](b"", version=4)
     match[0].session.drop(1)
     match[1].running = False
     match.run(5)
-    match[0].session.receive(1, _wire.seal(b"EVF", 1, b""))
+    match[0].session.receive(1, foreign)
     match[0].loop.advance(seconds=0.05)
-    assert [datagram[:4] for _, datagram in match[0].session.outgoing()] == [b"EVF\x02"]
-    match.start(1).session.receive(0, _wire.seal(b"EVW", 3, b""))
-    match[0].running = False
-    with pytest.raises(SessionError, match="version 3 of the wire format"):
+    assert [datagram[:4] for _, datagram in match[0].session.outgoing()] == [b"EVF\x03"]
+    spectator, match[0].running = match.start(2), False
+    for _ in range(10):
+        spectator.session.receive(0, foreign)
+    with pytest.raises(SessionError, match="version 4 of the wire format"):
         match.run(20)
 
 
@@ -218,19 +219,18 @@ def test_a_spectator_with_no_world_is_not_told_the_match_from_its_middle():
     assert ends_alike(match)
 
 
-def test_a_spectator_that_keeps_asking_anew_causes_few_saves(monkeypatch):
+def test_a_spectator_that_keeps_starting_again_causes_few_saves(monkeypatch):
     match, saves = party(1), []
-    shared = match[0].session._shared
-    monkeypatch.setattr(shared.world, "to_bytes", lambda: saves.append(1) or b"")
-    for frame in range(100):
-        ask = _feed_wire.Ask(1 + frame // 3, shared.token, 1, frame, 0, None, True, False)
-        match[0].session.receive(1, _feed_wire.pack(ask))
-        match.run(1)
+    monkeypatch.setattr(match[0].session._shared.world, "to_bytes", lambda: saves.append(1) or b"")
+    for _ in range(8):
+        match.start(1).loop.paused = True
+        with suppress(SessionError):
+            match.run(12)
     assert saves == [1]
 
 
 def test_a_player_cannot_fill_a_spectators_memory(monkeypatch):
-    monkeypatch.setattr("evenframe.net._follower._MOST_WAITING_BYTES", 100_000)
+    monkeypatch.setattr("evenframe.net.peers.follower._MOST_WAITING_BYTES", 100_000)
     match = party(1, busy=0)
     match.start(1).loop.paused = True
     monkeypatch.setattr(Game, "update", lambda game, tick: None)
@@ -264,42 +264,17 @@ def test_three_matches_in_one_recording_play_back(tmp_path):
             game = Game(loop, 2, 2)
 
 
-EXTREMES = [0, 1, 2, 40, 2**31, 10**15, 2**62]
-
-
-def with_an_extreme_number(struct, rng):
-    fields = [name for name, value in msgspec.structs.asdict(struct).items() if type(value) is int]
-    return msgspec.structs.replace(struct, **{rng.choice(fields): rng.choice(EXTREMES)})
-
-
 @pytest.mark.parametrize("seed", range(3))
-def test_fuzz_well_formed_datagrams_with_extreme_numbers_raise_only_the_sessions_errors(seed):
-    rng, match, changed = random.Random(seed), party(2, seed=seed), 0
-    match.run(10)
-    match.start(2), match.start(1)
-    for _ in range(80):
-        for (_, to), datagrams in list(match.flying.items()):
-            for sender, raw in datagrams[: rng.random() < 0.2]:
-                if raw.startswith(_feed_wire.MAGIC):
-                    odd = _feed_wire.pack(with_an_extreme_number(_feed_wire.unpack(raw), rng))
-                else:
-                    name = rng.choice(["lineup", "serial", "heard", "position", "lead", "offset"])
-                    odd = _wire.pack(_wire.unpack(raw)._replace(**{name: rng.choice(EXTREMES)}))
-                match[to].session.receive(sender, odd)
-                changed += 1
-        with suppress(SessionError, Desync):
-            match.run(1)
-    assert changed > 20
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_fuzz_extreme_numbers_between_a_server_and_a_client_raise_nothing(seed):
+def test_fuzz_forged_datagrams_between_a_server_and_a_client_raise_only_its_errors(seed):
     pair = runpy.run_path(str(Path(__file__).parents[1] / "net" / "test_server.py"))["Pair"]()
     rng = random.Random(seed)
     for frame in range(1500):
-        for flying, unpack in ((pair.up[0], _star.unpack_up), (pair.down[0], _star.unpack_down)):
-            if frame > 20 and rng.random() < 0.7:
-                flying[:] = [_star.pack(with_an_extreme_number(unpack(d), rng)) for d in flying]
+        for flying in (pair.up[0], pair.down[0]):
+            if frame > 20 and rng.random() < 0.5:
+                flying += [WIRE["forged"](rng, datagram) for datagram in flying]
+                rng.shuffle(flying)
         pair.guest.inputs.push(frame)
-        pair.run(1)
+        pair.server.send(1, "x" * rng.choice([10, 3000]))
+        with suppress(SessionError):
+            pair.run(1)
     assert pair.host.tick_count == 1500

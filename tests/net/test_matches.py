@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import random
+import runpy
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,13 +11,14 @@ from pathlib import Path
 import pytest
 
 from evenframe import Loop, replay
-from evenframe.net import Desync, Session, SessionError, _feed_wire, _wire
+from evenframe.net import Desync, Session, SessionError
 from evenframe.testing import FakeClock
 
 spec = importlib.util.spec_from_file_location("party", Path(__file__).with_name("party.py"))
 party = sys.modules["party"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(party)
 Game, Party = party.Game, party.Party
+WIRE = runpy.run_path(str(Path(__file__).with_name("datagrams.py")))
 
 
 def seeds(quick, most):
@@ -128,7 +130,7 @@ def test_late_players_get_a_large_game_in_pieces_while_the_first_plays_on():
 
 
 def test_a_game_that_cannot_be_sent_is_an_error_for_the_one_who_joins(monkeypatch):
-    monkeypatch.setattr("evenframe.net._world.LONGEST_SAVE", 1000)
+    monkeypatch.setattr("evenframe.net.peers.world.LONGEST_SAVE", 1000)
     match = Party(1, loss=0)
     match.start(1)
     with pytest.raises(SessionError, match=r"player 0 cannot send the game: .* the limit is 1000"):
@@ -304,10 +306,8 @@ def test_fuzz_changed_datagrams_of_feeds_and_joins_raise_only_the_sessions_error
     for _ in range(130):
         for (_, to), datagrams in list(match.flying.items()):
             for sender, datagram in datagrams[: rng.random() < 0.3]:
-                content = bytearray(datagram[4:-4])
-                content[rng.randrange(len(content))] = rng.choice([0, 1, 127, rng.randrange(256)])
-                match[to].session.receive(sender, _wire.seal(datagram[:3], 2, bytes(content)))
-                changed += datagram.startswith(_feed_wire.MAGIC)
+                match[to].session.receive(sender, WIRE["forged"](rng, datagram))
+                changed += 0 in WIRE["fields"](datagram)  # an array, and so of a feed
         with suppress(SessionError, Desync):
             match.run(1)
     assert changed > 5

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from evenframe import Loop, replay, saving
-from evenframe.net import Client, Server, SessionError, _star, _wire
+from evenframe.net import Client, Server, SessionError
 from evenframe.testing import FakeClock
 
 Firefight = runpy.run_path(str(Path(__file__).with_name("arena.py")))["Firefight"]
+WIRE = runpy.run_path(str(Path(__file__).with_name("datagrams.py")))
 
 
 class Pair:
@@ -64,8 +65,8 @@ def test_inputs_are_not_held_up_after_the_server_has_gone_back_to_a_save():
 
 def test_a_client_of_another_wire_version_gets_an_answer():
     pair = Pair()
-    pair.server.receive(1, _wire.seal(b"EVS", 9, b""))
-    assert [(client, data[:4]) for client, data in pair.server.outgoing()] == [(1, b"EVS\x01")]
+    pair.server.receive(1, WIRE["sealed"](b"", version=9))
+    assert [(client, data[:4]) for client, data in pair.server.outgoing()] == [(1, b"EVF\x03")]
 
 
 def test_late_inputs_are_counted_and_none_is_lost_doubled_or_out_of_order():
@@ -158,9 +159,7 @@ def test_datagrams_that_are_changed_and_sealed_again_break_neither_side():
         pair.run(1)
         for way in (pair.up[-1], pair.down[-1]):
             for datagram in way[:1] if round_ > 20 else ():
-                content = bytearray(datagram[4:-4])
-                content[rng.randrange(len(content))] = rng.choice([0, 127, 207, rng.randrange(256)])
-                way += _star.seal(b"EVS", 1, bytes(content)), rng.randbytes(30), datagram[:-1]
+                way += WIRE["forged"](rng, datagram), rng.randbytes(30), datagram[:-1]
     assert pair.server.stats(1).bad_datagrams > 700
     assert pair.host.tick_count == 400
 

@@ -2,48 +2,30 @@
 
 import contextlib
 import random
-import zlib
+import runpy
 from dataclasses import astuple
+from pathlib import Path
 
 import msgspec
 import pytest
 
-from evenframe.net import Desync, SessionError, _wire
-from evenframe.net._stream import Stream
+from evenframe.net import Desync, SessionError
 
-replace = _wire.Datagram._replace
-
-
-def sealed(body, version=2):
-    body = b"EVF" + bytes([version]) + body
-    return body + zlib.crc32(body).to_bytes(4)
-
-
-def record(kind, payload=b""):
-    length = _wire.pack_numbers([len(payload)]) if len(payload) >= 15 else b""
-    return bytes([kind << 4 | min(len(payload), 15)]) + length + payload
+WIRE = runpy.run_path(str(Path(__file__).with_name("datagrams.py")))
+changed, fields, forged, mangled, record, sealed = map(
+    WIRE.get, ("changed", "fields", "forged", "mangled", "record", "sealed")
+)
 
 
 def inputs(*values):
     return record(1, msgspec.msgpack.encode(values))
 
 
-def next_datagram(game):
-    """Return an empty datagram from player 1 that goes on where player 0 has got to."""
-    datagram = _wire.unpack(game.in_flight[game.frames + 1][-1][2])
-    return replace(datagram, offset=game[0].session._source.line.mesh.streams[1].end, data=b"")
-
-
-def test_version_2_is_what_the_manual_says():
-    datagram = _wire.Datagram(1, 1, 0, 5, 6, 7, 3, 300, -3, 0, 2, (9, 4), record(1))
-    body = bytes.fromhex("09 00 05 06 07 03 ac02 06 00 02 02 09 04 10")
-    assert (_wire.pack(datagram), _wire.unpack(sealed(body))) == (sealed(body), datagram)
-
-
-def test_the_largest_datagram_fits():
-    most = 2**48
-    datagram = _wire.Datagram(7, 7, *[most] * 7, 255, most, (most,) * 8, bytes(1024))
-    assert len(_wire.pack(datagram)) <= 1200
+def next_datagram(game, **changes):
+    """Return a datagram from player 1 that goes on where player 0 has got to."""
+    by_sender = {sender: datagram for sender, _, datagram in game.in_flight[game.frames + 1]}
+    offset = fields(by_sender[0])["have"][1]
+    return changed(by_sender[1], {"offset": offset, "data": b""} | changes)
 
 
 @pytest.mark.slow(but_the_first=True)
@@ -51,19 +33,19 @@ def test_the_largest_datagram_fits():
     ("change", "reason"),
     [
         (b"", "not from an evenframe session"),
-        (b"EVF\x01" + bytes(20), "damaged"),
+        (b"EVF\x03" + bytes(20), "damaged"),
         (bytes(1201), "over 1200 bytes"),
         (sealed(b"", version=1), "version 1"),
         (sealed(b"\x91" * 1100), "malformed"),
         (sealed(b"\xdd\xff\xff\xff\xff"), "malformed"),
-        ({"sender": 0}, "from player 0"),
-        ({"token": 1}, "another session"),
-        ({"echo": 1}, "another session"),
+        ({"players": 0}, "from player 0"),
+        ({"token": 0}, "out of range"),
+        ({"heard": 1}, "another session"),
         ({"have": (0, 0, 0)}, "players=3"),
         ({"have": (10**9, 0)}, "never sent"),
         ({"gone": 4}, "does not exist"),
-        ({"origin": 0}, "speaks for player 0"),
-        ({"origin": 5}, "speaks for player 5"),
+        ({"players": 8}, "speaks for player 0"),
+        ({"players": 13}, "speaks for player 5"),
         ({"offset": 10**9, "data": b"x"}, "too far ahead"),
         ({"data": record(12)}, "kind 12"),
         ({"data": b"\x1f\xff\xff\xff\x07" + bytes(20)}, "16777215 bytes"),
@@ -80,29 +62,41 @@ def test_a_bad_datagram_is_counted_and_changes_nothing(match, change, reason):
     game = match()
     game.run(10)
     if isinstance(change, dict):
-        change = _wire.pack(replace(next_datagram(game), **change))
+        change = next_datagram(game, **change)
     game[0].session.receive(1, change)
     game.run(30, busy=0.3)
     stats = game[0].session.stats()
-    assert (stats.bad_datagrams, game.agreed()) == (1, 38)
+    assert (stats.bad_datagrams, game.agreed()) == (1, 37)
     assert reason in stats.last_bad_datagram
 
 
 def test_inputs_cannot_pile_up_without_end(match):
     game = match()
     game.run(10)
-    for _ in range(10):
-        game[0].session.receive(1, _wire.pack(replace(next_datagram(game), data=record(1) * 256)))
+    offset = fields(next_datagram(game))["offset"]
+    for n in range(10):
+        game[0].session.receive(
+            1, next_datagram(game, offset=offset + 256 * min(n, 3), data=record(1) * 256)
+        )
     assert astuple(game[0].session.stats())[3:5] == (
         7,
         "from player 1: its inputs are too far ahead",
     )
 
 
-def test_another_version_of_the_format_is_refused_in_the_handshake(match):
+def test_a_stray_datagram_of_another_version_is_only_counted(match):
     game = match()
-    game[0].session.receive(1, sealed(b"anything", version=1))
-    with pytest.raises(SessionError, match="version 1 of the wire format, not 2"):
+    game[0].session.receive(1, sealed(b"anything", version=2))
+    game.run(30)
+    assert (game[0].session.stats().bad_datagrams, game.agreed()) == (1, 27)
+
+
+def test_a_peer_that_speaks_only_another_version_is_refused(match):
+    game = match()
+    game[1].running = False
+    for _ in range(8):
+        game[0].session.receive(1, sealed(b"anything", version=2))
+    with pytest.raises(SessionError, match="version 2 of the wire format, not 3"):
         game.run(30)
 
 
@@ -115,27 +109,7 @@ def test_leftovers_of_an_earlier_session_do_no_harm(match):
         for sender, receiver, datagram in leftovers:
             game[receiver].session.receive(sender, memoryview(datagram))
         game.run(frames)
-    assert (game.agreed(), game[0].received(1)) == (28, [])
-
-
-def test_a_stream_is_put_together_from_pieces_in_any_order():
-    rng = random.Random(1)
-    payloads = [rng.randbytes(rng.randrange(300)) for _ in range(50)]
-    whole = b"".join(record(1, payload) for payload in payloads)
-    starts = [*range(0, len(whole), 100), *rng.choices(range(len(whole)), k=50)]
-    rng.shuffle(starts)
-    stream, records = Stream(), []
-    for start in starts:
-        stream.add(start, whole[start : start + rng.randint(100, 200)], records.extend)
-    assert [payload for _, payload in records] == payloads
-
-
-def mangled(rng, data):
-    data = bytearray(data)
-    for _ in range(rng.randint(1, 3)):
-        at = rng.randrange(len(data))
-        data[at : at + rng.choice([0, 1, 1, 1, 5])] = rng.randbytes(rng.choice([0, 1, 1, 1, 5]))
-    return bytes(data)
+    assert (game.agreed(), game[0].received(1)) == (27, [])
 
 
 def test_fuzz_noise_on_the_link_is_all_counted_and_the_game_goes_on(match):
@@ -146,7 +120,7 @@ def test_fuzz_noise_on_the_link_is_all_counted_and_the_game_goes_on(match):
         for noise in {mangled(rng, datagram) for _ in range(30)} - {datagram}:
             game[receiver].session.receive(sender, noise)
             count += 1
-    assert (game[0].session.stats().bad_datagrams, game.agreed()) == (count, 98)
+    assert (game[0].session.stats().bad_datagrams, game.agreed()) == (count, 97)
 
 
 @pytest.mark.slow
@@ -160,6 +134,6 @@ def test_fuzz_nonsense_under_a_right_checksum_raises_only_the_sessions_own_error
                 game.run(1)
                 sender, receiver, datagram = rng.choice(game.in_flight[game.frames + 1])
                 for _ in range(3):
-                    game[receiver].session.receive(sender, sealed(mangled(rng, datagram[4:-4])))
+                    game[receiver].session.receive(sender, forged(rng, datagram))
         dropped += sum(peer.session.stats().bad_datagrams for peer in game.peers)
     assert dropped > 1000

@@ -8,10 +8,13 @@ arrives, and sends what they hand back.
 from evenframe.net import _wire  # noqa: F401  first, so that a missing package names this extra
 
 # isort: split
-from evenframe.net._client import Client
-from evenframe.net._handshake import SessionError
-from evenframe.net._server import Server, ServerStats
-from evenframe.net._session import Session, SessionStats
+from evenframe.net._link import SessionError
+from evenframe.net.peers.session import Session, SessionStats
+from evenframe.net.server.client import Client, ClientStats
+from evenframe.net.server.server import Server, ServerStats
 from evenframe.replay._desync import Desync
 
-__all__ = ["Client", "Desync", "Server", "ServerStats", "Session", "SessionError", "SessionStats"]
+__all__ = [
+    "Client", "ClientStats", "Desync", "Server", "ServerStats", "Session", "SessionError",
+    "SessionStats",
+]  # fmt: skip

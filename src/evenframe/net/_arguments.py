@@ -14,13 +14,6 @@ def check_version(version: object) -> str:
     return text
 
 
-def check_datagram(datagram: object) -> bytes:
-    """Return what a socket gave as bytes."""
-    if not isinstance(datagram, (bytes, bytearray, memoryview)):
-        raise TypeError(checks.complaint("datagram", datagram, "bytes"))
-    return bytes(datagram)
-
-
 def check_free(loop: Loop, what: str) -> None:
     """Refuse a loop whose ticks are not fixed, or are somebody else's to give."""
     if loop.mode == "variable":

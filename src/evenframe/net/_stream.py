@@ -1,21 +1,32 @@
-"""Records, as bytes that may arrive in pieces, twice, and in any order."""
+"""Records that all arrive, in order, over a link that loses, repeats and reorders datagrams."""
 
+from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
 
-from evenframe.net._wire import CHUNK, BadDatagram, pack_numbers, unpack_numbers
+from evenframe._time.exact import NS
+from evenframe.net._link import Link
+from evenframe.net._wire import BadDatagram, pack_numbers, unpack_numbers
 
+CHUNK = 1024
+"""Bytes of a stream in a datagram, which leaves room for the largest header."""
 LONGEST_RECORD = 2**16 + 16
-"""Room for the longest input, and its framing."""
+"""Room for the longest value, and its framing."""
 LONGEST_SAVE = 2**24
 """Of a saved game that is sent, which takes a minute or two."""
 REACH = 128 * CHUNK
 """How far beyond what the receiver has a piece may lie."""
-MOST_KEPT = 2**25
-"""Bytes that some peer has yet to acknowledge. More than the longest window can hold."""
+
+_MOST_KEPT = 2**25  # bytes that nobody has acknowledged: more than the longest window can hold
 _MOST_EARLY = 512
-_BURST = 8  # datagrams of one stream to one receiver at a time
 _LONG = 15  # in the place of a length, which then follows
+
+# New bytes go out in two frames running, and in up to four while they are this few. So a loss
+# seldom costs a round trip, and a long link costs no more traffic than a short one.
+_MOST_SENDS, _CHEAP_BYTES = 4, 32
+_LEAST_WINDOW = 8 * CHUNK
+_BURST = 16 * CHUNK  # in one frame, which a socket's buffer holds
+_MOST_QUEUE_NS = NS // 25  # by which a transfer may delay the game's other datagrams
 
 
 class Kind(IntEnum):
@@ -31,13 +42,14 @@ class Kind(IntEnum):
     SAVE = 7
     TICK = 8
     REFUSAL = 9
+    SNAPSHOT = 10
 
 
 Records = list[tuple[Kind, bytes]]
 
 
 class Stream:
-    """Keeps the bytes that some peer may still need. Records of the `large` kinds may be saves."""
+    """Keeps the bytes that somebody may still need. Records of the `large` kinds may be saves."""
 
     def __init__(self, large: tuple[Kind, ...] = ()) -> None:
         self._large = large
@@ -54,8 +66,8 @@ class Stream:
 
     @property
     def full(self) -> bool:
-        """Whether it may not grow until peers have acknowledged more."""
-        return len(self._kept) > MOST_KEPT
+        """Whether it may not grow until more has been acknowledged."""
+        return len(self._kept) > _MOST_KEPT
 
     def append(self, kind: Kind, payload: bytes = b"") -> None:
         """Add a record to a stream that starts on this machine."""
@@ -63,18 +75,9 @@ class Stream:
         length = pack_numbers([size]) if size >= _LONG else b""
         self._kept += bytes([kind << 4 | min(size, _LONG)]) + length + payload
 
-    def pieces(self, first: int, cursor: int) -> list[tuple[int, bytes]]:
-        """Return a burst of offsets and bytes from `first` on.
-
-        If there is more, it has the first, which fills a gap, and then those after `cursor`.
-        """
-        offsets = range(first, min(self.end, first + REACH), CHUNK)
-        chosen = list(offsets[:_BURST])
-        if len(offsets) > _BURST:
-            turn = max(0, (cursor - first) // CHUNK)
-            chosen[1:] = [offsets[1 + (turn + n) % (len(offsets) - 1)] for n in range(_BURST - 1)]
-        starts = [(offset, offset - self._start) for offset in chosen]
-        return [(offset, bytes(self._kept[start : start + CHUNK])) for offset, start in starts]
+    def between(self, start: int, end: int) -> bytes:
+        """Return the bytes from one offset to another."""
+        return bytes(self._kept[start - self._start : end - self._start])
 
     def trim(self, offset: int) -> None:
         """Let go of the bytes before an offset."""
@@ -117,6 +120,7 @@ class Stream:
         self._early = later
 
     def _split(self, data: bytearray) -> tuple[Records, bytearray, int]:
+        """Return the whole records, the beginning of the next, and how much that one lacks."""
         records: Records = []
         at = 0
         while at < len(data):
@@ -126,10 +130,62 @@ class Stream:
                     break
                 (size,), start = unpack_numbers(data, start, 1)
             longest = LONGEST_SAVE + 8 if kind in self._large else LONGEST_RECORD
-            if kind > Kind.REFUSAL or size > longest:
+            if kind >= len(Kind) or size > longest:
                 raise BadDatagram(f"it holds a record of kind {kind} and {size} bytes")
             if start + size > len(data):
                 return records, data[at:], start + size - len(data)
             records.append((Kind(kind), bytes(data[start : start + size])))
             at = start + size
         return records, data[at:], 0
+
+
+class Transfer:
+    """Sends a stream over one link, no faster than the other end acknowledges it.
+
+    At most a window of bytes is on its way. The window grows until round trips take longer, which
+    means that a queue is forming, as in LEDBAT (RFC 6817). If a datagram is answered and bytes
+    that went before it are missing, sending goes back to them. So no timer is needed, as long as
+    both ends send something in every frame.
+    """
+
+    def __init__(self, stream: Stream, link: Link) -> None:
+        self.stream, self._link = stream, link
+        self.have = 0
+        """How many bytes the other end has acknowledged."""
+        self.sent = 0
+        self._window = _LEAST_WINDOW
+        self._flying: deque[tuple[int, int]] = deque()  # a serial, and how much had gone by then
+        self._news: deque[int] = deque(maxlen=_MOST_SENDS)  # where the latest frames' news began
+        self._missed = 0  # how much should have arrived, when a loss was noticed
+
+    def acknowledge(self, have: int) -> None:
+        """Take the other end's count of bytes. It may have got some from a third machine."""
+        gained = max(0, have - self.have)
+        if self._link.queue_ns > _MOST_QUEUE_NS:
+            self._window = max(self._window - gained // 2, _LEAST_WINDOW)
+        elif self.sent - self.have > self._window // 2:  # or else a larger one has not been tried
+            self._window = min(self._window + gained // 2, REACH)
+        self.have += gained
+
+    def pieces(self) -> list[tuple[int, bytes]]:
+        """Return the offsets and the bytes to send in this frame."""
+        have, flying = self.have, self._flying
+        if self.sent > (flying[-1][1] if flying else have):
+            flying.append((self._link.sent, self.sent))
+        while flying and flying[0][0] <= self._link.answered:
+            if have < (expected := flying.popleft()[1]):
+                self.sent, self._missed = have, expected
+                self._window = max(self._window * 3 // 4, _LEAST_WINDOW)
+                flying.clear()
+        start = max(self.sent, have)
+        self.sent = end = max(start, min(self.stream.end, have + self._window, start + _BURST))
+        self._news.append(start)
+        if end - have <= (CHUNK if have < self._missed else _CHEAP_BYTES):
+            start = have
+        elif end == self.stream.end:
+            *older, previous = [*self._news][:-1] or [start]
+            repeats = [at for at in older if end - at <= _CHEAP_BYTES]
+            repeats += [previous] if end - previous <= CHUNK else []
+            start = max(have, min([start, *repeats]))
+        offsets = range(start, min(end, self.stream.end), CHUNK)
+        return [(at, self.stream.between(at, min(at + CHUNK, end))) for at in offsets]

@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 from evenframe._codec.digest import digest
 from evenframe._loop.loop import Loop
-from evenframe.net._outline import outline
-from evenframe.net._players import MOST_AHEAD, Player
 from evenframe.net._stream import LONGEST_SAVE
+from evenframe.net.peers.outline import outline
+from evenframe.net.peers.players import MOST_AHEAD, Player
 from evenframe.replay._desync import Desync
 
 _MOST_PARTS = 16  # that a difference can name; the rest share the last

@@ -6,7 +6,8 @@ from typing import Any
 
 from evenframe._codec.values import Decoder
 from evenframe.net._stream import Kind, Records
-from evenframe.net._wire import BadDatagram, Count, Terms, check_inputs, read
+from evenframe.net._wire import BadDatagram, Count, decode, read
+from evenframe.net.peers.messages import Terms
 
 MOST_AHEAD = 1024
 """Ticks or checksums of one player that are kept. No window and delay allow so many."""
@@ -158,5 +159,6 @@ class Roster:
         if kind is not Kind.INPUT and not (kind is Kind.INPUTS and payload):
             return []
         values = [payload] if kind is Kind.INPUT else read(payload, list[bytes])
-        check_inputs(self._decoder, values)
+        for value in values:
+            decode(self._decoder, value)
         return values

@@ -9,15 +9,15 @@ from typing import Any
 
 from evenframe._state.hooks import Go, Hold
 from evenframe._time.exact import NS
-from evenframe.net import _wire
-from evenframe.net._feed_wire import MAGIC, MATCH_OVER, Ask, FinalTick, Lineup, Offer, pack, unpack
-from evenframe.net._handshake import SessionError, check_terms, follow, terms_of
-from evenframe.net._shared import CATCH_UP_NS, KEPT_TICKS, Shared
+from evenframe.net._link import SessionError
 from evenframe.net._stream import Kind, Records, Stream
-from evenframe.net._sync import Ping
-from evenframe.net._wire import BadDatagram, OtherVersion, Terms, check_inputs, read
+from evenframe.net._wire import BadDatagram, decode, read, write
+from evenframe.net.peers.messages import MATCH_OVER, Ask, FinalTick, Lineup, Offer, Report, Terms
+from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, Shared
+from evenframe.net.peers.terms import check_terms, follow, terms_of
 
 _PATIENCE_NS = NS // 2  # of silence, after which any other player will do
+_GIVE_UP = 5  # timeouts of silence from all players, after which they must have gone
 _FEW, _SOME, _MANY = 2, 6, 20  # waiting ticks at which it slows, speeds up, and runs at once
 _MOST_WAITING, _MOST_WAITING_BYTES = 4096, 2**24  # of ticks, beyond which the feed has to wait
 
@@ -30,8 +30,9 @@ class Follower:
         self._sim, self._runner = shared.loop._sim, shared.loop._runner
         self._candidates = {n for n in range(shared.players) if n != shared.local}
         self._host: int | None = None
-        self._host_token = self._feed = self._serial = self._quiet_ns = self._patience_ns = 0
-        self._stream, self._ping = Stream(), Ping()
+        self._host_token = self._feed = 0
+        self._links, self._stream = shared.links, Stream()
+        self._heard_ns = self._links.counted_ns  # when a player last fed this machine
         self._through: int | None = None  # the last tick that has arrived
         self._asked_from: int | None = None
         self._waiting: deque[tuple[FinalTick, int, str]] = deque()  # size, and what is summed
@@ -41,7 +42,6 @@ class Follower:
         self._refusal: SessionError | None = None
         self._running: tuple[int, FinalTick, str] | None = None
         self._failure: Exception | None = None
-        self._frame, self._now_ns = self._runner.frame_time()
         self.pace = Fraction(1)
         self.confirmed = self._loop.tick_count
         self.departed: tuple[int, ...] = ()
@@ -54,7 +54,7 @@ class Follower:
     def ask(self, number: int, due: bool) -> Go | Hold:
         """Answer for the next tick."""
         shared = self._shared
-        self._pass_time()
+        self._watch_links()
         self._finish_tick()
         if shared.state in ("left", "ended"):
             return Hold.END
@@ -62,7 +62,7 @@ class Follower:
             return Hold.WAIT
         if self._failure is None and self._start is not None and self._through is not None:
             self._begin()
-        is_over = not self._waiting and (not self._candidates or (self._parted and self.silent()))
+        is_over = not self._waiting and self._all_have_gone()
         if is_over and self._failure is None and not self._match_over:
             self._failure = self._refusal
         if self._failure is not None:
@@ -98,7 +98,7 @@ class Follower:
                     self.confirmed, tick.sums, self._host, compares
                 )
             lineup, local = tick.lineup, shared.local
-            if lineup and local is not None and lineup.tokens[local] == shared.token:
+            if lineup and local is not None and lineup.tokens[local] == self._links.token:
                 self.lineup = lineup if self._failure is None else None
             elif shared.last_tick is not None and self._failure is None:
                 shared.state = "ended"
@@ -122,27 +122,32 @@ class Follower:
         else:
             shared.state, self.confirmed = "playing", self._loop.tick_count
 
-    def _pass_time(self) -> None:
-        frame, now_ns = self._runner.frame_time()
-        if frame != self._frame:
-            # One long frame here, as at a breakpoint, is no evidence against a player.
-            passed_ns = min(now_ns - self._now_ns, _PATIENCE_NS // 2)
-            self._frame, self._now_ns = frame, now_ns
-            self._quiet_ns += passed_ns
-            self._patience_ns -= passed_ns
-            self._ping.update(now_ns)
-            if self._host is not None and self._patience_ns < 0:
-                self._look_for_a_host()
+    # Players who fall silent
 
-    def is_stranded(self, raw: bytes) -> bool:
-        """Whether the match has vanished, and a datagram greets this player for another."""
-        shared = self._shared
-        patience_ns = _PATIENCE_NS if shared.state == "connecting" else shared.timeout_ns
+    @property
+    def _quiet_ns(self) -> int:
+        return self._links.counted_ns - self._heard_ns
+
+    def _watch_links(self) -> None:
+        if self._host is not None and self._quiet_ns > _PATIENCE_NS:
+            self._look_for_a_host()
+        for player in self._candidates if self._through is None else ():
+            if (refusal := self._links[player].refusal) is not None:
+                self._failure = SessionError(f"player {player} {refusal}")
+
+    def _all_have_gone(self) -> bool:
+        """Whether no more ticks will come. Before any player has answered, they may yet start."""
+        patience_ns = self._links.timeout_ns * (1 if self._parted else _GIVE_UP)
+        has_met = any(link.token for link in self._links.values())
+        return not self._candidates or (has_met and self._quiet_ns >= patience_ns)
+
+    def is_stranded(self, message: object) -> bool:
+        """Whether the match has vanished, and a message greets this player for another."""
+        state = self._shared.state
+        patience_ns = _PATIENCE_NS if state == "connecting" else self._links.timeout_ns
         lost = self._host is None and not self._waiting and self._quiet_ns >= patience_ns
-        if not lost or shared.state not in ("connecting", "playing") or raw[:3] != _wire.MAGIC:
-            return False
-        datagram = _wire.unpack(raw)
-        return not datagram.lineup and datagram.echo in (0, shared.token)
+        greets = isinstance(message, Report) and not message.lineup
+        return lost and greets and state in ("connecting", "playing")
 
     # Datagrams
 
@@ -150,25 +155,19 @@ class Follower:
         self._host, self._host_token, self._feed = None, 0, self._feed + 1
         self._stream, self._asked_from = Stream(large=(Kind.SAVE, Kind.TICK)), self._through
 
-    def receive(self, player: int, raw: bytes) -> None:
-        """Take in a datagram, or raise `BadDatagram`."""
-        if raw.startswith(_wire.MAGIC) and self._shared.local is not None:
-            return  # the players write to one who joins a little before it is ready
-        try:
-            offer = unpack(raw)
-        except OtherVersion as error:
-            if self._through is None:
-                self._failure = SessionError(f"player {player} has another evenframe: {error}")
-            raise
-        if not isinstance(offer, Offer) or offer.echo != self._shared.token:
-            raise BadDatagram("it belongs to another session")
-        if offer.feed != self._feed or player not in self._candidates:
+    def receive(self, player: int, serial: int, offer: Report | Ask | Offer) -> None:
+        """Take in a message, or raise `BadDatagram`."""
+        # The players report to one who joins a little before it is ready.
+        if not isinstance(offer, Offer) or offer.feed != self._feed:
             return
-        if self._host is None:
-            self._host, self._host_token, self._parted = player, offer.token, False
-        if (player, offer.token) == (self._host, self._host_token):
-            self._quiet_ns, self._patience_ns = 0, _PATIENCE_NS
-            self._ping.hear(offer.heard)
+        token = self._links[player].token
+        # A player who has joined lately lacks older ticks, and would make this machine skip them.
+        lacks_ticks = self._asked_from is not None and offer.oldest > self._asked_from
+        will_do = not lacks_ticks or self._quiet_ns >= self._links.timeout_ns
+        if self._host is None and player in self._candidates and will_do:
+            self._host, self._host_token, self._parted = player, token, False
+        if (player, token) == (self._host, self._host_token):
+            self._heard_ns = self._links.counted_ns
             if len(self._waiting) < _MOST_WAITING and self._waiting_bytes < _MOST_WAITING_BYTES:
                 stream = self._stream
                 stream.add(offer.offset, offer.data, lambda records: self._accept(player, records))
@@ -226,7 +225,9 @@ class Follower:
         players = self._shared.players
         if any(len(each) != players for each in lists) or max(tick.departed, default=0) >= players:
             raise BadDatagram("it has a tick of other players")
-        check_inputs(self._shared.decoder, (value for values in tick.inputs for value in values))
+        for values in tick.inputs:
+            for value in values:
+                decode(self._shared.decoder, value)
         return tick
 
     @property
@@ -234,24 +235,22 @@ class Follower:
         """What changes when there is something new to say."""
         return self._feed, self._host
 
-    def outgoing(self) -> list[tuple[int, bytes]]:
-        """Return a datagram for the player that is followed, or for each that should know of it."""
-        shared = self._shared
-        self._serial += 1
-        self._ping.note(self._serial, self._runner.frame_time()[1])
+    def say(self) -> dict[int, list[bytes]]:
+        """Return a message for the player that is followed, or for each that should know of it."""
+        shared, host = self._shared, self._host
         caught_up = shared.state == "playing" and len(self._waiting) <= _MANY
-        ask = Ask(
-            shared.token, self._host_token, self._feed, self._serial, self._stream.end,
-            self._asked_from, shared.world.savable, caught_up and shared.local is not None,
-        )  # fmt: skip
-        hosts = sorted(self._candidates) if self._host is None or ask.wants_in else [self._host]
-        return [(host, pack(ask)) for host in hosts]
+        wants_in = caught_up and shared.local is not None
+        facts = self._asked_from, shared.world.savable, wants_in
+        return {
+            n: [write(Ask(self._feed, n == host, self._stream.end * (n == host), *facts))]
+            for n in (self._candidates if host is None or wants_in else [host])
+        }
 
     # What the session asks
 
     def pings(self) -> dict[int, float | None]:
         """Return the seconds there and back to the player that is followed."""
-        return {} if self._host is None else {self._host: self._ping.seconds}
+        return {} if self._host is None else {self._host: self._links[self._host].ping}
 
     def waiting_for(self) -> tuple[int, ...]:
         """Return the players that the next tick is expected from, if it has not come."""
@@ -260,8 +259,8 @@ class Follower:
 
     def silent(self) -> tuple[int, ...]:
         """Return all the players, if none has answered for too long."""
-        shared = self._shared
-        is_silent = self._quiet_ns >= shared.timeout_ns and shared.state not in ("left", "ended")
+        is_over = self._shared.state in ("left", "ended")
+        is_silent = self._quiet_ns >= self._links.timeout_ns and not is_over
         return tuple(sorted(self._candidates)) if is_silent else ()
 
     def drop(self, player: int) -> None:
@@ -278,12 +277,3 @@ class Follower:
     def close(self) -> list[bytes]:
         """Return the local inputs that were given to a tick which has not run: none."""
         return []
-
-
-def is_invitation(raw: bytes, token: int) -> bool:
-    """Whether a datagram says that the match has begun without this player."""
-    try:
-        offer = unpack(raw) if raw.startswith(MAGIC) else None
-    except BadDatagram:
-        return False
-    return isinstance(offer, Offer) and offer.echo == token

@@ -3,10 +3,11 @@
 from collections import deque
 
 from evenframe._time.exact import NS
-from evenframe.net._feed_wire import MATCH_OVER, Ask, FinalTick, Offer, pack
-from evenframe.net._shared import Shared
-from evenframe.net._stream import REACH, Kind, Stream
-from evenframe.net._wire import BadDatagram, Terms, write
+from evenframe.net._link import Link
+from evenframe.net._stream import REACH, Kind, Stream, Transfer
+from evenframe.net._wire import BadDatagram, write
+from evenframe.net.peers.messages import MATCH_OVER, Ask, FinalTick, Offer, Terms
+from evenframe.net.peers.shared import Shared
 
 # How far back a follower can begin without a save: ten minutes at 60 Hz.
 _MOST_TICKS, _MOST_BYTES = 36_000, 2**23
@@ -18,11 +19,13 @@ _LISTENING_NS = NS // 2  # after its last word, for which a follower is written 
 class _Feed:
     """What one follower is told."""
 
-    def __init__(self, ask: Ask) -> None:
-        self.ask, self.stream = ask, Stream()
+    def __init__(self, ask: Ask, link: Link) -> None:
+        self.ask, self.token, self.serial = ask, link.token, 0
+        self.stream = Stream()
+        self.transfer = Transfer(self.stream, link)
         self.tick = ask.tick  # the last that is in the stream
         self.begun = self.over = self.wants_save = False
-        self.cursor = self.quiet_ns = 0
+        self.quiet_ns = 0
 
 
 class Feeds:
@@ -31,7 +34,6 @@ class Feeds:
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
         self.feeds: dict[int, _Feed] = {}
-        self._invited: dict[int, int] = {}
         self._terms: Terms | None = None
         self._log: deque[bytes] = deque()  # which the garbage collector need not look into
         self._bytes = self._confirmed = 0
@@ -55,32 +57,30 @@ class Feeds:
         while len(self._log) > _MOST_TICKS or self._bytes > _MOST_BYTES:
             self._bytes -= len(self._log.popleft())
 
-    def invite(self, player: int, token: int) -> None:
-        """Tell a player who greets too late that the match has begun."""
-        self._invited[player] = token
-
-    def hear(self, follower: int, ask: Ask) -> None:
-        """Take a follower's datagram, or raise `BadDatagram`."""
-        feed = self.feeds.get(follower)
-        if feed is None or ask.token != feed.ask.token or ask.feed > feed.ask.feed:
+    def hear(self, follower: int, serial: int, ask: Ask) -> None:
+        """Take a follower's message, or raise `BadDatagram`."""
+        feed, link = self.feeds.get(follower), self._shared.links[follower]
+        if feed is None or link.token != feed.token or ask.feed > feed.ask.feed:
             if ask.have:  # a late one, or for a feed that has been forgotten
                 return
-            feed = self.feeds[follower] = _Feed(ask)
-        if ask.feed == feed.ask.feed and ask.serial >= feed.ask.serial:
-            if not feed.ask.have <= ask.have <= feed.stream.end:
+            feed = self.feeds[follower] = _Feed(ask, link)
+        if ask.feed == feed.ask.feed and serial > feed.serial:
+            if ask.have > feed.stream.end:
                 raise BadDatagram("it acknowledges what was never sent")
-            feed.ask, feed.quiet_ns = ask, 0
+            feed.ask, feed.serial, feed.quiet_ns = ask, serial, 0
+            feed.transfer.acknowledge(ask.have)
 
     def listening(self) -> dict[int, _Feed]:
         """Return the feeds whose followers have chosen this player, and are there."""
-        token, feeds = self._shared.token, self.feeds.items()
-        return {n: f for n, f in feeds if f.ask.echo == token and f.quiet_ns < _LISTENING_NS}
+        return {n: f for n, f in self.feeds.items() if f.ask.chosen and f.quiet_ns < _LISTENING_NS}
 
     def pass_time(self, passed_ns: int) -> None:
         """A frame has begun."""
+        links = self._shared.links
         for follower, feed in list(self.feeds.items()):
             feed.quiet_ns += passed_ns
-            if feed.quiet_ns > self._shared.timeout_ns + _LISTENING_NS:
+            is_replaced = feed.token != links[follower].token
+            if is_replaced or feed.quiet_ns > links.timeout_ns + _LISTENING_NS:
                 del self.feeds[follower]
         if not self.feeds:
             self._save = None
@@ -108,31 +108,27 @@ class Feeds:
     def delivered(self) -> bool:
         """Whether the followers that are there have all the confirmed ticks."""
         return all(
-            (feed.over or feed.tick == self._confirmed) and feed.ask.have == feed.stream.end
+            (feed.over or feed.tick == self._confirmed) and feed.transfer.have == feed.stream.end
             for feed in self.listening().values()
         )
 
-    def outgoing(self, safe: int, *, over: bool) -> list[tuple[int, bytes]]:
-        """Return datagrams with the ticks up to `safe`. `over` says that no more will follow."""
-        token, listening = self._shared.token, self.listening()
-        sent = [(n, pack(Offer(token, to, 0, 0, 0, b""))) for n, to in self._invited.items()]
-        self._invited = {}
-        for follower, feed in self.feeds.items():
-            ask, pieces = feed.ask, []
-            if follower in listening:
-                feed.stream.trim(ask.have)
-                self._fill(feed, min(safe, self._confirmed), over)
-                pieces = feed.stream.pieces(ask.have, feed.cursor)
-            if feed.quiet_ns < _LISTENING_NS:
-                for offset, data in pieces or [(0, b"")]:
-                    feed.cursor = offset
-                    offer = Offer(token, ask.token, ask.feed, ask.serial, offset, data)
-                    sent.append((follower, pack(offer)))
-        return sent
+    def say(self, follower: int, safe: int, *, over: bool) -> list[bytes]:
+        """Return offers with the ticks up to `safe`. `over` says that no more will follow."""
+        feed, pieces = self.feeds.get(follower), []
+        if feed is None or feed.quiet_ns >= _LISTENING_NS:
+            return []
+        if feed.token != self._shared.links[follower].token:
+            return []
+        if feed.ask.chosen:
+            feed.stream.trim(feed.transfer.have)
+            self._fill(feed, min(safe, self._confirmed), over)
+            pieces = feed.transfer.pieces()
+        oldest = self._confirmed - len(self._log)
+        return [write(Offer(feed.ask.feed, oldest, *piece)) for piece in pieces or [(0, b"")]]
 
     def _fill(self, feed: _Feed, through: int, over: bool) -> None:
         stream, terms = feed.stream, self._terms
-        if terms is None or feed.over or stream.end - feed.ask.have > REACH:
+        if terms is None or feed.over or stream.end - feed.transfer.have > REACH:
             return
         can_save = feed.ask.can_load and self._shared.world.savable
         if not feed.begun:

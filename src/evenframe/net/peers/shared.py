@@ -1,14 +1,14 @@
 """What a session keeps whether it plays, watches, or goes from watching to playing."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop
-from evenframe.net._effects import Effects
-from evenframe.net._outbox import Outbox
-from evenframe.net._wire import new_token
-from evenframe.net._world import World
+from evenframe.net._link import Links
+from evenframe.net.peers.effects import Effects
+from evenframe.net.peers.outbox import Outbox
+from evenframe.net.peers.world import World
 
 State = Literal["connecting", "playing", "leaving", "left", "ended", "failed", "closed"]
 
@@ -31,12 +31,11 @@ class Shared:
     version: str
     delay: int
     window: int
-    timeout_ns: int
+    links: Links
     world: World
     decoder: Decoder
     outbox: Outbox
     effects: Effects
-    token: int = field(default_factory=new_token)
     state: State = "connecting"
     last_tick: int | None = None
     """The tick that has called `end`, which may still be a wrong guess."""

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 
 from evenframe._loop.loop import Loop
 from evenframe._sim.simulation import Position
-from evenframe.net._shared import Shared
-from evenframe.net._wire import Terms, write
+from evenframe.net._link import SessionError
+from evenframe.net._wire import write
+from evenframe.net.peers.messages import Terms
+from evenframe.net.peers.shared import Shared
 
 _MUST_AGREE = {
     "version": ("version={!r:.120}", "all must run the same release of the game"),
@@ -25,10 +27,6 @@ _ELSEWHERE = (
     "pass world= on every machine, or add the tasks and jobs in the match's first tick, or make a "
     "new Loop for the session"
 )
-
-
-class SessionError(RuntimeError):
-    """The session cannot go on: a peer does not match, or the others have dropped this one."""
 
 
 def terms_of(shared: Shared) -> Terms:

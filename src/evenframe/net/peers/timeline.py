@@ -6,21 +6,22 @@ from fractions import Fraction
 
 from evenframe._state.hooks import Go, Hold, Rewind
 from evenframe._time.exact import NS
-from evenframe.net import _feed_wire, _sync, _wire
-from evenframe.net._feed_wire import FinalTick, Lineup
-from evenframe.net._feeds import Feeds
-from evenframe.net._handshake import SessionError, agree, check_terms, needs_save, terms_of
-from evenframe.net._mesh import Mesh
-from evenframe.net._players import Player, Roster
-from evenframe.net._shared import CATCH_UP_NS, KEPT_TICKS, MOST_TICKS, Shared
+from evenframe.net._link import SessionError
 from evenframe.net._stream import Kind
-from evenframe.net._wire import BadDatagram, OtherVersion, write
-from evenframe.net._world import Difference
+from evenframe.net._wire import write
+from evenframe.net.peers import lead
+from evenframe.net.peers.feeds import Feeds
+from evenframe.net.peers.mesh import Mesh
+from evenframe.net.peers.messages import Ask, FinalTick, Lineup, Offer, Report
+from evenframe.net.peers.players import Player, Roster
+from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, MOST_TICKS, Shared
+from evenframe.net.peers.terms import agree, check_terms, needs_save, terms_of
+from evenframe.net.peers.world import Difference
 
 _LINGER_NS = NS // 4  # for which a last word is repeated, since nobody can acknowledge it
 _LINGER_FRAMES = (4, 600)  # the least, and the most on a clock that stands still
 _PARTS_LINGERS = 6  # times as long, while a peer has yet to say which part of the state differs
-_RESTARTED_NS = NS // 4  # of silence from a player, while another process asks in its name
+_ABSENT_NS = NS // 4  # of silence from a player, after which the match does not begin
 _NEWCOMER_NS = NS  # of silence from one who has been let in, after which nobody waits for it
 _FEED_CHECK_EVERY = 32  # ticks at least, from one checksum for followers to the next
 
@@ -35,14 +36,15 @@ class Timeline:
         self.roster = Roster(shared.players, shared.decoder)
         self.own = self.roster.players[local]
         large = (Kind.SAVE,) if self.world.savable else ()
-        self.mesh = Mesh(shared.players, local, shared.token, self.roster.accept, large)
+        self.mesh = Mesh(shared.players, local, shared.links, self.roster.accept, large)
         self.feeds = Feeds(shared)
         self.pace = Fraction(1)
         self._started = self._must_load = False
         self._catching_up_to = 0  # the tick until which one who has joined may hurry
         self._failure: Exception | Difference | None = None
-        self._frame, self._now_ns = self._runner.frame_time()
-        self._paced_ns = self._now_ns
+        self._links = links = shared.links
+        self._counted_ns, self._paced_ns = links.counted_ns, links.now_ns
+        self._invited: set[int] = set()  # players who greet too late, and are told so
         self._progress = (0, 0)  # of leaving, and how long there has been none
         self._stuck_ns = 0
         self._lingering: tuple[int, int] | None = None
@@ -59,8 +61,8 @@ class Timeline:
         """Answer for the next tick."""
         if self._shared.state in ("left", "ended"):
             return Hold.END
-        if self._runner.frame_time()[0] != self._frame:
-            self._begin_frame()
+        if self._links.counted_ns != self._counted_ns:
+            self._watch_peers()
         if self._failure is None:
             self._hear_of_trouble()
         if self._failure is None and self._shared.state == "connecting":
@@ -184,14 +186,14 @@ class Timeline:
 
     def _keep_step(self) -> None:
         mesh, players = self.mesh, self.roster.players
-        mesh.position = int((self._sim.newest + self._runner.alpha) * _sync.PARTS)
-        passed_ns, self._paced_ns = self._now_ns - self._paced_ns, self._now_ns
+        mesh.position = int((self._sim.newest + self._runner.alpha) * lead.PARTS)
+        passed_ns, self._paced_ns = self._links.now_ns - self._paced_ns, self._links.now_ns
         passed = passed_ns * self._loop.tick_rate / NS
         present = [n for n in mesh.live if players[n].first <= self._loop.tick_count]
         leads = [mesh.live[n].lead for n in present if not players[n].ended]
-        for lead in leads:
-            lead.update(mesh.position, passed)
-        self.pace = _sync.pace(leads)
+        for each in leads:
+            each.update(mesh.position, passed)
+        self.pace = lead.pace(leads)
 
     # Beginning
 
@@ -232,14 +234,15 @@ class Timeline:
 
     def _absent(self) -> list[int]:
         """Return the players who have fallen silent, and may be starting again."""
-        return [n for n, peer in self.mesh.live.items() if peer.quiet_ns >= _RESTARTED_NS]
+        live = self.mesh.live.items()
+        return [n for n, peer in live if peer.quiet_ns >= _ABSENT_NS or peer.is_replaced]
 
     def _begin(self, *, joined: bool) -> None:
         start = self._loop.tick_count
         self.roster.begin(start)
         self.world.begin(start, check=not joined)
         self.feeds.begin(terms_of(self._shared), joined=joined)
-        self._shared.state, self._started, self._paced_ns = "playing", True, self._now_ns
+        self._shared.state, self._started, self._paced_ns = "playing", True, self._links.now_ns
         self._safe = start
 
     # Players who join
@@ -253,21 +256,17 @@ class Timeline:
     def _is_behind(self, number: int) -> bool:
         """Whether a peer has run this tick by now, and the frame has time to run it early."""
         rate, peers = self._loop.tick_rate, self.mesh.live.values()
-        ticks = (
-            peer.position / _sync.PARTS + (peer.ping.seconds or 0) * rate / 2 for peer in peers
-        )
+        ticks = (peer.position / lead.PARTS + (peer.link.ping or 0) * rate / 2 for peer in peers)
         behind = number + 1 < max(ticks, default=0)
         return behind and not self._loop.paused and self._runner.may_hurry(CATCH_UP_NS)
 
     def _answer_joiners(self) -> None:
-        """Drop what has crashed in a joiner's place, and let it in once it has caught up."""
+        """Let in each joiner that has caught up, once its earlier process has departed."""
         mesh, roster = self.mesh, self.roster
         for joiner, feed in self.feeds.listening().items():
-            peer, token = mesh.peers.get(joiner), feed.ask.token
-            if peer is None or (peer.met and peer.token == token):
+            peer, token = mesh.peers.get(joiner), feed.token
+            if peer is None or peer.token == token:
                 continue
-            if joiner in self._absent():
-                mesh.cut(1 << joiner)
             player, unsaid = roster.players[joiner], not roster.joins
             if feed.ask.wants_in and unsaid and player.ended and player.last <= self.own.last:
                 mesh.own.append(Kind.JOIN, write((joiner, token)))
@@ -300,47 +299,23 @@ class Timeline:
 
     # Datagrams
 
-    def receive(self, sender: int, raw: bytes) -> None:
-        """Take in a datagram, or raise `BadDatagram`."""
-        shared, mesh = self._shared, self.mesh
-        try:
-            if raw.startswith(_feed_wire.MAGIC) or sender >= shared.players:
-                ask = _feed_wire.unpack(raw)
-                if isinstance(ask, _feed_wire.Ask):
-                    self._hear_follower(sender, ask)
-                return
-            datagram = _wire.unpack(raw)
-        except OtherVersion as error:
-            if sender in mesh.live and not mesh.peers[sender].met:
-                mesh.refusal = f"player {sender} has another version of evenframe: {error}"
-            elif raw.startswith(_wire.MAGIC):  # answer, so that it learns of the difference too
-                mesh.peers[sender].unaware = True
-            else:
-                self.feeds.invite(sender, 0)
-            raise
-        peer = mesh.peers[sender]
-        stranger = datagram.token != peer.token if peer.met else sender not in mesh.live
-        if stranger and datagram.sender != sender:
-            raise BadDatagram(f"it says that it is from player {datagram.sender}")
-        if stranger and shared.state == "connecting":
-            if sender in self._absent() and datagram.echo in (0, shared.token):
+    def receive(self, sender: int, serial: int, message: Report | Ask | Offer) -> None:
+        """Take in a message, or raise `BadDatagram`."""
+        state, mesh = self._shared.state, self.mesh
+        peer = mesh.peers.get(sender)
+        if isinstance(message, Ask):
+            # A player who asks so early is still after another match, and will greet this one soon.
+            if state != "failed" and (peer is None or state != "connecting"):
+                self.feeds.hear(sender, serial, message)
+        elif isinstance(message, Report) and peer is not None:
+            is_new = peer.token != peer.link.token and (peer.token or sender not in mesh.live)
+            if is_new and state == "connecting" and sender in mesh.live:
                 mesh.forget(sender)
                 self.roster.players[sender] = Player()
-            elif sender not in mesh.live and self.world.savable:
-                return  # it can join once the match has begun
-        if stranger and shared.state == "playing" and self.world.savable:
-            self.feeds.invite(sender, datagram.token)
-        else:
-            mesh.receive(sender, datagram)
-
-    def _hear_follower(self, sender: int, ask: _feed_wire.Ask) -> None:
-        peer, state = self.mesh.peers.get(sender), self._shared.state
-        if peer is not None and ask.wants_in and ask.token == peer.token:
-            peer.heard = True  # it has been let in, and is on its way
-        # A player who asks so early is still after another match, and will greet this one soon.
-        too_early = peer is not None and state == "connecting"
-        if state != "failed" and not too_early and ask.echo in (0, self._shared.token):
-            self.feeds.hear(sender, ask)
+            elif is_new and state in ("connecting", "playing") and self.world.savable:
+                self._invited |= {sender} if self._started else set()
+                return
+            mesh.receive(sender, serial, message)
 
     @property
     def news(self) -> object:
@@ -348,33 +323,37 @@ class Timeline:
         self.greet()
         return self.mesh.own.end, self.mesh.gone
 
-    def outgoing(self) -> list[tuple[int, bytes]]:
-        """Return the datagrams for the peers and the followers."""
+    def say(self) -> dict[int, list[bytes]]:
+        """Return the messages for the peers and the followers."""
         while self._unacknowledged and self.mesh.all_have(self._unacknowledged[0][1]):
             self._safe = max(self._safe, self._unacknowledged.popleft()[0])
-        over = self._shared.state == "leaving" and self.roster.confirmed >= self._sim.newest
-        fed = self.feeds.outgoing(self._safe, over=over) if self.feeds.wanted else []
         if self._started:
             self.mesh.trim()
-        return self.mesh.outgoing(self._runner.frame_time()[1]) + fed
+        over = self._shared.state == "leaving" and self.roster.confirmed >= self._sim.newest
+        said = {n: self.feeds.say(n, self._safe, over=over) for n in self._links}
+        for player in self.mesh.peers:
+            said[player] += self.mesh.say(player) + [write(Offer(0))] * (player in self._invited)
+        self._invited.clear()
+        return said
 
     # Peers that fall silent
 
-    def _begin_frame(self) -> None:
-        before_ns, timeout_ns = self._now_ns, self._shared.timeout_ns
-        self._frame, self._now_ns = self._runner.frame_time()
-        # One long frame here, as at a breakpoint, is no evidence against a peer.
-        passed_ns = min(self._now_ns - before_ns, timeout_ns // 2)
+    def _watch_peers(self) -> None:
+        """Time has passed, so give up on those peers that will never speak again."""
+        links = self._links
+        passed_ns, self._counted_ns = links.counted_ns - self._counted_ns, links.counted_ns
         self._stuck_ns += passed_ns
         for index, peer in list(self.mesh.live.items()):
-            peer.quiet_ns, peer.heard = 0 if peer.heard else peer.quiet_ns + passed_ns, False
-            peer.ping.update(self._now_ns)
+            peer.pass_time(passed_ns)
             player = self.roster.players[index]
             # Its goodbye was lost, or the others need what it told us of the match's last ticks.
-            is_over = peer.quiet_ns >= timeout_ns and (player.ended or self._has_ended)
+            is_over = peer.quiet_ns >= links.timeout_ns and (player.ended or self._has_ended)
             never_came = peer.quiet_ns >= _NEWCOMER_NS and player.last < player.first
-            if is_over or (never_came and index in self.waiting_for()):
+            has_crashed = self._started and peer.is_replaced
+            if is_over or has_crashed or (never_came and index in self.waiting_for()):
                 self.mesh.cut(1 << index)
+            elif not self._started and peer.link.refusal is not None:
+                self.mesh.refusal = f"player {index} {peer.link.refusal}"
         if self.feeds.feeds:
             self.feeds.pass_time(passed_ns)
             if self._shared.state == "playing" and self.world.savable:
@@ -414,7 +393,7 @@ class Timeline:
 
     def pings(self) -> dict[int, float | None]:
         """Return the seconds there and back to each peer."""
-        return {self._local: 0.0} | {n: peer.ping.seconds for n, peer in self.mesh.live.items()}
+        return {self._local: 0.0} | {n: peer.link.ping for n, peer in self.mesh.live.items()}
 
     def waiting_for(self) -> tuple[int, ...]:
         """Return the players without whom the next tick cannot run."""
@@ -425,8 +404,8 @@ class Timeline:
 
     def silent(self) -> tuple[int, ...]:
         """Return the players who are still in the game, and have not been heard for too long."""
-        live, timeout_ns = self.mesh.live.items(), self._shared.timeout_ns
-        return tuple(n for n, peer in live if peer.quiet_ns >= timeout_ns and not peer.heard)
+        live, timeout_ns = self.mesh.live.items(), self._links.timeout_ns
+        return tuple(n for n, peer in live if peer.quiet_ns >= timeout_ns)
 
     def drop(self, player: int) -> None:
         """Stop listening to a player."""
@@ -456,10 +435,10 @@ class Timeline:
     def _has_left(self) -> bool:
         mesh, bit = self.mesh, 1 << self._local
         if not mesh.gone & bit:
-            acknowledged = sum(peer.have[self._local] for peer in mesh.peers.values())
+            acknowledged = sum(peer.have(self._local) for peer in mesh.peers.values())
             if (progress := (self.roster.confirmed, acknowledged)) != self._progress:
                 self._progress, self._stuck_ns = progress, 0
-            patience_ns = self._shared.timeout_ns * (1 + self._has_ended)
+            patience_ns = self._links.timeout_ns * (1 + self._has_ended)
             hopeless = self._stuck_ns >= patience_ns or mesh.dropped_by is not None
             if self._started and not hopeless and not self._is_done():
                 return False
@@ -477,9 +456,10 @@ class Timeline:
         )
 
     def _has_lingered(self, times: int = 1) -> bool:
+        frame, now_ns = self._links.frame, self._links.now_ns
         if self._lingering is None:
-            self._lingering = (self._frame, self._now_ns)
-        frames, passed_ns = self._frame - self._lingering[0], self._now_ns - self._lingering[1]
+            self._lingering = (frame, now_ns)
+        frames, passed_ns = frame - self._lingering[0], now_ns - self._lingering[1]
         least, most = _LINGER_FRAMES
         return frames >= most or (frames >= least and passed_ns >= times * _LINGER_NS)
 

@@ -13,15 +13,16 @@ from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold, Rewind
-from evenframe._time.exact import NS, times_up
-from evenframe.net._arguments import check_datagram, check_free, check_version
-from evenframe.net._effects import Effects
-from evenframe.net._follower import Follower, is_invitation
-from evenframe.net._outbox import Outbox
-from evenframe.net._shared import MOST_TICKS, Shared, State
-from evenframe.net._timeline import Timeline
-from evenframe.net._wire import MOST_PLAYERS, BadDatagram, new_token
-from evenframe.net._world import World
+from evenframe.net._arguments import check_free, check_version
+from evenframe.net._link import Links
+from evenframe.net._wire import BadDatagram
+from evenframe.net.peers.effects import Effects
+from evenframe.net.peers.follower import Follower
+from evenframe.net.peers.messages import MOST_PLAYERS, Offer, Report, unpack
+from evenframe.net.peers.outbox import Outbox
+from evenframe.net.peers.shared import MOST_TICKS, Shared, State
+from evenframe.net.peers.timeline import Timeline
+from evenframe.net.peers.world import World
 from evenframe.saving._games import check_world
 from evenframe.saving.resume import checkpoints
 
@@ -45,7 +46,7 @@ class SessionStats:
     and `None` for one that has not answered or has gone."""
 
 
-class _Source:
+class _SessionTicks:
     """The loop's tick source. One who joins a match follows it at first, and then plays."""
 
     def __init__(self, owner: Session, shared: Shared) -> None:
@@ -61,6 +62,7 @@ class _Source:
 
     def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
         line, local = self.line, self._shared.local
+        self._shared.links.pass_time()
         answer = line.ask(number, due)
         if isinstance(line, Follower) and line.lineup is not None and local is not None:
             self.line = timeline = Timeline(self._shared, local)
@@ -68,16 +70,18 @@ class _Source:
             return answer if answer is Hold.END else timeline.ask(number, due)
         return answer
 
-    def receive(self, sender: int, raw: bytes) -> None:
-        shared, line = self._shared, self.line
+    def receive(self, sender: int, serial: int, data: bytes) -> None:
+        shared, line, message = self._shared, self.line, unpack(data)
+        if isinstance(message, Report) and message.sender != sender:
+            raise BadDatagram(f"it says that it is from player {message.sender}")
         if isinstance(line, Follower):
-            if shared.local is not None and line.is_stranded(raw):
-                shared.token, shared.state = new_token(), "connecting"
-                self.line = Timeline(shared, shared.local)
+            if shared.local is not None and line.is_stranded(message):
+                shared.links.start_anew()
+                shared.state, self.line = "connecting", Timeline(shared, shared.local)
             else:
-                line.receive(sender, raw)
-        elif shared.state != "connecting" or not is_invitation(raw, shared.token):
-            line.receive(sender, raw)
+                line.receive(sender, serial, message)
+        elif shared.state != "connecting" or not isinstance(message, Offer):
+            line.receive(sender, serial, message)
         elif shared.world.savable:
             self.line = Follower(shared)
         else:
@@ -175,17 +179,18 @@ class Session(Handle):
         if check_every is not None:
             every = checks.whole("check_every", check_every, least=1, hint=hint)
         version = check_version(version)
-        timeout_ns = times_up(NS, checks.positive("timeout", timeout))
+        others = [n for n in range(players + spectators * (local is not None)) if n != local]
+        links = Links(others, timeout, loop._runner.frame_time)
         _check_portable(loop)
         kept = World(loop, save, load, state, every)
         if world is not None:
             kept.keep_whole(world, assets)
         decoder = Decoder()
         self._loop, self._shared = loop, Shared(
-            loop, players, local, spectators, version, delay, window, timeout_ns, kept, decoder,
+            loop, players, local, spectators, version, delay, window, links, kept, decoder,
             Outbox(loop, decoder), Effects(window),
         )  # fmt: skip
-        self._source = _Source(self, self._shared)
+        self._source = _SessionTicks(self, self._shared)
         self._bad = 0
         self._last_bad: str | None = None
         self._first_frame = loop._runner.frame_time()[0]
@@ -211,12 +216,9 @@ class Session(Handle):
         One that is damaged, foreign or senseless is counted in `stats()` and dropped.
         """
         player = self._peer(player)
-        raw = check_datagram(datagram)
-        if self.state != "closed":
-            try:
-                self._source.receive(player, raw)
-            except BadDatagram as error:
-                self._bad, self._last_bad = self._bad + 1, f"from player {player}: {error}"
+        link, take = self._shared.links[player], partial(self._source.receive, player)
+        if self.state != "closed" and not link.receive(datagram, take):
+            self._bad, self._last_bad = self._bad + 1, f"from player {player}: {link.last_bad}"
 
     def outgoing(self) -> list[tuple[int, bytes]]:
         """Return `(player, datagram)` pairs to send now. Call it in every frame, after the ticks.
@@ -235,7 +237,8 @@ class Session(Handle):
         if news == sent_news and not timeless and waited_ns < _REPEAT_NS:
             return []
         self._sent = (news, frame, frame_ns, clock_ns)
-        return self._source.line.outgoing()
+        self._shared.links.pass_time()
+        return self._shared.links.send(self._source.line.say())
 
     # Effects
 

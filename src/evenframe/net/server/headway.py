@@ -1,4 +1,4 @@
-"""How a client keeps step with a server. It reads no clock, and all its times are ticks."""
+"""How far a client runs ahead of its server. It reads no clock, and all its times are ticks."""
 
 import math
 from fractions import Fraction
@@ -15,7 +15,7 @@ _MARGIN_STEP, _LATE_ONE_IN = 0.25, 500
 _ON_COURSE = 1.5  # of error, beyond which a late tick says nothing about the margin
 
 
-class Following:
+class Headway:
     """Says which of the server's ticks a local one is meant for, and how fast to run."""
 
     def __init__(self, behind: int, trip: float, serial: int) -> None:

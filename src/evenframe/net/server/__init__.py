@@ -1,0 +1,1 @@
+"""One machine runs the game, and its clients show it."""
