@@ -24,7 +24,7 @@ class Order:
 def late_input(game, value=7):
     """Make player 1's input for tick 2 reach player 0 only after its window has filled."""
     game[1].loop.inputs.push(value)
-    game.run(2)  # the greeting, and the terms
+    game.run(3)  # the greeting, its answer, and the terms
     game.blocked.add((1, 0))
     game.run(20)
     assert game[0].session.waiting_for == (1,)
@@ -88,7 +88,7 @@ def test_lockstep_needs_no_save_and_keeps_full_speed_when_its_delay_covers_the_l
 def test_input_comes_after_its_own_players_delay_and_in_player_order(match):
     game, seen = match(each={0: {"input_delay": 3}, 1: {"input_delay": 1}}), []
     game[0].on_tick = lambda peer, tick: tick.inputs and seen.append((tick.number, tick.inputs))
-    game.run(12)
+    game.run(13)
     assert game[0].loop.tick_count == game[1].loop.tick_count == 10
     game[0].loop.inputs.push("a")
     game.run(2)
@@ -181,7 +181,7 @@ def test_a_load_that_shares_lists_with_its_snapshot_can_roll_back_twice_to_one_t
     game = match(3, input_delay=0)
     for peer in game.peers:
         peer.on_tick = lambda peer, tick: peer.world["items"].append(tick.number)
-    game.run(10)
+    game.run(11)
     game.blocked = {(1, 0), (2, 0)}
     game[1].loop.inputs.push(1)
     game[2].loop.inputs.push(2)
@@ -338,7 +338,7 @@ def test_a_snapshot_that_cannot_be_compared_warns_once_and_plays_on(match):
     game = match(save=object, load=lambda saved: None)
     with pytest.warns(UserWarning, match="Pass state=") as caught:
         game.run(30)
-    assert (len(caught), game.agreed()) == (2, 28)
+    assert (len(caught), game.agreed()) == (2, 27)
 
 
 @pytest.mark.parametrize("wrap", [bytes, lambda data: (1, data), lambda data: {"all": data}])
@@ -350,7 +350,7 @@ def test_pickles_of_equal_worlds_are_no_desync(match, wrap):
     game = match(save=lambda: wrap(pickle.dumps(apart)), load=print, each=each)
     with pytest.warns(UserWarning, match="pickle.*Pass state=") as caught:
         game.run(30)
-    assert (len(caught), game.agreed()) == (2, 28)
+    assert (len(caught), game.agreed()) == (2, 27)
 
 
 def test_without_checks_only_a_guess_is_saved(match):
@@ -359,7 +359,7 @@ def test_without_checks_only_a_guess_is_saved(match):
     game.run(10)
     saves.clear()
     game.run(50, busy=0.5)
-    assert (saves, game.agreed()) == ([], 58)
+    assert (saves, game.agreed()) == ([], 57)
 
 
 def test_one_except_clause_catches_a_desync_of_either_kind():

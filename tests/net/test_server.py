@@ -84,7 +84,7 @@ def test_a_client_takes_no_tick_before_the_answer_and_owes_none_after_it():
     pair = Pair()
     pair.run(60, cut=True)
     assert (pair.guest.tick_count, pair.client.connected, pair.client.ping) == (0, False, None)
-    pair.run(10)
+    pair.run(16)  # two round trips
     assert (pair.guest.tick_count, pair.guest.dropped_ticks, pair.client.connected) == (4, 0, True)
 
 
@@ -128,8 +128,8 @@ def test_what_cannot_be_sent_is_refused_where_it_is_given():
     pair = Pair()
     with pytest.raises(ValueError, match="an input takes 2003 bytes"):
         pair.guest.inputs.push("x" * 2000)
-    with pytest.raises(ValueError, match="the snapshot takes"):
-        pair.server.send(1, "x" * 2000)
+    with pytest.raises(ValueError, match="65536|65,536"):
+        pair.server.send(1, "x" * 2**16)
     with pytest.raises(ValueError, match="clients count from 1"):
         pair.server.send(0, None)
     with pytest.raises(RuntimeError, match="close that one first"):

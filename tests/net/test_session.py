@@ -396,7 +396,7 @@ def test_a_leaver_whose_goodbye_is_lost_is_not_reported_silent(match):
         assert game[0].session.silent == ()
     game.sent = 0
     game.run(5)
-    assert (game.sent, game[0].session.confirmed_tick) == (0, 84)
+    assert (game.sent, game[0].session.confirmed_tick) == (0, 83)
 
 
 @pytest.mark.parametrize("frames", [0, 20])
@@ -422,7 +422,7 @@ def test_closing_gives_back_the_loop_and_the_inputs_that_reached_no_tick(match):
     loop.inputs.push(print)
     loop.jobs.spawn(steps)
     (tick,) = loop.advance(seconds=1 / 60).ticks()
-    assert (tick.number, tick.inputs) == (10, (["sent"], b"queued", print))
+    assert (tick.number, tick.inputs) == (9, (["sent"], b"queued", print))
     session.on_confirm(played.append, session.first_time("bang"))
     assert (session.state, session.outgoing(), played) == ("closed", [], [True])
 

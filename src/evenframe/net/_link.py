@@ -47,6 +47,8 @@ class Link:
         self._spoke = False  # since the last frame
         self.ping: float | None = None
         """Seconds from sending a datagram to the frame that acts on the answer."""
+        self.is_overdue = False
+        """Whether an answer should have come some time ago, so that datagrams are being lost."""
         self._sent_ns: dict[int, int] = {}
         self._trips_ns: deque[int] = deque(maxlen=_RECENT)
         self._least_ns = 0
@@ -123,6 +125,8 @@ class Link:
             self._trips_ns.append(trip_ns)
             before = trip_ns / NS if self.ping is None else self.ping
             self.ping = before + (trip_ns / NS - before) / _SMOOTHING
+        waited_ns = now_ns - next(iter(self._sent_ns.values()), now_ns)
+        self.is_overdue = waited_ns > 2 * NS * (self.ping or 0)
 
     def send(self, messages: list[bytes], now_ns: int) -> list[bytes]:
         """Return the datagrams for some messages, and an answer if there has been a greeting.

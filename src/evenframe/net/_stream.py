@@ -180,7 +180,8 @@ class Transfer:
         start = max(self.sent, have)
         self.sent = end = max(start, min(self.stream.end, have + self._window, start + _BURST))
         self._news.append(start)
-        if end - have <= (CHUNK if have < self._missed else _CHEAP_BYTES):
+        is_losing = have < self._missed or self._link.is_overdue
+        if end - have <= (CHUNK if is_losing else _CHEAP_BYTES):
             start = have
         elif end == self.stream.end:
             *older, previous = [*self._news][:-1] or [start]

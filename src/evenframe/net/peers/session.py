@@ -106,8 +106,8 @@ class Session(Handle):
     ...                 print(me, tick.number, tick.player_inputs)
     ...         for player, datagram in sessions[me].outgoing():
     ...             sessions[player].receive(me, datagram)
-    0 3 ((), ('jump',))
     1 3 ((), ('jump',))
+    0 3 ((), ('jump',))
 
     Args:
         loop: In any mode but `"variable"`, and with no job that lacks `deliver_in=`.

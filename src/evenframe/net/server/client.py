@@ -50,9 +50,9 @@ class Client(Handle):
     """
 
     __slots__ = (
-        "_acknowledged", "_decoder", "_failure", "_headway", "_history", "_large", "_link",
-        "_links", "_loop", "_open", "_restarts", "_sent", "_serial", "_snapshots", "_token",
-        "_unsent", "_version", "_view_delay",
+        "__weakref__", "_acknowledged", "_decoder", "_failure", "_headway", "_history", "_large",
+        "_link", "_links", "_loop", "_open", "_restarts", "_sent", "_serial", "_snapshots",
+        "_token", "_unsent", "_version", "_view_delay",
     )  # fmt: skip
 
     def __init__(
@@ -212,6 +212,8 @@ class Client(Handle):
         if down.inputs > self._acknowledged + len(self._unsent):
             raise BadDatagram("it acknowledges what was never sent")
         if self._headway is None:
+            if down.terms is None:
+                raise BadDatagram("it lacks the server's terms")
             if down.terms != (own := messages.terms(loop, self._version)):
                 self._failure = SessionError(
                     f"the server has {down.terms!r}, and this game {own!r}"

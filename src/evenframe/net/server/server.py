@@ -111,7 +111,9 @@ class Server(Handle):
         timeout: Real seconds after which a silent client has departed. It may come back.
     """
 
-    __slots__ = ("_connections", "_decoder", "_links", "_loop", "_open", "_sent", "_version")
+    __slots__ = (
+        "__weakref__", "_connections", "_decoder", "_links", "_loop", "_open", "_sent", "_version",
+    )  # fmt: skip
 
     def __init__(
         self, loop: Loop, *, clients: int, version: str | None = None, timeout: float = 3.0
