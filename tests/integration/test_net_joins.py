@@ -37,9 +37,9 @@ def ends_alike(match):
     """Everybody plays, and then somebody wins on a tick that all can foresee."""
     run_until(match, lambda: all_play(match))
     goal = max(gun.shots for each in match.machines.values() for gun in each.game.guns) + 3
-    for machine in match.machines.values():
-        machine.game.__class__ = type("Game", (Game,), {"goal": property(lambda _: goal)})
-    match.run(400)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Game, "wins", lambda game, gun: gun.shots >= goal)
+        match.run(400)
     return match.outcome()[0] == "ended"
 
 

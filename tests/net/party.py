@@ -41,10 +41,13 @@ class Game:
                 if gun.loaded:
                     gun.loaded, gun.shots = False, gun.shots + 1
                     self.loop.schedule.once(gun.reload, ticks=9)
-            if gun.shots >= self.goal and self.winner is None:
+            if self.wins(gun) and self.winner is None:
                 self.winner = player
                 if self.session is not None:
                     self.session.end()
+
+    def wins(self, gun):
+        return gun.shots >= self.goal
 
     def state(self):
         return {"mix": self.mix, "guns": [vars(gun) for gun in self.guns], "winner": self.winner}

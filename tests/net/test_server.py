@@ -160,6 +160,7 @@ def test_datagrams_that_are_changed_and_sealed_again_break_neither_side():
         for way in (pair.up[-1], pair.down[-1]):
             for datagram in way[:1] if round_ > 20 else ():
                 way += WIRE["forged"](rng, datagram), rng.randbytes(30), datagram[:-1]
+    assert pair.client.stats().bad_datagrams > 700
     assert pair.server.stats(1).bad_datagrams > 700
     assert pair.host.tick_count == 400
 

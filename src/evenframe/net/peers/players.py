@@ -23,6 +23,7 @@ class Player:
         self.first = 0  # the tick from which it takes part
         self.last = 0  # the latest tick whose inputs are known
         self.ended = False  # nothing comes after `last`
+        self.finished = False  # it has said so itself, and was not lost
         self.inputs: dict[int, list[bytes]] = {}  # of the unconfirmed ticks that have any
         self.sums: deque[bytes] = deque()  # not yet compared
         self.compared = 0
@@ -109,6 +110,7 @@ class Roster:
             player.sums, player.compared = deque(), 0
             if index != local or player.last < player.first:
                 player.ended = not tokens[index]
+                player.finished &= player.ended
                 start = max(self.confirmed, player.first - 1)
                 player.last = min(player.last, self.confirmed - 1) if player.ended else start
         self.joins, self.wrong = {}, self.confirmed + 1
@@ -130,6 +132,7 @@ class Roster:
             elif kind is Kind.PARTS:
                 player.parts = int.from_bytes(payload[:8]), payload[8:]
             elif kind is Kind.END:
+                player.finished = True
                 self.end(player)
             elif kind is Kind.CHECK and len(player.sums) < MOST_AHEAD:
                 player.sums.append(payload)

@@ -312,8 +312,11 @@ class Timeline:
             if is_new and state == "connecting" and sender in mesh.live:
                 mesh.forget(sender)
                 self.roster.players[sender] = Player()
-            elif is_new and state in ("connecting", "playing") and self.world.savable:
-                self._invited |= {sender} if self._started else set()
+            elif is_new and self.world.savable:
+                # One who has seen this match to its end is greeting for the next.
+                is_late = state == "leaving" and not self.roster.players[sender].finished
+                if self._started and (state == "playing" or is_late):
+                    self._invited.add(sender)
                 return
             mesh.receive(sender, serial, message)
 
