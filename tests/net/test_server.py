@@ -128,7 +128,7 @@ def test_what_cannot_be_sent_is_refused_where_it_is_given():
     pair = Pair()
     with pytest.raises(ValueError, match="an input takes 2003 bytes"):
         pair.guest.inputs.push("x" * 2000)
-    with pytest.raises(ValueError, match="65536|65,536"):
+    with pytest.raises(ValueError, match=r"65,?536"):
         pair.server.send(1, "x" * 2**16)
     with pytest.raises(ValueError, match="clients count from 1"):
         pair.server.send(0, None)

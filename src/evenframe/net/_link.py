@@ -34,7 +34,7 @@ class Link:
     """Numbers the datagrams for one address, and checks those that come from it."""
 
     def __init__(self, own_token: int) -> None:
-        self._own_token = own_token
+        self.own_token = own_token
         self.token = 0
         """Of the process that has answered, or 0. It changes if another one takes its place."""
         self.sent = self.answered = self._first = 2**21 + secrets.randbelow(2**27)
@@ -107,13 +107,13 @@ class Link:
             return
         if not is_known:
             self.token, self._met_after, self._greeting = token, self.sent, serial
-            self._heard, self.quiet_ns, self.ping = serial, 0, None
-            self._trips_ns.clear()
-        self.answered = max(self.answered, heard)
+            self._heard, self.quiet_ns = serial, 0
+        # Only a later datagram can have heard more, even if its sender has begun to count anew.
+        is_newest, self.answered = heard > self.answered, max(self.answered, heard)
         if message:
             take(serial, message)
             self.quiet_ns, self._spoke = 0, True
-        self._heard = max(self._heard, serial)
+        self._heard = serial if is_newest else max(self._heard, serial)
 
     def pass_time(self, passed_ns: int, now_ns: int) -> None:
         """A frame begins."""
@@ -145,7 +145,7 @@ class Link:
             self.sent += 1
             self._sent_ns[self.sent] = now_ns
             self._sent_ns.pop(self.sent - _MOST_UNANSWERED, None)
-            header = MAGIC + bytes([VERSION]) + pack_numbers((self._own_token, self.sent, heard))
+            header = MAGIC + bytes([VERSION]) + pack_numbers((self.own_token, self.sent, heard))
             datagrams.append(header + message + zlib.crc32(header + message).to_bytes(4))
         return datagrams
 
@@ -166,7 +166,7 @@ class Links(dict[int, Link]):
 
     def start_anew(self) -> None:
         """Forget everybody, and look like a new process to them."""
-        self.token = 2**14 + secrets.randbelow(2**21 - 2**14)  # three bytes
+        self.token = new_token()
         self.update({number: Link(self.token) for number in self})
 
     def pass_time(self) -> None:
@@ -190,6 +190,11 @@ class Links(dict[int, Link]):
             for number, link in self.items()
             for datagram in link.send(messages.get(number, []), self.now_ns)
         ]
+
+
+def new_token() -> int:
+    """Return a random mark that takes three bytes, and is never 0."""
+    return 2**14 + secrets.randbelow(2**21 - 2**14)
 
 
 def _other_version(version: int) -> str:

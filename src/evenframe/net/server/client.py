@@ -142,7 +142,7 @@ class Client(Handle):
 
     @property
     def restarts(self) -> int:
-        """How often a new server has taken the place of the one before.
+        """How often the server has started again, or has taken this client for a new one.
 
         When it rises, forget the old match. Inputs that the old server had not got are dropped.
         """

@@ -14,7 +14,7 @@ from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold
 from evenframe.net._arguments import check_free, check_version
-from evenframe.net._link import Link, Links
+from evenframe.net._link import Link, Links, new_token
 from evenframe.net._stream import Kind, Stream, Transfer
 from evenframe.net._wire import BadDatagram, decode, read, write
 from evenframe.net.server import messages
@@ -42,6 +42,7 @@ class _Connection:
 
     def __init__(self, link: Link, before: _Connection | None) -> None:
         self.token = link.token
+        link.own_token = new_token()  # so that a client which was under another number starts anew
         self.replaces = before is not None  # and no tick has seen the other one leave
         self.inputs, self.late_inputs = (before.inputs, before.late_inputs) if before else (0, 0)
         self.serial = self.received = self.late_ticks = 0
