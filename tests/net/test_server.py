@@ -152,16 +152,16 @@ def test_a_servers_recording_plays_on_a_plain_loop_and_a_clients_is_refused(tmp_
 
 
 def test_datagrams_that_are_changed_and_sealed_again_break_neither_side():
-    rng, pair = random.Random(1), Pair()
+    rng, pair, damaged = random.Random(1), Pair(), 0
     for round_ in range(400):
         pair.guest.inputs.push(("walk", round_))
-        pair.server.send(1, {"at": round_})
+        pair.server.send(1, {"at": round_, "map": "x" * rng.choice([1, 2000])})
         pair.run(1)
         for way in (pair.up[-1], pair.down[-1]):
-            for datagram in way[:1] if round_ > 20 else ():
+            for datagram in way[:1] if 20 < round_ < 395 else ():
                 way += WIRE["forged"](rng, datagram), rng.randbytes(30), datagram[:-1]
-    assert pair.client.stats().bad_datagrams > 700
-    assert pair.server.stats(1).bad_datagrams > 700
+                damaged += 2
+    assert pair.server.stats(1).bad_datagrams + pair.client.stats().bad_datagrams > damaged > 500
     assert pair.host.tick_count == 400
 
 

@@ -29,7 +29,7 @@ _BURST = 16 * CHUNK  # in one frame, which a socket's buffer holds
 _MOST_QUEUE_NS = NS // 25  # by which a transfer may delay the game's other datagrams
 
 
-class Kind(IntEnum):
+class Tag(IntEnum):
     """What a record holds."""
 
     TERMS = 0
@@ -45,13 +45,13 @@ class Kind(IntEnum):
     SNAPSHOT = 10
 
 
-Records = list[tuple[Kind, bytes]]
+Records = list[tuple[Tag, bytes]]
 
 
 class Stream:
     """Keeps the bytes that somebody may still need. Records of the `large` kinds may be saves."""
 
-    def __init__(self, large: tuple[Kind, ...] = ()) -> None:
+    def __init__(self, large: tuple[Tag, ...] = ()) -> None:
         self._large = large
         self._start = 0
         self._kept = bytearray()
@@ -69,7 +69,7 @@ class Stream:
         """Whether it may not grow until more has been acknowledged."""
         return len(self._kept) > _MOST_KEPT
 
-    def append(self, kind: Kind, payload: bytes = b"") -> None:
+    def append(self, kind: Tag, payload: bytes = b"") -> None:
         """Add a record to a stream that starts on this machine."""
         size = len(payload)
         length = pack_numbers([size]) if size >= _LONG else b""
@@ -130,11 +130,11 @@ class Stream:
                     break
                 (size,), start = unpack_numbers(data, start, 1)
             longest = LONGEST_SAVE + 8 if kind in self._large else LONGEST_RECORD
-            if kind >= len(Kind) or size > longest:
+            if kind >= len(Tag) or size > longest:
                 raise BadDatagram(f"it holds a record of kind {kind} and {size} bytes")
             if start + size > len(data):
                 return records, data[at:], start + size - len(data)
-            records.append((Kind(kind), bytes(data[start : start + size])))
+            records.append((Tag(kind), bytes(data[start : start + size])))
             at = start + size
         return records, data[at:], 0
 

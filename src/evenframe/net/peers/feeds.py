@@ -4,7 +4,7 @@ from collections import deque
 
 from evenframe._time.exact import NS
 from evenframe.net._link import Link
-from evenframe.net._stream import REACH, Kind, Stream, Transfer
+from evenframe.net._stream import REACH, Stream, Tag, Transfer
 from evenframe.net._wire import BadDatagram, write
 from evenframe.net.peers.messages import MATCH_OVER, Ask, FinalTick, Offer, Terms
 from evenframe.net.peers.shared import Shared
@@ -133,7 +133,7 @@ class Feeds:
         can_save = feed.ask.can_load and self._shared.world.savable
         if not feed.begun:
             feed.begun = True
-            stream.append(Kind.TERMS, write(terms))
+            stream.append(Tag.TERMS, write(terms))
             if feed.tick is None and not can_save and self._from_start:
                 feed.tick = terms.tick_count
         oldest = self._confirmed - len(self._log)
@@ -148,18 +148,18 @@ class Feeds:
                 _refuse(feed, save)
             elif tick <= through:
                 feed.tick, feed.wants_save = tick, False
-                stream.append(Kind.SAVE, tick.to_bytes(8) + save)
+                stream.append(Tag.SAVE, tick.to_bytes(8) + save)
         if feed.tick is None or feed.wants_save or feed.over:
             return
         for _ in range(min(through - feed.tick, _TICKS_A_FRAME)):
-            stream.append(Kind.TICK, self._log[feed.tick - oldest])
+            stream.append(Tag.TICK, self._log[feed.tick - oldest])
             feed.tick += 1
         if over and feed.tick >= self._confirmed:
             feed.over = True
             ended = self._shared.last_tick == self._confirmed
-            stream.append(Kind.END, MATCH_OVER if ended else b"")
+            stream.append(Tag.END, MATCH_OVER if ended else b"")
 
 
 def _refuse(feed: _Feed, cause: str) -> None:
     feed.over, feed.wants_save = True, False
-    feed.stream.append(Kind.REFUSAL, write(cause[:1000]))
+    feed.stream.append(Tag.REFUSAL, write(cause[:1000]))

@@ -10,7 +10,7 @@ from typing import Any
 from evenframe._state.hooks import Go, Hold
 from evenframe._time.exact import NS
 from evenframe.net._link import SessionError
-from evenframe.net._stream import Kind, Records, Stream
+from evenframe.net._stream import Records, Stream, Tag
 from evenframe.net._wire import BadDatagram, decode, read, write
 from evenframe.net.peers.messages import MATCH_OVER, Ask, FinalTick, Lineup, Offer, Report, Terms
 from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, Shared
@@ -86,17 +86,18 @@ class Follower:
             (*tick.departed,),
         )
         inputs = [tuple(map(shared.decoder.decode, values)) for values in tick.inputs]
+        shared.world.begin_tick()
         return Go(tuple(inputs), self.departed, free=not due)
 
     def _finish_tick(self) -> None:
         shared = self._shared
         if self._running is not None:
+            shared.world.finish_tick()
             (self.confirmed, tick, compares), self._running = self._running, None
             self._sim.confirm(self.confirmed)
             if tick.sums is not None and self._failure is None:
-                self._failure = shared.world.compare_now(
-                    self.confirmed, tick.sums, self._host, compares
-                )
+                self._failure = shared.checksums.compare_now(tick.sums, self._host, compares)
+            shared.world.confirm(self.confirmed + 1)
             lineup, local = tick.lineup, shared.local
             if lineup and local is not None and lineup.tokens[local] == self._links.token:
                 self.lineup = lineup if self._failure is None else None
@@ -120,6 +121,7 @@ class Follower:
         except ValueError as error:
             self._failure = SessionError(f"the game that a player sent cannot be loaded: {error}")
         else:
+            shared.world.settle()
             shared.state, self.confirmed = "playing", self._loop.tick_count
 
     # Players who fall silent
@@ -153,7 +155,7 @@ class Follower:
 
     def _look_for_a_host(self) -> None:
         self._host, self._host_token, self._feed = None, 0, self._feed + 1
-        self._stream, self._asked_from = Stream(large=(Kind.SAVE, Kind.TICK)), self._through
+        self._stream, self._asked_from = Stream(large=(Tag.SAVE, Tag.TICK)), self._through
 
     def receive(self, player: int, serial: int, offer: Report | Ask | Offer) -> None:
         """Take in a message, or raise `BadDatagram`."""
@@ -176,16 +178,16 @@ class Follower:
     def _accept(self, host: int, records: Records) -> None:
         values = [self._read(kind, payload) for kind, payload in records]
         for (kind, payload), value in zip(records, values, strict=True):
-            if kind is Kind.TERMS:
+            if kind is Tag.TERMS:
                 self._accept_terms(host, value)
-            elif kind is Kind.SAVE:
+            elif kind is Tag.SAVE:
                 self._waiting.clear()
                 self._start, self._through, self._waiting_bytes = value, value[0], 0
-            elif kind is Kind.TICK:
+            elif kind is Tag.TICK:
                 self._accept_tick(value, len(payload))
-            elif kind is Kind.REFUSAL or kind is Kind.END:  # another player may do better
+            elif kind is Tag.REFUSAL or kind is Tag.END:  # another player may do better
                 self._refusal = SessionError(f"player {host} {value}") if value else self._refusal
-                self._parted, self._match_over = True, kind is Kind.END and payload == MATCH_OVER
+                self._parted, self._match_over = True, kind is Tag.END and payload == MATCH_OVER
                 for player in [*self._candidates] if self._match_over else [host]:
                     self.drop(player)
                 return
@@ -211,14 +213,14 @@ class Follower:
         if self._through is None and not (terms.savable and shared.world.savable):
             self._start = terms
 
-    def _read(self, kind: Kind, payload: bytes) -> Any:
-        if kind is Kind.SAVE and self._shared.world.savable:
+    def _read(self, kind: Tag, payload: bytes) -> Any:
+        if kind is Tag.SAVE and self._shared.world.savable:
             return int.from_bytes(payload[:8]), payload[8:]
-        if kind is Kind.TERMS or kind is Kind.REFUSAL:
-            return read(payload, Terms) if kind is Kind.TERMS else read(payload, str)[:1000]
-        if kind is Kind.END:
+        if kind is Tag.TERMS or kind is Tag.REFUSAL:
+            return read(payload, Terms) if kind is Tag.TERMS else read(payload, str)[:1000]
+        if kind is Tag.END:
             return None
-        if kind is not Kind.TICK:
+        if kind is not Tag.TICK:
             raise BadDatagram("its records are out of order")
         tick = read(payload, FinalTick)
         lists = [tick.inputs, *((tick.lineup.tokens, tick.lineup.firsts) if tick.lineup else ())]

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 
 from evenframe.net._link import Link, Links
-from evenframe.net._stream import Kind, Records, Stream, Transfer
+from evenframe.net._stream import Records, Stream, Tag, Transfer
 from evenframe.net._wire import BadDatagram
 from evenframe.net.peers.lead import Lead
 from evenframe.net.peers.messages import Report
@@ -57,7 +57,7 @@ class Mesh:
 
     def __init__(
         self, players: int, local: int, links: Links, accept: Callable[[int, Records], None],
-        large: tuple[Kind, ...] = (),
+        large: tuple[Tag, ...] = (),
     ) -> None:  # fmt: skip
         self.local, self.lineup = local, 0
         self.streams = [Stream(large) for _ in range(players)]

@@ -18,6 +18,9 @@ MOST_PLAYERS = 8
 MATCH_OVER = b"\x01"
 """In the last record of a feed, if the match has ended and not only this player's part in it."""
 
+Compared = Literal["state", "world", "save", "nothing"]
+"""What a machine's checksums are of, beside `loop.random`."""
+
 _ByPlayer = Annotated[list[Count], Meta(max_length=MOST_PLAYERS)]
 _Grains = Annotated[str, Meta(pattern=r"\A-?[0-9]{1,60}\Z")]
 
@@ -98,7 +101,7 @@ class Terms(Message, frozen=True):
     drawn: bool  # whether `loop.random` has been used
     random: Count  # a checksum of its state
     savable: bool  # whether it has `world=`
-    compares: Literal["state", "world", "save", "nothing"]
+    compares: Compared
 
 
 class Lineup(Message):

@@ -5,7 +5,7 @@ from collections import deque
 from typing import Any
 
 from evenframe._codec.values import Decoder
-from evenframe.net._stream import Kind, Records
+from evenframe.net._stream import Records, Tag
 from evenframe.net._wire import BadDatagram, Count, decode, read
 from evenframe.net.peers.messages import Terms
 
@@ -27,7 +27,7 @@ class Player:
         self.inputs: dict[int, list[bytes]] = {}  # of the unconfirmed ticks that have any
         self.sums: deque[bytes] = deque()  # not yet compared
         self.compared = 0
-        self.parts: tuple[int, bytes] | None = None  # a check that differed, and its parts' sums
+        self.parts: dict[int, bytes] = {}  # the sums of a check that differed, by its number
 
     @property
     def known(self) -> float:
@@ -119,49 +119,49 @@ class Roster:
         """Take all of some records, or raise `BadDatagram` and take none."""
         player = self.players[index]
         for (kind, payload), value in zip(records, self._read(player, records), strict=True):
-            if kind is Kind.INPUTS or kind is Kind.INPUT:
+            if kind is Tag.INPUTS or kind is Tag.INPUT:
                 # Only a machine that has stopped is left so far behind, and it needs no more.
                 if player.add(value if player.last - self.confirmed < MOST_AHEAD else []):
                     self.wrong = min(self.wrong, player.last)
-            elif kind is Kind.TERMS:
+            elif kind is Tag.TERMS:
                 player.terms, player.greeted = value, True
-            elif kind is Kind.SAVE:
+            elif kind is Tag.SAVE:
                 player.save = payload
-            elif kind is Kind.JOIN and player.last - self.confirmed < MOST_AHEAD:
+            elif kind is Tag.JOIN and player.last - self.confirmed < MOST_AHEAD:
                 self.joins.setdefault(player.last + 1, {})[index] = value
-            elif kind is Kind.PARTS:
-                player.parts = int.from_bytes(payload[:8]), payload[8:]
-            elif kind is Kind.END:
+            elif kind is Tag.PARTS:
+                player.parts = {int.from_bytes(payload[:8]): payload[8:]}
+            elif kind is Tag.END:
                 player.finished = True
                 self.end(player)
-            elif kind is Kind.CHECK and len(player.sums) < MOST_AHEAD:
+            elif kind is Tag.CHECK and len(player.sums) < MOST_AHEAD:
                 player.sums.append(payload)
 
     def _read(self, player: Player, records: Records) -> list[Any]:
         greeted, ended, last = player.greeted, player.ended, player.last
         values: list[Any] = []
         for kind, payload in records:
-            late = ended and kind not in (Kind.CHECK, Kind.PARTS)
-            if greeted == (kind is Kind.TERMS) or late or kind > Kind.SAVE:
+            late = ended and kind not in (Tag.CHECK, Tag.PARTS)
+            if greeted == (kind is Tag.TERMS) or late or kind > Tag.SAVE:
                 raise BadDatagram("its records are out of order")
-            greeted, ended = True, ended or kind is Kind.END
-            last += kind is Kind.INPUTS or kind is Kind.INPUT
+            greeted, ended = True, ended or kind is Tag.END
+            last += kind is Tag.INPUTS or kind is Tag.INPUT
             if last - self.confirmed > MOST_AHEAD and not self.stopped:
                 raise BadDatagram("its inputs are too far ahead")
             values.append(self._read_one(kind, payload))
         return values
 
-    def _read_one(self, kind: Kind, payload: bytes) -> Any:
-        if kind is Kind.TERMS:
+    def _read_one(self, kind: Tag, payload: bytes) -> Any:
+        if kind is Tag.TERMS:
             return read(payload, Terms)
-        if kind is Kind.JOIN:
+        if kind is Tag.JOIN:
             joiner, token = read(payload, tuple[Count, Count])
             if joiner >= len(self.players) or not token:
                 raise BadDatagram("it lets in a player who does not exist")
             return joiner, token
-        if kind is not Kind.INPUT and not (kind is Kind.INPUTS and payload):
+        if kind is not Tag.INPUT and not (kind is Tag.INPUTS and payload):
             return []
-        values = [payload] if kind is Kind.INPUT else read(payload, list[bytes])
+        values = [payload] if kind is Tag.INPUT else read(payload, list[bytes])
         for value in values:
             decode(self._decoder, value)
         return values

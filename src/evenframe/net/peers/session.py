@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from evenframe import _checks as checks
 from evenframe._codec.values import Decoder
@@ -16,6 +16,7 @@ from evenframe._state.hooks import Go, Hold, Rewind
 from evenframe.net._arguments import check_free, check_version
 from evenframe.net._link import Links
 from evenframe.net._wire import BadDatagram
+from evenframe.net.peers.checksums import Checksums
 from evenframe.net.peers.effects import Effects
 from evenframe.net.peers.follower import Follower
 from evenframe.net.peers.messages import MOST_PLAYERS, Offer, Report, unpack
@@ -27,6 +28,7 @@ from evenframe.saving._games import check_world
 from evenframe.saving.resume import checkpoints
 
 _MOST_SPECTATORS = 32
+_WORLD_CHECK_EVERY = 15
 _REPEAT_NS = 15_000_000  # a little under a frame at 60 fps
 
 
@@ -69,6 +71,9 @@ class _SessionTicks:
             timeline.enter(line.lineup)
             return answer if answer is Hold.END else timeline.ask(number, due)
         return answer
+
+    def stop_when_final(self) -> bool:
+        return isinstance(self.line, Timeline) and self.line.stop_when_final()
 
     def receive(self, sender: int, serial: int, data: bytes) -> None:
         shared, line, message = self._shared, self.line, unpack(data)
@@ -123,11 +128,12 @@ class Session(Handle):
             crowds and `loop.random` go back by themselves.
         input_delay: Ticks by which local input is put off, up to 120. The default is too short to
             feel, and hides most of a nearby peer's delay.
-        window: The most ticks that run on guesses, up to 120, and so the most that one frame
-            repeats. The default covers an ocean at 60 Hz. 0 is lockstep.
+        window: The most ticks that run on guesses, up to 120. The default covers an ocean at
+            60 Hz. 0 is lockstep.
         state: Returns what peers compare, as plain data or arrays. By default they compare the
             `world`, or what `save` returns, so pass it if that holds anything local.
-        check_every: Ticks between comparisons, or `None` for none. 1 names the very tick.
+        check_every: Ticks between comparisons, or `None` for none. 1 names the very tick. The
+            default is 15 if the whole `world` is compared, which is slow, and otherwise 1.
         version: The game's own. A peer with another is refused.
         timeout: Real seconds after which a peer is `silent`. The default outlasts a hitch.
     """
@@ -148,7 +154,7 @@ class Session(Handle):
         input_delay: int = 2,
         window: int = 8,
         state: Callable[[], object] | None = None,
-        check_every: int | None = 1,
+        check_every: int | Literal["auto"] | None = "auto",
         version: str | None = None,
         timeout: float = 3.0,
         world: object = None,
@@ -176,19 +182,20 @@ class Session(Handle):
             )
         hint = "use None for no checks"
         every = 0
-        if check_every is not None:
+        if check_every == "auto":
+            every = _WORLD_CHECK_EVERY if world is not None and state is None else 1
+        elif check_every is not None:
             every = checks.whole("check_every", check_every, least=1, hint=hint)
         version = check_version(version)
         others = [n for n in range(players + spectators * (local is not None)) if n != local]
         links = Links(others, timeout, loop._runner.frame_time)
         _check_portable(loop)
-        kept = World(loop, save, load, state, every)
-        if world is not None:
-            kept.keep_whole(world, assets)
+        kept = World(loop, world, assets, save, load)
+        checksums = Checksums(loop, kept, state, every)
         decoder = Decoder()
         self._loop, self._shared = loop, Shared(
-            loop, players, local, spectators, version, delay, window, links, kept, decoder,
-            Outbox(loop, decoder), Effects(window),
+            loop, players, local, spectators, version, delay, window, links, kept, checksums,
+            decoder, Outbox(loop, decoder), Effects(window),
         )  # fmt: skip
         self._source = _SessionTicks(self, self._shared)
         self._bad = 0

@@ -6,6 +6,7 @@ from typing import Literal
 from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop
 from evenframe.net._link import Links
+from evenframe.net.peers.checksums import Checksums
 from evenframe.net.peers.effects import Effects
 from evenframe.net.peers.outbox import Outbox
 from evenframe.net.peers.world import World
@@ -33,6 +34,7 @@ class Shared:
     window: int
     links: Links
     world: World
+    checksums: Checksums
     decoder: Decoder
     outbox: Outbox
     effects: Effects

@@ -33,13 +33,13 @@ def terms_of(shared: Shared) -> Terms:
     """Describe the local game as it is now."""
     from evenframe.phases._planner import VERSION  # loads NumPy
 
-    loop, world = shared.loop, shared.world
+    loop, world, checksums = shared.loop, shared.world, shared.checksums
     tick, time, skew, _, _ = loop._sim.position()
     return Terms(
-        shared.version, VERSION, shared.players, str(loop._sim.rate), world.check_every,
+        shared.version, VERSION, shared.players, str(loop._sim.rate), checksums.every,
         tick, str(time), str(skew), loop._sim.is_empty, loop.seed.to_bytes(8),
         loop._sim.random_is_used, zlib.crc32(write(loop._sim.random.getstate())), world.savable,
-        world.compares,
+        checksums.compares,
     )  # fmt: skip
 
 
@@ -48,6 +48,12 @@ def check_terms(
 ) -> None:
     """Raise `SessionError` unless all run the same game."""
     for player, terms in everyone.items():
+        unlike = (terms.compares == "world") != (now.compares == "world")
+        if unlike and now.check_every and local is not None:
+            raise SessionError(
+                f"player {player} compares {_COMPARED[terms.compares]}, and this game "
+                f"{_COMPARED[now.compares]}: all must pass world= and state= alike"
+            )
         for field, (wording, fix) in _MUST_AGREE.items():
             theirs, ours = getattr(terms, field), getattr(now, field)
             # A match may have changed its rate, and nobody compares with a spectator.
@@ -60,12 +66,6 @@ def check_terms(
                     f"{who or f'player {player}'} has {wording.format(theirs)}, and this game has "
                     f"{wording.format(ours)}: {fix}"
                 )
-        unlike = (terms.compares == "world") != (now.compares == "world")
-        if unlike and now.check_every and local is not None:
-            raise SessionError(
-                f"player {player} compares {_COMPARED[terms.compares]}, and this game "
-                f"{_COMPARED[now.compares]}: all must pass world= and state= alike"
-            )
 
 
 def needs_save(everyone: Mapping[int, Terms]) -> bool:

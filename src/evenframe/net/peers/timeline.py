@@ -7,16 +7,16 @@ from fractions import Fraction
 from evenframe._state.hooks import Go, Hold, Rewind
 from evenframe._time.exact import NS
 from evenframe.net._link import SessionError
-from evenframe.net._stream import Kind
+from evenframe.net._stream import Tag
 from evenframe.net._wire import write
 from evenframe.net.peers import lead
+from evenframe.net.peers.checksums import Difference
 from evenframe.net.peers.feeds import Feeds
 from evenframe.net.peers.mesh import Mesh
 from evenframe.net.peers.messages import Ask, FinalTick, Lineup, Offer, Report
 from evenframe.net.peers.players import Player, Roster
 from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, MOST_TICKS, Shared
 from evenframe.net.peers.terms import agree, check_terms, needs_save, terms_of
-from evenframe.net.peers.world import Difference
 
 _LINGER_NS = NS // 4  # for which a last word is repeated, since nobody can acknowledge it
 _LINGER_FRAMES = (4, 600)  # the least, and the most on a clock that stands still
@@ -32,14 +32,15 @@ class Timeline:
     def __init__(self, shared: Shared, local: int) -> None:
         self._shared, self._loop = shared, shared.loop
         self._sim, self._runner = shared.loop._sim, shared.loop._runner
-        self.world, self._local = shared.world, local
+        self.world, self._checksums, self._local = shared.world, shared.checksums, local
         self.roster = Roster(shared.players, shared.decoder)
         self.own = self.roster.players[local]
-        large = (Kind.SAVE,) if self.world.savable else ()
+        large = (Tag.SAVE,) if self.world.savable else ()
         self.mesh = Mesh(shared.players, local, shared.links, self.roster.accept, large)
         self.feeds = Feeds(shared)
         self.pace = Fraction(1)
         self._started = self._must_load = False
+        self._stops = False  # the latest tick has called `loop.stop()`, and may be a wrong guess
         self._catching_up_to = 0  # the tick until which one who has joined may hurry
         self._failure: Exception | Difference | None = None
         self._links = links = shared.links
@@ -75,34 +76,64 @@ class Timeline:
 
     # Playing
 
-    def _play(self, due: bool) -> Go | Rewind | None:
+    def _play(self, due: bool) -> Go | Hold | Rewind | None:
+        """Go back if a guess was wrong. Or else confirm what is final, and run the next tick."""
         shared, roster, last = self._shared, self.roster, self._loop.tick_count
-        if roster.wrong <= last:
-            return self._rewind(int(roster.wrong) - 1)
-        roster.wrong = math.inf
-        if self._must_load:
-            self.world.load(last)
-            self._must_load = False
-        self.world.mark(last)
-        at_end = shared.last_tick is not None
-        again = last < self._sim.newest and not at_end
+        self._finish_tick(last)
+        if (rewind := self._rewind_if_wrong(last)) is not None:
+            return rewind
+        halts = shared.last_tick is not None or self._stops
+        self._checksums.note(last, always=shared.last_tick is not None)
+        again = last < self._sim.newest and not halts
         if self.feeds.feeds and (last <= roster.known() or not again):
             self.feeds.save_if_wanted(last)
         if not again:  # so that effects never see the world in the middle of a repair
-            self._confirm(int(min(roster.known(), last)))
-            if roster.wrong <= last and shared.state != "closed":  # somebody has joined
-                return self._rewind(int(roster.wrong) - 1)
-            roster.wrong = math.inf
-        if at_end and roster.confirmed == last and shared.state != "closed":
-            self._sim.forget_undone_ticks()
-            self.leave()
-        # An effect may just have closed the session, or stopped or paused the loop.
-        if at_end or self._failure is not None or shared.state == "closed" or self._loop.stopped:
+            self._confirm(self._final_through(last, halts=halts))
+            if shared.state == "closed":  # by an effect
+                return None
+            if (rewind := self._rewind_if_wrong(last)) is not None:  # somebody has joined
+                return rewind
+        if halts:
+            return self._halt() if roster.confirmed == last else None
+        # An effect may just have stopped or paused the loop.
+        if self._failure is not None or self._loop.stopped:
             return None
-        number = last + 1
-        due = due and (again or self._runner.tick_is_due())
-        hurries = number < self._catching_up_to and self._is_behind(number)
-        if not due and not hurries:
+        return self._next_tick(last + 1, due and (again or self._runner.tick_is_due()), again)
+
+    def _finish_tick(self, last: int) -> None:
+        """Bring the world to the end of the loop's tick, which has run or been gone back to."""
+        if self._must_load:
+            self.world.load(last)
+            self._checksums.rewind(last)
+            self._must_load = False
+        self.world.finish_tick()
+
+    def _rewind_if_wrong(self, last: int) -> Rewind | None:
+        shared, roster, known = self._shared, self.roster, self.roster.known()
+        wrong, roster.wrong = roster.wrong, math.inf
+        # A lineup begins after the very tick of a join, so there must be a snapshot of that one.
+        if known in roster.joins and known < last and self.world.latest_snapshot(known) < known:
+            wrong = min(wrong, known)
+        if wrong > last:
+            return None
+        to = self.world.latest_snapshot(wrong - 1)
+        shared.effects.rewind(to)
+        self.feeds.rewind(to)
+        shared.last_tick, shared.rollbacks = None, shared.rollbacks + 1
+        self._must_load, self._stops = True, False
+        return Rewind(to)
+
+    def _final_through(self, last: int, *, halts: bool) -> int:
+        """Return the latest tick that no rollback will have to go back beyond."""
+        known = self.roster.known()
+        goes_on = self._shared.state == "playing" and not halts and known not in self.roster.joins
+        if known > last or (known == last and (not goes_on or self.world.wants_snapshot(last))):
+            return last
+        return self.world.latest_snapshot(known)
+
+    def _next_tick(self, number: int, due: bool, again: bool) -> Go | None:
+        shared, roster, last = self._shared, self.roster, number - 1
+        if not due and not (number < self._catching_up_to and self._is_behind(number)):
             return None
         if not again:
             if shared.state != "playing" or self.mesh.own.full:
@@ -112,18 +143,24 @@ class Timeline:
         guessed = number - roster.known()
         if guessed > shared.window:
             return None
-        if guessed > 0:
+        if guessed > 0 and (last in roster.joins or self.world.wants_snapshot(last)):
             self.world.save(last)
         shared.resimulated += again
+        self.world.begin_tick()
         return Go(roster.inputs(number), roster.departed(number), free=not due)
 
-    def _rewind(self, to: int) -> Rewind:
-        shared = self._shared
-        shared.effects.rewind(to)
-        self.feeds.rewind(to)
-        shared.last_tick, shared.rollbacks = None, shared.rollbacks + 1
-        self._must_load, self.roster.wrong = True, math.inf
-        return Rewind(to)
+    def stop_when_final(self) -> bool:
+        """Take over a tick's `loop.stop()`, since a rollback could not go back into its run."""
+        self._stops = self._sim.in_tick and self._started and self._shared.window > 0
+        return self._stops
+
+    def _halt(self) -> Hold | None:
+        """The tick that has ended the match, or stopped the loop, has turned out to be right."""
+        self._sim.forget_undone_ticks()
+        if self._shared.last_tick is not None:
+            self.leave()
+        stops, self._stops = self._stops, False
+        return Hold.END if stops else None
 
     def _commit(self, values: list[bytes]) -> None:
         self.own.add(values)
@@ -132,16 +169,16 @@ class Timeline:
     def _send_inputs(self, tick: int) -> None:
         values, stream = self.own.inputs.get(tick, []), self.mesh.own
         if len(values) == 1:
-            stream.append(Kind.INPUT, values[0])
+            stream.append(Tag.INPUT, values[0])
         else:
-            stream.append(Kind.INPUTS, write(values) if values else b"")
+            stream.append(Tag.INPUTS, write(values) if values else b"")
         if self.feeds.wanted:
             self._unacknowledged.append((tick, stream.end))
 
     def _confirm(self, through: int) -> None:
         roster, sums = self.roster, {}
-        for check in self.world.confirm(through):
-            self.mesh.own.append(Kind.CHECK, check.short)
+        for check in self._checksums.confirm(through):
+            self.mesh.own.append(Tag.CHECK, check.short)
             sums[check.tick] = check.sums
         lineup = self._lineup_after(through) if through in roster.joins else None
         for tick in range(roster.confirmed + 1, through + 1) if self.feeds.wanted else ():
@@ -153,10 +190,11 @@ class Timeline:
         if through > roster.confirmed:
             roster.confirm(through)
             self._sim.confirm(through)
+            self.world.confirm(through)
         # A dropped player may have confirmed ticks with inputs that no survivor ever got.
-        difference = self.world.compare([pair for pair in self.others if pair[0] in self.mesh.live])
+        difference = self._checksums.compare([(n, roster.players[n]) for n in self.mesh.live])
         if difference is not None:
-            self.mesh.own.append(Kind.PARTS, difference.number.to_bytes(8) + difference.ours.sums)
+            self.mesh.own.append(Tag.PARTS, difference.number.to_bytes(8) + difference.ours.sums)
             self._fail(difference)
         elif lineup is not None:
             self._begin_anew(lineup)
@@ -169,9 +207,10 @@ class Timeline:
         if due:  # waiting for a peer is not lag, so it is neither repaid nor counted as dropped
             self._runner.drop_owed_time(keep=KEPT_TICKS if self._started else 0)
         if isinstance(failure, Difference):
-            theirs = failure.parts_among(self.others)
+            theirs = self.roster.players[failure.player].parts.get(failure.number)
             if self._has_lingered(1 if theirs is not None else _PARTS_LINGERS):
-                shared.state, self._failure = "failed", failure.desync(theirs)
+                self._failure = self._checksums.desync(failure.ours, theirs, failure.player)
+                shared.state = "failed"
                 raise self._failure
         elif failure is not None:
             if shared.state == "failed" or self._has_lingered():
@@ -201,7 +240,7 @@ class Timeline:
         """Begin the local stream. Not sooner than needed, since the game may still be set up."""
         if not self.own.greeted:
             self.own.terms, self.own.greeted = terms_of(self._shared), True
-            self.mesh.own.append(Kind.TERMS, write(self.own.terms))
+            self.mesh.own.append(Tag.TERMS, write(self.own.terms))
 
     def _start(self) -> None:
         self.greet()
@@ -215,7 +254,7 @@ class Timeline:
             if not needs_save(everyone):
                 agree(self._loop, now, everyone, self._local)
             elif first == self._local:
-                self.mesh.own.append(Kind.SAVE, self.world.to_bytes())
+                self.mesh.own.append(Tag.SAVE, self.world.to_bytes())
             elif (save := players[first].save) is not None:
                 self.world.load_bytes(save, everyone[first].tick_count)
                 players[first].save = None
@@ -240,7 +279,9 @@ class Timeline:
     def _begin(self, *, joined: bool) -> None:
         start = self._loop.tick_count
         self.roster.begin(start)
-        self.world.begin(start, check=not joined)
+        if not joined:
+            self.world.settle()
+            self._checksums.note(start, always=True)
         self.feeds.begin(terms_of(self._shared), joined=joined)
         self._shared.state, self._started, self._paced_ns = "playing", True, self._links.now_ns
         self._safe = start
@@ -269,7 +310,7 @@ class Timeline:
                 continue
             player, unsaid = roster.players[joiner], not roster.joins
             if feed.ask.wants_in and unsaid and player.ended and player.last <= self.own.last:
-                mesh.own.append(Kind.JOIN, write((joiner, token)))
+                mesh.own.append(Tag.JOIN, write((joiner, token)))
                 roster.joins[self.own.last + 1] = {self._local: (joiner, token)}
 
     def _lineup_after(self, tick: int) -> Lineup | None:
@@ -290,12 +331,12 @@ class Timeline:
         confirmed = self.roster.confirmed
         self.mesh = self.mesh.successor(lineup.number, lineup.tokens)
         self.roster.begin_anew(lineup.tokens, lineup.firsts, self._local)
-        self.world.begin_checks_anew()
+        self._checksums.begin_anew(confirmed)
         self._unacknowledged = deque([(confirmed, 0)])
         for tick in range(max(confirmed + 1, self.own.first), self.own.last + 1):
             self._send_inputs(tick)
         if self.own.ended:
-            self.mesh.own.append(Kind.END)
+            self.mesh.own.append(Tag.END)
 
     # Datagrams
 
@@ -430,7 +471,7 @@ class Timeline:
                 if not (values := shared.outbox.take()):
                     break
                 self._commit(values)
-            self.mesh.own.append(Kind.END)
+            self.mesh.own.append(Tag.END)
             self.roster.end(self.own)
         shared.state, self.roster.stopped, self._stuck_ns = "leaving", True, 0
         self.pace = Fraction(1)
@@ -454,7 +495,7 @@ class Timeline:
         return (
             self.roster.confirmed == self._sim.newest
             and self.mesh.delivered()
-            and all(count == self.world.count for count in checked)
+            and all(count == self._checksums.count for count in checked)
             and self.feeds.delivered()
         )
 
@@ -470,7 +511,8 @@ class Timeline:
         """Leave the world at the loop's tick, and return the inputs of ticks that have not run."""
         number = self._loop.tick_count
         if self._must_load:  # an exception has kept the world from following the tasks back
-            self._must_load = False
-            self.world.load(number)
+            self._finish_tick(number)
+        if self._stops:
+            self._loop.stop()
         unused = (values for tick, values in sorted(self.own.inputs.items()) if tick > number)
         return [value for values in unused for value in values]

@@ -86,7 +86,7 @@ class Client(Handle):
         loop._sim.set_source(_ClientTicks(self), encode=self._copy)
 
     def receive(self, datagram: bytes | bytearray | memoryview) -> None:
-        """Take a datagram from the server. One that is damaged or foreign is counted and dropped."""
+        """Take a datagram from the server. A bad one is counted in `stats()` and dropped."""
         self._link.receive(datagram, self._take)
         if self._link.token != self._token:
             self._forget_server()

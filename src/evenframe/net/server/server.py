@@ -15,7 +15,7 @@ from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold
 from evenframe.net._arguments import check_free, check_version
 from evenframe.net._link import Link, Links, new_token
-from evenframe.net._stream import Kind, Stream, Transfer
+from evenframe.net._stream import Stream, Tag, Transfer
 from evenframe.net._wire import BadDatagram, decode, read, write
 from evenframe.net.server import messages
 from evenframe.net.server.messages import Down, Piece, Up
@@ -91,7 +91,7 @@ class _Connection:
         if self.snapshot is not None and len(self.snapshot[1]) <= messages.MOST_VALUE_BYTES:
             small, self.snapshot = self.snapshot, None
         elif self.snapshot is not None and self.large.sent == stream.end:  # the last has gone out
-            stream.append(Kind.SNAPSHOT, self.snapshot[0].to_bytes(8) + self.snapshot[1])
+            stream.append(Tag.SNAPSHOT, self.snapshot[0].to_bytes(8) + self.snapshot[1])
             self.snapshot = None
         news = terms if self.newest_tick is None else None
         down = Down(tick, news, self.margin, self.late_ticks, self.received, small)
