@@ -150,7 +150,7 @@ class Link:
         return datagrams
 
 
-class Links(dict[int, Link]):
+class LinkTable(dict[int, Link]):
     """The links of one session, server or client, by the game's number for each address."""
 
     def __init__(

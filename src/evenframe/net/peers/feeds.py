@@ -7,7 +7,7 @@ from evenframe.net._link import Link
 from evenframe.net._stream import REACH, Stream, Tag, Transfer
 from evenframe.net._wire import BadDatagram, write
 from evenframe.net.peers.messages import MATCH_OVER, Ask, FinalTick, Offer, Terms
-from evenframe.net.peers.shared import Shared
+from evenframe.net.peers.shared import SessionParts
 
 # How far back a follower can begin without a save: ten minutes at 60 Hz.
 _MOST_TICKS, _MOST_BYTES = 36_000, 2**23
@@ -31,7 +31,7 @@ class _Feed:
 class Feeds:
     """Keeps the latest confirmed ticks, and never waits for a follower."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: SessionParts) -> None:
         self._shared = shared
         self.feeds: dict[int, _Feed] = {}
         self._terms: Terms | None = None

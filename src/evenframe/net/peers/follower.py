@@ -12,8 +12,16 @@ from evenframe._time.exact import NS
 from evenframe.net._link import SessionError
 from evenframe.net._stream import Records, Stream, Tag
 from evenframe.net._wire import BadDatagram, decode, read, write
-from evenframe.net.peers.messages import MATCH_OVER, Ask, FinalTick, Lineup, Offer, Report, Terms
-from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, Shared
+from evenframe.net.peers.messages import (
+    MATCH_OVER,
+    Ask,
+    FinalTick,
+    Lineup,
+    Offer,
+    PeerReport,
+    Terms,
+)
+from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, SessionParts
 from evenframe.net.peers.terms import check_terms, follow, terms_of
 
 _PATIENCE_NS = NS // 2  # of silence, after which any other player will do
@@ -25,7 +33,7 @@ _MOST_WAITING, _MOST_WAITING_BYTES = 4096, 2**24  # of ticks, beyond which the f
 class Follower:
     """Follows one player at a time, and another if that one falls silent or leaves."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: SessionParts) -> None:
         self._shared, self._loop = shared, shared.loop
         self._sim, self._runner = shared.loop._sim, shared.loop._runner
         self._candidates = {n for n in range(shared.players) if n != shared.local}
@@ -148,7 +156,7 @@ class Follower:
         state = self._shared.state
         patience_ns = _PATIENCE_NS if state == "connecting" else self._links.timeout_ns
         lost = self._host is None and not self._waiting and self._quiet_ns >= patience_ns
-        greets = isinstance(message, Report) and not message.lineup
+        greets = isinstance(message, PeerReport) and not message.lineup
         return lost and greets and state in ("connecting", "playing")
 
     # Datagrams
@@ -157,7 +165,7 @@ class Follower:
         self._host, self._host_token, self._feed = None, 0, self._feed + 1
         self._stream, self._asked_from = Stream(large=(Tag.SAVE, Tag.TICK)), self._through
 
-    def receive(self, player: int, serial: int, offer: Report | Ask | Offer) -> None:
+    def receive(self, player: int, serial: int, offer: PeerReport | Ask | Offer) -> None:
         """Take in a message, or raise `BadDatagram`."""
         # The players report to one who joins a little before it is ready.
         if not isinstance(offer, Offer) or offer.feed != self._feed:

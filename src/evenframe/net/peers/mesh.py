@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from evenframe.net._link import Link, Links
+from evenframe.net._link import Link, LinkTable
 from evenframe.net._stream import Records, Stream, Tag, Transfer
 from evenframe.net._wire import BadDatagram
 from evenframe.net.peers.lead import Lead
-from evenframe.net.peers.messages import Report
+from evenframe.net.peers.messages import PeerReport
 
 _ALL_HAVE_EVERY = 8  # frames; what it has of third players only lets them forget their copies
 _MOST_EARLIER = 8  # lineups for which a peer that lags is still answered: all may join at once
@@ -56,7 +56,7 @@ class Mesh:
     """The streams of one lineup."""
 
     def __init__(
-        self, players: int, local: int, links: Links, accept: Callable[[int, Records], None],
+        self, players: int, local: int, links: LinkTable, accept: Callable[[int, Records], None],
         large: tuple[Tag, ...] = (),
     ) -> None:  # fmt: skip
         self.local, self.lineup = local, 0
@@ -106,7 +106,7 @@ class Mesh:
 
     # Receiving
 
-    def receive(self, player: int, serial: int, report: Report) -> None:
+    def receive(self, player: int, serial: int, report: PeerReport) -> None:
         """Take in a report, or raise `BadDatagram`."""
         for earlier in self._earlier:
             if earlier.lineup == report.lineup:
@@ -137,7 +137,7 @@ class Mesh:
         else:
             self.cut(report.gone)
 
-    def _check(self, player: int, report: Report) -> None:
+    def _check(self, player: int, report: PeerReport) -> None:
         players, origin = len(self.streams), report.origin
         if len(report.have) != players:
             problem = f"has players={len(report.have)}, and this session has players={players}"
@@ -220,6 +220,6 @@ class Mesh:
         have = tuple([stream.end * (told >> n & 1) for n, stream in enumerate(self.streams)])
         facts = self.lineup, self.position, peer.lead.seen, self.gone
         return [
-            Report(self.local, origin, *facts, offset, have, data).pack()
+            PeerReport(self.local, origin, *facts, offset, have, data).pack()
             for origin, offset, data in pieces or [(self.local, 0, b"")]
         ]

@@ -25,7 +25,7 @@ _ByPlayer = Annotated[list[Count], Meta(max_length=MOST_PLAYERS)]
 _Grains = Annotated[str, Meta(pattern=r"\A-?[0-9]{1,60}\Z")]
 
 
-class Report(NamedTuple):
+class PeerReport(NamedTuple):
     """From player to player: what the sender knows, and a piece of one player's stream.
 
     These are nearly all of the traffic, so they are packed more tightly than MessagePack would.
@@ -69,7 +69,7 @@ class Offer(Message, tag=1):
     data: Annotated[bytes, Meta(max_length=CHUNK)] = b""
 
 
-def unpack(message: bytes) -> Report | Ask | Offer:
+def unpack(message: bytes) -> PeerReport | Ask | Offer:
     """Read a message, or raise `BadDatagram`."""
     if message[0] >= MOST_PLAYERS**2:  # as the first byte of a MessagePack array is
         return read(message, Ask | Offer)  # type: ignore[arg-type]
@@ -79,7 +79,9 @@ def unpack(message: bytes) -> Report | Ask | Offer:
     have, at = unpack_numbers(message, at, size)
     lead = None if not folded else folded // 2 * (1 if folded % 2 else -1)
     sender, origin = divmod(players, MOST_PLAYERS)
-    return Report(sender, origin, lineup, position, lead, gone, offset, tuple(have), message[at:])
+    return PeerReport(
+        sender, origin, lineup, position, lead, gone, offset, tuple(have), message[at:]
+    )
 
 
 # The records in streams

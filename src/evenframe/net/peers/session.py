@@ -14,14 +14,14 @@ from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold, Rewind
 from evenframe.net._arguments import check_free, check_version
-from evenframe.net._link import Links
+from evenframe.net._link import LinkTable
 from evenframe.net._wire import BadDatagram
 from evenframe.net.peers.checksums import Checksums
 from evenframe.net.peers.effects import Effects
 from evenframe.net.peers.follower import Follower
-from evenframe.net.peers.messages import MOST_PLAYERS, Offer, Report, unpack
+from evenframe.net.peers.messages import MOST_PLAYERS, Offer, PeerReport, unpack
 from evenframe.net.peers.outbox import Outbox
-from evenframe.net.peers.shared import MOST_TICKS, Shared, State
+from evenframe.net.peers.shared import MOST_TICKS, SessionParts, State
 from evenframe.net.peers.timeline import Timeline
 from evenframe.net.peers.world import World
 from evenframe.saving._games import check_world
@@ -51,7 +51,7 @@ class SessionStats:
 class _SessionTicks:
     """The loop's tick source. One who joins a match follows it at first, and then plays."""
 
-    def __init__(self, owner: Session, shared: Shared) -> None:
+    def __init__(self, owner: Session, shared: SessionParts) -> None:
         self.owner = owner  # which a saved world may refer to
         self._shared, local = shared, shared.local
         self.line: Timeline | Follower = (
@@ -77,7 +77,7 @@ class _SessionTicks:
 
     def receive(self, sender: int, serial: int, data: bytes) -> None:
         shared, line, message = self._shared, self.line, unpack(data)
-        if isinstance(message, Report) and message.sender != sender:
+        if isinstance(message, PeerReport) and message.sender != sender:
             raise BadDatagram(f"it says that it is from player {message.sender}")
         if isinstance(line, Follower):
             if shared.local is not None and line.is_stranded(message):
@@ -188,12 +188,12 @@ class Session(Handle):
             every = checks.whole("check_every", check_every, least=1, hint=hint)
         version = check_version(version)
         others = [n for n in range(players + spectators * (local is not None)) if n != local]
-        links = Links(others, timeout, loop._runner.frame_time)
+        links = LinkTable(others, timeout, loop._runner.frame_time)
         _check_portable(loop)
         kept = World(loop, world, assets, save, load)
         checksums = Checksums(loop, kept, state, every)
         decoder = Decoder()
-        self._loop, self._shared = loop, Shared(
+        self._loop, self._shared = loop, SessionParts(
             loop, players, local, spectators, version, delay, window, links, kept, checksums,
             decoder, Outbox(loop, decoder), Effects(window),
         )  # fmt: skip

@@ -5,7 +5,7 @@ from typing import Literal
 
 from evenframe._codec.values import Decoder
 from evenframe._loop.loop import Loop
-from evenframe.net._link import Links
+from evenframe.net._link import LinkTable
 from evenframe.net.peers.checksums import Checksums
 from evenframe.net.peers.effects import Effects
 from evenframe.net.peers.outbox import Outbox
@@ -22,7 +22,7 @@ CATCH_UP_NS = 8_000_000
 
 
 @dataclass(slots=True)
-class Shared:
+class SessionParts:
     """The session's settings and totals, and the parts that face the game."""
 
     loop: Loop
@@ -32,7 +32,7 @@ class Shared:
     version: str
     delay: int
     window: int
-    links: Links
+    links: LinkTable
     world: World
     checksums: Checksums
     decoder: Decoder

@@ -8,7 +8,7 @@ from evenframe._sim.simulation import Position
 from evenframe.net._link import SessionError
 from evenframe.net._wire import write
 from evenframe.net.peers.messages import Terms
-from evenframe.net.peers.shared import Shared
+from evenframe.net.peers.shared import SessionParts
 
 _MUST_AGREE = {
     "version": ("version={!r:.120}", "all must run the same release of the game"),
@@ -29,7 +29,7 @@ _ELSEWHERE = (
 )
 
 
-def terms_of(shared: Shared) -> Terms:
+def terms_of(shared: SessionParts) -> Terms:
     """Describe the local game as it is now."""
     from evenframe.phases._planner import VERSION  # loads NumPy
 

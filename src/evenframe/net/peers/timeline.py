@@ -13,9 +13,9 @@ from evenframe.net.peers import lead
 from evenframe.net.peers.checksums import Difference
 from evenframe.net.peers.feeds import Feeds
 from evenframe.net.peers.mesh import Mesh
-from evenframe.net.peers.messages import Ask, FinalTick, Lineup, Offer, Report
+from evenframe.net.peers.messages import Ask, FinalTick, Lineup, Offer, PeerReport
 from evenframe.net.peers.players import Player, Roster
-from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, MOST_TICKS, Shared
+from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, MOST_TICKS, SessionParts
 from evenframe.net.peers.terms import agree, check_terms, needs_save, terms_of
 
 _LINGER_NS = NS // 4  # for which a last word is repeated, since nobody can acknowledge it
@@ -29,7 +29,7 @@ _FEED_CHECK_EVERY = 32  # ticks at least, from one checksum for followers to the
 class Timeline:
     """Everything happens in `ask`, between ticks, and may be tried again after an exception."""
 
-    def __init__(self, shared: Shared, local: int) -> None:
+    def __init__(self, shared: SessionParts, local: int) -> None:
         self._shared, self._loop = shared, shared.loop
         self._sim, self._runner = shared.loop._sim, shared.loop._runner
         self.world, self._checksums, self._local = shared.world, shared.checksums, local
@@ -340,7 +340,7 @@ class Timeline:
 
     # Datagrams
 
-    def receive(self, sender: int, serial: int, message: Report | Ask | Offer) -> None:
+    def receive(self, sender: int, serial: int, message: PeerReport | Ask | Offer) -> None:
         """Take in a message, or raise `BadDatagram`."""
         state, mesh = self._shared.state, self.mesh
         peer = mesh.peers.get(sender)
@@ -348,7 +348,7 @@ class Timeline:
             # A player who asks so early is still after another match, and will greet this one soon.
             if state != "failed" and (peer is None or state != "connecting"):
                 self.feeds.hear(sender, serial, message)
-        elif isinstance(message, Report) and peer is not None:
+        elif isinstance(message, PeerReport) and peer is not None:
             is_new = peer.token != peer.link.token and (peer.token or sender not in mesh.live)
             if is_new and state == "connecting" and sender in mesh.live:
                 mesh.forget(sender)

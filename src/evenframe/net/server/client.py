@@ -14,7 +14,7 @@ from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold
 from evenframe.net._arguments import check_free, check_version
-from evenframe.net._link import Links, SessionError
+from evenframe.net._link import LinkTable, SessionError
 from evenframe.net._stream import Records, Stream
 from evenframe.net._wire import BadDatagram, decode, read, write
 from evenframe.net.server import messages
@@ -66,7 +66,7 @@ class Client(Handle):
         self._loop = checked_loop(loop)
         self._version = check_version(version)
         self._view_delay = float(checks.number("view_delay", view_delay, least=0))
-        self._links = Links([0], timeout, loop._runner.frame_time)
+        self._links = LinkTable([0], timeout, loop._runner.frame_time)
         self._link = self._links[0]
         check_free(loop, "a client")
         if loop._sim.hooks.recording:

@@ -14,7 +14,7 @@ from evenframe._loop.loop import Loop, checked_loop
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Go, Hold
 from evenframe.net._arguments import check_free, check_version
-from evenframe.net._link import Link, Links, new_token
+from evenframe.net._link import Link, LinkTable, new_token
 from evenframe.net._stream import Stream, Tag, Transfer
 from evenframe.net._wire import BadDatagram, decode, read, write
 from evenframe.net.server import messages
@@ -122,7 +122,7 @@ class Server(Handle):
         self._loop = checked_loop(loop)
         count = checks.whole("clients", clients, least=1, most=_MOST_CLIENTS)
         self._version = check_version(version)
-        self._links = Links(range(1, count + 1), timeout, loop._runner.frame_time)
+        self._links = LinkTable(range(1, count + 1), timeout, loop._runner.frame_time)
         check_free(loop, "a server")
         self._connections: dict[int, _Connection] = {}
         self._decoder = Decoder()
