@@ -7,8 +7,6 @@ where it came from, and waits until the step is over. Only the first is raised, 
 from collections.abc import Callable
 from contextlib import suppress
 
-from evenframe._checks import name_of as name_of
-
 ErrorHandler = Callable[[Exception], object]
 
 _MOST_NOTES = 10
