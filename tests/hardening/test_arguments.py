@@ -32,7 +32,7 @@ ALLOWED = {
     r"Session.first_time.key.|Server.send.snapshot.": ANY,
     r".*[.(](paused|measuring|measured|collect_garbage|draw_on_demand|power_saving)\)?": "bool",
     r".*[.(]low_latency\)?": "bool",
-    r".*\((overwrite|time_tasks|sheds|exempt|preempt|lines|saves)\)": "bool",
+    r".*\((overwrite|time_tasks|sheds|exempt|preempt|lines|saves|check)\)": "bool",
     r".*\((name|after|path|hitch_folder|version|title)\)": "text",
     r".*\((priority|deadline_ns)\)|Profiler.count.value.": "zero negative",
     r".*\.once\((ticks|seconds|frames)\)|Timer.reschedule.*": "zero",

@@ -7,6 +7,8 @@ import pytest
 from evenframe import Loop
 from evenframe.testing import FakeClock
 
+collect_ignore = ["fuzz.py"]  # a script, which a test runs
+
 
 class Counter:
     """A small game on a fake clock: inputs, random numbers, and a job that is cut off by time."""

@@ -1,17 +1,18 @@
 import gzip
 import json
-import random
 import struct
+import subprocess
+import sys
 import tracemalloc
-import warnings
 import zlib
+from pathlib import Path
 
 import pytest
 
 msgspec = pytest.importorskip("msgspec")
 
 from evenframe import replay  # noqa: E402
-from evenframe.replay import Desync, RecordingError, RecordingWarning  # noqa: E402
+from evenframe.replay import RecordingError, RecordingWarning  # noqa: E402
 
 pack = msgspec.msgpack.encode
 OPENING = b"\x89EFR\r\n\x1a\n\x01\x00"
@@ -123,6 +124,7 @@ def test_a_line_end_added_by_a_tool_does_no_harm(live, path):
         pack([[3, [], []]]),
         pack([[0], [3, [1, 2], ["a"]]]),
         pack([[4], [0]]),
+        pack([[0], [1, [1, 2**64 - 1]]]),
     ],
     ids=lambda block: block[:12].hex(),
 )
@@ -153,31 +155,13 @@ def test_an_input_whose_class_is_gone_is_named_with_its_tick(new, path):
 
 
 @pytest.mark.slow
-def test_mutated_blocks_with_right_checksums_play_or_give_a_clear_error(new, path):
-    def run(how, **options):
-        game = new(mode="unpaced")
-        with how(game.loop, path, state=game.state, **options):
-            game.loop.jobs.spawn(lambda: (yield from range(500)))
-            game.loop.jobs.share(lambda grant: grant.expired())
-            game.loop.inputs.push({"to": (1.5, {2})})
-            game.run(4, update=lambda tick: setattr(game.loop, "tick_rate", 50))
-
-    run(replay.record, metadata=[1])
-    blocks = [zlib.decompress(block[12:]) for block in stored_blocks(path.read_bytes())]
-    rng, outcomes = random.Random(4), set()
-    for _ in range(400):
-        mutated = [bytearray(block) for block in blocks]
-        block = rng.choice(mutated)
-        at = rng.randrange(len(block))
-        block[at : at + rng.choice((0, 1, 1, 1, 2))] = rng.randbytes(rng.choice((0, 1, 1, 1, 9)))
-        path.write_bytes(file_of(*mutated))
-        try:
-            with warnings.catch_warnings(action="ignore", category=RecordingWarning):
-                run(replay.play)
-            outcomes.add(None)
-        except (RecordingError, Desync) as error:
-            outcomes.add(type(error))
-    assert outcomes == {None, RecordingError, Desync}
+@pytest.mark.skipif(sys.platform != "linux", reason="it caps its memory")
+def test_spoilt_recordings_with_right_checksums_play_or_give_a_clear_error(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    command = [sys.executable, "-B", Path(__file__).with_name("fuzz.py"), "0", "250"]
+    said = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert said.returncode == 0, said.stderr
+    assert all(outcome in said.stdout for outcome in ("played", "RecordingError", "Desync"))
 
 
 def command(capsys, *args):

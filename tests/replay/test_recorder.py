@@ -138,7 +138,10 @@ with replay.record(loop, sys.argv[1], flush_every=0):
 def test_with_no_delay_a_process_that_dies_in_a_tick_leaves_that_ticks_inputs(new, path):
     assert subprocess.run([sys.executable, "-c", KILLED, path]).returncode == 3
     game = new()
-    with pytest.warns(RecordingWarning, match="37 ticks"), replay.play(game.loop, path):
+    with (
+        pytest.warns(RecordingWarning, match="37 ticks"),
+        replay.play(game.loop, path, check=False),
+    ):
         game.run()
     assert game.seen == list(range(1, 38))
 

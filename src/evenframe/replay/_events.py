@@ -71,7 +71,7 @@ class TickBegin(Struct, tag=0, array_like=True, omit_defaults=True):
 class JobPass(Struct, tag=1, array_like=True):
     """One pass of `loop.jobs`."""
 
-    log: list[int]
+    log: list[Annotated[int, Meta(ge=-(2**62), le=2**62)]]
 
 
 class Costs(Struct, tag=2, array_like=True):
