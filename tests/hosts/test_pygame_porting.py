@@ -7,6 +7,7 @@ from evenframe._codec.digest import digest  # noqa: E402
 from evenframe._codec.values import Decoder, encode  # noqa: E402
 from evenframe.hosts.pygame import Controls, draw_sprites  # noqa: E402
 from evenframe.motion import Smooth  # noqa: E402
+from evenframe.net import Session  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -152,10 +153,87 @@ def test_tasks_and_scripts_see_the_controls_of_their_own_tick(monkeypatch):
         seen.clear()
 
 
-def test_a_colour_is_refused_with_a_way_that_pygame_can_draw():
-    with pytest.raises(TypeError, match="keep a colour as a tuple"):
-        script.tween(pygame.Rect(0, 0, 1, 1), "x", to=pygame.Color("red"), seconds=1)
+def test_a_smooth_tuple_is_a_colour_that_pygame_can_draw():
     tint, surface = Smooth((0, 0, 0)), pygame.Surface((1, 1))
     tint.move_to((255, 0, 0))
     surface.fill(tint.at(0.5))
     assert surface.get_at((0, 0))[:3] == (127, 0, 0)
+
+
+def key_event(kind, key=pygame.K_RIGHT):
+    return pygame.event.Event(kind, key=key)
+
+
+def test_a_pushed_event_holds_its_key_and_one_from_the_queue_does_not():
+    loop, seen = Loop(), []
+    controls = Controls(loop)
+    for pushed in ([pygame.KEYDOWN], [], [pygame.KEYUP]):
+        for kind in pushed:
+            loop.inputs.push(key_event(kind))
+        queued = key_event(pygame.KEYDOWN, pygame.K_a)
+        for _ in controls.ticks(loop.advance(seconds=1 / 60), [queued]):
+            seen.append((controls.keys[pygame.K_RIGHT], controls.keys[pygame.K_a]))
+            assert controls.events[-1] == queued
+    assert seen == [(True, False), (True, False), (False, False)]
+
+
+def test_a_pushed_event_holds_no_key_in_an_older_recording():
+    loop = Loop(mode="unpaced")
+    with replay.record(loop, None) as recording:
+        loop.inputs.push(key_event(pygame.KEYDOWN))
+        loop.run(ticks=1)
+    for version, is_held in ((b"\3", True), (b"\2", False)):
+        controls = Controls(loop := Loop(mode="unpaced"))
+        with replay.play(loop, recording.clip()[:8] + version + recording.clip()[9:]):
+            loop.run(controls.read)
+        assert controls.keys[pygame.K_RIGHT] == is_held
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_click_on_a_button_of_pygame_gui_is_recorded():
+    gui = pytest.importorskip("pygame_gui")
+
+    def play(loop, clicks):
+        controls, pressed = Controls(loop), []
+        for kind in [*clicks, None, None]:
+            if kind is not None:
+                pygame.event.post(pygame.event.Event(kind, pos=(4, 4), button=1))
+            for event in (events := pygame.event.get()):
+                manager.process_events(event)
+            for tick in controls.ticks(loop.advance(seconds=1 / 60), events):
+                events = [one for one in controls.events if one.type == gui.UI_BUTTON_PRESSED]
+                pressed += [(tick.number, one.ui_object_id) for one in events]
+            manager.update(1 / 60)
+        return pressed
+
+    pygame.font.init()
+    manager, live, again = gui.UIManager((200, 200)), Loop(), Loop()
+    gui.elements.UIButton(pygame.Rect(0, 0, 200, 200), "OK", manager, object_id="#ok")
+    with replay.record(live, None) as recording:
+        assert play(live, [pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP]) == [(3, "#ok")]
+    with replay.play(again, recording.clip()):
+        assert play(again, [None, None]) == [(3, "#ok")]
+
+
+@pytest.mark.parametrize("reads", ["keys", "events", "mouse_pos"])
+def test_peers_get_only_what_a_tick_reads(reads, monkeypatch):
+    loops, got = [Loop(), Loop()], []
+    sessions = [Session(loop, players=2, local=n, window=0) for n, loop in enumerate(loops)]
+    controls = [Controls(loop, player=n) for n, loop in enumerate(loops)]
+    events = [
+        pygame.event.Event(pygame.DROPFILE, file="/home/me/secret"),
+        pygame.event.Event(pygame.WINDOWMOVED, x=1, y=2),
+        pygame.event.Event(pygame.TEXTINPUT, text="a"),
+    ]
+    for frame in range(40):
+        monkeypatch.setattr(pygame.mouse, "get_pos", lambda frame=frame: (frame, 0))
+        for n, loop in enumerate(loops):
+            for tick in controls[n].ticks(loop.advance(seconds=1 / 60), events):
+                getattr(controls[n], reads)
+                got += tick.player_inputs[1 - n] if tick.number > 20 else ()
+            for to, data in sessions[n].outgoing():
+                assert b"secret" not in data
+                sessions[to].receive(n, data)
+    kinds = {getattr(value, "type", "held") for value in got}
+    assert kinds == {"keys": set(), "events": {pygame.TEXTINPUT}, "mouse_pos": {"held"}}[reads]

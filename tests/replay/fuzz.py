@@ -23,19 +23,20 @@ from evenframe.testing import FakeClock
 MOST_MEMORY, MOST_SECONDS = 2**31, 20
 ODD = [
     None, True, False, -1, 0, 1, 2, 7, 2**31, 2**63 - 1, 2**64 - 1, -(2**63), 0.5, float("nan"), "",
-    "0", "1", "-5", "1/3", "9" * 99, "world", b"", b"\xc0", b"\x91\x10", [], [[]], [0] * 5, {}, {"x": 1},
+    "0", "1", "-5", "1/3", "9" * 99, "world", b"", b"\xc0", b"\x91\x10", [],
+    [[]], [0] * 5, {}, {"x": 1},
 ]  # fmt: skip
 START = {"tick": 50, "time": "1" + "0" * 30, "skew": "0", "serial": 3, "empty": True}
 EVENTS = [
     [0], [0, None, 1, 10**6, "30"], [1, [1, 2]], [2, [5]], [3, [1], ["loop.random"]], [4],
-    [5, True, False], [5, False, True], [6, 9], [7, False], [8, b"x", False], [9, True], [10, 1], [11],
-    [12, {}], [13], [14, 50, START], [14, 3, None], [15, 1, b"\xc0"],
+    [5, True, False], [5, False, True], [6, 9], [7, False], [8, b"x", False], [9, True],
+    [10, 1], [11], [12, {}], [13], [14, 50, START], [14, 3, None], [15, 1, b"\xc0"],
 ]  # fmt: skip
 
 
 class Game:
     def __init__(self):
-        self.loop = loop = Loop(clock=FakeClock(), seed=1, on_error=lambda error: None)
+        self.loop = Loop(clock=FakeClock(), seed=1, on_error=lambda error: None)
         self.seen, self.steps = [], 0
 
     def set_up(self):

@@ -13,6 +13,8 @@ class Rules(NamedTuple):
     """Makes the queue of a `Budget` that works alone, in place of today's."""
     outcomes_are_recorded: bool = True
     """A replay need not run a job on an executor, since the recording has what came of it."""
+    only_devices_hold_keys: bool = False
+    """A `KEYDOWN` event that was pushed as an input does not hold its key for `Controls`."""
 
 
 TODAY = Rules()

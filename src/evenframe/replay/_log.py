@@ -9,20 +9,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from evenframe._extras import needs_extra
+from evenframe.replay import _events as kinds
 from evenframe.replay._blocks import Writer
 from evenframe.replay._errors import RecordingWarning
-from evenframe.replay._events import (
-    Check,
-    End,
-    Event,
-    Header,
-    JobPass,
-    Keyframe,
-    Outcome,
-    TickBegin,
-    WorldCheck,
-    WorldSums,
-)
+from evenframe.replay._events import Event, Header
 from evenframe.replay._keyframes import LEFT_OUT, Taken
 
 with needs_extra("replay"):
@@ -83,20 +73,20 @@ class Log:
             self._mark(event)
         elif isinstance(event, Generator):
             take_steps(self._summing, whole=True)
-            self._events.append(WorldCheck())
+            self._events.append(kinds.WorldCheck())
             self._summing, self.busy = self._sum(event), True
-        elif type(event) is Check:
+        elif type(event) is kinds.Check:
             parts = event.parts
-            self._events.append(Check(event.sums, None if parts == self._parts else parts))
+            self._events.append(kinds.Check(event.sums, None if parts == self._parts else parts))
             self._parts = parts
         else:
             self._events.append(event)
-            if type(event) is TickBegin:
+            if type(event) is kinds.TickBegin:
                 self.ticks += 1
                 self._bytes += sum(map(len, event.inputs)) if event.inputs else 0
-            elif type(event) is JobPass:
+            elif type(event) is kinds.JobPass:
                 self._bytes += 2 * len(event.log)
-            elif type(event) is Outcome:
+            elif type(event) is kinds.Outcome:
                 self._bytes += len(event.data)
 
     def flush(self) -> None:
@@ -127,7 +117,7 @@ class Log:
 
     def _sum(self, summing: Summing) -> Iterator[None]:
         sums = yield from summing
-        self._events.append(WorldSums(sums))
+        self._events.append(kinds.WorldSums(sums))
 
     def _mark(self, taken: Taken) -> None:
         """Begin a block from which a replay can go on without any that came before."""
@@ -145,7 +135,7 @@ class Log:
         self.flush()
         for at in range(0, len(data), _KEYFRAME_BYTES):
             rest = max(0, len(data) - at - _KEYFRAME_BYTES)
-            self._write([Keyframe(data[at : at + _KEYFRAME_BYTES], rest > 0)], packed=True)
+            self._write([kinds.Keyframe(data[at : at + _KEYFRAME_BYTES], rest > 0)], packed=True)
         if self._keep is not None and not taken.mark.entry and self.error is None:
             header = replace(taken.header, from_keyframe=True)
             self._beginnings.append(_Beginning(taken.time, header, offset))
@@ -180,7 +170,7 @@ class Log:
         _, header, offset = (self._kept(now) or [self._whole])[0]
         copy = self.writer.copy(encode(header), offset)
         if not self._ended and self.error is None:
-            copy.write(encode([End()]))
+            copy.write(encode([kinds.End()]))
         return copy.reopen().read()
 
     # Ending
@@ -202,7 +192,7 @@ class Log:
         """Write all that is left, and say that nothing is missing."""
         self.work(whole=True)
         self._cut(now, spare=0)
-        self._events.append(End())
+        self._events.append(kinds.End())
         self._ended = True
         self.flush()
 

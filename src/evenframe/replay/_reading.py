@@ -6,19 +6,10 @@ from typing import Any, BinaryIO
 
 from evenframe import _checks as checks
 from evenframe._codec import values
+from evenframe.replay import _events as kinds
 from evenframe.replay._blocks import Place, Reader
 from evenframe.replay._errors import RecordingError
-from evenframe.replay._events import (
-    Block,
-    Check,
-    End,
-    Event,
-    Header,
-    Jump,
-    Keyframe,
-    Mark,
-    TickBegin,
-)
+from evenframe.replay._events import Block, Event, Header
 
 
 class Events:
@@ -56,23 +47,23 @@ class Events:
         for data in self._blocks:
             block = self._unpack(data, Block)
             for event in block:
-                if type(event) is TickBegin:
+                if type(event) is kinds.TickBegin:
                     may_check = True
                     if event.rate is not None:
                         self._check_rate(event.rate)
                     if event.players and sum(event.players) != len(event.inputs or ()):
                         raise self.reader.damaged("a tick's inputs do not add up")
-                elif type(event) is Check:
+                elif type(event) is kinds.Check:
                     parts = event.parts = parts if event.parts is None else event.parts
                     if not may_check or len(parts) != len(event.sums):
                         raise self.reader.damaged("a check of the state is out of place")
                     may_check = False
-                elif type(event) is Mark or type(event) is Keyframe:
+                elif type(event) is kinds.Mark or type(event) is kinds.Keyframe:
                     if event is not block[0]:
                         raise self.reader.damaged("a keyframe is out of place")
-                elif type(event) is Jump and event.moved and event.moved.tick != event.tick:
+                elif type(event) is kinds.Jump and event.moved and event.moved.tick != event.tick:
                     raise self.reader.damaged("a jump goes to two ticks")
-                elif type(event) is End:
+                elif type(event) is kinds.End:
                     if event is not block[-1] or not self.reader.rest_is(b"\0\r\n\x1a "):
                         raise self.reader.damaged("there is more after the recording's end")
                     self.complete = True

@@ -11,10 +11,8 @@ from evenframe._loop.loop import Loop
 from evenframe._state.rules import TODAY, Rules
 from evenframe.replay.older.job_queues import Format1Queue, Format2Queue
 
-_RULES = {
-    1: Rules(bucket_keeps_rank=True, job_queue=Format1Queue, outcomes_are_recorded=False),
-    2: Rules(job_queue=Format2Queue, outcomes_are_recorded=False),
-}
+_FORMAT_2 = Rules(job_queue=Format2Queue, outcomes_are_recorded=False, only_devices_hold_keys=True)
+_RULES = {1: _FORMAT_2._replace(bucket_keeps_rank=True, job_queue=Format1Queue), 2: _FORMAT_2}
 
 
 @contextmanager

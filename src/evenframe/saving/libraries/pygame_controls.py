@@ -10,7 +10,8 @@ _FIELDS: dict[str, Any] = {
     "loop": ("_loop", Loop),
     "player": ("_player", int, type(None)),
     "held": ("_held", tuple),
+    "pushed keys": ("_pushed", tuple),
     "events": ("_events", list),
 }
 _CONTROLS = sys.modules["evenframe.hosts.pygame._controls"].Controls  # which is a layer above
-register(Record("pygame controls", _CONTROLS, _FIELDS, unsaved="_taken"))
+register(Record("pygame controls", _CONTROLS, _FIELDS, unsaved="_taken", added={"pushed keys": ()}))
