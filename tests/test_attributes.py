@@ -2,6 +2,7 @@
 
 import importlib
 import re
+from concurrent.futures import Executor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from evenframe.crowd import Crowd
 from evenframe.lod import Detail, Level
 from evenframe.motion import History, Smooth
 from evenframe.profiling import Profiler
+from evenframe.script import Signal
 from evenframe.testing import FakeClock
 
 PINNED = Path(__file__).with_name("public_api.txt").read_text(encoding="utf-8")
@@ -69,10 +71,12 @@ def of_a_network():
         session = stack.enter_context(net.Session(Loop(), players=2, local=0, world={}))
         server = stack.enter_context(net.Server(Loop(), clients=1))
         client = stack.enter_context(net.Client(Loop()))
-        yield from (session, session.stats(), server, server.stats(1), client)
+        yield from (session, session.stats(), server, server.stats(1), client, client.stats())
 
 
-def others():
+def others(path):
+    saving.save(Loop(), {}, path)
+    yield from (saving.info(path), Signal())
     yield from (SystemClock(), Smooth(0), Smooth([0, 0]), History(), Level(ticks=1))
     yield from (phases.plan([(2, 1)]), lab.Machine())
     yield from lab.simulate(modes=["locked"], seconds=0.1).values()
@@ -80,8 +84,9 @@ def others():
 
 @pytest.fixture(scope="module")
 def things(tmp_path_factory):
-    path = tmp_path_factory.mktemp("attributes") / "a.replay"
-    return [*of_a_loop(), *of_a_budget(), *of_a_recording(path), *of_a_network(), *others()]
+    folder = tmp_path_factory.mktemp("attributes")
+    of_files = [*of_a_recording(folder / "a.replay"), *others(folder / "a.save")]
+    return [*of_a_loop(), *of_a_budget(), *of_a_network(), *of_files]
 
 
 @pytest.mark.parametrize("path", CLASSES)
@@ -93,7 +98,7 @@ def test_an_unknown_or_read_only_attribute_is_refused(path, things):
 
         things = [Clock(), Controls(Loop()), PygameLoop()]
     kind = getattr(importlib.import_module(module), name)
-    if issubclass(kind, BaseException | str):  # messages, whose subclasses cannot have slots
+    if issubclass(kind, BaseException | str | Executor):  # their bases rule out slots
         return
     instances = [thing for thing in things if isinstance(thing, kind)]
     assert instances, f"make a {name} in this file"

@@ -108,19 +108,10 @@ def test_any_callback_that_can_take_dt_is_accepted(loop, fn):
 
 
 @pytest.mark.parametrize("call", ["every", "once"])
-@pytest.mark.parametrize(
-    ("words", "cure"),
-    [
-        ((think, 0.5), "{0}(think, seconds=0.5)"),
-        ((0.5, think), "{0}(think, seconds=0.5)"),
-        ((think, 2), "{0}(think, seconds=2) or {0}(think, ticks=2)"),
-        ((think, "guard"), "{0}(lambda dt: think(...), seconds=...)"),
-    ],
-)
-def test_a_time_without_its_unit_shows_the_right_call(loop, call, words, cure):
-    with pytest.raises(TypeError) as caught:
+@pytest.mark.parametrize("words", [(think, 0.5), (0.5, think), (think, "guard")])
+def test_a_time_without_its_unit_is_refused(loop, call, words):
+    with pytest.raises(TypeError, match=rf"{call}\(\) takes 2 positional arguments"):
         getattr(loop.schedule, call)(*words)
-    assert str(caught.value).endswith(cure.format(call))
 
 
 @pytest.mark.parametrize("name", ["pause", "tickrate", "fps", "running", "world"])

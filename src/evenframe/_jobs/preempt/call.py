@@ -17,9 +17,9 @@ from evenframe._state.running import mark_as_preempted
 from evenframe._time.exact import NS
 
 if sys.version_info >= (3, 12):
-    from evenframe._jobs.preempt.monitoring import Trap
+    from evenframe._jobs.preempt.monitoring import MonitoringTrap as Trap
 else:
-    from evenframe._jobs.preempt.tracing import Trap
+    from evenframe._jobs.preempt.tracing import TracingTrap as Trap
 
 _POKE_NS = 250_000  # between looks at a thread that has been told to stop
 _LONGEST_WAIT_NS = 50_000_000  # on Windows, Ctrl-C does not end a wait
@@ -29,17 +29,17 @@ _DELICATE_NS = 5 * NS  # what it waits for an import, or the like
 _FINALLY_NS = NS  # a clean-up that takes longer is cancelled in its turn
 
 
-class Cancelled(BaseException):
+class JobCancelled(BaseException):
     """Raised in a cancelled job, so that its `finally` runs. `except Exception` lets it pass."""
 
 
-class Order(Enum):
+class Command(Enum):
     """What a thread is to do."""
 
     RUN = "run freely"
     PARK = "stand still"
     LET_GO = "run until it is about to take a lock, since the game waits for one"
-    UNWIND = "raise Cancelled at the next safe place"
+    UNWIND = "raise JobCancelled at the next safe place"
 
 
 _collecting: int | None = None
@@ -74,7 +74,7 @@ def _is_unwinding() -> bool:
     """Whether the calling thread is handling its cancellation, and has not swallowed it."""
     error, seen = sys.exception(), set()
     while error is not None and id(error) not in seen:
-        if isinstance(error, Cancelled | GeneratorExit):
+        if isinstance(error, JobCancelled | GeneratorExit):
             return True
         seen.add(id(error))
         error = error.__context__
@@ -96,7 +96,7 @@ class Call:
     """
 
     def __init__(self, fn: Callable[[], Any], name: str, ended: Callable[[], None]) -> None:
-        self.order = Order.PARK
+        self.order = Command.PARK
         self.parked = True
         self.may_hold_lock = self.in_c = self.done = self.moves_clock = False
         self.result: Any = None
@@ -114,17 +114,17 @@ class Call:
 
     # For other threads
 
-    def tell(self, order: Order, *, only_after: Order | None = None) -> None:
+    def tell(self, order: Command, *, only_after: Command | None = None) -> None:
         """Give an order, and do not wait. Nothing overrules `UNWIND`."""
         with mutex:
             if self.done or only_after not in (None, self.order):
                 return
-            if self.order is Order.UNWIND:
-                order = Order.UNWIND  # and tell it again, in case Ctrl-C struck the first time
-            elif order is Order.UNWIND:
+            if self.order is Command.UNWIND:
+                order = Command.UNWIND  # and tell it again, in case Ctrl-C struck the first time
+            elif order is Command.UNWIND:
                 self._cancelled_ns = perf_counter_ns()
             self.order = order
-            if order is Order.PARK or not self.parked:
+            if order is Command.PARK or not self.parked:
                 self.poke()
             else:
                 self._orders.ring()
@@ -133,7 +133,7 @@ class Call:
     def poke(self) -> None:
         """Set the trap where the thread is now, if it has an order that it has not obeyed."""
         with mutex:
-            if self._trap is None or self.parked or self.order is Order.RUN:
+            if self._trap is None or self.parked or self.order is Command.RUN:
                 return
             top = sys._current_frames().get(self.thread.ident or 0)
             if top is not None and self._in_job:
@@ -146,7 +146,7 @@ class Call:
         while not self.parked and not self.done:
             if now_ns >= end_ns:
                 return False
-            if self.order is Order.RUN:
+            if self.order is Command.RUN:
                 poke_ns = end_ns
             elif now_ns >= poke_ns:
                 self.poke()
@@ -158,7 +158,7 @@ class Call:
 
     @property
     def is_unwinding(self) -> bool:
-        """Whether `Cancelled` has been raised in it."""
+        """Whether `JobCancelled` has been raised in it."""
         return self._raises > 0
 
     # On its own thread
@@ -170,13 +170,13 @@ class Call:
                 self._trap = Trap(self._caught)
                 mark_as_preempted(self._clock_moved)
             self._wait_for_order(None)
-            if self.order is not Order.UNWIND and fn is not None:
+            if self.order is not Command.UNWIND and fn is not None:
                 try:
                     self._in_job = True
                     self.result = fn()
                 finally:
                     self._in_job = False
-        except Cancelled:
+        except JobCancelled:
             pass
         except Exception as error:
             self.error = error
@@ -196,10 +196,10 @@ class Call:
     def _clock_moved(self) -> None:
         self.moves_clock = True
         may_park = self._in_job and _collecting != threading.get_ident()
-        if may_park and self.order is Order.RUN and self.time_is_up():
+        if may_park and self.order is Command.RUN and self.time_is_up():
             self._in_job = False
             try:
-                self.tell(Order.PARK, only_after=Order.RUN)
+                self.tell(Command.PARK, only_after=Command.RUN)
                 self._wait_for_order(sys._getframe(1))
             finally:
                 self._in_job = True
@@ -214,16 +214,16 @@ class Call:
                 self._trap.clear()
             return False
         self.in_c = False
-        if self.order is Order.LET_GO:
+        if self.order is Command.LET_GO:
             if not (at_line and frame.f_lineno in places.lines(frame.f_code).locking):
                 return True
             # Or it would take the lock back before the game has woken up.
             with mutex:
-                if self.order is Order.LET_GO:
-                    self.order = Order.PARK
-        if self.order is not Order.UNWIND:
+                if self.order is Command.LET_GO:
+                    self.order = Command.PARK
+        if self.order is not Command.UNWIND:
             self._wait_for_order(frame)
-        if self.order is Order.UNWIND and at_line:
+        if self.order is Command.UNWIND and at_line:
             self._unwind(frame)
         return False
 
@@ -232,10 +232,10 @@ class Call:
         while True:
             with mutex:
                 self._trap.clear()
-                if self.order is not Order.PARK:
-                    if self.order is Order.UNWIND:
+                if self.order is not Command.PARK:
+                    if self.order is Command.UNWIND:
                         self._trap.set(places.stack(frame))
-                    elif self.order is Order.LET_GO:
+                    elif self.order is Command.LET_GO:
                         locking = [f for f in places.stack(frame) if places.may_lock(f.f_code)]
                         self._trap.set(locking, only=True)
                     self.parked = False
@@ -249,7 +249,7 @@ class Call:
             self._orders.wait()
 
     def _unwind(self, frame: FrameType) -> None:
-        """Raise `Cancelled` if this is a place for it. The longer it takes, the more will do."""
+        """Raise `JobCancelled` if this is a place for it. The longer it takes, the more will do."""
         assert self._trap is not None
         now_ns = perf_counter_ns()
         if self._raises and _is_unwinding() and now_ns - self._raised_ns < _FINALLY_NS:
@@ -280,4 +280,4 @@ class Call:
             else:
                 self._trap.set(frames)
             self._trap.before_raising(frame)
-        raise Cancelled
+        raise JobCancelled

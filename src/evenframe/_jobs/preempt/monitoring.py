@@ -21,13 +21,13 @@ _DEPTH = 4
 _TOOLS = (4, 3, 5, 2)  # those that Python has promised to no debugger and no coverage
 _STOPS = _events.LINE | _events.JUMP | _events.PY_START | _events.PY_RETURN | _events.PY_YIELD
 
-_traps: dict[int, "Trap"] = {}  # by thread
+_traps: dict[int, "MonitoringTrap"] = {}  # by thread
 _users: dict[int, int] = {}  # how many traps are set in each function, by the id of its code
 _disabled: set[int] = set()  # those in which some place has been switched off
 _tool = 0
 
 
-def _own_trap() -> "Trap | None":
+def _own_trap() -> "MonitoringTrap | None":
     trap = _traps.get(get_ident())
     return trap if trap is not None and trap.codes else None
 
@@ -94,7 +94,7 @@ def _take_tool() -> None:
         _monitoring.register_callback(_tool, event, callback)
 
 
-class Trap:
+class MonitoringTrap:
     """Makes the thread that made it call `caught(frame, at_line)` soon after it is set.
 
     `at_line` says that a line is about to begin, which is the only place to raise. If `caught`

@@ -22,7 +22,7 @@ _DELICATE_PACKAGES = frozenset({
 _CLEANING_FUNCTIONS = frozenset({"__enter__", "__exit__", "__del__", "acquire", "release"})
 
 
-class Wait(Enum):
+class WaitKind(Enum):
     """What a thread that stands still seems to wait for."""
 
     LOCK = "a lock, which a parked job may hold"
@@ -71,13 +71,13 @@ def is_cleaning(frame: FrameType) -> bool:
     return frame.f_lineno in special.cleaning and frame.f_lineno not in special.edges
 
 
-def wait_at(code: CodeType, line: int | None) -> Wait:
+def wait_at(code: CodeType, line: int | None) -> WaitKind:
     """Say what a thread waits for, if it stays on this line."""
     special = lines(code)
     if line in special.locking:
         # A condition sleeps on a lock of its own, which no job holds.
-        return Wait.UNKNOWN if code.co_qualname == "Condition.wait" else Wait.LOCK
-    return Wait.TIME if line in special.sleeping else Wait.UNKNOWN
+        return WaitKind.UNKNOWN if code.co_qualname == "Condition.wait" else WaitKind.LOCK
+    return WaitKind.TIME if line in special.sleeping else WaitKind.UNKNOWN
 
 
 @lru_cache(maxsize=512)

@@ -9,7 +9,7 @@ from time import perf_counter_ns
 from typing import Any
 
 from evenframe._jobs.preempt import watch
-from evenframe._jobs.preempt.call import Call, Order
+from evenframe._jobs.preempt.call import Call, Command
 from evenframe._jobs.preempt.shared import ctrl_c_put_off, hurry, mutex, recover, relax
 from evenframe._time.exact import NS
 
@@ -62,14 +62,14 @@ class Pool:
         with self._waiting(None):
             try:
                 call.time_is_up = time_is_up
-                call.tell(Order.RUN)
+                call.tell(Command.RUN)
                 if call.settle(end_ns - perf_counter_ns()):
                     return
                 if call.moves_clock and call.settle(_FAKE_TURN_NS):
                     return
             finally:
                 call.time_is_up = bool
-                call.tell(Order.PARK)
+                call.tell(Command.PARK)
             if not call.settle(self._lag_ns if call.in_c else _PARKING_NS):
                 with mutex:
                     call.in_c = not call.parked
@@ -83,16 +83,16 @@ class Pool:
         """Let a call run to its end, and return whether it got there in time."""
         with self._waiting(call):
             try:
-                call.tell(Order.RUN)
+                call.tell(Command.RUN)
                 call.settle(int(min(seconds, threading.TIMEOUT_MAX / 2) * NS))
             finally:
-                call.tell(Order.PARK)
+                call.tell(Command.PARK)
         return call.done
 
     def cancel(self, call: Call) -> None:
         """End a call, and wait for its `finally`. One that is in C ends when it comes back."""
         with self._waiting(call):
-            call.tell(Order.UNWIND)
+            call.tell(Command.UNWIND)
             if call.settle(_IN_C_NS) or call.in_c:
                 return
             if not call.settle(_UNWINDING_NS) and call.is_unwinding:
@@ -108,7 +108,7 @@ class Pool:
                     self.cancel(call)
         finally:
             for call in calls:
-                call.tell(Order.UNWIND)
+                call.tell(Command.UNWIND)
         end_ns = perf_counter_ns() + _SHUTTING_NS
         for call in calls:
             with self._waiting(call):

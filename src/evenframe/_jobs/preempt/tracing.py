@@ -50,8 +50,8 @@ class _WhenDropped:
         self._fn()
 
 
-class Trap:
-    """Does what `monitoring.Trap` does."""
+class TracingTrap:
+    """Does what `MonitoringTrap` does."""
 
     def __init__(self, caught: Callable[[FrameType, bool], bool]) -> None:
         self._caught = caught

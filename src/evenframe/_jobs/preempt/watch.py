@@ -17,8 +17,8 @@ from time import perf_counter_ns
 from types import CodeType, FrameType
 
 from evenframe._jobs.preempt import places
-from evenframe._jobs.preempt.call import Call, Order, follow_collections
-from evenframe._jobs.preempt.places import Wait
+from evenframe._jobs.preempt.call import Call, Command, follow_collections
+from evenframe._jobs.preempt.places import WaitKind
 from evenframe._jobs.preempt.shared import Bell, hurry, mutex, recover, relax
 from evenframe._time.exact import NS
 
@@ -26,8 +26,8 @@ _QUICK_LOOKS, _SLOW_LOOKS = 0.001, 0.02  # seconds apart: with a lock in sight, 
 _ALERT_NS = NS  # after this long with no job run and no help needed, as in a pause, look slowly
 _LOAN_NS = 500_000
 _PATIENCE_NS = {  # before time is given to the jobs that may hold a lock, and to all
-    Wait.LOCK: (0, 20_000_000),
-    Wait.UNKNOWN: (20_000_000, 500_000_000),
+    WaitKind.LOCK: (0, 20_000_000),
+    WaitKind.UNKNOWN: (20_000_000, 500_000_000),
 }
 
 
@@ -43,7 +43,7 @@ class Driver:
         self._place: tuple[CodeType, int | None] | None = None
         self._since_ns = self._seen_ns = self._cpu_ns = 0
 
-    def stall(self, frames: dict[int, FrameType]) -> tuple[Wait, int] | None:
+    def stall(self, frames: dict[int, FrameType]) -> tuple[WaitKind, int] | None:
         """Look at the thread. If it has stood still since the last look, say why and how long."""
         frame = frames.get(self.thread or 0)
         before, self._place = self._place, None
@@ -55,7 +55,7 @@ class Driver:
         self._seen_ns, self._cpu_ns = now_ns, cpu_ns
         if place == before and self._since_ns > self.active_ns:
             wait = places.wait_at(*place)
-            if wait is Wait.LOCK or (wait is Wait.UNKNOWN and not computing):
+            if wait is WaitKind.LOCK or (wait is WaitKind.UNKNOWN and not computing):
                 return wait, now_ns - self._since_ns
         self._since_ns = now_ns
         return None
@@ -104,7 +104,7 @@ class _Watcher:
         for ward in wards:
             if ward.pool() is None:
                 for call in list(ward.calls):
-                    call.tell(Order.UNWIND)
+                    call.tell(Command.UNWIND)
         for call in calls:
             call.poke()
         drivers = [driver for ward in wards if (driver := ward.driver) is not None]
@@ -126,10 +126,10 @@ class _Watcher:
         self._helped_ns = perf_counter_ns()
         hurry(self)
         try:
-            call.tell(Order.LET_GO, only_after=Order.PARK)
-            _nap_while(lambda: call.order is Order.LET_GO and not call.done)
-            call.tell(Order.PARK, only_after=Order.LET_GO)
-            _nap_while(lambda: call.order is Order.PARK and not (call.parked or call.done))
+            call.tell(Command.LET_GO, only_after=Command.PARK)
+            _nap_while(lambda: call.order is Command.LET_GO and not call.done)
+            call.tell(Command.PARK, only_after=Command.LET_GO)
+            _nap_while(lambda: call.order is Command.PARK and not (call.parked or call.done))
         finally:
             relax(self)
 
@@ -141,7 +141,7 @@ def _nap_while(condition: Callable[[], bool]) -> None:
         time.sleep(_LOAN_NS / 4 / NS)
 
 
-def _stalls(drivers: list[Driver]) -> list[tuple[Wait, int]]:
+def _stalls(drivers: list[Driver]) -> list[tuple[WaitKind, int]]:
     frames = sys._current_frames()
     frames.pop(threading.get_ident())  # or this frame would hold itself, and the game's with it
     return [stall for driver in drivers if (stall := driver.stall(frames)) is not None]
@@ -172,7 +172,7 @@ def _at_exit() -> None:
     with mutex:
         calls = [call for ward in _wards for call in ward.calls if call.thread.is_alive()]
     for call in calls:
-        call.tell(Order.UNWIND)
+        call.tell(Command.UNWIND)
     end_ns = perf_counter_ns() + NS
     for call in calls:
         call.settle(end_ns - perf_counter_ns())
