@@ -116,7 +116,8 @@ def record(path, seed, ticks=60, **options):
                 game.loop.stop()
 
     options = {"world": game, "assets": ASSETS, "keyframe_every": 12, **options}
-    with replay.record(game.loop, path, state=game.state, **options):
+    options |= {"check_every": 2} if seed % 2 else {"state": game.state}  # the world, or that
+    with replay.record(game.loop, path, **options):
         DRIVERS[seed % 3](game.loop, each)
     return sums
 

@@ -27,9 +27,11 @@ WHOLE = "world"
 
 _LONGEST_NAME = 100
 _WEAK = ("weakref", "_weakrefset")
-_DRAWN = {
-    "Sprite": ("._Sprite__g", ".dirty"),  # a sprite may also be in a group that only drawing has
-    "AbstractGroup": (".lostsprites", "._use_update"),
+_LEFT_OUT = {
+    "evenframe.saving.resume.state.Frozen": ("shape",),  # which describes the code
+    # A sprite may also be in a group that only drawing has.
+    "pygame.sprite.Sprite": ("._Sprite__g", ".dirty"),
+    "pygame.sprite.AbstractGroup": (".lostsprites", "._use_update"),
 }
 # These modules of evenframe hold the game's own data: a generator's variables, and pressed keys.
 _GAMES_DATA = ("evenframe.saving.", "evenframe._codec.")
@@ -86,7 +88,7 @@ class Contents:
         if kind is None and cls.__eq__ is not object.__eq__:
             # A value that never changes, such as a date. Only a file looks into those.
             kind = Catalog(Context(Use.FILE, Game())).kind_of(cls)
-        if kind is not None and (cls is np.ndarray or _drawn_columns(cls)):
+        if kind is not None and (cls is np.ndarray or _left_out(cls)):
             return _Trimmed(kind, self._arrays)
         return kind
 
@@ -121,7 +123,7 @@ class _Trimmed(Kind):
             self._arrays.update((id(a), a.copy()) for a in objects if not a.dtype.hasobject)
             objects = [array for array in objects if array.dtype.hasobject]
         for batch in self._kind.read(cls, objects, context) if objects else ():
-            for name in _drawn_columns(cls):
+            for name in _left_out(cls):
                 batch.columns.pop(name, None)
             if ".spritedict" in batch.columns:  # its values are where each sprite was last drawn
                 batch.columns[".spritedict"] = list(map(list, batch.columns[".spritedict"]))
@@ -137,10 +139,9 @@ def _is_local(cls: type) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _drawn_columns(cls: type) -> list[str]:
+def _left_out(cls: type) -> list[str]:
     names: list[str] = []
     for base in cls.__mro__:
         names += [f".{name}" for name, it in vars(base).items() if isinstance(it, cached_property)]
-        if base.__module__ == "pygame.sprite":
-            names += _DRAWN.get(base.__name__, ())
+        names += _LEFT_OUT.get(f"{base.__module__}.{base.__name__}", ())
     return names
