@@ -134,7 +134,8 @@ class Budget(Member):
                 )
             checks.function("fn", fn)
         if on_done is not None:
-            checks.function("on_done", on_done)
+            if not callable(on_done):
+                checks.function("on_done", on_done)
             check_callback(on_done, "result")
         try:
             hash(key)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 ANY_LENGTH_NS = 2**100
 
 _MOST_KINDS = 1024  # functions, since a game may make new ones for ever
+_NONE_YET = (0, 0)
 _MOST_SEARCHED = 32  # overdue members in one pass
 _STALL_NS = 50_000_000  # no step is meant to take three frames
 _STALL_PASSES = 60  # stalls that come closer than this are a habit
@@ -34,7 +35,8 @@ class Fitting:
         self.passes = 0
         self.overdue: dict[Job[Any] | Share, int] = {}  # since which pass each has not fitted
         self._calm_until = 0  # the pass before which no step is forced over the end
-        self._first_steps: dict[str, tuple[int, int]] = {}  # the last two of each function
+        # For each function: the cheaper of its last two first steps, and the last one.
+        self._first_steps: dict[str, tuple[int, int]] = {}
         self._stalls: dict[object, int] = {}  # the latest pass in which each function stalled
         self._parked: dict[Job[Any], Ticket] = {}  # their steps are longer than a whole pass
         self._by_need: LazyHeap[Ticket] = LazyHeap()
@@ -45,14 +47,16 @@ class Fitting:
         """Return what a job's next step is expected to take."""
         step_ns = job._step_ns
         if step_ns is None:
-            step_ns = min(self._first_steps.get(job._kind, (0,)))
-        return max(step_ns, job._work.needs_ns)
+            step_ns = self._first_steps.get(job._kind, _NONE_YET)[0]
+        return step_ns if step_ns > job._work.needs_ns else job._work.needs_ns
 
     def learn_first(self, job: Job[Any], step_ns: int) -> None:
         """Remember a job's first step, also as a guess for the next job of its function."""
-        if len(self._first_steps) >= _MOST_KINDS:
+        known = self._first_steps.get(job._kind)
+        if known is None and len(self._first_steps) >= _MOST_KINDS:
             self._first_steps.clear()
-        self._first_steps[job._kind] = self._first_steps.get(job._kind, (step_ns,))[-1], step_ns
+        guess_ns = step_ns if known is None or step_ns < known[1] else known[1]
+        self._first_steps[job._kind] = guess_ns, step_ns
         job._step_ns = job._peak_ns = step_ns
 
     @staticmethod

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from evenframe._jobs.job import Job
-from evenframe._jobs.passes import MOST_STEPS, Pass
+from evenframe._jobs.passes import Pass
 from evenframe._jobs.share import Grant, Share
-from evenframe._jobs.work import STEP_NS, Steps
+from evenframe._jobs.work import STEP_NS
 from evenframe._jobs.worklog import WorkLog
 from evenframe._time.exact import NS
 
@@ -35,8 +35,6 @@ class Spent:
 
 class LivePass(Pass):
     """Recordings pin how it divides the time, since they hold no steps of a lone `Budget`."""
-
-    _log: WorkLog | None = None
 
     def report(self) -> Spent:
         """Sum up the pass."""
@@ -80,8 +78,6 @@ class LivePass(Pass):
         yield from self._serve_jobs(group, keep_ns)
         self._top = None
 
-    # The recording
-
     def _collect(self) -> None:
         table, decisions = self._table, self._table.hooks.decisions
         if decisions is not None:
@@ -90,29 +86,10 @@ class LivePass(Pass):
             table.release_held()
         for job in table.take_woken() if table.woken else ():
             table.force(job)
-            self._took(job, 0)
-            if decisions is not None and (data := job._work.packed()) is not None:
-                decisions.write("outcome", (job._serial, data))
-
-    def _took(self, job: Job[Any], steps: int) -> None:
-        if self._log:
-            self._log.job(job, steps)
-
-    def _give_slice(self, job: Job[Any], *, most: int = MOST_STEPS) -> None:
-        work = job._work
-        try:
-            Pass._give_slice(self, job, most=most)
-        except BaseException as error:
-            if isinstance(work, Steps) and work.cut_after is not None:
-                steps, work.cut_after = self._first_steps + work.cut_after, None
-                if self._log and job._deadline is None:
-                    self._log.cut_job(job, steps, work, error)
-            raise
-
-    def _end(self) -> None:
-        decisions = self._table.hooks.decisions
-        if self._log and self._log.values and decisions is not None:
-            decisions.write("work", self._log.values)
+            if decisions is not None and self._log is not None:
+                self._log.job(job, 0)
+                if (data := job._work.packed()) is not None:
+                    decisions.write("outcome", (job._serial, data))
 
     # Shares
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from evenframe._jobs.fitting import ANY_LENGTH_NS
 from evenframe._jobs.queue import SLICE_NS, FairQueue
 from evenframe._jobs.share import STILL_LIMIT, Share
-from evenframe._jobs.work import STEP_NS
+from evenframe._jobs.work import STEP_NS, Steps
+from evenframe._jobs.worklog import WorkLog, work_is_logged
 
 if TYPE_CHECKING:
     from evenframe._jobs.budget import Budget
@@ -34,12 +35,17 @@ class Pass:
     pause_at_ns: int | None = None
     """When another loop needs the thread. While it is set, a pause follows every time slice."""
 
+    _log: WorkLog | None = None  # while a recording is made
+    _replaying = False
+
     def __init__(self, root: Budget, length_ns: int, since_ns: int | None) -> None:
         """The time counts from `since_ns`. With `None`, the pass is counted."""
         self._root, self._table, self._fitting = root, root._table, root._table.fitting
         self._counted = since_ns is None
         self._now_ns = int if self._counted else self._table.now_ns
-        self._length_ns = self._left_ns = self._breathed_at_ns = length_ns
+        self._length_ns = self._left_ns = length_ns
+        self._next_breath_ns = length_ns - _BREATH_NS  # what is left at the next pause
+        self._slice_ns = min(SLICE_NS, length_ns // 4)  # so that even a short pass is shared
         self._time_ns = since_ns or 0  # the latest reading of the clock
         self._observed_ns = 0  # where a counted pass tells a profiler that a slice began
         self._steps = 0
@@ -63,7 +69,9 @@ class Pass:
         finally:
             for job in self._aside:
                 self._table.compete(job, idled=False)
-            self._end()
+            decisions = self._table.hooks.decisions
+            if self._log is not None and self._log.values and decisions is not None:
+                decisions.write("work", self._log.values)
 
     def extend(self, length_ns: int) -> None:
         """Leave a paused pass at least this much, from now."""
@@ -79,15 +87,6 @@ class Pass:
     def _spend(self) -> Iterator[None]:
         raise NotImplementedError
 
-    def _may_run(self, job: Job[Any]) -> bool:
-        return True
-
-    def _took(self, job: Job[Any], steps: int) -> None:
-        """A job whose progress the game can see has taken steps, or with none has ended."""
-
-    def _end(self) -> None:
-        """The pass is over, perhaps by Ctrl-C."""
-
     # Time
 
     def _elapse(self, now_ns: int) -> int:
@@ -97,15 +96,12 @@ class Pass:
         self._left_ns -= elapsed_ns
         return elapsed_ns
 
-    def _needs_breath(self) -> bool:
-        return self._breathed_at_ns - self._left_ns >= _BREATH_NS or self.pause_at_ns is not None
-
     def _breathe(self) -> Iterator[None]:
         """Pause, if it is time to."""
-        if self._needs_breath():
+        if self._left_ns <= self._next_breath_ns or self.pause_at_ns is not None:
             yield
             self._elapse(self._now_ns())
-            self._breathed_at_ns = self._left_ns
+            self._next_breath_ns = self._left_ns - _BREATH_NS
 
     def _fits(self, need_ns: int) -> bool:
         if self.pause_at_ns is not None and need_ns > self.pause_at_ns - self._time_ns + SLICE_NS:
@@ -144,7 +140,7 @@ class Pass:
             job = queue.first(budget)
             if job is None:
                 return
-            if not self._may_run(job):
+            if self._replaying and work_is_logged(job):
                 self._table.hold(job)
                 continue
             need_ns = 0 if self._counted else fitting.need_ns(job)
@@ -164,7 +160,7 @@ class Pass:
                     self._aside.append(job)
                     misfits += 1
                 self._elapse(self._now_ns())
-            if self._needs_breath():
+            if self._left_ns <= self._next_breath_ns or self.pause_at_ns is not None:
                 yield from self._breathe()
             if misfits >= _MOST_MISFITS:
                 return
@@ -203,21 +199,26 @@ class Pass:
         work, table, self._first_steps = job._work, self._table, 0
         if self._fitting.overdue:
             self._fitting.forget(job)
-        if self._counted:
-            self._start_span()
-            slice_ns = self._length_ns // 32 if work.stepped else _PREEMPTED_SLICE_NS
-            most = min(most, self._left_ns // STEP_NS, slice_ns // STEP_NS, 256)
-            steps, end_ns = table.run(job, work.run_steps, most or 1), 0
-        elif work.stepped:
-            steps, end_ns = self._run_steps(job, most)
-        else:
-            steps, end_ns = self._run_preempted(job)
-        ended = not job._unfinished
-        if job._deadline is None:
-            if work.stepped:
-                self._took(job, steps)
-            elif ended and job._live:
-                self._took(job, 0)
+        log = self._log if job._deadline is None else None
+        try:
+            if self._counted:
+                self._start_span()
+                slice_ns = self._length_ns // 32 if work.stepped else _PREEMPTED_SLICE_NS
+                most = min(most, self._left_ns // STEP_NS, slice_ns // STEP_NS, 256)
+                steps, end_ns = table.run(job, work.run_steps, most or 1), 0
+            elif work.stepped:
+                steps, end_ns = self._run_steps(job, most)
+            else:
+                steps, end_ns = self._run_preempted(job)
+        except BaseException as error:
+            if isinstance(work, Steps) and work.cut_after is not None:
+                steps, work.cut_after = self._first_steps + work.cut_after, None
+                if log is not None:
+                    log.cut_job(job, steps, work, error)
+            raise
+        ended = job._state != "running"
+        if log is not None and (work.stepped or (ended and job._live)):
+            log.job(job, steps if work.stepped else 0)
         cost_ns = self._book(job, steps, steps, end_ns) or 1
         if cost_ns > self._length_ns and table.queue.forgives_stalls:
             cost_ns = self._fitting.blame_ns(job._kind, cost_ns, self._length_ns)
@@ -228,13 +229,13 @@ class Pass:
     def _run_steps(self, job: Job[Any], most: int) -> tuple[int, int]:
         """Run a generator while its next step should fit. Return its steps, and when they ended."""
         start_ns, work, run, first = self._time_ns, job._work, self._table.run, 0
-        slice_end_ns = start_ns + min(SLICE_NS, self._length_ns // 4) - 1
+        slice_end_ns = start_ns + self._slice_ns - 1
         pass_end_ns = start_ns + self._left_ns
         if self.pause_at_ns is not None:
             pass_end_ns = min(pass_end_ns, self.pause_at_ns)
         if job._step_ns is None:  # see what one step costs before counting on it
             first, _, end_ns = run(job, work.run, self._now_ns, start_ns, start_ns, 1)
-            need_ns = max(0, end_ns - start_ns)
+            need_ns = end_ns - start_ns if end_ns > start_ns else 0
             self._fitting.learn_first(job, need_ns)
             late = end_ns > slice_end_ns or end_ns > pass_end_ns - (need_ns or 1)
             if late or most == 1 or work.needs_ns or job._state != "running" or job._paused:

@@ -107,9 +107,6 @@ class Sizes:
             self.longest_ns = max(latest)
 
 
-_UNKNOWN = Sizes()
-
-
 class _Place(Queued):
     """Where a job or a group stands in the queue of the budget that holds it.
 
@@ -117,15 +114,16 @@ class _Place(Queued):
     """
 
     NUMBERS = ("_serial", "end", "guess_ns", "inherited", "least_ns", "run_ns", "start", "used_ns")
-    __slots__ = (*NUMBERS, "above", "member", "weight")
+    __slots__ = (*NUMBERS, "above", "member", "sizes", "weight")
 
-    def __init__(self, member: Any, above: _Level | None) -> None:
+    def __init__(self, member: Any, above: _Level | None, sizes: Sizes) -> None:
         self.member, self.above, self.weight = member, above, member._weight
         self._serial, self._entry = member._serial, None
         self.start = 0  # the virtual time at which its run begins
         self.end = 0  # and at which it is expected to end: the lowest is first
         self.run_ns = 0
         # Only for jobs:
+        self.sizes = sizes  # of its function
         self.used_ns = 0  # in all of its runs
         self.guess_ns = 0  # the size that `end` rests on
         self.least_ns = 0  # the least guess, since it has replaced a job that was unusually long
@@ -133,6 +131,10 @@ class _Place(Queued):
 
     def virtual(self, ns: int) -> int:
         return ns * SCALE // self.weight
+
+    def usual_ns(self) -> int:
+        """Sizes vary, so a job may be a quarter longer than any before it and still be usual."""
+        return max(self.least_ns, self.sizes.longest_ns * 5 // 4)
 
     def __lt__(self, other: object) -> bool:
         return False  # after a rollback, a new place can tie with a stale one
@@ -145,7 +147,7 @@ class _Level(_Place):
     __slots__ = ("busy", "heap", "now", "probe", "probes")
 
     def __init__(self, budget: Budget, above: _Level | None) -> None:
-        super().__init__(budget, above)
+        super().__init__(budget, above, Sizes())
         self.heap: LazyHeap[_Place] = LazyHeap()
         self.busy = 0  # the sum of the weights in the heap
         self.now = 0  # the virtual time that each would have had by now; a newcomer starts here
@@ -156,7 +158,9 @@ class _Level(_Place):
         now = self.now + cost_ns * SCALE // (self.busy + (0 if place._entry else place.weight))
         # As a burst drains, fewer jobs share the time, and `now` would pass the ends of those that
         # wait. It stops short of them, so that a much heavier newcomer still comes first.
-        self.now = max(self.now, min(now, place.end - place.virtual(place.guess_ns) // _HEAVIER))
+        limit = place.end - place.guess_ns * (SCALE // _HEAVIER) // place.weight
+        if self.now < limit:
+            self.now = now if now < limit else limit
 
     def patience_ns(self) -> int:
         """Return the longest run. The more members wait, the more it is worth to finish one."""
@@ -186,22 +190,27 @@ class FairQueue:
     # Choosing
 
     def first(self, budget: Budget) -> Job[Any] | None:
-        place: _Place | None = self._level(budget)
-        while type(place) is _Level:
-            level, place = place, place.heap.first()
-            if type(place) is _Place and not place.used_ns and self._guess_again(place):
-                place = level
-        return None if place is None else place.member
+        level = self._levels.get(budget)
+        while level is not None and (place := level.heap.first()) is not None:
+            if type(place) is _Level:
+                level = place
+            elif place.used_ns or place.sizes.mean_ns <= 2 * place.guess_ns:
+                return place.member  # type: ignore[no-any-return]
+            else:  # it has not begun, and its function has turned out to take far longer
+                place.end += place.virtual(place.sizes.mean_ns - place.guess_ns)
+                place.guess_ns = place.sizes.mean_ns
+                level.heap.move(place.end, place)
+        return None
 
     def charge(self, job: Job[Any], cost_ns: int, top: Budget | None, *, ended: bool) -> None:
         place = job._place  # if the job has replaced itself, its successor pays
         place.used_ns += cost_ns
         if job._state == "done":
-            self.learn(job._kind, place.used_ns)
+            place.sizes.add(place.used_ns)
         if ended and place.member is job and place.above is not None:
             place.above.advance(place, cost_ns)
             place = place.above  # only the groups round it are left to pay
-        usual = not ended and place.used_ns < self._usual_ns(place)
+        usual = not ended and place.used_ns < place.usual_ns()
         while (level := place.above) is not None and place.member is not top:
             place.run_ns += cost_ns
             level.advance(place, cost_ns)
@@ -210,10 +219,6 @@ class FairQueue:
             if ended or probed or place.run_ns >= level.patience_ns():
                 self._send_back(place, level)
             place = level
-
-    def _usual_ns(self, place: _Place) -> int:
-        """Sizes vary, so a job may be a quarter longer than any before it and still be usual."""
-        return max(place.least_ns, self.sizes(place.member._kind).longest_ns * 5 // 4)
 
     def _send_back(self, place: _Place, level: _Level) -> None:
         """End a run."""
@@ -229,10 +234,10 @@ class FairQueue:
         if type(place) is _Level:  # a group never ends, so it asks for one time slice after another
             place.end = place.start + place.virtual(SLICE_NS)
             return
-        place.guess_ns = place.least_ns or self.sizes(place.member._kind).mean_ns
+        place.guess_ns = place.least_ns or place.sizes.mean_ns
         had_ns = place.used_ns - place.run_ns
         if had_ns < place.guess_ns or not had_ns:
-            place.end = place.start + place.virtual(place.guess_ns - had_ns or 1)
+            place.end = place.start + (place.guess_ns - had_ns or 1) * SCALE // place.weight
             return
         # "As much again" has a bound, or an old job would wait for minutes behind a new one. The
         # bound is divided by the mean weight, so that it is the same for all on paper.
@@ -240,17 +245,6 @@ class FairQueue:
         furthest = min(_LONGEST_PROBE * SLICE_NS, level.patience_ns()) * SCALE // mean_weight
         beyond = min(place.virtual(had_ns - place.guess_ns), furthest)
         place.end = place.start + place.virtual(place.guess_ns) + beyond
-
-    def _guess_again(self, place: _Place) -> bool:
-        """Move a job that has not begun, if its function has turned out to take far longer."""
-        mean_ns = self.sizes(place.member._kind).mean_ns
-        if mean_ns <= 2 * place.guess_ns:
-            return False
-        assert place.above is not None
-        place.end += place.virtual(mean_ns - place.guess_ns)
-        place.guess_ns = mean_ns
-        place.above.heap.move(place.end, place)
-        return True
 
     def charge_groups(self, group: Budget, cost_ns: int, top: Budget | None) -> None:
         place = self._level(group)
@@ -263,15 +257,11 @@ class FairQueue:
 
     def sizes(self, kind: str) -> Sizes:
         """Return what is known of the jobs of a function."""
-        return self._sizes.get(kind, _UNKNOWN)
-
-    def learn(self, kind: str, size_ns: int) -> None:
-        """Remember what a job of a function took."""
         if kind not in self._sizes:
             if len(self._sizes) >= _MOST_KINDS:
                 self._sizes.clear()
             self._sizes[kind] = Sizes()
-        self._sizes[kind].add(size_ns)
+        return self._sizes[kind]
 
     # Coming and going
 
@@ -284,8 +274,10 @@ class FairQueue:
             if type(place) is _Level and not self._competes(place):
                 return
             if idled:
-                place.start = max(level.now, place.start + place.virtual(place.run_ns))
-                place.run_ns = 0
+                if place.run_ns:
+                    place.start, place.run_ns = place.start + place.virtual(place.run_ns), 0
+                if place.start < level.now:
+                    place.start = level.now
                 self._expect(place, level)
             level.heap.push(place.end, place)
             level.busy += place.weight
@@ -310,8 +302,8 @@ class FairQueue:
         self.remove(old)
         new._place, place.member, place.inherited, run_ns = place, new, 1, place.run_ns
         if old._kind != new._kind:
-            place.least_ns = 0
-        elif place.used_ns >= max(self._usual_ns(place), 1):
+            place.least_ns, place.sizes = 0, self.sizes(new._kind)
+        elif place.used_ns >= max(place.usual_ns(), 1):
             # Hopeless, or only larger than the rest? It gets twice as long, and waits for that.
             place.least_ns = 2 * place.used_ns
         place.start += place.virtual(run_ns)
@@ -343,7 +335,8 @@ class FairQueue:
     def _new_place(self, member: Any) -> _Place:
         if member._is_group:
             return self._level(member)
-        member._place = place = _Place(member, self._level(member._parent))
+        above = self._levels.get(member._parent) or self._level(member._parent)
+        member._place = place = _Place(member, above, self.sizes(member._kind))
         return place
 
     def _level(self, budget: Budget) -> _Level:
@@ -386,7 +379,9 @@ class FairQueue:
         return (
             self.RULE,
             tuple(place and attrgetter(*place.NUMBERS)(place) for place in levels + places),
-            tuple((kind, tuple(sizes.latest)) for kind, sizes in self._sizes.items()),
+            tuple(
+                (kind, tuple(sizes.latest)) for kind, sizes in self._sizes.items() if sizes.latest
+            ),
         )
 
     def resume(self, standing: Standing, budgets: list[Budget], jobs: list[Job[Any]]) -> None:
@@ -402,7 +397,7 @@ class FairQueue:
                     place.above.heap.move(place.end, place)
         for kind, latest in sizes:
             for size_ns in whole_numbers(latest):
-                self.learn(kind, size_ns)
+                self.sizes(kind).add(size_ns)
 
 
 def whole_numbers(numbers: Any) -> Any:

@@ -239,7 +239,7 @@ class WorkerQueue:
             self._busy -= 1
             self._queue.charge_groups(job._parent, took_ns - guess_ns, None)
             if not error:
-                self._queue.learn(job._kind, took_ns)
+                self._queue.sizes(job._kind).add(took_ns)
         work.end()
         # A pool that shuts down or breaks holds a lock that `submit` needs. The next pass feeds it.
         if error is not True and not isinstance(error, BrokenExecutor):

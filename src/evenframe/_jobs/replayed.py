@@ -14,6 +14,7 @@ from evenframe._jobs.queue import SLICE_NS
 from evenframe._jobs.share import Grant, Share
 from evenframe._jobs.table import JobTable
 from evenframe._jobs.work import Outcome
+from evenframe._jobs.worklog import work_is_logged
 from evenframe._state.hooks import Decisions
 
 if TYPE_CHECKING:
@@ -145,6 +146,8 @@ class Repeater:
 class ReplayedPass(Pass):
     """Follows the recording. Time that is left goes to jobs whose progress nobody can see."""
 
+    _replaying = True
+
     def __init__(
         self, repeater: Repeater, root: Budget, length_ns: int, since_ns: int | None
     ) -> None:
@@ -155,14 +158,11 @@ class ReplayedPass(Pass):
         for job in self._table.take_woken():
             self._table.hold(job)
 
-    def _may_run(self, job: Job[Any]) -> bool:
-        return job._deadline is not None or not job._work.stepped
-
     def _spend(self) -> Iterator[None]:
         if not self._counted:
             if not self.extra:
                 starving = self._fitting.starving(self._length_ns)
-                if isinstance(starving, Job) and self._may_run(starving):
+                if isinstance(starving, Job) and not work_is_logged(starving):
                     self._feed_starving(starving)
                 yield from self._keep_deadlines()
             while self._left_ns > 0 and self._repeater.step(self._left_ns):

@@ -192,12 +192,11 @@ class JobTable:
         budget = job._parent
         if not self.hooks.in_loop and (rules := self.hooks.rules).job_queue is not None:
             self.follow_rules(rules)  # a loop's recording holds its steps, so any queue will do
-        job._serial = 0
         if job._key is not None and job._key in budget._keys:
             self._replace(budget._keys[job._key], job)
         ended = budget._cancelled or (job._owner is not None and job._owner._cancelled)
         if ended or self._refuses(budget):
-            job._state = "cancelled" if ended else "refused"
+            job._serial, job._state = 0, "cancelled" if ended else "refused"
             self._stop(job)
             job._work, job._fn, job._args, job._on_done = NO_WORK, None, (), None
             return
@@ -208,7 +207,7 @@ class JobTable:
 
     def _replace(self, old: Job[Any], job: Job[Any]) -> None:
         """Cancel a job, and give its places in the queues to the next one under its key."""
-        budget = job._parent
+        budget, job._serial = job._parent, 0  # it gets its own after those that a `finally` spawns
         if old._unfinished and not old._paused:
             queue = self._queue_of(old)
             if queue.hand_over(old, job) if queue is self._queue_of(job) else old._ticket:
@@ -231,7 +230,9 @@ class JobTable:
         job._live, job._rank, self.empty = True, job._rank or job._serial, False
         self.live[job._serial] = job
         budget._jobs[job] = None
-        _count(budget, 1)
+        counted: Budget | None = budget
+        while counted is not None:
+            counted._pending, counted = counted._pending + 1, counted._parent
         if job._key is not None:
             budget._keys[job._key] = job
         if job._deadline is not None:
@@ -406,16 +407,12 @@ class JobTable:
     # A job ends
 
     def _finish(self, job: Job[Any]) -> None:
-        self._take_outcome(job)
-        self._stop(job)
-        if job._deadline is None:
-            self.finished.append(job)
-
-    @staticmethod
-    def _take_outcome(job: Job[Any]) -> None:
         assert job._work.outcome is not None
         job._result, job._error = job._work.outcome
         job._state = "done" if job._error is None else "failed"
+        self._stop(job)
+        if job._deadline is None:
+            self.finished.append(job)
 
     def cancel(self, job: Job[Any]) -> None:
         """End a live job without delivering it."""
@@ -463,7 +460,9 @@ class JobTable:
         if self.hooks.journal is not None:
             self._undo_with(self._revive, job, job._remember(), work, Kept.of(work, job._args))
         del self.live[job._serial], budget._jobs[job]
-        _count(budget, -1)
+        counted: Budget | None = budget
+        while counted is not None:
+            counted._pending, counted = counted._pending - 1, counted._parent
         if job._key is not None:
             del budget._keys[job._key]
         if job._deadline is not None:
@@ -483,7 +482,7 @@ class JobTable:
         job._unfile()
         if kept is not None and kept.restore(work):
             job._work = work
-            self._take_outcome(job)
+            self._finish(job)
         else:
             assert job._fn is not None
             job._work = work.again(job._fn, job._args)
@@ -572,12 +571,6 @@ class JobTable:
         self._undo_with(budget._recall, budget._remember())
         setattr(budget, field, value)
         self._fill(budget)
-
-
-def _count(budget: Budget | None, change: int) -> None:
-    while budget is not None:
-        budget._pending += change
-        budget = budget._parent
 
 
 def _withdraw(job: Job[Any]) -> None:

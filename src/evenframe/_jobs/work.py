@@ -122,7 +122,7 @@ class Steps(Work):
                 f"{type(generator).__name__}: write it with def, and put a yield wherever it may "
                 "be interrupted, or pass preempt=True"
             )
-        super().__init__(getattr(generator, "gi_code", None))
+        Work.__init__(self, getattr(generator, "gi_code", None))
         self.generator: Generator[Any, None, Any] = generator
         self._stop_ns: float = 0
         self._plain: type | None = None  # of the latest value, which needed no second look

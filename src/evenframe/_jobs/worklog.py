@@ -8,6 +8,11 @@ from evenframe._jobs.share import Grant, Share
 from evenframe._jobs.work import Steps
 
 
+def work_is_logged(job: Job[Any]) -> bool:
+    """Whether a recording holds each of a job's steps, because the game can see its progress."""
+    return job._deadline is None and job._work.stepped
+
+
 class WorkLog:
     """Each entry is a change of serial, and then a job's steps or a share's grant and polls.
 
