@@ -244,3 +244,29 @@ def test_a_job_can_be_awaited_under_trio():
 
     trio.run(main)
     assert results == [3]
+
+
+def frames_of_a_burst(count, steps, deliver_in, **settings):
+    """Return each frame's milliseconds in a game that is busy for 12 of them."""
+    loop, frames, ticks = Loop(clock=FakeClock(), **settings), [], []
+    for _ in range(count):
+        note = lambda result: ticks.append(loop.tick_count)  # noqa: E731
+        loop.jobs.spawn(work, loop.clock, steps, deliver_in=deliver_in, on_done=note)
+
+    def draw(frame):
+        loop.clock.advance(seconds=0.012)
+        frames.append(round(frame.dt * 1000, 1))
+
+    loop.run(draw=draw, ticks=deliver_in + 4)
+    assert ticks == [deliver_in] * count
+    return frames
+
+
+@pytest.mark.parametrize(("mode", "worst"), [("interpolated", 21.0), ("locked", 22.2)])
+def test_deliver_in_work_that_will_not_fit_is_spread_over_the_frames_before(mode, worst):
+    assert max(frames_of_a_burst(20, 40, 12, mode=mode)) == worst
+
+
+@pytest.mark.parametrize(("count", "steps"), [(10, 40), (1, 450)])
+def test_deliver_in_work_that_fits_makes_no_frame_late(count, steps):
+    assert max(frames_of_a_burst(count, steps, 12)) == 16.7

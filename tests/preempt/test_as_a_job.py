@@ -174,15 +174,25 @@ def test_a_job_that_finds_no_thread_waits_for_one_and_says_so():
     jobs = [group.spawn(work, clock, [], 10**6, preempt=True) for group in groups]
     while not (waiting := [job for job in jobs if "waiting for a thread" in job.why()]):
         budget.spend(seconds=1)
-    quick = budget.spawn(abs, -1, preempt=True)
-    budget.spend(seconds=5)
-    assert (len(waiting), quick.done) == (1, False)
-    waiting[0].cancel()
-    next(job for job in jobs if not job.done).cancel()
-    while not quick.done:
-        budget.spend(seconds=1)
+    assert len(waiting) == 1
+    next(job for job in jobs if job not in waiting).cancel()
+    budget.spend(seconds=1)
+    assert "waiting for a thread" not in waiting[0].why()
     budget.cancel()
-    assert quick.result() == 1
+
+
+@pytest.mark.parametrize("count", [30, 45])
+def test_endless_jobs_on_every_thread_do_not_keep_a_short_one_from_starting(count):
+    clock = FakeClock()
+    budget = Budget(clock)
+    for _ in range(count):
+        budget.spawn(work, clock, [], 10**6, preempt=True)
+    for _ in range(2 * count):
+        budget.spend(seconds=1)
+    quick = budget.spawn(abs, -1, preempt=True)
+    budget.spend(seconds=3)
+    assert (quick.result(), budget.pending) == (1, count)
+    budget.cancel()
 
 
 def test_deliver_in_hides_an_early_result_and_forces_a_late_one():

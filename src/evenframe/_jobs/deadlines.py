@@ -7,6 +7,7 @@ will not fit in the slack, each frame until then takes an even part of it.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import isqrt
 from typing import TYPE_CHECKING, Any
 
 from evenframe._tasks.owners import SERIAL
@@ -22,14 +23,24 @@ def _takes_slack(job: Job[Any]) -> bool:
     return job._work.outcome is None and job._work.in_slack and not job._paused
 
 
+def _even_part_ns(work_ns: int, left_ns: int, gap_ns: int) -> int:
+    """Return the part of some work for each frame that is left, and for the one that delivers.
+
+    Ticks follow the clock, so larger parts mean fewer frames. This solves
+    `work = part * (1 + left / (part + gap))`.
+    """
+    spare_ns = max(0, left_ns) + gap_ns - work_ns
+    return (isqrt(spare_ns**2 + 4 * work_ns * gap_ns) - spare_ns) // 2
+
+
 class Deadlines:
     """Holds each such job for as long as it is live."""
 
     def __init__(self) -> None:
         self.by_tick: dict[int, dict[Job[Any], None]] = {}
         self.paused: dict[Job[Any], None] = {}
-        self._latest: tuple[int, int] | None = None  # a tick, and the number of its first pass
-        self._ticks_per_pass = 0.0  # until it has been seen
+        self.pass_ended_ns: int | None = None
+        self._gap_ns = 0  # between the last two passes
 
     def add(self, job: Job[Any]) -> None:
         """File a job under its tick."""
@@ -41,7 +52,7 @@ class Deadlines:
         self._unfile(job)
         self.paused.pop(job, None)
         if not self.by_tick:
-            self._latest = None
+            self.pass_ended_ns = None
 
     def move(self, job: Job[Any], ticks: int) -> None:
         """Make a job due later."""
@@ -65,17 +76,18 @@ class Deadlines:
         for tick in sorted(self.by_tick):
             yield from filter(_takes_slack, list(self.by_tick.get(tick, ())))
 
-    def owed_ns(self, queue: FairQueue, tick: int, passes: int) -> int:
+    def owed_ns(self, queue: FairQueue, tick: int, tick_ns: int, now_ns: int) -> int:
         """Return how much this pass and each later one must do, for all to be ready in time."""
-        if self._latest is None or self._latest[0] != tick:
-            if self._latest is not None and self._latest[0] < tick and self._latest[1] < passes:
-                self._ticks_per_pass = (tick - self._latest[0]) / (passes - self._latest[1])
-            self._latest = tick, passes
-        left_ns, per_tick_ns = 0, 0.0
-        for deadline in sorted(self.by_tick):
-            left_ns += self._left_ns(queue, list(self.by_tick[deadline]))
-            per_tick_ns = max(per_tick_ns, left_ns / max(1, deadline - tick))
-        return int(per_tick_ns * self._ticks_per_pass)
+        if self.pass_ended_ns is None:
+            return 0
+        # A frame is a pass and a gap. Of two gaps the shorter counts, since one may be a pause.
+        before_ns, self._gap_ns = self._gap_ns, now_ns - self.pass_ended_ns
+        gap_ns = min(before_ns or tick_ns, self._gap_ns)
+        work_ns = owed_ns = 0
+        for deadline in sorted(self.by_tick) if gap_ns > 0 else ():
+            work_ns += self._left_ns(queue, list(self.by_tick[deadline]))
+            owed_ns = max(owed_ns, _even_part_ns(work_ns, (deadline - tick - 1) * tick_ns, gap_ns))
+        return owed_ns
 
     @staticmethod
     def _left_ns(queue: FairQueue, jobs: list[Job[Any]]) -> int:

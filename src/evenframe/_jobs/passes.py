@@ -35,6 +35,8 @@ class Pass:
     pause_at_ns: int | None = None
     """When another loop needs the thread. While it is set, a pause follows every time slice."""
 
+    tick_ns = 0
+    """The real time from tick to tick. Set it to let `deliver_in` work go beyond the pass."""
     _log: WorkLog | None = None  # while a recording is made
     _replaying = False
 
@@ -69,6 +71,8 @@ class Pass:
         finally:
             for job in self._aside:
                 self._table.compete(job, idled=False)
+            if self.tick_ns and self._table.deadlines.by_tick:
+                self._table.deadlines.pass_ended_ns = self._time_ns
             decisions = self._table.hooks.decisions
             if self._log is not None and self._log.values and decisions is not None:
                 decisions.write("work", self._log.values)
@@ -177,9 +181,9 @@ class Pass:
     def _keep_deadlines(self) -> Iterator[None]:
         """Do this frame's part of the `deliver_in` work, even if that is more than the slack."""
         table, queue = self._table, self._table.queue
-        if not (table.deadlines.by_tick and table.hooks.in_loop and isinstance(queue, FairQueue)):
+        if not (table.deadlines.by_tick and self.tick_ns and isinstance(queue, FairQueue)):
             return
-        owed_ns = table.deadlines.owed_ns(queue, table.number, self._fitting.passes)
+        owed_ns = table.deadlines.owed_ns(queue, table.number, self.tick_ns, self._time_ns)
         overtime_ns = max(0, owed_ns - self._left_ns)  # which no other work may use
         self._left_ns += overtime_ns
         keep_ns = self._left_ns - owed_ns

@@ -27,7 +27,7 @@ class Periods:
         if not self.of:  # the timers have stood still, and phases must agree with tick numbers
             timers.set_position(max(timers.number, self._table.number), timers.time, timers.skew)
         member._timer = self._timers.every(lambda dt: self._due(member), ticks=ticks, phase=phase)
-        self.of[member] = ticks, member._timer._phase
+        self.of[member] = ticks, member._timer.phase
         self._table.empty = False
         if not isinstance(member, Share):
             self._close(member)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _LEAST_SLICE_NS = 300_000  # waking a thread and parking it again takes most of this
 _LONG_CALL_NS = 1_000_000  # a slice that computes for this long past its end was in C
 _FORGETTING = 512  # a margin loses this part of itself in each slice: half in 6 s at 60 fps
+_TRIED_NS = 10_000_000  # a job that has had this much may lose its thread to a new one
 _MOST_MARGINS = 1024
 
 
@@ -56,6 +57,19 @@ class _Threads:
                 if self.waiting.popleft().wake():
                     return
 
+    def make_room(self) -> None:
+        """Free a thread for a job that has never had one, or endless jobs would shut all others out.
+
+        The job that loses least by it starts again later, when a thread is free.
+        """
+        tried = [work for work in self.begun if work.had_ns >= _TRIED_NS]
+        if tried:
+            loser = min(tried, key=lambda work: work.had_ns)
+            try:
+                loser.cancel()
+            except Exception as error:
+                self.table.report(error, f"job {loser.name!r}, when it gave up its thread")
+
     def learn(self, name: str, over_ns: int) -> None:
         """A call into C cannot be stopped, so a function that makes long ones is stopped early."""
         margin_ns = self.margins.pop(name, 0)
@@ -88,7 +102,7 @@ def _thread_ended(threads: weakref.ref[_Threads]) -> None:
 class Preempted(Work):
     """A plain function. Its thread is started by its first time slice."""
 
-    __slots__ = ("_args", "_fn", "_sealed", "_threads", "_waits", "_wake", "call", "name")
+    __slots__ = ("_args", "_fn", "_sealed", "_threads", "_waits", "_wake", "call", "had_ns", "name")
 
     def __init__(
         self, fn: Callable[..., Any], args: tuple[Any, ...], table: JobTable, *, sealed: bool
@@ -102,6 +116,7 @@ class Preempted(Work):
         self._wake: Callable[[], None] = lambda: None
         self._waits = False  # for a thread
         self.call: Call | None = None
+        self.had_ns = 0  # on its latest thread
         self.name, self.needs_ns = name_of(fn), _LEAST_SLICE_NS
 
     def again(self, fn: Callable[..., Any], args: tuple[Any, ...]) -> Work:
@@ -200,7 +215,7 @@ class Preempted(Work):
     def _begin(self) -> Call:
         from evenframe._jobs.remote import run_to_end
 
-        threads, self._waits = self._threads, False
+        threads, self._waits, self.had_ns = self._threads, False, 1
         threads.begun[self] = None
         ended = partial(_thread_ended, weakref.ref(threads))
         fn = partial(run_to_end, self._fn, self._args, None)
@@ -209,6 +224,8 @@ class Preempted(Work):
 
     def _slice(self, length_ns: int, time_is_up: Callable[[], bool]) -> Call | None:
         threads = self._threads
+        if not self.had_ns and threads.pool.is_full:
+            threads.make_room()
         if self.call is None and threads.pool.is_full:
             return None
         try:
@@ -219,6 +236,9 @@ class Preempted(Work):
         except BaseException:  # Ctrl-C, after which there may be no run whose end would do this
             threads.unwind()
             raise
+        self.had_ns += length_ns
+        if self.had_ns - length_ns < _TRIED_NS <= self.had_ns:  # a new job may have its thread
+            any(work.wake() for work in list(threads.waiting) if not work.had_ns)
         return call
 
     def _wait_for_thread(self) -> None:

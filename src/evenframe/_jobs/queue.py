@@ -117,7 +117,8 @@ class _Place(Queued):
     __slots__ = (*NUMBERS, "above", "member", "sizes", "weight")
 
     def __init__(self, member: Any, above: _Level | None, sizes: Sizes) -> None:
-        self.member, self.above, self.weight = member, above, member._weight
+        self.member, self.above = member, above
+        self.weight: int = member._weight
         self._serial, self._entry = member._serial, None
         self.start = 0  # the virtual time at which its run begins
         self.end = 0  # and at which it is expected to end: the lowest is first
@@ -194,7 +195,7 @@ class FairQueue:
         while level is not None and (place := level.heap.first()) is not None:
             if type(place) is _Level:
                 level = place
-            elif place.used_ns or place.sizes.mean_ns <= 2 * place.guess_ns:
+            elif place.used_ns or place.sizes.mean_ns <= _HEAVIER * place.guess_ns:
                 return place.member  # type: ignore[no-any-return]
             else:  # it has not begun, and its function has turned out to take far longer
                 place.end += place.virtual(place.sizes.mean_ns - place.guess_ns)

@@ -86,6 +86,7 @@ class Remote(Work):
 
     def send(self) -> Future[Any]:
         """Hand it to the executor. Any thread may do so."""
+        future: Future[Any]
         try:
             if _shares_memory(self.executor):
                 future = self.executor.submit(self._run_on_thread)

@@ -554,8 +554,9 @@ class JobTable:
             if member._live:
                 self._queue_of(member).reweigh(member)
         elif not isinstance(member, Share):
-            for queue in (self.queue, *self._worker_queues.values()):
-                queue.reweigh(member)
+            self.queue.reweigh(member)
+            for workers in self._worker_queues.values():
+                workers.reweigh(member)
 
     def set_floor(self, group: Budget, floor_ns: int | None) -> None:
         """Promise a group time."""

@@ -110,6 +110,8 @@ class Slack:
         if decisions is not None and self._period_ns() is not None:
             length_ns = decisions.pass_ns(length_ns)
         spending = budget._timed_pass(length_ns, since_ns)
+        if self.given_ns is None:
+            spending.tick_ns = self._pace.stepper.tick_ns
         steps, neighbour = self._as_simulation(spending), self._sharing_with()
         return steps if neighbour is None else neighbour.put_off(spending, steps)
 

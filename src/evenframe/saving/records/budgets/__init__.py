@@ -1,6 +1,6 @@
 """What a saved game holds of a budget, and queueing it again. See docs/save-format.md."""
 
 from evenframe.saving.records.budgets import members
-from evenframe.saving.records.budgets.contents import Contents, as_it_is
+from evenframe.saving.records.budgets.contents import BudgetContents, as_it_is
 
-__all__ = ["Contents", "as_it_is", "members"]
+__all__ = ["BudgetContents", "as_it_is", "members"]

@@ -1,4 +1,4 @@
-"""`Contents`: all that is live in a tree of budgets, taken out of its table and put in."""
+"""`BudgetContents`: all that is live in a tree of budgets, taken out of its table and put in."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,7 +24,7 @@ def _groups_in(root: Budget) -> list[Any]:
     return groups
 
 
-class Contents(record.Record):
+class BudgetContents(record.Record):
     """It refers to the groups, jobs and shares, and copies none."""
 
     root: Budget = state("budget")
@@ -134,7 +134,7 @@ class Contents(record.Record):
 
 def as_it_is(root: Budget) -> Callable[[], None]:
     """Return a function that undoes the `install` of records that are all new."""
-    before, live = Contents(root), root._table.live
+    before, live = BudgetContents(root), root._table.live
 
     def undo() -> None:
         if root._table.live is not live:
@@ -175,7 +175,7 @@ def _stop_work(job: Job[Any]) -> None:
             work.cancel()
 
 
-class _Kind(Record):
+class _ContentsKind(Record):
     def work_out(self, batch: Batch, context: Context) -> None:
         batch.columns["errors"] = [
             [(storable(error, context), who) for error, who in errors]
@@ -191,4 +191,4 @@ class _Kind(Record):
         set_each(batch.objects, lost=context.notes.setdefault("lost work", []))
 
 
-register(_Kind("budget contents", Contents, constant=["standings"]))
+register(_ContentsKind("budget contents", BudgetContents, constant=["standings"]))

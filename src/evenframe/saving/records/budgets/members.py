@@ -15,7 +15,7 @@ from evenframe._jobs.work import NO_WORK, Needs, Steps, Work
 from evenframe.saving.graph.batch import GONE, Batch, Context, Refused, Use
 from evenframe.saving.kinds.records import Part, Record, register, require, set_each, storable
 from evenframe.saving.kinds.waiting import frozen
-from evenframe.saving.records.budgets.contents import Contents
+from evenframe.saving.records.budgets.contents import BudgetContents
 from evenframe.saving.resume import NotResumable
 
 _HOOKS = "_table.hooks"
@@ -155,7 +155,7 @@ class _Budgets(_Members):
         if any(budget._table.spending for budget in batch.objects):
             raise Refused("is a budget in the middle of a pass")
         alone = [None if budget._parent else budget for budget in batch.objects]
-        batch.columns["contents"] = [one and Contents(one) for one in alone]
+        batch.columns["contents"] = [one and BudgetContents(one) for one in alone]
         batch.columns["on error"] = [one and one._table.failures.handler for one in alone]
 
     def fill(self, batch: Batch, context: Context) -> None:
@@ -174,7 +174,7 @@ class _Budgets(_Members):
         require(min(budget._max_jobs, budget._max_started) > 0, "a budget's limit")
 
     @staticmethod
-    def _install(budget: Budget, contents: Contents, on_error: Any, context: Any) -> None:
+    def _install(budget: Budget, contents: BudgetContents, on_error: Any, context: Any) -> None:
         budget._table.failures.handler = on_error
         if context.use is Use.FILE:
             contents.check(budget)
@@ -185,7 +185,7 @@ class _Budgets(_Members):
 
 
 _ROOT: dict[str, Any] = {"root": ("", Budget)}
-_ALONE: dict[str, Any] = {"contents": ("", Contents, NoneType), "on error": ("",)}
+_ALONE: dict[str, Any] = {"contents": ("", BudgetContents, NoneType), "on error": ("",)}
 register(_Shares("share", Share, _ROOT, hooks=_HOOKS))
 register(_Jobs("job", Job, _ROOT | _WORK, hooks=_HOOKS))
 register(_Budgets("budget", Budget, {"root": ("", Budget, NoneType)} | _ALONE, hooks=_HOOKS))
