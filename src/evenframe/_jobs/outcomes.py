@@ -62,7 +62,9 @@ def holds_others_objects(box: list[Any]) -> bool:
     """
     found = _records_in(box)
     found[0] = [object(), 0]  # held by nothing else, to show what this function adds to a count
-    others: dict[int, int] = {key: sys.getrefcount(entry[0]) - entry[1] for key, entry in found.items()}
+    others: dict[int, int] = {
+        key: sys.getrefcount(entry[0]) - entry[1] for key, entry in found.items()
+    }
     return max(others.values()) > others[0]
 
 

@@ -39,7 +39,7 @@ class State:
 
     def __init__(self, sim: Simulation) -> None:
         self.tasks = schedules.Contents(sim.schedule)
-        self.jobs = budgets.Contents(sim.budget)
+        self.jobs = budgets.BudgetContents(sim.budget)
         self.rate, self.seed, self.tick = sim.rate, sim.seed, sim.tick
         self.rate_for_jobs = None if sim.rate_for_jobs == sim.rate else sim.rate_for_jobs
         self.words, self.gauss = read_random(sim.random)
@@ -135,7 +135,7 @@ def _put_the_rest(state: State, sim: Simulation) -> None:
 
 _STATE: dict[str, Any] = {
     "schedule": ("tasks", schedules.Contents),
-    "jobs": ("jobs", budgets.Contents),
+    "jobs": ("jobs", budgets.BudgetContents),
     "next tick rate": ("rate", Fraction),
     "tick rate for jobs": ("rate_for_jobs", Fraction, NoneType),
     "seed": ("seed", int),
