@@ -58,7 +58,7 @@ class _Threads:
                     return
 
     def make_room(self) -> None:
-        """Free a thread for a job that has never had one, or endless jobs would shut all others out.
+        """Free a thread for a job that has never had one, or endless jobs would shut it out.
 
         The job that loses least by it starts again later, when a thread is free.
         """
