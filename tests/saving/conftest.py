@@ -6,7 +6,12 @@ from pathlib import Path
 
 import pytest
 
-collect_ignore = ["fuzz.py", "random_game.py"]  # scripts, which the tests run
+collect_ignore = [
+    "fuzz.py",
+    "random_game.py",
+    "library_games.py",
+    "saving_ways.py",
+]  # scripts, which the tests run
 
 
 @pytest.fixture
@@ -14,15 +19,22 @@ def path(tmp_path):
     return tmp_path / "game.save"
 
 
-@pytest.fixture(scope="session")
-def random_game():
-    """The module beside this one, which other processes run as a script."""
-    spec = importlib.util.spec_from_file_location(
-        "random_game", Path(__file__).with_name("random_game.py")
-    )
-    module = sys.modules["random_game"] = importlib.util.module_from_spec(spec)
+def _beside(name):
+    """Import a module beside this one, which other processes use too."""
+    spec = importlib.util.spec_from_file_location(name, Path(__file__).with_name(f"{name}.py"))
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+@pytest.fixture(scope="session")
+def random_game():
+    return _beside("random_game")
+
+
+@pytest.fixture(scope="session")
+def ways():
+    return _beside("saving_ways")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from evenframe import Loop, Needs, Tick, saving
 from evenframe.saving.graph.batch import Context, Use
 from evenframe.saving.kinds.catalog import Catalog
-from evenframe.saving.kinds.records import OWN, Record
+from evenframe.saving.kinds.records import OWN, RecordKind
 
 FORMAT = Path(__file__).parents[2] / "docs" / "save-format.md"
 
@@ -65,7 +65,7 @@ def test_each_field_of_a_table_is_saved_or_declared_unsaved(path):
 
 def records():
     saving.snapshot(Loop(), None)  # which makes them all known
-    return [kind for kind in OWN.values() if isinstance(kind, Record)]
+    return [kind for kind in OWN.values() if isinstance(kind, RecordKind)]
 
 
 def test_each_field_of_a_record_is_saved_or_declared_unsaved(random_game):

@@ -32,19 +32,19 @@ class Names:
         names += [["loop", name] for name in parts]
         self.by_id = dict(zip(map(id, self.objects), names, strict=True))
 
-    def excuse(self, refused: dict[int, str]) -> None:
-        """Name those of some objects that lie in an asset's lists and dicts, and let them stay."""
+    def excuse(self, found: dict[int, Any]) -> None:
+        """Name those of some objects that lie in an asset's lists and dicts, and remove them."""
         level: list[tuple[Any, Name]] = [(a, ["asset", name]) for name, a in self._assets.items()]
         for _ in range(_DEEPEST):
             inner = []
             for holder, name in level:
                 for key, held in _entries(holder):
-                    if refused.pop(id(held), None) is not None:
+                    if found.pop(id(held), None) is not None:
                         self.by_id[id(held)] = [*name, key]
                         self.objects.append(held)
                     elif isinstance(held, dict | list | tuple):
                         inner.append((held, [*name, key]))
-            level = inner if refused else []
+            level = inner if found else []
 
     def find(self, name: Name) -> Any:
         """Return the object that a file names."""

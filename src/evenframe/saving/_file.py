@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from evenframe.saving._errors import SaveError
 from evenframe.saving.graph.batch import GONE, RAGGED, Batch
 from evenframe.saving.graph.code import class_name
-from evenframe.saving.graph.columns import PIECE, Reader, writing
+from evenframe.saving.graph.columns import PIECE, ColumnReader, writing
 from evenframe.saving.kinds.catalog import Catalog
 
 MAGIC = b"\x89evenframe save\r\n"
@@ -186,7 +186,7 @@ def decode(
     for entry in index["batches"]:
         batches.append(_empty_batch(entry, catalog))
         objects += batches[-1].objects
-    reader = Reader(body, end, objects + [find(name) for name in index["names"]])
+    reader = ColumnReader(body, end, objects + [find(name) for name in index["names"]])
     for batch in batches:
         rows = count = len(batch.objects)
         if ragged := sum(name in RAGGED for name in batch.columns):

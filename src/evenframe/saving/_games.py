@@ -11,6 +11,7 @@ from typing import Any
 from evenframe import _checks as checks
 from evenframe._loop.loop import Loop
 from evenframe.saving._assets import Names
+from evenframe.saving._dropped import skip_clean_up_with
 from evenframe.saving._errors import SaveError
 from evenframe.saving._file import LIMIT
 from evenframe.saving._game_modules import Game
@@ -198,6 +199,7 @@ def copy_game(loop: Loop, world: Any, assets: dict[str, Any], other: Loop) -> An
         )
     parts, new_parts = simulation.named_parts(loop), simulation.named_parts(other)
     graph = _take(loop, world, Context(Use.FORK), Names(parts, assets))
+    skip_clean_up_with(other.schedule, other.jobs)
     with other._sim.hooks.refusing(_LOADING):
         roots = graph.copy({id(part): new_parts.get(name) for name, part in parts.items()})
         simulation.put_state(other, roots["loop"])

@@ -29,6 +29,7 @@ _MIXINS = ("abc", "collections.abc", "enum", "numbers", "typing", "_random")
 _FUNCTIONS = {
     "math": "sin cos tan asin acos atan atan2 sqrt cbrt exp log hypot dist floor ceil fabs",
     "builtins": "abs len min max",
+    "_operator": "eq ne lt le gt ge add sub mul truediv neg and_ or_ xor not_ contains",
     "_heapq": "heappush heappop heapify heapreplace heappushpop",
 }
 

@@ -218,6 +218,8 @@ class Kind:
     """The attributes that this kind looks after, where it is the base of a game's class."""
     exact = True
     """Whether a copy goes on just as the original does."""
+    is_content = False
+    """Whether it is a picture or a sound, which a file holds only if no asset has it."""
     weak = False
     """Whether the game can tell that a graph keeps these objects' contents alive."""
     rank = 0

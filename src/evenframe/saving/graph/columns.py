@@ -80,7 +80,7 @@ def _write_table(values: list[Any], encode: Callable[[Any], bytes], out: list[by
         out.append(_packed("I", list(map(places.__getitem__, values))))
 
 
-class Reader:
+class ColumnReader:
     """Reads columns from bytes that anyone may have written. A fault raises an `Exception`."""
 
     def __init__(self, data: bytes, at: int, objects: list[Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from evenframe.saving._errors import SaveError
 from evenframe.saving.graph.batch import ATOMS, GONE, RAGGED, Batch, exhaust
-from evenframe.saving.kinds.records import Record
+from evenframe.saving.kinds.records import RecordKind
 
 DEEPEST = 200
 """How deep a key may nest, and a chain of the few objects that Python frees by recursion."""
@@ -37,7 +37,7 @@ class Guard:
                 for cls in set(map(type, batch.columns[name])):
                     if not issubclass(cls, allowed) and not (cls is type(GONE) and kind.sees_gone):
                         raise ValueError(f"the {name} of a {kind.name} is a {cls.__name__}")
-                if int in allowed and isinstance(kind, Record):  # dividing long ones is slow
+                if int in allowed and isinstance(kind, RecordKind):  # dividing long ones is slow
                     numbers = (one for one in batch.columns[name] if type(one) is int)
                     if max(map(int.bit_length, numbers), default=0) > _MOST_BITS:
                         raise ValueError(f"the {name} of a {kind.name} is too large")

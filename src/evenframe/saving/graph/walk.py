@@ -22,7 +22,7 @@ def walk(
     kind_of: KindOf,
     context: Context,
     fixed: Iterable[Any] = (),
-    excuse: Callable[[dict[int, str]], None] | None = None,
+    excuse: Callable[[dict[int, Any]], None] | None = None,
 ) -> list[Batch]:
     """Return all that some objects hold, as it is now.
 
@@ -31,7 +31,7 @@ def walk(
         kind_of: Gives `None` for a class whose objects stay as they are.
         context: For the kinds.
         fixed: More objects that stay as they are.
-        excuse: Gets the ids of the objects that cannot be saved, and removes those that may stay.
+        excuse: Gets pictures, and what cannot be saved, by their ids. It removes those that stay.
     """
     seen: dict[type, set[int]] = {}  # the columns keep every object alive, so no id is used again
     for thing in fixed:
@@ -45,6 +45,10 @@ def walk(
         for cls, found in wave.items():
             kind = kind_of(cls)
             fresh = [] if kind is None else _unseen(found, seen.setdefault(cls, set()))
+            if excuse is not None and kind is not None and kind.is_content and fresh:
+                stored = dict(zip(map(id, fresh), fresh, strict=True))
+                excuse(stored)
+                fresh = list(stored.values())
             for batch in _read(kind, cls, fresh, context, refused) if kind and fresh else ():
                 skipped = () if context.use is Use.FILE else batch.kind.constant
                 for name, column in batch.columns.items():

@@ -105,7 +105,7 @@ class Stored:
         kind = self._catalog.kind_of(type(thing))
         saved = next((b for b in self._batches if id(stand_in) in map(id, b.objects)), None)
         name = type(thing).__name__
-        if kind is None or not kind.fills or (kind.made_from and kind.name != "registered"):
+        if kind is None or not kind.fills or kind.renewed:
             raise SaveError(f"a {name} cannot be refilled: make the world an object or a dict")
         if saved is None or saved.kind is not kind:
             raise SaveError(f"its world is not a {name}")

@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import partial
+from itertools import accumulate
 from types import BuiltinFunctionType, CellType, FunctionType, MemberDescriptorType, MethodType
 from typing import Any
 
@@ -19,7 +20,7 @@ from evenframe.saving.graph.batch import GONE, Batch, Context, Kind, Refused, Un
 from evenframe.saving.graph.code import CachedFunction, class_dict, class_name, defined
 from evenframe.saving.kinds import callables, containers, registry, standard, waiting
 from evenframe.saving.kinds.instances import OBJECT, Instances, Reduced, reducer
-from evenframe.saving.kinds.records import OWN, Record
+from evenframe.saving.kinds.records import OWN, RecordKind
 from evenframe.saving.libraries import numpy
 
 _MOST_CHOSEN = 2048  # classes that are remembered, since a game may make new ones for ever
@@ -118,7 +119,7 @@ class Catalog:
                 return self._unless_own(cls, base) if kind is registry.SHARED else kind
         for base in cls.__mro__[:-1]:
             kind = OWN.get(base) or registry.BASES.get(base)
-            if kind is not None and (base not in OWN or isinstance(kind, Record)):
+            if kind is not None and (base not in OWN or isinstance(kind, RecordKind)):
                 return Instances(cls, kind)
             if is_evenframe(class_name(base)[0]):  # a loop, a session or the like
                 if issubclass(cls, BaseException):
@@ -177,7 +178,8 @@ class Catalog:
 
 def _family_of(cls: type) -> Kind | None:
     module, name = class_name(cls)
-    keys = (cls, f"{module}.{name}", module, module.partition(".")[0])
+    packages = list(accumulate(module.split("."), "{}.{}".format))
+    keys = (cls, f"{module}.{name}", *reversed(packages))
     return next((registry.FAMILIES[key] for key in keys if key in registry.FAMILIES), None)
 
 

@@ -3,6 +3,7 @@
 A subclass's own methods are never called: it may count or check what is put into it.
 """
 
+import builtins
 import gc
 import weakref
 from collections import OrderedDict, defaultdict, deque
@@ -248,6 +249,21 @@ BASES: dict[type, Kind] = {
 }
 """The kinds of the containers that a game may subclass."""
 
+
+class _FrozenDict(_Dict):
+    made_from = ("keys", "items")
+    fills = False
+    make_turn = Turn.HASH
+
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        columns = {"keys": joined(objects), "items": joined(map(cls.values, objects))}
+        return [Batch(self, cls, objects, columns, list(map(len, objects)))]
+
+    def make(self, batch: Batch, context: Context) -> list[Any]:
+        rows = map(zip, map(list, batch.ragged("keys")), map(list, batch.ragged()))
+        return list(map(self._base, rows))
+
+
 _READ_ONLY = ByRow("read-only dict", {"of": (Mapping,)}, gc.get_referents, lambda cls, of: cls(of))
 _READ_ONLY.nests = True
 
@@ -259,3 +275,6 @@ EXACTLY: dict[type, Kind] = {
     weakref.WeakKeyDictionary: _Weak("weak key dict", weakref.WeakKeyDictionary),
     weakref.WeakValueDictionary: _Weak("weak value dict", weakref.WeakValueDictionary),
 }
+if _FROZEN := getattr(builtins, "frozendict", None):  # Python 3.15
+    EXACTLY[_FROZEN] = _FrozenDict("frozen dict", _FROZEN)
+    EXACTLY[_FROZEN].nests = True

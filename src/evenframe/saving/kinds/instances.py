@@ -25,7 +25,7 @@ from evenframe.saving.graph.batch import (
     joined,
 )
 from evenframe.saving.graph.code import class_dict, class_name, defined, is_games
-from evenframe.saving.kinds.records import Record
+from evenframe.saving.kinds.records import RecordKind
 
 _NOTHING: Any = repeat(None)
 _GENERIC = "__orig_class__"  # left by Generic[T](...), and of no use to a game
@@ -263,7 +263,9 @@ class Instances(Kind):
     def __init__(self, cls: type, base: Kind) -> None:
         self._base = base
         hidden = (
-            [*base.attributes.values(), *base.unsaved] if isinstance(base, Record) else base.hidden
+            [*base.attributes.values(), *base.unsaved]
+            if isinstance(base, RecordKind)
+            else base.hidden
         )
         self._attributes = Attributes(cls, [name.partition(".")[0] for name in hidden])
         # The hooks of a registered base class are for pickle.

@@ -66,7 +66,7 @@ def _types_of(annotation: Any, names: dict[str, Any]) -> list[type]:
     return [object if vague else origin]
 
 
-class Record(Kind):
+class RecordKind(Kind):
     """A class whose fields are attributes.
 
     A class of the core declares them, and `fields` then has only those that are worked out. For
@@ -142,7 +142,7 @@ class Record(Kind):
             set_all(reader(inner)(batch.objects) if inner else batch.objects, last, column)
 
 
-class Fixed(Record):
+class Fixed(RecordKind):
     """A class whose objects never change, and so are made whole."""
 
     fills = False
@@ -156,7 +156,7 @@ class Fixed(Record):
     def make(self, batch: Batch, context: Context) -> list[Any]:
         made = super().make(batch, context)
         if made:
-            Record.fill(self, Batch(self, batch.cls, made, batch.columns), context)
+            RecordKind.fill(self, Batch(self, batch.cls, made, batch.columns), context)
         for one in made:
             self.complete(one, context)
         return made
@@ -165,7 +165,7 @@ class Fixed(Record):
         """Work out what is not saved, and refuse what is impossible."""
 
 
-class Part(Record):
+class Part(RecordKind):
     """A class whose objects belong to a schedule or a budget, which may be a loop's."""
 
     def __init__(self, *arguments: Any, hooks: str, **more: Any) -> None:

@@ -53,12 +53,13 @@ class Registered(Kind):
         put: Callable[[Any, Any], object] | None,
         *,
         exact: bool = True,
-        shared: bool = False,
+        is_content: bool = False,
         hidden: Collection[str] = (),
     ) -> None:
         """With no `make`, `put` is given an object that only `__new__` has made."""
         self._get, self._make, self._put = get, make, put
-        self.exact, self.shared, self.hidden = exact, shared, hidden
+        self.exact, self.hidden = exact, hidden
+        self.shared = self.is_content = is_content
         self.fills, self.renewed = put is not None, put is None
         # `make` must wait for all that is inside the data's containers, which "items" lists.
         self.made_from = () if make is None else ("data", "items")
@@ -69,7 +70,7 @@ class Registered(Kind):
             data = list(map(self._get, objects))
         except SaveError as error:
             raise Refused(f"is a {cls.__name__} that cannot be saved: {error}") from None
-        if self.shared:  # a file holds equal pictures once
+        if self.is_content:  # a file holds equal pictures once
             data = list(map(context.notes.setdefault("contents", {}).setdefault, data, data))
         if context.use is Use.FILE:
             context.spend(sum(map(_bytes_in, data)))
@@ -177,7 +178,7 @@ def register_base(
 
 def register_content(cls: type[T], *, get: Callable[[T], D], make: Callable[[D], T]) -> None:
     """As `register`, for pictures and sounds, which snapshots and forks share."""
-    add(EXACTLY, cls, Registered(get, make, None, shared=True))
+    add(EXACTLY, cls, Registered(get, make, None, is_content=True))
 
 
 def share(*families: type | str) -> None:

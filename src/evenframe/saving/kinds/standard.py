@@ -75,6 +75,12 @@ def fill_random(source: random.Random, words: bytes, gauss: float | None) -> Non
     random.Random.setstate(source, (3, _WORDS.unpack(words), gauss))
 
 
+def _make_bytearray(cls: type[bytearray], data: bytes) -> bytearray:
+    made = bytearray.__new__(cls)
+    bytearray.extend(made, data)  # at once, for a NumPy array may be made to lie in it
+    return made
+
+
 def _little_endian(numbers: "array[Any]") -> "array[Any]":
     if sys.byteorder == "big":
         numbers = numbers[:]
@@ -210,8 +216,9 @@ BASES: dict[type, Kind] = {
         "bytearray",
         {"data": (bytes,)},
         lambda data: [bytes(data)],
-        bytearray.__new__,
+        _make_bytearray,
         lambda data, held: bytearray.__setitem__(data, slice(None), held),
+        made_from=("data",),
     ),
     random.Random: RANDOM,
     BaseException: _EXCEPTION,

@@ -84,16 +84,16 @@ class _Array(Kind):
             yield Batch(self, cls, arrays, columns)
 
     def _kind_of(self, array: Any) -> Kind:
-        base = array.base
+        base = _base_of(array)
         if array.dtype.kind == "O":
             if isinstance(base, np.ndarray) and base.size != array.size:
                 raise Refused("is a view of an array of objects: keep the array and an index")
             return OBJECTS
         if array.dtype.hasobject:
             raise Refused(f"is an array of the type {array.dtype}: use numbers, or dtype=object")
-        if array.size and _may_be_viewed(base):
+        if array.size and (type(base) is bytearray or _may_be_viewed(base)):
             return VIEW
-        if array.size and _is_window(base):
+        if array.size and (hasattr(base, "__array_interface__") or hasattr(base, "typecode")):
             raise Refused("is a window on other memory: keep a copy, or make it when it is needed")
         return self
 
@@ -126,11 +126,9 @@ def _may_be_viewed(base: Any) -> bool:
     return whole and base.flags.forc and not base.dtype.hasobject
 
 
-def _is_window(base: Any) -> bool:
-    """Whether an array's memory belongs to something else that the game can change."""
-    owner = base.obj if type(base) is memoryview else base
-    # A bytearray is not counted, since pickle leaves one under the arrays that it makes.
-    return hasattr(owner, "__array_interface__") or hasattr(owner, "typecode")
+def _base_of(array: Any) -> Any:
+    """Return what owns an array's memory, if the array itself does not."""
+    return array.base.obj if type(array.base) is memoryview else array.base
 
 
 def _address(array: Any) -> int:
@@ -138,8 +136,8 @@ def _address(array: Any) -> int:
 
 
 def _read_view(view: Any) -> tuple[Any, ...]:
-    base, shape, strides = view.base, _words(view.shape), _words(view.strides)
-    offset = _address(view) - _address(base)
+    base, shape, strides = _base_of(view), _words(view.shape), _words(view.strides)
+    offset = _address(view) - _address(np.asarray(base))
     return base, _write_type(view.dtype), shape, strides, offset, view.flags.writeable
 
 
@@ -150,6 +148,8 @@ def _make_view(
     reaches = [(length - 1) * step for length, step in zip(lengths, steps, strict=True)]
     low = offset + sum(reach for reach in reaches if reach < 0)
     high = offset + sum(reach for reach in reaches if reach > 0) + element.itemsize
+    if type(base) is bytearray:
+        base = np.frombuffer(base, np.uint8)  # which keeps it from being resized
     # NumPy's own check can overflow.
     if not _may_be_viewed(base) or low < 0 or high > base.nbytes or min(lengths, default=1) < 1:
         raise ValueError("a view reaches outside its array")
@@ -234,7 +234,7 @@ ARRAY, OBJECTS = _Array(), _Objects()
 VIEW = ByRow(
     "view",
     {
-        "base": (np.ndarray,), "type": (str,), "shape": (str,), "strides": (str,),
+        "base": (np.ndarray, bytearray), "type": (str,), "shape": (str,), "strides": (str,),
         "offset": (int,), "writeable": (bool,),
     },
     _read_view,

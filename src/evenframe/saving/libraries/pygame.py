@@ -112,7 +112,7 @@ trust_classes_in(pygame.sprite)
 # A game holds thousands of the values below, so they have kinds that take a column at a time.
 
 
-class _Numbers(Kind):
+class _NumbersKind(Kind):
     """A class that is no more than a few numbers."""
 
     def __init__(self, base: Any, fields: str, number: type) -> None:
@@ -168,5 +168,5 @@ for _name, _fields, _number in [
     ("Color", "rgba", int),
 ]:
     if (_cls := getattr(pygame, _name, None)) is not None:
-        registry.add(registry.BASES, _cls, _Numbers(_cls, _fields, _number))
+        registry.add(registry.BASES, _cls, _NumbersKind(_cls, _fields, _number))
         trust(_cls)

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from evenframe._loop.loop import Loop
-from evenframe.saving.kinds.records import Record, register
+from evenframe.saving.kinds.records import RecordKind, register
 
 _FIELDS: dict[str, Any] = {
     "loop": ("_loop", Loop),
@@ -14,4 +14,6 @@ _FIELDS: dict[str, Any] = {
     "events": ("_events", list),
 }
 _CONTROLS = sys.modules["evenframe.hosts.pygame._controls"].Controls  # which is a layer above
-register(Record("pygame controls", _CONTROLS, _FIELDS, unsaved="_taken", added={"pushed keys": ()}))
+register(
+    RecordKind("pygame controls", _CONTROLS, _FIELDS, unsaved="_taken", added={"pushed keys": ()})
+)

@@ -7,7 +7,7 @@ from evenframe.lod._detail import Detail
 from evenframe.lod._levels import Ladder, Level, checked
 from evenframe.lod._subjects import Members, Tasks
 from evenframe.saving.graph.batch import Batch, Context
-from evenframe.saving.kinds.records import Field, Record, declared, register
+from evenframe.saving.kinds.records import Field, RecordKind, declared, register
 from evenframe.saving.records.schedules import Scoped, end_if_gone
 
 
@@ -54,4 +54,4 @@ def _subjects(detail: Detail) -> Any:
 _WORKED_OUT: dict[str, Field] = {"subjects": ("", Crowd, list), "free places": ("", list)}
 _METHODS = {"run": "_run", "forget": "_forget"}
 register(_Details("detail", Detail, declared(Ladder, "_ladder.") | _WORKED_OUT, methods=_METHODS))
-register(Record("level", Level, {name: (name,) for name in ("ticks", "below", "cap", "sheds")}))
+register(RecordKind("level", Level, {name: (name,) for name in ("ticks", "below", "cap", "sheds")}))

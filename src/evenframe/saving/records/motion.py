@@ -3,9 +3,9 @@
 from evenframe.motion._history import History
 from evenframe.motion._smooth import Smooth
 from evenframe.motion._stride import RowStrides, Stride
-from evenframe.saving.kinds.records import Record, register
+from evenframe.saving.kinds.records import RecordKind, register
 
-register(Record("smooth", Smooth))
-register(Record("stride", Stride))
-register(Record("row strides", RowStrides))
-register(Record("history", History))
+register(RecordKind("smooth", Smooth))
+register(RecordKind("stride", Stride))
+register(RecordKind("row strides", RowStrides))
+register(RecordKind("history", History))

@@ -14,7 +14,7 @@ from evenframe._loop.loop import Loop
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
 from evenframe._time.pressure import MAX_PRESSURE
-from evenframe.saving.kinds.records import Record, register, require
+from evenframe.saving.kinds.records import RecordKind, register, require
 from evenframe.saving.kinds.standard import fill_random, read_random
 from evenframe.saving.records import budgets
 from evenframe.saving.records.schedules import contents as schedules
@@ -153,8 +153,8 @@ _TICK: dict[str, Any] = {
     "resimulating": ("resimulating", bool),
     "departed": ("departed", tuple),
 }
-register(Record("simulation", State, _STATE, added={"tick rate for jobs": None}))
-register(Record("tick", Tick, _TICK))
+register(RecordKind("simulation", State, _STATE, added={"tick rate for jobs": None}))
+register(RecordKind("tick", Tick, _TICK))
 
 
 def inexact_job(sim: Simulation) -> str | None:

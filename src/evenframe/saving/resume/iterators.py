@@ -4,6 +4,7 @@ A position refers to its list or dict, and is no copy of what is left. So a loop
 it sees later changes just as the unbroken loop does.
 """
 
+import builtins
 import gc
 import itertools
 from collections import OrderedDict, deque
@@ -44,7 +45,9 @@ def _sequence(maker: Callable[[Any], Any], source: Any, index: int | None) -> An
 def _read_counted(view: str, backwards: bool, iterator: Any) -> Position:
     """Dicts and deques: their iterators know only how many items are left."""
     left = iterator.__length_hint__()
-    source = next((r for r in gc.get_referents(iterator) if isinstance(r, dict | deque)), None)
+    source = next(
+        (r for r in gc.get_referents(iterator) if isinstance(r, dict | deque | _FROZEN)), None
+    )
     if source is None:
         return "iter", ((), None)
     if not left and view != "deque":
@@ -60,7 +63,7 @@ def _counted(source: Any, view: str, backwards: bool, left: int) -> Any:
         size = deque.__len__(source)
         iterator = deque.__reversed__(source) if backwards else deque.__iter__(source)
     else:
-        items = _VIEWS[view](source)
+        items = getattr(_FROZEN, view)(source) if type(source) is _FROZEN else _VIEWS[view](source)
         size, iterator = len(items), reversed(items) if backwards else iter(items)
     deque(itertools.islice(iterator, max(size - left, 0)), maxlen=0)
     return iterator
@@ -90,6 +93,7 @@ class _Indexed:
     def __getitem__(self, index: int) -> None: ...
 
 
+_FROZEN: Any = getattr(builtins, "frozendict", dict)  # Python 3.15 has it
 _VIEWS: dict[str, Callable[[Any], Any]] = {
     "keys": dict.keys,
     "values": dict.values,

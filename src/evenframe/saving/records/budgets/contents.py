@@ -13,7 +13,7 @@ from evenframe._state import record
 from evenframe._state.record import derived, state
 from evenframe._tasks.owners import SERIAL
 from evenframe.saving.graph.batch import Batch, Context
-from evenframe.saving.kinds.records import Record, register, require, set_each, storable
+from evenframe.saving.kinds.records import RecordKind, register, require, set_each, storable
 from evenframe.saving.kinds.waiting import drop
 
 
@@ -175,7 +175,7 @@ def _stop_work(job: Job[Any]) -> None:
             work.cancel()
 
 
-class _ContentsKind(Record):
+class _ContentsKind(RecordKind):
     def work_out(self, batch: Batch, context: Context) -> None:
         batch.columns["errors"] = [
             [(storable(error, context), who) for error, who in errors]

@@ -13,7 +13,7 @@ from evenframe._jobs.remote import Remote
 from evenframe._jobs.share import Share
 from evenframe._jobs.work import NO_WORK, Needs, Steps, Work
 from evenframe.saving.graph.batch import GONE, Batch, Context, Refused, Use
-from evenframe.saving.kinds.records import Part, Record, register, require, set_each, storable
+from evenframe.saving.kinds.records import Part, RecordKind, register, require, set_each, storable
 from evenframe.saving.kinds.waiting import frozen
 from evenframe.saving.records.budgets.contents import BudgetContents
 from evenframe.saving.resume import NotResumable
@@ -189,4 +189,4 @@ _ALONE: dict[str, Any] = {"contents": ("", BudgetContents, NoneType), "on error"
 register(_Shares("share", Share, _ROOT, hooks=_HOOKS))
 register(_Jobs("job", Job, _ROOT | _WORK, hooks=_HOOKS))
 register(_Budgets("budget", Budget, {"root": ("", Budget, NoneType)} | _ALONE, hooks=_HOOKS))
-register(Record("needs", Needs, {"nanoseconds": ("_ns", int)}))
+register(RecordKind("needs", Needs, {"nanoseconds": ("_ns", int)}))

@@ -17,7 +17,7 @@ from evenframe._tasks.script_table import ScriptTable
 from evenframe._tasks.task import Task
 from evenframe._tasks.waits import NEXT_TICK, Several
 from evenframe.saving.graph.batch import Batch, Context
-from evenframe.saving.kinds.records import Record, register, require, set_each
+from evenframe.saving.kinds.records import RecordKind, register, require, set_each
 from evenframe.saving.kinds.waiting import drop
 from evenframe.saving.records.schedules.referents import Referents
 
@@ -158,7 +158,7 @@ def _retire(
             wake()
 
 
-class _ScheduleContentsKind(Record):
+class _ScheduleContentsKind(RecordKind):
     def clear(self, batch: Batch, context: Context) -> None:
         for contents in batch.objects:
             contents.retiring(contents.schedule)()

@@ -21,7 +21,7 @@ from evenframe._tasks.waits import (
 )
 from evenframe.saving._trust import is_listed
 from evenframe.saving.graph.batch import GONE, Batch, Context, Use, joined
-from evenframe.saving.kinds.records import Fixed, Record, register, require, storable
+from evenframe.saving.kinds.records import Fixed, RecordKind, register, require, storable
 from evenframe.saving.kinds.waiting import drop, thawed
 from evenframe.saving.records.schedules.scopes import Scoped
 from evenframe.saving.records.schedules.tasks import end_if_gone
@@ -107,6 +107,6 @@ register(_Waits("tween", Tween))
 register(_Waits("ending", Ending))
 register(Fixed("until", Until))
 register(Fixed("emission", Emission))
-register(Record("signal", Signal))
+register(RecordKind("signal", Signal))
 register(_Severals("first", First, {"items": ("parts", Wait)}))
 register(_Severals("all", All, {"items": ("parts", Wait)}))
