@@ -92,7 +92,7 @@ def test_no_files_import_each_other_in_a_circle_at_run_time(trees):
 
 @pytest.mark.parametrize("mode", ["interpolated", "frameskip", "locked", "variable", "unpaced"])
 @pytest.mark.parametrize("presents", [False, True, "to a display"])
-def test_an_idle_frame_makes_at_most_71_calls(mode, presents):
+def test_an_idle_frame_makes_at_most_69_calls(mode, presents):
     clock = FakeClock(refresh_rate=60 if presents == "to a display" else None)
     loop, calls = Loop(mode=mode, clock=clock, present=clock.present if presents else None), []
     before = sys.getprofile()
@@ -106,4 +106,4 @@ def test_an_idle_frame_makes_at_most_71_calls(mode, presents):
                 break
     finally:
         sys.setprofile(before)
-    assert 20 < len(calls) / 120 <= 71
+    assert 20 < len(calls) / 120 <= 69

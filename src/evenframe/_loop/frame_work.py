@@ -28,14 +28,6 @@ class FrameWork:
         self.jobs = JobTable(self.hooks, self.failures, clock.now_ns, "frame")
         self.budget = LoopBudget(self.jobs)
 
-    def run_first(self) -> None:
-        """Deliver the finished jobs, and run the "before" tasks."""
-        self.jobs.begin_tick()
-        if not self.jobs.empty:
-            self.jobs.deliver()
-        if self.tasks.lined_up[0]:
-            self.tasks.run(0)
-
     def run_last(self) -> None:
         """Run the "after" tasks, and before them any that Ctrl-C has kept from running."""
         tasks = self.tasks

@@ -121,6 +121,7 @@ class Runner:
             self.busy = False
 
     def _begin_frame(self, dt_ns: int) -> Frame:
+        """Make the frame, deliver finished `frame_jobs`, and run the frame's "before" tasks."""
         sim, work, decisions = self.sim, self.work, self.sim.hooks.decisions
         if sim.hooks.running is not OUTSIDE:
             sim.end_set_up()
@@ -136,7 +137,11 @@ class Runner:
             self.before_frame()
         if decisions is not None:
             decisions.frame_began()
-        work.run_first()
+        work.jobs.begin_tick()
+        if not work.jobs.empty:
+            work.jobs.deliver()
+        if work.tasks.lined_up[0]:
+            work.tasks.run(0)
         return frame
 
     def ticks(self, frame: Frame) -> Iterator[Tick]:
@@ -164,7 +169,10 @@ class Runner:
                         self.slack.make_up()
                     if sim.stage is CLOSED and not ticker.open(self.meter.governor.level):
                         break
-                    tick = ticker.run_to_body()
+                    tick = sim.run_to_body()
+                    ticker.count += not tick.resimulating
+                    if sim.hooks.observers:
+                        ticker.note_body()
                 finally:
                     self.busy = False
                 yield tick

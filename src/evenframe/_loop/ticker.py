@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 from evenframe._loop.pace import Pace
 from evenframe._sim.simulation import BODY, Simulation
-from evenframe._sim.tick import Tick
 from evenframe._state.hooks import Go, Hold, Rewind
 
 _LIVE = Go()
 
 
 class Ticker:
-    """Each tick goes `open`, `run_to_body`, the game's own code, `close`."""
+    """Opens and closes the simulation's ticks, by real time. `Runner.ticks` calls it."""
 
     def __init__(self, sim: Simulation, pace: Pace, stop: Callable[[], None]) -> None:
         self._sim, self._pace, self._stop = sim, pace, stop
@@ -66,13 +65,9 @@ class Ticker:
         """Take up a tick that an error has cut short before its body. Its cost counts from now."""
         self._start_ns = self._now_ns()
 
-    def run_to_body(self) -> Tick:
-        """Run the open tick up to the game's own part."""
-        tick = self._sim.run_to_body()
-        self.count += not tick.resimulating
-        if self._sim.hooks.observers:
-            self._body_start_ns = self._now_ns()
-        return tick
+    def note_body(self) -> None:
+        """Note for the observers that the game's own part of the tick begins."""
+        self._body_start_ns = self._now_ns()
 
     def close(self) -> None:
         """Run the rest of a tick whose body is over."""
