@@ -7,7 +7,7 @@ import pytest
 from evenframe import Loop
 from evenframe.testing import FakeClock
 
-collect_ignore = ["fuzz.py"]  # a script, which a test runs
+collect_ignore = ["fuzz.py", "fuzz_notes.py"]  # scripts
 
 
 class Counter:

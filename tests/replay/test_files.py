@@ -164,6 +164,16 @@ def test_spoilt_recordings_with_right_checksums_play_or_give_a_clear_error(monke
     assert all(outcome in said.stdout for outcome in ("played", "RecordingError", "Desync"))
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it caps its memory")
+def test_a_game_with_spoilt_notes_ends_by_itself():
+    for module in ("pygame", "typer", "xxhash"):
+        pytest.importorskip(module)
+    command = [sys.executable, "-B", Path(__file__).with_name("fuzz_notes.py"), "8", "2"]
+    said = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert said.returncode == 0, said.stdout + said.stderr
+
+
 def command(capsys, *args):
     pytest.importorskip("typer")
     from evenframe._tools.cli import main
