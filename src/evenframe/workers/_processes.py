@@ -15,7 +15,6 @@ from evenframe._extras import needs_extra
 from evenframe.workers._relay import Relay, end_before_other_pools
 
 _MOST_WORKERS = 1024
-_NICENESS = 10  # so that the system takes time from a worker before it takes any from the game
 
 
 def _begin_worker(lifeline: Any, pool: str, shared: bytes) -> None:
@@ -28,8 +27,6 @@ def _begin_worker(lifeline: Any, pool: str, shared: bytes) -> None:
 
     threading.Thread(target=end_with_the_game, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in a terminal is for the game
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
     receive_shared(pool, shared)
 
 
@@ -90,4 +87,6 @@ class Processes(Relay):
             self._idle.put(worker)
 
     def _stop_workers(self) -> None:
+        for worker in filter(None, list(self._idle.queue)):
+            worker.shutdown()  # in good order, so that its libraries can clean up
         self._lifeline[1].close()
