@@ -201,10 +201,11 @@ def test_changes_are_refused_where_the_simulation_may_not_change():
     world = World(2, 2)
     crowd = world.crowd
     changes = [lambda: crowd.add(2), lambda: crowd.remove(0), lambda: crowd.reschedule(0, ticks=1)]
-    with world.schedule._hooks.refusing("not now"):
+    with ThreadPoolExecutor(1) as executor:
         for change in changes:
-            with pytest.raises(RuntimeError, match="not now"):
-                change()
+            world.schedule.group("g", executor=executor).once(lambda dt, change=change: change())
+            with pytest.raises(RuntimeError, match="may not change"):
+                world.schedule.tick()
     assert crowd.periods.tolist() == [2, 2]
 
 
@@ -294,7 +295,7 @@ def test_a_bad_argument_leaves_nothing_on_the_schedule(name, bad):
     schedule = Schedule()
     with pytest.raises((TypeError, ValueError), match=name):
         Crowd(schedule, print, **{"size": 2, name: bad})
-    assert not schedule._table.periodic
+    assert schedule.tasks() == []
 
 
 @pytest.mark.parametrize("bad", [*NOT_COUNTS, 0, 4097, [1], [1, 0], [1.0, 2.0], [[1, 2]], None])

@@ -2,13 +2,14 @@
 
 import random
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
 
 from evenframe import Schedule
-from evenframe._state.journal import Journal
 from evenframe.crowd import Crowd
+from evenframe.testing import check_determinism
 
 PLACES = 200
 PERIODS = (1, 2, 3, 4, 7, 8, 16, 25)
@@ -116,38 +117,36 @@ def test_the_load_evens_out_after_any_history(seed):
     assert max(loads) <= sum(share + share // 32 for share in shares)
 
 
+class Meddler:
+    def __init__(self, seed, loop):
+        self.seed, self.group, self.call = seed, loop.schedule.group("all"), None
+        self.crowd = Crowd(self.group, self.move, size=20, ticks=4)
+
+    def move(self, indices, dt):
+        self.call = (indices.tolist(), dt.tolist(), len(self.crowd), self.crowd.size)
+
+    def update(self, tick):
+        rng = random.Random(f"{self.seed} {tick.inputs} {tick.number}")
+        for _ in range(rng.randrange(3)):
+            meddle(rng, self.crowd)
+        self.group.time_scale = rng.choice([1, 1, 1, 2])
+
+    def state(self):
+        return {"call": self.call}
+
+    def save(self):
+        return self.call
+
+    def load(self, saved):
+        self.call = saved
+
+
 @pytest.mark.slow(but_the_first=True)
 @pytest.mark.parametrize("seed", range(6))
 def test_ticks_that_are_rolled_back_leave_no_trace(seed):
-    def play(with_wrong_guesses):
-        schedule, calls, story = Schedule(), {}, [seed]
-
-        def change(dt):
-            rng = random.Random(f"{story[0]} {schedule.tick_count}")
-            for _ in range(rng.randrange(3)):
-                meddle(rng, crowd)
-            group.time_scale = rng.choice([1, 1, 1, 2])
-
-        def update(indices, dt):
-            calls[schedule.tick_count] = (indices.tolist(), dt.tolist(), len(crowd), crowd.size)
-
-        def tick():
-            calls.pop(schedule.tick_count + 1, None)
-            journal.open_tick(schedule.tick_count + 1)
-            schedule.tick()
-
-        group = schedule.group("all")
-        group.every(change, priority=1)
-        crowd = Crowd(group, update, size=20, ticks=4)
-        journal = schedule._hooks.journal = Journal()
-        for number in range(60):
-            if with_wrong_guesses and number % 4 == 0:
-                story[0] = "wrong"
-                for _ in range(1 + number % 7):
-                    tick()
-                journal.rewind(number)
-                story[0] = seed
-            tick()
-        return [calls.get(number) for number in range(1, 61)]
-
-    assert play(True) == play(False)
+    pytest.importorskip("msgspec")
+    inputs = {tick: ["true"] for tick in range(1, 61)}  # which a guess lacks
+    only = {"frame_rates": (), "processes": 0, "saves": False}
+    game = partial(Meddler, seed)
+    runs = check_determinism(game, ticks=60, inputs=inputs, tick_rate=60, rollback=6, **only)
+    assert "under rollback of 6 ticks" in runs

@@ -1,16 +1,17 @@
 import math
 import random
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
 from evenframe import Schedule
-from evenframe._state.journal import Journal
-from evenframe._time.pressure import SETTLING_TICKS
 from evenframe.crowd import Crowd
 from evenframe.lod import Detail, Level
+from evenframe.testing import check_determinism
 
+SETTLING_TICKS = 6  # after which the governor judges a new level of pressure
 LEVELS = [Level(ticks=1, below=10, sheds=False), Level(ticks=4, below=100), Level(ticks=16)]
 CAPPED = [Level(ticks=1, below=10, cap=2), Level(ticks=4, below=100, cap=3), Level(ticks=16)]
 
@@ -18,8 +19,8 @@ CAPPED = [Level(ticks=1, below=10, cap=2), Level(ticks=4, below=100, cap=3), Lev
 class World:
     """Scores in an array, and the time that each entity has been given."""
 
-    def __init__(self, scores, levels=LEVELS, **options):
-        self.schedule = Schedule(tick_rate=10)
+    def __init__(self, scores, levels=LEVELS, schedule=None, **options):
+        self.schedule = schedule or Schedule(tick_rate=10)
         self.scores = np.array(scores, float)
         self.given = np.zeros(len(scores))
         self.scored = []
@@ -27,7 +28,13 @@ class World:
 
     def score(self, who):
         self.scored.extend(np.atleast_1d(who).tolist())
+        return self.result(who)
+
+    def result(self, who):
         return self.scores[who]
+
+    def press(self, level):
+        self.schedule._hooks.pressure = level  # only a loop's governor does this, under overload
 
     def update(self, who, dt):
         self.given[who] += dt
@@ -71,8 +78,6 @@ class TaskWorld(World):
         return self.tasks[index]
 
     def join(self, index):
-        if (journal := self.schedule._hooks.journal) is not None:
-            journal.note(self.tasks.__setitem__, index, self.tasks[index])
         self.tasks[index] = self.schedule.every(lambda dt: self.update(index, dt), ticks=2)
         self.detail.add(self.tasks[index], index)
 
@@ -124,7 +129,7 @@ def test_a_task_that_has_ended_is_no_error_before_or_after_it_is_forgotten():
 
 def test_a_period_given_as_a_small_numpy_integer_does_not_wrap_round_when_shed(make):
     world = make([0], [Level(ticks=np.uint8(100))])
-    world.schedule._hooks.pressure = 2
+    world.press(2)
     assert world.run(1) == [400]
 
 
@@ -186,7 +191,7 @@ def test_pressure_doubles_periods_in_time_for_the_governor_and_then_lets_go(make
         world.detail.exempt(world.who(index))
     world.detail.rescore()
     for pressure, periods in ((1, [1, 8, 32, 1]), (4, [1, 64, 256, 1]), (0, [1, 4, 16, 1])):
-        world.schedule._hooks.pressure = pressure
+        world.press(pressure)
         assert world.run(SETTLING_TICKS - 1) == periods * 5
     world.scores[:] = 0
     world.detail.rescore()
@@ -197,7 +202,7 @@ def test_pressure_doubles_periods_in_time_for_the_governor_and_then_lets_go(make
 def test_the_exempt_are_outside_caps_and_pressure_until_released(make):
     world = make([500, 1, 2], CAPPED, ticks=1)
     world.detail.exempt(world.who(0))
-    world.schedule._hooks.pressure = 1
+    world.press(1)
     assert world.run(5) == [1, 2, 2]
     assert 0 not in world.scored
     world.detail.exempt(world.who(0), False)
@@ -206,25 +211,25 @@ def test_the_exempt_are_outside_caps_and_pressure_until_released(make):
 
 def test_shedding_stops_at_the_longest_period(make):
     world = make([0], [Level(ticks=3000)])
-    world.schedule._hooks.pressure = 4
+    world.press(4)
     assert world.run(1) == [4096]
 
 
 def test_a_task_says_when_it_was_shed():
     world = TaskWorld([1, 50, 50])
-    world.schedule._hooks.pressure = 1
+    world.press(1)
     world.run(15)
     assert ["shed" in task.why() for task in world.tasks.values()] == [False, True, True]
     world.detail.remove(world.tasks[1])
     assert (world.periods(), "shed" in world.tasks[1].why()) == ([1, 4, 8], False)
-    world.schedule._hooks.pressure = 0
+    world.press(0)
     world.run(5)
     assert "shed" not in world.tasks[2].why()
 
 
 def test_cancelling_ends_scoring_and_shedding(make):
     world = make([1, 50])
-    world.schedule._hooks.pressure = 2
+    world.press(2)
     assert world.run(15) == [1, 16]
     world.detail.cancel()
     world.detail.cancel()
@@ -242,7 +247,7 @@ def test_a_crowd_has_one_detail_at_a_time_which_ends_with_it():
     Detail(world.crowd, world.score, CAPPED)
     world.crowd.cancel()
     world.run(1)
-    assert not world.schedule._table.periodic
+    assert world.schedule.tasks() == []
 
 
 def test_a_nan_score_is_named_and_holds_nobody_else_up(make):
@@ -255,55 +260,64 @@ def test_a_nan_score_is_named_and_holds_nobody_else_up(make):
 @pytest.mark.parametrize("result", [None, "3", [1, 2, 3], np.zeros((2, 2))])
 def test_a_score_that_is_no_number_is_refused(make, result):
     world = make([1, 2])
-    world.detail._score = lambda who: result
+    world.result = lambda who: result
     with pytest.raises(TypeError, match="score"):
         world.detail.rescore()
 
 
 def test_a_score_function_may_not_change_the_simulation(make):
     world = make([1, 2])
-    world.detail._score = lambda who: world.leave(0)
+    world.result = lambda who: world.leave(0)
     with pytest.raises(RuntimeError, match="only read"):
         world.detail.rescore()
+
+
+@pytest.mark.parametrize("broken", [lambda: 1 / 0, lambda: None])
+def test_a_score_that_fails_holds_no_other_task_up(broken):
+    world = TaskWorld([1, 50, 500], ticks=1)
+    world.result = lambda who: broken() if who == 1 else world.scores[who]
+    with pytest.raises((ZeroDivisionError, TypeError)):
+        world.run(1)
+    assert world.periods() == [1, 2, 16]
+
+
+class Meddler:
+    def __init__(self, make, seed, loop):
+        self.seed, self.world = seed, make([0] * 12, CAPPED, loop.schedule, ticks=4)
+
+    def update(self, tick):
+        world, rng = self.world, random.Random(f"{self.seed} {tick.inputs} {tick.number}")
+        assert world.detail.counts[1] <= 3
+        world.scores[:] = [rng.choice([5, 50, 200]) * rng.random() for _ in range(12)]
+        world.press(rng.random() < 0.1)
+        index = rng.randrange(12)
+        if not world.periods()[index]:
+            world.join(index)
+        elif rng.random() < 0.5:
+            world.leave(index)
+        else:
+            world.detail.exempt(world.who(index), rng.random() < 0.3)
+
+    def state(self):
+        world = self.world
+        return {"periods": world.periods(), "counts": world.detail.counts, "given": world.given}
+
+    def save(self):
+        return self.world.given.copy(), dict(getattr(self.world, "tasks", {}))
+
+    def load(self, saved):
+        self.world.given, self.world.tasks = saved
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_random_histories_keep_the_caps_and_roll_back_without_a_trace(make, seed):
-    def play(with_wrong_guesses):
-        world, story, history = make([0] * 12, CAPPED, ticks=4), [seed], []
-        journal = world.schedule._hooks.journal = Journal()
-
-        def meddle(dt):
-            rng = random.Random(f"{story[0]} {world.schedule.tick_count}")
-            world.scores[:] = [rng.choice([5, 50, 200]) * rng.random() for _ in range(12)]
-            world.schedule._hooks.pressure = rng.random() < 0.1
-            index = rng.randrange(12)
-            if not world.periods()[index]:
-                world.join(index)
-            elif rng.random() < 0.5:
-                world.leave(index)
-            else:
-                world.detail.exempt(world.who(index), rng.random() < 0.3)
-
-        def tick():
-            journal.open_tick(world.schedule.tick_count + 1)
-            world.given[:] = 0
-            return world.run(1), world.detail.counts, world.given.tolist()
-
-        world.schedule.every(meddle)
-        for number in range(60):
-            if with_wrong_guesses and number % 3 == 0:
-                story[0] = "wrong"
-                for _ in range(1 + number % 5):
-                    tick()
-                journal.rewind(number)
-                story[0] = seed
-            history.append(tick())
-            assert history[-1][1][1] <= 3
-        return history
-
-    assert play(True) == play(False)
+    pytest.importorskip("msgspec")
+    inputs = {tick: ["true"] for tick in range(1, 61)}  # which a guess lacks
+    only = {"frame_rates": (), "processes": 0, "saves": False}
+    game = partial(Meddler, make, seed)
+    runs = check_determinism(game, ticks=60, inputs=inputs, tick_rate=10, rollback=5, **only)
+    assert "under rollback of 5 ticks" in runs
 
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf, True, "2"])
@@ -316,7 +330,7 @@ def test_bad_numbers_are_refused(bad):
         for value in (bad, -1):
             with pytest.raises((TypeError, ValueError), match=name):
                 Detail(schedule, abs, LEVELS, **{name: value})
-    assert not schedule._table.periodic
+    assert schedule.tasks() == []
 
 
 @pytest.mark.parametrize("options", [{"ticks": 0}, {"cap": 0}, {"cap": -1}, {"sheds": "no"}])

@@ -3,14 +3,14 @@
 import random
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from evenframe import Loop, Schedule, script
-from evenframe._state.journal import Journal
-from evenframe.saving.resume import checkpoints, resumable
-from evenframe.testing import FakeClock
+from evenframe import Loop, script
+from evenframe.saving import resumable
+from evenframe.testing import FakeClock, check_determinism
 
 SECONDS = [Fraction(1, 100), Fraction(11, 100), Fraction(1, 4), Fraction(1, 3), Fraction(7, 10)]
 TICKS = [1, 1, 2, 5, Fraction(5, 2), Fraction(1, 2)]
@@ -171,10 +171,26 @@ def test_random_scripts_and_countdowns_keep_exact_time_and_order_and_replay(seed
 class Brawl:
     """Scripts that start, await, race, pause and cancel one another, by the dice of each tick."""
 
-    def __init__(self, seed):
-        self.seed, self.schedule, self.log = seed, Schedule(10), []
+    def __init__(self, seed, loop):
+        self.seed = self.true_seed = seed
+        self.schedule, self.log, self.alarm = loop.schedule, [], script.Signal()
         self.groups = [self.schedule.group("g") for _ in range(3)]
         self.schedule.every(self.meddle, stage="after")
+
+    def update(self, tick):
+        self.seed = self.true_seed if tick.inputs else "a wrong guess"
+        if tick.number % 5 == 0:
+            self.alarm.emit(tick.number)
+
+    def state(self):
+        return {"log": repr(self.log)}
+
+    def save(self):
+        return self.seed, len(self.log)
+
+    def load(self, saved):
+        self.seed, size = saved
+        del self.log[size:]
 
     def dice(self):
         return random.Random(f"{self.seed} {self.schedule.tick_count} {len(self.log)}")
@@ -204,7 +220,8 @@ class Brawl:
             return group.start(self.fight, depth + 1)
         if luck < 0.85 and group.tasks():
             return dice.choice(group.tasks())
-        return script.first(self.fight(depth + 1), script.wait(seconds=0.8))
+        join = dice.choice([script.first, script.all])
+        return join(self.fight(depth + 1), script.wait(seconds=0.8), self.alarm)
 
     @resumable
     async def fight(self, depth):
@@ -222,20 +239,12 @@ class Brawl:
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_scripts_that_keep_rolling_back_end_as_those_that_never_did(seed):
-    straight = Brawl(seed)
-    for _ in range(60):
-        straight.schedule.tick()
-
-    rolled, dice, sizes = Brawl(seed), random.Random(seed), {}
-    journal = rolled.schedule._hooks.journal = Journal(checkpoints)
-    while (number := rolled.schedule.tick_count) < 60:
-        sizes[number], guessing = len(rolled.log), dice.random() < 0.25
-        rolled.seed = "a wrong guess" if guessing else seed
-        for ahead in range(dice.randint(1, 6) if guessing else 1):
-            journal.open_tick(number + ahead + 1)
-            rolled.schedule.tick()
-        if guessing:
-            journal.rewind(to := max(0, number - dice.randrange(3)))
-            del rolled.log[sizes[to] :]
-    assert rolled.log == straight.log
+    pytest.importorskip("msgspec")
+    straight = Brawl(seed, loop := Loop(10, mode="unpaced"))
+    loop.run(ticks=60)
     assert len(straight.log) >= 10
+    inputs = {tick: ["true"] for tick in range(1, 61)}  # which a guess lacks
+    only = {"frame_rates": (), "processes": 0, "saves": False}
+    game = partial(Brawl, seed)
+    runs = check_determinism(game, ticks=60, inputs=inputs, tick_rate=10, rollback=6, **only)
+    assert "under rollback of 6 ticks" in runs

@@ -3,10 +3,9 @@
 import pytest
 
 from evenframe import Budget, Loop, Schedule, script
-from evenframe._state.journal import Journal
 from evenframe.profiling import Profiler
-from evenframe.saving.resume import checkpoints, resumable
-from evenframe.testing import FakeClock
+from evenframe.saving import resumable
+from evenframe.testing import FakeClock, check_determinism
 
 
 def search(log, steps):
@@ -116,36 +115,34 @@ def test_the_profiler_names_a_slow_script():
     assert "patrol" in str(profiler.hitches[0])
 
 
-def undoable():
-    schedule = Schedule(10)
-    schedule._hooks.journal = Journal(checkpoints)
-    return schedule, schedule._hooks.journal
-
-
 def test_a_rollback_brings_back_a_scripts_place_and_its_lists_and_runs_no_finally():
-    (schedule, journal), said = undoable(), []
-    say = said.append
+    pytest.importorskip("msgspec")
+    games = []
 
-    @resumable
-    async def count():
-        left = [1, 2, 3]
-        try:
-            while left:
-                say(left.pop())
-                await script.wait()
-        finally:
-            say("end")
+    class Counter:
+        def __init__(self, loop):
+            self.said = []  # which is not rolled back
+            loop.schedule.start(self.count)
+            games.append(self)
 
-    schedule.start(count)
-    for number in (1, 2, 3, 2, 3, 4, 4):
-        journal.rewind(number - 1)
-        journal.open_tick(number)
-        schedule.tick()
-    assert said == [3, 2, 1, 2, 1, "end", "end"]
+        @resumable
+        async def count(self):
+            left = [1, 2, 3]
+            try:
+                while left:
+                    self.said.append(left.pop())
+                    await script.wait()
+            finally:
+                self.said.append("end")
+
+        update = save = load = state = lambda self, *given: 0
+
+    check_determinism(Counter, ticks=4, rollback=2, frame_rates=(), processes=0, saves=False)
+    assert games[-1].said == [3, 2, 3, 2, 1, "end", 1, "end"]
 
 
-def test_what_cannot_roll_back_is_refused_when_it_starts_or_is_awaited():
-    schedule, journal = undoable()
+def test_what_cannot_roll_back_is_refused_when_it_starts_or_is_awaited(loop):
+    net = pytest.importorskip("evenframe.net")
 
     async def plain():
         await script.wait()
@@ -154,10 +151,10 @@ def test_what_cannot_roll_back_is_refused_when_it_starts_or_is_awaited():
     async def caller():
         await plain()
 
-    with pytest.raises(RuntimeError, match=r"'plain' cannot be rolled back.*@resumable"):
-        schedule.start(plain)
-    schedule.start(caller)
-    journal.open_tick(1)
-    with pytest.raises(TypeError, match="plain"):
-        schedule.tick()
-    assert schedule.tasks() == []
+    with net.Session(loop, players=1, local=0, world={}):
+        with pytest.raises(RuntimeError, match=r"'plain' cannot be rolled back.*@resumable"):
+            loop.schedule.start(plain)
+        loop.schedule.start(caller)
+        with pytest.raises(TypeError, match="plain"):
+            loop.run(ticks=2)
+    assert loop.schedule.tasks() == []

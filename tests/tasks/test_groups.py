@@ -208,7 +208,7 @@ def test_ctrl_c_waits_for_the_chunks_of_a_crowd_and_names_their_error(monkeypatc
     assert "raised KeyError('lost')" in caught.value.__notes__[0]
 
 
-def test_groups_that_run_at_full_pace_share_one_list_of_calls():
+def test_groups_that_run_at_full_pace_add_no_work_to_a_tick():
     schedule = Schedule()
     groups = [schedule.group("g") for _ in range(50)]
     tasks = [group.every(abs) for group in groups]
@@ -216,7 +216,15 @@ def test_groups_that_run_at_full_pace_share_one_list_of_calls():
         group.time_scale, group.paused = 0.5, True
         schedule.tick()
         group.time_scale, group.paused = 1, False
-    assert len({task._bucket for task in tasks}) == 1
+    for _ in range(2):
+        schedule.tick()
+    calls, before = [], sys.getprofile()
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(None))
+    try:
+        schedule.tick()
+    finally:
+        sys.setprofile(before)
+    assert len(calls) < len(tasks) // 2
 
 
 @pytest.mark.parametrize("size", [3, 300])

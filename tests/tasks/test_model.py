@@ -4,11 +4,12 @@ import math
 import random
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 
 import pytest
 
 from evenframe import Schedule
-from evenframe._state.journal import Journal
+from evenframe.testing import check_determinism
 
 RATE = 20
 PERIODS = [1, 1, 2, 3, 4, 6, 7, 12, Fraction(5, 2), Fraction(32, 5)]
@@ -77,9 +78,9 @@ class Model:
 class Player:
     """Does random things to a real schedule, and writes them down for the model to repeat."""
 
-    def __init__(self, seed, *, linked=False, groups=False):
+    def __init__(self, seed, *, linked=False, groups=False, schedule=None):
         self.seed, self.linked = seed, linked
-        self.schedule = Schedule(RATE)
+        self.schedule = schedule or Schedule(RATE)
         self.scopes = [self.schedule]
         for _ in range(3 * groups):
             self.scopes.append(self.scopes[-1].group("nested"))
@@ -199,9 +200,24 @@ def test_however_it_is_rescheduled_no_task_starves_and_dt_adds_up(seed, unit):
 class Roller(Player):
     """Also changes its groups, and uses seconds and automatic phases with dependencies."""
 
-    def __init__(self, seed):
-        super().__init__(seed, groups=True)
+    def __init__(self, seed, loop):
+        super().__init__(seed, groups=True, schedule=loop.schedule)
+        self.true_seed = seed
         self.schedule.every(lambda dt: self.act(self.schedule.tick_count, lambda dice: 3))
+
+    def update(self, tick):
+        self.seed = self.true_seed if tick.inputs else "a wrong guess"
+        assert tick.number < 80 or not tick.inputs or len(self.calls) > 30
+
+    def state(self):
+        return {"calls": repr(self.calls[-40:]), "count": len(self.calls)}
+
+    def save(self):
+        return self.seed, dict(self.tasks), len(self.calls), self.made, list(self.scopes)
+
+    def load(self, saved):
+        self.seed, self.tasks, count, self.made, self.scopes = saved
+        del self.calls[count:]
 
     def one_act(self, dice):
         group, luck = dice.choice(self.scopes[1:]), dice.random()
@@ -234,24 +250,9 @@ class Roller(Player):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(15))
 def test_a_schedule_that_keeps_rolling_back_ends_as_one_that_never_did(seed):
-    straight = Roller(seed)
-    for _ in range(80):
-        straight.schedule.tick()
-
-    rolled, dice, saved = Roller(seed), random.Random(seed), {}
-    journal = rolled.schedule._hooks.journal = Journal()
-    while (number := rolled.schedule.tick_count) < 80:
-        saved[number] = (dict(rolled.tasks), len(rolled.calls), rolled.made, list(rolled.scopes))
-        guessing = dice.random() < 0.25
-        rolled.seed = "a wrong guess" if guessing else seed
-        for ahead in range(dice.randint(1, 6) if guessing else 1):
-            journal.open_tick(number + ahead + 1)
-            rolled.schedule.tick()
-        if guessing:
-            to = max(0, number - dice.randrange(3))
-            journal.rewind(to)
-            tasks, count, rolled.made, scopes = saved[to]
-            rolled.tasks, rolled.scopes = dict(tasks), list(scopes)
-            del rolled.calls[count:]
-    assert rolled.calls == straight.calls
-    assert len(straight.calls) > 30
+    pytest.importorskip("msgspec")
+    inputs = {tick: ["true"] for tick in range(1, 81)}  # which a guess lacks
+    only = {"frame_rates": (), "processes": 0, "saves": False}
+    game = partial(Roller, seed)
+    runs = check_determinism(game, ticks=80, inputs=inputs, tick_rate=RATE, rollback=6, **only)
+    assert "under rollback of 6 ticks" in runs

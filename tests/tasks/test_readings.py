@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from evenframe import Loop, Schedule, Task
+from evenframe import Loop, Schedule
 
 
 @pytest.mark.slow(but_the_first=True)
@@ -49,11 +49,13 @@ def test_why_does_not_blame_a_time_scale_for_a_timer_that_is_due_now():
 
 
 def test_a_line_of_timers_does_not_keep_those_that_have_fired():
-    schedule, last = Schedule(), ()
+    schedule = Schedule()
+    last = first = schedule.once(abs)
+    lone = schedule.once(abs)
     for _ in range(50):
         last = schedule.once(abs, after=last)
         schedule.tick()
-    assert not any(isinstance(link, Task) for link in last._options.after)
+    assert sys.getrefcount(first) == sys.getrefcount(lone)
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from evenframe._tasks.bucket import Bucket, TaskBatch
 from evenframe._tasks.heap import LazyHeap
-from evenframe._tasks.task import FROZEN, ON_TIME_HEAP, WOKEN, Periodic, Task
+from evenframe._tasks.task import FROZEN, ON_TIME_HEAP, WOKEN, Periodic, Task, skip
 from evenframe._time.exact import GRAINS
 
 
@@ -28,14 +28,22 @@ class Agenda:
 
     def join(self, bucket: Bucket, task: Periodic) -> None:
         """Add a task to a bucket. A bucket is known to its host only while it has tasks."""
-        bucket.add(task)
+        bucket.joining[task] = None
+        bucket.size += 1
+        bucket.steady = 0
         if bucket.size == 1:
             bucket.host._buckets[bucket.address] = bucket
             self.file(bucket, bucket.host._held_up())
 
     def leave(self, bucket: Bucket, task: Periodic) -> None:
-        """Take a task out of its bucket."""
-        bucket.remove(task)
+        """Take a task out, at once. A game's `finally` may, when Ctrl-C has struck `tidy`."""
+        if task in bucket.joining:
+            del bucket.joining[task]
+        else:
+            bucket.calls[bucket.index_of(task)] = skip
+        task._listed_as = None
+        bucket.size -= 1
+        bucket.steady = 0
         if not bucket.size:
             del bucket.host._buckets[bucket.address]
             self.file(bucket)

@@ -87,22 +87,6 @@ class Bucket(TaskBatch):
             index = task._index = bisect_left(self.keys, task._listed_as)
         return index
 
-    def add(self, task: Periodic) -> None:
-        """Take a task in, from the next run on."""
-        self.joining[task] = None
-        self.size += 1
-        self.steady = 0
-
-    def remove(self, task: Periodic) -> None:
-        """Take a task out, at once. A game's `finally` may, when Ctrl-C has struck `tidy`."""
-        if task in self.joining:
-            del self.joining[task]
-        else:
-            self.calls[self.index_of(task)] = skip
-        task._listed_as = None
-        self.size -= 1
-        self.steady = 0
-
     def admit_in_step(self, task: Periodic) -> None:
         """Take over the time of the last run from a loaded task that is IN_STEP."""
         scope, host = task._scope, self.host

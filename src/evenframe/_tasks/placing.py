@@ -9,7 +9,7 @@ that has rolled back places tasks as one that has not.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from heapq import heapify, heappop, heappush
+from heapq import heapify, heappop, heappush, heapreplace
 
 from evenframe._tasks.periods import Period, Ticks
 
@@ -42,23 +42,16 @@ class _Column:
         self.heap: list[int] = []
         self._unused = 0  # every phase below this has a load, or is in the heap
 
-    def add(self, phase: int, cost: int) -> None:
-        loads, slots = self.loads, self.slots
-        phase %= slots
-        load = loads[phase] = loads.get(phase, 0) + cost
-        if not load:
-            del loads[phase]
-        heappush(self.heap, load * slots + phase)
-        if len(self.heap) > 4 * len(loads) + 32:
-            self.heap = [load * slots + phase for phase, load in loads.items()]
-            heapify(self.heap)
-            self._unused = 0
+    def drop_stale(self) -> None:
+        self.heap = [load * self.slots + phase for phase, load in self.loads.items()]
+        heapify(self.heap)
+        self._unused = 0
 
     def lightest(self) -> int:
         """Return the phase with the least load, and of equal ones the lowest."""
         heap, loads, slots = self.heap, self.loads, self.slots
         while True:
-            load, phase = divmod(heap[0], slots)
+            load, phase = heap[0] // slots, heap[0] % slots
             if loads.get(phase, 0) == load:
                 break
             heappop(heap)
@@ -83,10 +76,21 @@ class PhaseLoads:
         column = self._columns.get(period.rank)
         if column is None:
             column = self._columns[period.rank] = _Column(period.ticks)
-        column.add(phase, cost)
         self._total += cost
-        if not column.loads:
+        loads, heap, slots = column.loads, column.heap, column.slots
+        phase %= slots
+        before = loads.get(phase, 0)
+        load = loads[phase] = before + cost
+        if not load:
+            del loads[phase]
+        if not loads:
             del self._columns[period.rank]
+        elif heap and heap[0] == before * slots + phase:  # as it is after `lightest`
+            heapreplace(heap, load * slots + phase)
+        else:
+            heappush(heap, load * slots + phase)
+            if len(heap) > 4 * len(loads) + 32:
+                column.drop_stale()
 
     def place(self, period: Period, cost: int, meet: Sequence[Leader] = ()) -> int:
         """Return a quiet phase that shares ticks with as many of `meet` as it can, in order."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from evenframe import _checks as checks
 from evenframe._checks import check_callback, name_of
 from evenframe._state.record import derived, fixed, state
-from evenframe._state.running import SIMULATION, preempted_job
+from evenframe._state.running import SET_UP, SIMULATION, preempted_job
 from evenframe._tasks import coroutines, groups
 from evenframe._tasks.owners import SERIAL, Owner, starter
 from evenframe._tasks.parallel import require_threads
@@ -118,7 +118,9 @@ class Scope(Owner):
         [0, 1, 2, 0]
         """
         table = self._table
-        period = period_of(table.unit, count_in(table.unit, ticks, frames), seconds, table.ratio)
+        if frames is not None or table.unit != "tick":
+            ticks = count_in(table.unit, ticks, frames)
+        period = period_of(table.unit, ticks, seconds, table.ratio)
         if phase is not None:
             phase = checks.whole("phase", phase, hint="leave it out to have one chosen")
         options = self._admit(fn, options_of(stage, priority, cost), name, after)
@@ -147,7 +149,9 @@ class Scope(Owner):
         'not due until tick 7'
         """
         table = self._table
-        timed, delay = delay_of(table.unit, count_in(table.unit, ticks, frames), seconds)
+        if frames is not None or table.unit != "tick":
+            ticks = count_in(table.unit, ticks, frames)
+        timed, delay = delay_of(table.unit, ticks, seconds)
         options = self._admit(fn, options_of(stage, priority, 1), name, after)
         task = Timer(self, fn, options, timed, delay)
         table.add(task)
@@ -258,7 +262,7 @@ class Scope(Owner):
         if self._cancelled:
             raise RuntimeError(f"group {self._path()!r} was cancelled: make a new one")
         hooks = self._hooks
-        if hooks.running is not SIMULATION or preempted_job():
+        if (hooks.running is not SIMULATION and hooks.running is not SET_UP) or preempted_job():
             hooks.check_change()
 
     def _walk(self) -> Iterator[Scope]:

@@ -225,7 +225,8 @@ class TaskTable:
                 # After an undo it has the bucket that it had, which knows its last run.
                 task._bucket = task._bucket or self.bucket_for(task, offset)
                 self.agenda.join(task._bucket, task)
-        self.agenda.set_alarm(task)
+        if task._flags or type(task) is not Periodic or task._longest:  # or else it has no alarm
+            self.agenda.set_alarm(task)
         if task._flags & FROZEN:
             self.paused[task] = None
         if task._scope._members is not None:
@@ -268,9 +269,11 @@ class TaskTable:
         """Take in a new periodic task. With no phase, it gets a quiet one."""
         if self.following.lags:
             self.following.settle()
-        if phase is not None:
-            task._flags |= PINNED
-        self._choose_phase(task, phase)
+        if phase is None and not task._options.after:  # the usual case, in one call
+            task._phase = self.loads.place(task._period, task._options.cost)
+        else:
+            task._flags = 0 if phase is None else PINNED
+            self._choose_phase(task, phase)
         if task._period.timed:  # as if a long frame had not blocked
             task._shift = -task._scope._held_up() % task._period.grains
         self.add(task)

@@ -87,10 +87,6 @@ class Task(Queued, Handle, Waitable):
     _paused_ticks: int = state("paused ticks", default=0)  # its scope's ticks that it has missed
     _behind: Key = state("behind", default=())  # the part of its key that comes of `after=`
 
-    def __init__(self, scope: Scope, fn: Call, options: Options) -> None:
-        self._blank()
-        self._scope, self._fn, self._options, self._since = scope, fn, options, scope._now()
-
     @property
     def name(self) -> str:
         """The `name=` that it was given, or else its function's name."""
@@ -316,8 +312,9 @@ class Periodic(Task):
     _measured_ns: int = derived(default=0)
 
     def __init__(self, scope: Scope, fn: Call, options: Options, period: Period) -> None:
-        Task.__init__(self, scope, fn, options)
-        self._period, self._since_tick = period, scope._ticks()
+        self._blank()
+        self._scope, self._fn, self._options = scope, fn, options
+        self._period, self._since, self._since_tick = period, scope._now(), scope._ticks()
 
     @property
     def period(self) -> float:
@@ -458,8 +455,9 @@ class Timer(Task):
     _set_at: int = derived(default=0)
 
     def __init__(self, scope: Scope, fn: Call, options: Options, timed: bool, delay: Ticks) -> None:
-        Task.__init__(self, scope, fn, options)
-        self._flags = TIMED if timed else 0
+        self._blank()
+        self._scope, self._fn, self._options = scope, fn, options
+        self._flags, self._since = TIMED if timed else 0, scope._now()
         self._set_at = start = self._position()
         self._due = start + delay
 
