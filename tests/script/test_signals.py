@@ -176,7 +176,7 @@ def test_awaiting_what_was_cancelled_raises_cancelled(kind):
     target = {
         "script": lambda: schedule.start(after, 9, None),
         "timer": lambda: schedule.once(abs, ticks=9),
-        "job": lambda: Budget().spawn(int),
+        "job": lambda: Budget().spawn(lambda: (yield)),
     }[kind]()
     started(schedule, lambda: target)
     schedule.tick()

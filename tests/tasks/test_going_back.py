@@ -161,7 +161,7 @@ def test_remaining_just_after_a_reschedule_is_the_same_in_a_fork_and_after_a_loa
 
 
 def test_after_the_machine_has_slept_a_beat_on_frames_comes_once():
-    loop, fired, woken = Loop(), [], []
+    loop, fired, woken = Loop(clock=FakeClock()), [], []
 
     async def beat():
         while True:
