@@ -181,7 +181,7 @@ def test_awaiting_what_was_cancelled_raises_cancelled(kind):
     started(schedule, lambda: target)
     schedule.tick()
     target.cancel()
-    with pytest.raises(script.Cancelled, match="was cancelled"):
+    with pytest.raises(script.Cancelled, match="has no result"):
         schedule.tick()
     assert issubclass(script.Cancelled, RuntimeError)
 

@@ -120,3 +120,21 @@ def test_it_is_rolled_back(kind):
     only = {"frame_rates": (), "processes": 0, "saves": False}
     runs = check_determinism(kind, ticks=TICKS, inputs=presses, tick_rate=10, rollback=5, **only)
     assert "under rollback of 5 ticks" in runs
+
+
+ALARM = script.Signal()
+
+
+class Bells:
+    noon = script.Signal()
+
+
+@pytest.mark.parametrize("signal", [ALARM, Bells.noon])
+def test_a_signal_that_the_code_names_is_refused_since_its_copy_would_stay_silent(signal, tmp_path):
+    game = Signals(new_loop())
+    game.alarm = signal
+    with pytest.raises(saving.SaveError, match="Signal in a global variable"):
+        saving.save(game.loop, game, tmp_path / "game.save")
+    with pytest.raises(saving.SaveError, match="Signal in a global variable"):
+        saving.fork(game.loop, game)
+    saving.snapshot(game.loop, game).restore()

@@ -181,16 +181,12 @@ def test_after_the_machine_has_slept_a_beat_on_frames_comes_once():
 def test_a_game_with_panda3d_and_live_scripts_exits_in_silence():
     pytest.importorskip("panda3d")
     code = (
-        "import builtins\n"
-        "from direct.showbase.ShowBase import ShowBase\n"
         "from evenframe import Loop, script\n"
+        "import panda3d.core\n"  # which keeps modules alive, so that Python clears their globals
         "async def patrol(): await script.wait(seconds=9)\n"
-        "base = ShowBase(windowType='none')\n"
-        "base.loop = builtins.loop = loop = Loop(mode='unpaced')\n"
-        "loop.schedule.start(patrol); loop.run(ticks=2); loop.schedule.start(patrol)\n"
-        "base.taskMgr.add(lambda task: loop, 'keeps the loop')\n"
+        "loop = Loop(mode='unpaced')\n"
+        "ended = loop.schedule.start(patrol); loop.run(ticks=2); ended.cancel()\n"
+        "not_begun = loop.schedule.start(patrol)\n"
     )
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
-    assert ended.returncode == 0
-    assert "Script" not in ended.stderr
-    assert "patrol" not in ended.stderr
+    assert (ended.returncode, ended.stderr) == (0, "")

@@ -103,6 +103,7 @@ class ScriptTable:
         """
         number, time, here = self._table.number, self._table.time, current
         by_tick, by_time = self.agenda.by_tick, self.agenda.by_time
+        key: Any
         for script in self._cursor:
             if not script._quick:
                 self._advance(script)

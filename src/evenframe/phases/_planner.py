@@ -1,6 +1,9 @@
 """The balanced method from end to end, as a generator that can run as a job.
 
 It uses integers only and counts its work, never time, so every machine gets the same plan.
+
+Recordings pin this folder: they hold no phases, and they count the steps of a rebalancing job. So
+neither a plan nor the place of a `yield` may change, here or in the files that this one uses.
 """
 
 import itertools

@@ -19,8 +19,9 @@ from evenframe._tasks.waits import (
     Until,
     Wait,
 )
+from evenframe.saving._game_modules import Game
 from evenframe.saving._trust import is_listed
-from evenframe.saving.graph.batch import GONE, Batch, Context, Use, joined
+from evenframe.saving.graph.batch import GONE, Batch, Context, Refused, Use, joined
 from evenframe.saving.kinds.records import Fixed, RecordKind, register, require, storable
 from evenframe.saving.kinds.waiting import drop, thawed
 from evenframe.saving.records.schedules.scopes import Scoped
@@ -90,6 +91,22 @@ class _Waits(Fixed):
             require(isinstance(made.target, Waitable), "what a script awaits")
 
 
+class _Signals(RecordKind):
+    def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        """A copy of a script waits for a copy of its signal, which code cannot reach by name."""
+        if context.use is not Use.SNAPSHOT:
+            if "global signals" not in context.notes:
+                values = joined(list(namespace.values()) for _, namespace in Game().modules())
+                values += joined(vars(one).values() for one in values if type(one) is type)
+                context.notes["global signals"] = {one for one in values if type(one) is Signal}
+            if not context.notes["global signals"].isdisjoint(objects):
+                raise Refused(
+                    "is a Signal in a global variable or a class attribute, so its copy would "
+                    "never be emitted: make it an attribute of the world"
+                )
+        return super().read(cls, objects, context)
+
+
 class _Severals(Fixed):
     """The parts are a row's items, and no tuple of their own."""
 
@@ -107,6 +124,6 @@ register(_Waits("tween", Tween))
 register(_Waits("ending", Ending))
 register(Fixed("until", Until))
 register(Fixed("emission", Emission))
-register(RecordKind("signal", Signal))
+register(_Signals("signal", Signal))
 register(_Severals("first", First, {"items": ("parts", Wait)}))
 register(_Severals("all", All, {"items": ("parts", Wait)}))
