@@ -24,16 +24,14 @@ TABLES = {
     "_sim.tasks": (
         "number time serial rate skew",
         "unit hooks is_paused held_up ticking periodic paused pending pending_groups agenda loads "
-        "links lags dispatch scripts lined_up _stages _labels ratio step",
+        "links order following watcher dispatch scripts lined_up _stages _labels ratio step",
     ),
-    "_sim.tasks.links": (
-        "stale astray",
-        "named followers _counts _known_leaders _known_last _slid",
-    ),
+    "_sim.tasks.links": ("", "named followers _counts"),
+    "_sim.tasks.order": ("stale", "_links _last"),
+    "_sim.tasks.following": ("astray", "_table _links _order lags _checked _unsure"),
     "_sim.tasks.scripts": (
         "live",
-        "_clock _hooks _failures _now_ns by_tick by_time times next_time alert _listening _woken "
-        "_frozen _due _cursor",
+        "_table _hooks agenda alert _listening _woken _rolled_back _due _cursor",
     ),
     "_sim.jobs": (
         "number next_serial live deal periods finished errors queue",
