@@ -160,6 +160,7 @@ class Board(Tree):
         from py_trees import blackboard, common
 
         super().__init__()
+        saving.allow("py_trees")  # which is needless, and does no harm
         blackboard.Blackboard.clear()
         self.board = blackboard.Client(name="guard")
         self.board.register_key("alarm", common.Access.WRITE)

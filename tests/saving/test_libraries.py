@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from evenframe import Loop, saving
+from evenframe.testing import check_determinism
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "saving.md").read_text(encoding="utf-8")
 LIBRARIES = dict(re.findall(r"^\| (.+?) \| ((?:(?:yes|refused) \| ?){5})$", MANUAL, re.MULTILINE))
@@ -266,6 +267,26 @@ def test_a_space_that_is_refilled_on_each_tick_keeps_its_contacts(pymunk, path):
         assert [round(abs(push.y), 1) for push in pushes] == [3.3]
         loop.run(ticks=5)
         assert one.told == [("begin", True), ("separate", True), ("begin", False)]
+
+
+class Pile:
+    def __init__(self, loop):
+        import pymunk
+
+        self.space = every_joint(pymunk)
+
+    def update(self, tick):
+        self.space.step(tick.dt)
+
+    def state(self):
+        return [(*body.position, body.angle) for body in self.space.bodies]
+
+
+@pytest.mark.slow
+def test_the_determinism_checker_passes_a_game_with_a_space(pymunk):
+    pytest.importorskip("msgspec")
+    runs = check_determinism(Pile, ticks=24, frame_rates=(), rollback=3, processes=0, saves=True)
+    assert runs[-2:] == ["under rollback of 3 ticks", "saved and loaded"]
 
 
 def every_joint(pymunk):

@@ -18,11 +18,13 @@ import itertools
 import logging
 import operator
 import pathlib
+import pickle
 import queue
 import random
 import re
 import string
 import threading
+import time
 import types
 import typing
 import uuid
@@ -221,6 +223,7 @@ changed("SimpleNamespace", types.SimpleNamespace, bump)
 changed("list subclass", Inventory, lambda bag, n: bag.append(bump(bag, n)))
 changed("dict that is its own __dict__", Stats, bump)
 changed("exception", lambda: Defeat("lava"), bump)
+changed("OSError", lambda: FileNotFoundError(2, "no map", "cave.tmx"), bump, str)
 changed("generic class", Box[str], bump, nothing)
 changed("named tuple", lambda: Point(1, []), lambda point, n: point.trail.append(n))
 changed("closure", counter, operator.call, nothing)
@@ -232,6 +235,19 @@ changed(
     "cached method", cache_round_a_method, lambda pair, n: pair[1](n), nothing, refused=EVERY_WAY
 )
 changed("count", itertools.count, advanced, nothing)
+changed(
+    "count's __next__",
+    lambda: itertools.count().__next__,
+    lambda new_id, n: new_id(),
+    nothing,
+    refused=IN_FILES,
+)
+changed("struct_time", lambda: Unit(time.gmtime(0)), lambda unit, n: n, nothing, refused=EVERY_WAY)
+changed(
+    "NumPy array from another process",
+    lambda: pickle.loads(pickle.dumps(np.zeros((2, 2)), 5)),
+    add_at(1),
+)
 changed("cycle", lambda: itertools.cycle("abcde"), advanced, nothing)
 changed("list iterator", lambda: iter(list(range(99))), advanced, nothing)
 changed(

@@ -8,7 +8,7 @@ from evenframe.saving import libraries
 from evenframe.saving._errors import SaveError
 from evenframe.saving._game_modules import MAIN, Game, is_evenframe, stored_name
 from evenframe.saving.graph.batch import Context, Refused, Use
-from evenframe.saving.graph.code import all_classes, class_name, look_up
+from evenframe.saving.graph.code import all_classes, class_name, defined, look_up
 from evenframe.saving.kinds import registry
 from evenframe.saving.kinds.containers import fields_of
 
@@ -54,6 +54,8 @@ def library_class(module: str, name: str) -> type | None:
             return cls
     found: Any = _loaded(module, name) if module != MAIN else None
     is_data = issubclass(type(found), type) and fields_of(found)
+    if is_data and any(defined(found, hook)[0] for hook in ("__setstate__", "__del__")):
+        return None  # which would run on a stranger's data
     return found if is_data and class_name(found) == (module, name) else None
 
 
@@ -119,15 +121,13 @@ def find_class(module: str, name: str, context: Context) -> Any:
     game = context.game
     module, name = game.renamed(module, name)
     found = _loaded(module, name)
-    if issubclass(type(found), type) and is_listed(found) and not game.owns(module):
+    is_library = issubclass(type(found), type) and is_listed(found)
+    if is_library and (class_name(found) == (module, name) or not game.owns(module)):
         return found
-    known = (
-        (module, name) in _LISTED
-        or module.partition(".")[0] in libraries.FILES
-        or module in libraries.FILES
-    )
-    if known and module not in sys.modules:
-        raise SaveError(f"it holds a {module:.80}.{name:.80}: import {module:.80} before loading")
+    library = module.removeprefix(f"{libraries.__name__}.").partition(".")[0]
+    known = (module, name) in _LISTED or library in libraries.FILES.values()
+    if known and library not in sys.modules:
+        raise SaveError(f"it holds a {module:.80}.{name:.80}: import {library} before loading")
     if game.is_foreign(module):
         raise stranger(module, name)
     own = game.namespace(module)

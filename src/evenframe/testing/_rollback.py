@@ -18,7 +18,8 @@ from evenframe.replay._checksums import checksums, compare
 from evenframe.replay._events import Check, TickBegin
 from evenframe.replay._reading import Events
 from evenframe.saving._assets import checked
-from evenframe.saving._games import snapshot_world
+from evenframe.saving._games import settle_world, world_graph
+from evenframe.saving.kinds.registry import has_inexact_types
 from evenframe.saving.resume import checkpoints
 from evenframe.testing._reruns import FirstRun, assets_of, begin_frame, draw
 
@@ -65,7 +66,12 @@ def _keep(loop: Loop, world: Any) -> Callable[[], object]:
     """Return a function that puts the world back as it is now, as a session would."""
     if hasattr(world, "save"):
         return partial(world.load, world.save())
-    return snapshot_world(loop, world, checked(assets_of(world)))
+    return world_graph(loop, world, checked(assets_of(world))).refill
+
+
+def _settle(loop: Loop, world: Any) -> bool:
+    """Refill the world's `exact=False` objects, as a session does after each tick."""
+    return not hasattr(world, "save") and settle_world(loop, world, checked(assets_of(world)))
 
 
 def _guess(inputs: list[list[bytes]], turn: int) -> list[list[bytes]]:
@@ -85,17 +91,20 @@ def suits_a_session(first: FirstRun) -> bool:
 
 def run(first: FirstRun, depth: int) -> None:
     """Run the game with `depth` ticks undone at a time."""
-    with first.watching(loop := first.new_loop("unpaced")):
-        _run(first, loop, depth)
+    recorded = _recorded(first.path)
+    # Refilling changes a game a little, so then compare with a run that refills and undoes nothing.
+    for undone in (0, depth) if depth and has_inexact_types() else (depth,):
+        with first.watching(loop := first.new_loop("unpaced")):
+            recorded = iter(_run(first, loop, undone, recorded))
 
 
-def _run(first: FirstRun, loop: Loop, depth: int) -> None:
+def _run(first: FirstRun, loop: Loop, depth: int, recorded: Iterator[_Recorded]) -> list[_Recorded]:
     answers = _Answers()
     with replay.play(loop, first.path):  # the first run's set-up was inside a recording too
         loop._sim.set_source(answers, freezer=checkpoints)
         world = first.build(loop)
     loop._sim.set_source(answers, freezer=checkpoints)
-    decode = values.Decoder().decode
+    decode, settled = values.Decoder().decode, [_settle(loop, world)]
 
     def take_tick(inputs: list[list[bytes]]) -> dict[str, int]:
         answers.queue.append(Go(tuple(tuple(map(decode, own)) for own in inputs)))
@@ -107,12 +116,14 @@ def _run(first: FirstRun, loop: Loop, depth: int) -> None:
             world.update(tick)
         if tick.resimulating and loop.inputs._take():
             raise replay.Desync(tick.number, "loop.inputs", _PUSHED_AGAIN)
+        settled.append(_settle(loop, world))
         sums = checksums(world.state, loop)
         draw(world, frame)
         frame.finish()
         return sums
 
-    recorded, final = _recorded(first.path), 0
+    taken: list[_Recorded] = []
+    final = 0
     while stretch := list(islice(recorded, depth or 1)):
         # One tick is undone with its true inputs, which shows what an input leaves behind.
         # Several are undone as a wrong guess, which shows what a lack of inputs does.
@@ -122,6 +133,9 @@ def _run(first: FirstRun, loop: Loop, depth: int) -> None:
                 take_tick(inputs if depth == 1 else _guess(inputs, final // depth))
             answers.queue += Rewind(final), put_back  # in a session's order
         for inputs, expected in stretch:
-            compare(final + 1, expected, take_tick(inputs), final or None)
+            taken.append(_Recorded(inputs, take_tick(inputs)))
+            if depth or not any(settled):
+                compare(final + 1, expected, taken[-1].sums, final or None)
             final += 1
         loop._sim.confirm(final)
+    return taken

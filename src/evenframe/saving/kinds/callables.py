@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from operator import attrgetter
 from random import Random
-from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType, NoneType
+from types import CellType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any
 
 from evenframe._state.handles import Handle
@@ -432,7 +432,7 @@ class Methods(Kind):
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         selves = list(map(_SELF, objects))
-        if cls is BuiltinFunctionType:
+        if cls is not MethodType:
             yield from self._read_built_in(objects, context)
             return
         functions = list(map(_FUNCTION, objects))

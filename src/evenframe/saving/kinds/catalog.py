@@ -9,7 +9,14 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import partial
 from itertools import accumulate
-from types import BuiltinFunctionType, CellType, FunctionType, MemberDescriptorType, MethodType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    MethodWrapperType,
+)
 from typing import Any
 
 from evenframe.saving import libraries
@@ -56,6 +63,7 @@ _CODE: dict[type, Kind] = {
     CachedFunction: _CachedFunction(),
     MethodType: _METHODS,
     BuiltinFunctionType: _METHODS,
+    MethodWrapperType: _METHODS,
     CellType: callables.CELL,
     partial: callables.PARTIAL,
     callables.Source: callables.CODE,
@@ -187,6 +195,8 @@ def _is_written_in_c(cls: type) -> bool:
     """Whether a class adds more to the objects of its base than slots and a dict explain."""
     base: Any = cls.__base__
     members = class_dict(cls)
+    if base is not object and type(members.get("__new__")) is BuiltinFunctionType:
+        return True  # such as `time.struct_time`, which its base cannot make
     slots = sum(type(one) is MemberDescriptorType for one in members.values())
     own_dict = cls.__dictoffset__ and not base.__dictoffset__ and not cls.__flags__ & _MANAGED_DICT
     own_weak_list = cls.__weakrefoffset__ > 0 and not base.__weakrefoffset__

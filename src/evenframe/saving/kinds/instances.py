@@ -25,11 +25,11 @@ from evenframe.saving.graph.batch import (
     joined,
 )
 from evenframe.saving.graph.code import class_dict, class_name, defined, is_games
-from evenframe.saving.kinds.records import RecordKind
 
 _NOTHING: Any = repeat(None)
 _GENERIC = "__orig_class__"  # left by Generic[T](...), and of no use to a game
 _OWN_DICT = "own dict"  # the column of a dict that is its own __dict__
+_STANDARD_HOOKS = ("dataclasses", "attr._make", "collections", "random")  # which hide nothing
 _NEW = copyreg.__newobj__  # type: ignore[attr-defined]
 
 
@@ -57,13 +57,8 @@ OBJECT = _Object()
 def own_method(cls: type, name: str) -> Any:
     """Return a method of pickling that was written for a class, and is not Python's default."""
     method = defined(cls, name)[1]
-    standard = getattr(method, "__module__", None) in (
-        "dataclasses",
-        "attr._make",
-        "collections",
-        "random",
-    )
-    return method if type(method) is FunctionType and not standard else None
+    is_own = type(method) is FunctionType and method.__module__ not in _STANDARD_HOOKS
+    return method if is_own else None
 
 
 def reducer(cls: type) -> Any:
@@ -108,12 +103,8 @@ class Attributes:
             for name, member in class_dict(base).items()
             if type(member) is MemberDescriptorType and name not in self._hidden
         }
-        self._class_values = {
-            id(one)
-            for base in cls.__mro__
-            for one in class_dict(base).values()
-            if type(one) is dict
-        }
+        members = (one for base in cls.__mro__ for one in class_dict(base).values())
+        self._class_dicts = {id(one): one for one in members if type(one) is dict}
         self._has_dict = bool(cls.__dictoffset__)
         plain = type(defined(cls, "__getattribute__")[1]) is not FunctionType
         self._dict_of = attrgetter("__dict__") if plain else _dict_of
@@ -133,7 +124,7 @@ class Attributes:
             yield objects, slots
             return
         dicts = list(map(self._dict_of, objects))
-        if id(dicts[0]) in self._class_values:  # as in the Borg pattern
+        if id(dicts[0]) in self._class_dicts:  # as in the Borg pattern
             raise Refused("has a class attribute as its __dict__: keep that dict in the world")
         if issubclass(self._cls, dict) and any(own := list(map(is_, dicts, objects))):
             for is_own, some in grouped(objects, own).items():
@@ -262,12 +253,7 @@ class Instances(Kind):
 
     def __init__(self, cls: type, base: Kind) -> None:
         self._base = base
-        hidden = (
-            [*base.attributes.values(), *base.unsaved]
-            if isinstance(base, RecordKind)
-            else base.hidden
-        )
-        self._attributes = Attributes(cls, [name.partition(".")[0] for name in hidden])
+        self._attributes = Attributes(cls, base.hidden)
         # The hooks of a registered base class are for pickle.
         self._sets_state = not base.has_class and own_method(cls, "__setstate__") is not None
         self._gets_state = not base.has_class and own_method(cls, "__getstate__") is not None

@@ -106,6 +106,10 @@ class RecordKind(Kind):
         plain = (field for field, types in self.fields.items() if types and ATOMS.issuperset(types))
         self.constant = frozenset((*constant, *plain))
 
+    @property
+    def hidden(self) -> Collection[str]:  # type: ignore[override]
+        return [name.partition(".")[0] for name in (*self.attributes.values(), *self.unsaved)]
+
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         in_place = context.use is Use.SNAPSHOT
         columns = {

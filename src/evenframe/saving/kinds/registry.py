@@ -36,6 +36,7 @@ TRUSTED: set[Any] = set()
 MODULES: dict[str, Any] = {}
 """By library, a registered object that stands for the state in the library's own module."""
 
+_INEXACT: set[type | str] = set()
 _CONTAINERS = (tuple, list, dict, set, frozenset)
 
 
@@ -209,12 +210,14 @@ def add(table: dict[Any, Kind], key: type | str, kind: Kind) -> None:
     """Put a kind into one of the tables."""
     table[key] = kind
     CHOSEN.clear()
+    if not kind.exact:
+        _INEXACT.add(key)
 
 
 def has_inexact_types() -> bool:
     """Whether any type has been registered with `exact=False`."""
     libraries.load()
-    return not all(kind.exact for table in (EXACTLY, BASES) for kind in table.values())
+    return bool(_INEXACT)
 
 
 def roots() -> dict[str, Any]:

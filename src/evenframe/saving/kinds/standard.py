@@ -114,6 +114,15 @@ def _built_in_base(cls: type) -> Any:
     return next(base for base in cls.__mro__ if base.__module__ == "builtins")
 
 
+def _fill_exception(error: BaseException, args: tuple[Any, ...]) -> None:
+    _built_in_base(type(error)).__init__(error, *args)
+    if isinstance(error, OSError):  # which reads its arguments in `__new__`
+        twin = OSError(*args)
+        for name in ("args", "errno", "strerror", "filename", "filename2"):
+            if getattr(twin, name) is not None:
+                object.__setattr__(error, name, getattr(twin, name))
+
+
 def _queue(name: str, holder: type) -> Kind:
     fields = {"queue": (holder,), "maxsize": (int,), "unfinished_tasks": (int,)}
 
@@ -189,9 +198,9 @@ RANDOM = ByRow(
 _EXCEPTION = ByRow(
     "exception",
     {"args": (tuple,)},
-    lambda error: [error.args],
+    lambda error: [OSError.__reduce__(error)[1] if isinstance(error, OSError) else error.args],
     lambda cls: _built_in_base(cls).__new__(cls),
-    lambda error, args: _built_in_base(type(error)).__init__(error, *args),
+    _fill_exception,
 )
 _COUNT = ByRow(
     "count", {"next": _NUMBER, "step": _NUMBER}, _read_count, lambda cls, *row: cls(*row)

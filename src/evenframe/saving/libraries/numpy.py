@@ -122,8 +122,7 @@ def _contents(dtype: Any, shape: str, order: Any, data: bytes) -> Any:
 
 
 def _may_be_viewed(base: Any) -> bool:
-    whole = type(base) is np.ndarray and not isinstance(base.base, np.ndarray)
-    return whole and base.flags.forc and not base.dtype.hasobject
+    return type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject
 
 
 def _base_of(array: Any) -> Any:

@@ -24,7 +24,8 @@ def _get_surface(surface: pygame.Surface) -> tuple[Any, ...]:
     if surface.get_abs_parent() is pygame.display.get_surface():
         raise SaveError("it is the window, so name it in assets=")
     depth, width = surface.get_bitsize(), surface.get_width() * surface.get_bytesize()
-    raw, pitch = surface.get_buffer().raw, surface.get_pitch()
+    own = surface.copy() if surface.get_parent() else surface  # a subsurface's buffer is too long
+    raw, pitch = own.get_buffer().raw, own.get_pitch()
     rows = (raw[row * pitch : row * pitch + width] for row in range(surface.get_height()))
     pixels = raw if len(raw) == width * surface.get_height() else b"".join(rows)
     palette = tuple(map(tuple, surface.get_palette())) if depth == 8 else None
