@@ -90,6 +90,16 @@ def test_no_files_import_each_other_in_a_circle_at_run_time(trees):
     graphlib.TopologicalSorter(graph).prepare()
 
 
+@pytest.mark.slow
+def test_no_two_classes_share_a_name(trees):
+    places = defaultdict(list)
+    for path, tree in trees.items():
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef):
+                places[node.name].append(path.relative_to(ROOT).as_posix())
+    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}
+
+
 @pytest.mark.parametrize("mode", ["interpolated", "frameskip", "locked", "variable", "unpaced"])
 @pytest.mark.parametrize("presents", [False, True, "to a display"])
 def test_an_idle_frame_makes_at_most_69_calls(mode, presents):

@@ -38,7 +38,7 @@ class State:
     )
 
     def __init__(self, sim: Simulation) -> None:
-        self.tasks = schedules.Contents(sim.schedule)
+        self.tasks = schedules.ScheduleContents(sim.schedule)
         self.jobs = budgets.BudgetContents(sim.budget)
         self.rate, self.seed, self.tick = sim.rate, sim.seed, sim.tick
         self.rate_for_jobs = None if sim.rate_for_jobs == sim.rate else sim.rate_for_jobs
@@ -134,7 +134,7 @@ def _put_the_rest(state: State, sim: Simulation) -> None:
 
 
 _STATE: dict[str, Any] = {
-    "schedule": ("tasks", schedules.Contents),
+    "schedule": ("tasks", schedules.ScheduleContents),
     "jobs": ("jobs", budgets.BudgetContents),
     "next tick rate": ("rate", Fraction),
     "tick rate for jobs": ("rate_for_jobs", Fraction, NoneType),

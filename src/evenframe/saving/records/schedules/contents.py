@@ -1,4 +1,4 @@
-"""`Contents`: a schedule's clock and all that is live in it, taken out of its table and put in."""
+"""`ScheduleContents`: a schedule's clock and all that is live in it, taken out and put back."""
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -35,7 +35,7 @@ def _live_in(schedule: Schedule) -> tuple[list[Any], list[Any], list[Any]]:
     return list(schedule._walk())[1:], sorted(tasks, key=SERIAL), sorted(scripts, key=SERIAL)
 
 
-class Contents(record.Record):
+class ScheduleContents(record.Record):
     """It refers to the groups, tasks and scripts, and copies none."""
 
     schedule: Schedule = state("schedule")
@@ -168,4 +168,4 @@ class _ScheduleContentsKind(RecordKind):
         set_each(batch.objects, lost=context.notes.setdefault("lost", []))
 
 
-register(_ScheduleContentsKind("schedule contents", Contents))
+register(_ScheduleContentsKind("schedule contents", ScheduleContents))

@@ -7,7 +7,7 @@ from evenframe._tasks.schedule import Schedule
 from evenframe._tasks.scope import DEEPEST, Group, Scope
 from evenframe.saving.graph.batch import Batch, Context, Refused, Use
 from evenframe.saving.kinds.records import Field, Part, register, require
-from evenframe.saving.records.schedules.contents import Contents
+from evenframe.saving.records.schedules.contents import ScheduleContents
 
 
 class Scoped(Part):
@@ -76,7 +76,7 @@ class _Schedules(Part):
     def __init__(self) -> None:
         super().__init__("schedule", Schedule, hooks="_hooks")
         # The fields that it shares with a group never change in a schedule.
-        self.attributes, self.fields = {}, {"contents": (Contents,), "on error": None}
+        self.attributes, self.fields = {}, {"contents": (ScheduleContents,), "on error": None}
         self.unsaved = frozenset(Schedule._fields)
 
     def games_own(self, objects: list[Any], context: Context) -> dict[str, list[Any]]:
@@ -85,7 +85,7 @@ class _Schedules(Part):
     def work_out(self, batch: Batch, context: Context) -> None:
         if any(schedule._table.ticking for schedule in batch.objects):
             raise Refused("is a schedule in the middle of a tick")
-        batch.columns["contents"] = list(map(Contents, batch.objects))
+        batch.columns["contents"] = list(map(ScheduleContents, batch.objects))
         batch.columns["on error"] = [one._table.dispatch.failures.handler for one in batch.objects]
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
@@ -99,7 +99,7 @@ class _Schedules(Part):
         context.schedules += [partial(self._install, *row, context.use) for row in rows]
 
     @staticmethod
-    def _install(schedule: Schedule, contents: Contents, on_error: Any, use: Use) -> None:
+    def _install(schedule: Schedule, contents: ScheduleContents, on_error: Any, use: Use) -> None:
         schedule._table.dispatch.failures.handler = on_error
         if use is Use.FILE:
             contents.check(schedule)
