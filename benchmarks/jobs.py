@@ -1,5 +1,6 @@
 """The cost of a job's step, and how well a budget is filled, beside Panda3D's task chains."""
 
+import asyncio
 import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -71,6 +72,39 @@ def step_cost(passes: int, rounds: int) -> Result:
     )  # fmt: skip
 
 
+def spawning(count: int, rounds: int) -> Result:
+    def short() -> Iterator[None]:
+        yield from ()
+
+    async def short_coroutine() -> None:
+        pass
+
+    def ours() -> float:
+        budget, results, start_ns = Budget(), list[object](), perf_counter_ns()
+        for _ in range(count):
+            budget.spawn(short, on_done=results.append)
+        while len(results) < count:
+            budget.spend(seconds=BUDGET_NS / 1e9)
+        return (perf_counter_ns() - start_ns) / count / 1000
+
+    async def tasks() -> float:
+        results, start_ns = list[object](), perf_counter_ns()
+        held = [asyncio.create_task(short_coroutine()) for _ in range(count)]
+        for task in held:
+            task.add_done_callback(results.append)
+        while len(results) < count:
+            await asyncio.sleep(0)
+        return (perf_counter_ns() - start_ns) / count / 1000
+
+    us = take_turns({"evenframe": ours, "asyncio": lambda: asyncio.run(tasks())}, rounds)
+    ratio = us["evenframe"] / us["asyncio"]
+    return Result(
+        "Spawning, running and delivering a job", "µs", us, "at most 3 times an asyncio task",
+        ratio <= 3, f"{ratio:.1f} times an asyncio task",
+        f"{count:,} jobs of one empty step are spawned at once, each with an `on_done`.",
+    )  # fmt: skip
+
+
 def filling(passes: int) -> list[Result]:
     worked = [0]
 
@@ -112,7 +146,8 @@ def filling(passes: int) -> list[Result]:
 
 
 def run(quick: bool = False) -> list[Result]:
-    return [step_cost(*((2, 1) if quick else (25, 5))), *filling(10 if quick else 500)]
+    steps = step_cost(*((2, 1) if quick else (25, 5)))
+    return [steps, spawning(1000, 1 if quick else 21), *filling(10 if quick else 500)]
 
 
 if __name__ == "__main__":

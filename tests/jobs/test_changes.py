@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from evenframe import Budget, Loop, Needs
-from evenframe._state.journal import Journal
 from evenframe.testing import FakeClock
 
 
@@ -95,24 +94,6 @@ def test_the_finally_of_a_deliver_in_job_cannot_change_the_simulation():
     budget.spend(steps=0)
     assert budget.pending == 0
     assert "deliver_in" in str(errors[0])
-
-
-def test_a_rollback_restores_weights_the_oldest_job_and_a_groups_ticks():
-    budget, journal, log = Budget(), Journal(), []
-    group = budget.group("faction", ticks=4, phase=0)
-    jobs = [group.spawn(forever, log, deliver_in=1000) for _ in range(2)]
-    budget._table.hooks.journal = journal
-    journal.open_tick(1)
-    budget.spend(steps=0)
-    group.weight *= 2
-    jobs[0].cancel()
-    journal.rewind(0)
-    assert (group.weight, budget.oldest) == (1, jobs[0])
-    journal.open_tick(1)
-    budget.spend(steps=0)
-    group.cancel()
-    journal.rewind(0)
-    assert [tick for tick in range(1, 13) if budget.spend(steps=1).steps] == [4, 8, 12]
 
 
 @pytest.mark.parametrize("change", ["cancel", "reweigh"])

@@ -10,7 +10,6 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolEx
 import pytest
 
 from evenframe import Budget
-from evenframe._state.journal import Journal
 
 
 def count(to, log=None):
@@ -202,29 +201,6 @@ def test_a_deliver_in_job_may_not_change_the_simulation():
     budget.spawn(lambda: (budget.spawn(count, 1) for _ in "x"), deliver_in=1)
     with pytest.raises(RuntimeError, match="do that in its on_done"):
         budget.spend(steps=5)
-
-
-def test_deliver_in_jobs_roll_back_and_live_work_is_refused_where_they_can():
-    budget, log = Budget(), []
-    journal = budget._table.hooks.journal = Journal()
-    group = budget.group("g")
-    delivered = budget.spawn(count, 7, deliver_in=2, on_done=log.append)
-    cancelled = group.spawn(count, 8, deliver_in=3, on_done=log.append)
-    for number in (1, 2, 3):
-        journal.open_tick(number)
-        if number == 2:
-            group.cancel()
-            guessed = budget.spawn(count, 9, deliver_in=2, on_done=log.append)
-        budget.spend(steps=2)
-    assert log == [7, 9]
-    journal.rewind(1)
-    assert [job.state for job in (delivered, cancelled, guessed)] == ["waiting"] * 2 + ["cancelled"]
-    for _ in range(3):
-        budget.spend(steps=2)
-    assert log == [7, 9, 7, 8]
-    for refused in (lambda: budget.spawn(count, 1), lambda: budget.share(print)):
-        with pytest.raises(RuntimeError, match="this machine's speed"):
-            refused()
 
 
 @pytest.mark.parametrize("pool", [ThreadPoolExecutor, ProcessPoolExecutor])

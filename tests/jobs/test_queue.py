@@ -2,10 +2,11 @@
 
 import random
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from evenframe import Budget
+from evenframe import Budget, Loop, saving
 
 
 class Town:
@@ -236,3 +237,45 @@ def test_no_slack_is_idle_while_work_fits_and_every_job_ends(seed):
     assert set(latest.values()) <= set(town.done)
     assert len(town.done) == len(set(town.done))
     assert town.budget.spend(steps=1).steps == 0
+
+
+class Chase:
+    """Chasers in groups, who ask for far more than a counted budget has."""
+
+    def __init__(self):
+        self.budget, self.frame, self.log = Budget(), 0, []
+        self.groups = [self.budget, self.budget.group("far", weight=2), self.budget.group("few")]
+        self.groups[2].max_started = 2
+
+    @saving.resumable
+    def search(self, who):
+        for _ in range([5, 20, 5, 90, 10**9][who % 5]):
+            self.log.append(who)
+            yield
+
+    def play(self, frames):
+        for self.frame in range(self.frame + 1, self.frame + 1 + frames):  # noqa: B020
+            for who in range(self.frame % 6, 24, 6):
+                self.groups[who % 3].spawn(self.search, who, key=who, weight=1 + who % 4)
+            self.budget.spend(steps=40)
+        return self.log
+
+
+@pytest.mark.parametrize("frames", [1, 7, 25])
+def test_an_overloaded_queue_goes_on_exactly_after_a_load(frames, tmp_path):
+    pytest.importorskip("msgspec")
+    chase = Chase()
+    chase.play(frames)
+    saving.save(Loop(), chase, tmp_path / "chase")
+    assert saving.load(Loop(), tmp_path / "chase").play(30) == chase.play(30)
+
+
+@pytest.mark.parametrize("name", ["release_1/own_budget", "release_2/counted_budget"])
+def test_an_old_recording_does_not_change_the_order_of_an_unrelated_budget(name):
+    pytest.importorskip("msgspec")
+    from evenframe import replay
+
+    expected, loop = Chase().play(20), Loop()
+    with replay.play(loop, Path(__file__).parents[1] / f"promises/{name}.replay", check=False):
+        loop.run(ticks=1)
+        assert Chase().play(20) == expected

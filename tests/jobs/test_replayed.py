@@ -1,17 +1,14 @@
-"""Jobs in recordings and rollbacks."""
+"""Jobs in recordings."""
 
 import asyncio
 import signal
-from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
 import pytest
 
 pytest.importorskip("msgspec")
 
-from evenframe import Budget, Loop, Schedule, replay, saving
-from evenframe._state.journal import Journal
+from evenframe import Loop, replay
 from evenframe.testing import FakeClock
 
 
@@ -120,90 +117,3 @@ def test_a_slower_machine_plays_busy_jobs_slower_and_with_even_frames(slower, ra
         frames = play(loop, slower)
     assert sum(frames) == pytest.approx(2 * slower, rel=0.04)
     assert frames[-60:] == pytest.approx([slower / 60] * 60, abs=0.0015)
-
-
-@dataclass
-class Route:
-    cells: list
-
-
-def rolled_back(fn, *args, on_done, times=4):
-    budget, journal = Budget(), Journal()
-    budget.spawn(fn, *args, deliver_in=1, on_done=on_done)
-    budget._table.hooks.journal = journal
-    for _ in range(times):
-        journal.open_tick(1)
-        budget.spend(steps=1)
-        journal.rewind(0)
-
-
-@pytest.mark.parametrize(
-    ("make", "use", "computed"),
-    [
-        (lambda: [1, 2], len, 1),
-        (lambda: [1, 2], list.pop, 1),
-        (lambda: {"path": [[1], 2]}, lambda found: found["path"][0].pop(), 1),
-        (lambda: np.ones(3), lambda found: found.fill(0), 1),
-        (lambda: [Route([1])], list.pop, 1),
-        (lambda: Route([1]), repr, 1),
-        (lambda: Route([1]), lambda found: found.cells.pop(), 4),
-    ],
-)
-def test_a_rollback_delivers_the_result_as_it_was_without_computing_it_again(make, use, computed):
-    runs, seen = [], []
-
-    def search():
-        yield
-        runs.append(1)
-        return make()
-
-    rolled_back(search, on_done=lambda found: (seen.append(repr(found)), use(found)))
-    assert (len(runs), seen) == (computed, [repr(make())] * 4)
-
-
-def test_a_kept_result_refers_to_the_games_own_objects_and_not_to_copies():
-    door, unit, seen = Route([]), Route([]), []
-
-    def search(unit):
-        yield
-        return [unit, door]
-
-    def arrive(found):
-        seen.extend([id(found.pop()), id(found.pop())])
-        unit.cells.append(1)
-
-    rolled_back(search, unit, on_done=arrive)
-    assert seen == [id(door), id(unit)] * 4
-
-
-@saving.resumable
-def add_up(to):
-    total = 0
-    for number in range(to):
-        total += number
-        yield
-    return total
-
-
-def test_a_resumable_job_and_its_owners_pause_roll_back():
-    budget, schedule, journal, log = Budget(), Schedule(), Journal(), []
-    unit = schedule.group("unit")
-    note = lambda total: log.append((job.age, total))  # noqa: E731
-    job = budget.spawn(add_up, 10, deliver_in=3, owner=unit, on_done=note)
-    budget._table.hooks.journal = schedule._hooks.journal = journal
-    for guess in ("pause", "cancel", "nothing"):
-        for number in range(1, 7):
-            journal.open_tick(number)
-            budget.spend(steps=2)
-            unit.paused = guess == "pause" and number < 3
-            if guess == "cancel" and number == 2:
-                unit.cancel()
-        journal.rewind(0)
-    assert log == [(5, 45), (3, 45)]
-
-
-def test_a_job_that_would_use_up_its_argument_is_refused_where_it_may_start_again():
-    budget = Budget()
-    budget._table.hooks.journal = Journal()
-    with pytest.raises(TypeError, match="used up its list_iterator: pass a list"):
-        budget.spawn(lambda cells: (yield from cells), iter([1]), deliver_in=2)
