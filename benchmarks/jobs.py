@@ -4,7 +4,7 @@ import asyncio
 import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
-from time import perf_counter_ns
+from time import perf_counter_ns, thread_time_ns
 
 from panda3d.core import AsyncTaskManager, PythonTask
 
@@ -80,26 +80,26 @@ def spawning(count: int, rounds: int) -> Result:
         pass
 
     def ours() -> float:
-        budget, results, start_ns = Budget(), list[object](), perf_counter_ns()
+        budget, results, start_ns = Budget(), list[object](), thread_time_ns()
         for _ in range(count):
             budget.spawn(short, on_done=results.append)
         while len(results) < count:
             budget.spend(seconds=BUDGET_NS / 1e9)
-        return (perf_counter_ns() - start_ns) / count / 1000
+        return (thread_time_ns() - start_ns) / count / 1000
 
     async def tasks() -> float:
-        results, start_ns = list[object](), perf_counter_ns()
+        results, start_ns = list[object](), thread_time_ns()
         held = [asyncio.create_task(short_coroutine()) for _ in range(count)]
         for task in held:
             task.add_done_callback(results.append)
         while len(results) < count:
             await asyncio.sleep(0)
-        return (perf_counter_ns() - start_ns) / count / 1000
+        return (thread_time_ns() - start_ns) / count / 1000
 
     us = take_turns({"evenframe": ours, "asyncio": lambda: asyncio.run(tasks())}, rounds)
     ratio = us["evenframe"] / us["asyncio"]
     return Result(
-        "Spawning, running and delivering a job", "µs", us, "at most 3 times an asyncio task",
+        "Spawning, running and delivering a job", "µs", us, "at most 3 times an asyncio task, as in release 1",
         ratio <= 3, f"{ratio:.1f} times an asyncio task",
         f"{count:,} jobs of one empty step are spawned at once, each with an `on_done`.",
     )  # fmt: skip

@@ -7,7 +7,7 @@ import pytest
 
 pytest.importorskip("msgspec")
 
-from evenframe import Loop, net, saving
+from evenframe import Loop, net, replay, saving
 from evenframe.testing import FakeClock
 
 LATE = 6  # frames that a datagram takes
@@ -112,18 +112,16 @@ def test_what_became_of_a_jobs_owner_rolls_back(loop, guess):
     assert log == [(20, 45)]
 
 
-def test_a_fork_just_after_a_rollback_has_the_result_of_a_job_that_was_delivered(loop):
-    results, forks = [], []
-    loop.jobs.spawn(add_up, 10, deliver_in=12, on_done=results.append)
-
-    def update(tick):
-        if tick.number == 11 and tick.resimulating:
-            forks.append(saving.fork(loop, results))
-
-    play(loop, update, key_on=[10])
-    twin, copied = forks[0]
-    twin.run(ticks=2)
-    assert copied == [45, 45]
+def test_a_keyframe_between_a_rollback_and_a_second_delivery_has_the_result(loop, tmp_path):
+    results, path = [], tmp_path / "match"
+    with replay.record(loop, path, world=results, keyframe_every=11):
+        loop.jobs.spawn(add_up, 10, deliver_in=12, on_done=results.append)
+        play(loop, id, key_on=[10], look=results.clear)
+    again, results = Loop(clock=FakeClock()), []
+    with replay.play(again, path, world=results, check=False) as playback:
+        playback.seek(14)
+        again.run(lambda tick: tick.number == 14 and again.stop())
+    assert results == [45]
 
 
 @dataclass
