@@ -99,7 +99,8 @@ def spawning(count: int, rounds: int) -> Result:
     us = take_turns({"evenframe": ours, "asyncio": lambda: asyncio.run(tasks())}, rounds)
     ratio = us["evenframe"] / us["asyncio"]
     return Result(
-        "Spawning, running and delivering a job", "µs", us, "at most 3 times an asyncio task, as in release 1",
+        "Spawning, running and delivering a job", "µs", us,
+        "at most 3 times an asyncio task, as in release 1",
         ratio <= 3, f"{ratio:.1f} times an asyncio task",
         f"{count:,} jobs of one empty step are spawned at once, each with an `on_done`.",
     )  # fmt: skip
