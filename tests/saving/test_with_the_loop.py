@@ -72,14 +72,14 @@ async def stubborn():
     await script.wait(ticks=5)
 
 
-@pytest.mark.parametrize(("job", "steps"), [(count, [0, 0, 1, 2]), (count_on, [0, 1, 2])])
-def test_a_job_goes_on_if_it_is_resumable_and_else_starts_again(again, job, steps):
+@pytest.mark.parametrize("job", [count, count_on])
+def test_a_job_takes_each_step_once_whether_it_is_resumable_or_not(again, job):
     loop, log = unpaced(), []
     loop.jobs.spawn(job, log, 3, on_done=log.append)
     loop.run(ticks=1)
     loop, log = again(loop, log)
     loop.run(ticks=9)
-    assert log == [*steps, "counted"]
+    assert log == [0, 1, 2, "counted"]
 
 
 def test_a_resumable_function_may_be_local_and_share_its_variables(again):

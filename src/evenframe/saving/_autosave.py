@@ -3,7 +3,7 @@
 import atexit
 import os
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 from evenframe import Budget, Job
 from evenframe._files import FileName, write_whole
@@ -19,24 +19,39 @@ class _Writer:
         self._path = path
         self._current: Generator[None, None, None] | None = None
         self._next: Steps | None = None
+        self._waiting: tuple[Callable[[], Steps], Callable[[], bool]] | None = None
         self._thread: threading.Thread | None = None
         self.asked = self.ended = 0
-        self.jobs: list[Job[None]] = []
+        self.job: Job[None]  # of the newest
         self.error: Exception | None = None
 
-    def ask(self, steps: Steps) -> None:
-        self._next = steps
+    def ask(self, take: Callable[[], Steps], ready: Callable[[], bool]) -> None:
+        if ready():
+            self._next, self._waiting = take(), None
+        else:
+            self._next, self._waiting = None, (take, ready)
         self.asked += 1
 
-    def step(self) -> None:
-        if self.jobs[-1].state == "cancelled":  # older ones that it replaced end with it
-            self.give_up()
+    def stop_waiting(self) -> None:
+        """Take the game now, if the newest autosave has been waiting for a better moment."""
+        if self._waiting is None or self.job.state == "cancelled":
             return
-        if self._current is None:
-            assert self._next is not None
+        (take, _), self._waiting = self._waiting, None
+        try:
+            self._next = take()
+        except Exception as error:
+            self.give_up()
+            self.error = error
+
+    def step(self) -> None:
+        if self.job.state == "cancelled":  # older ones that it replaced end with it
+            self.give_up()
+        if self._waiting is not None and self._waiting[1]():
+            self.stop_waiting()
+        if self._current is None and self._next is not None:
             self._current, self._next = self._saving(self._next, self.asked), None
         current, self._current = self._current, None  # Ctrl-C ends it
-        if next(current, self) is None:
+        if current is not None and next(current, self) is None:
             self._current = current
 
     def _saving(self, steps: Steps, number: int) -> Generator[None, None, None]:
@@ -65,6 +80,7 @@ class _Writer:
             self.error = error
 
     def finish(self) -> None:
+        self.stop_waiting()
         while self.ended < self.asked:
             self.step()
         self.join()
@@ -75,7 +91,7 @@ class _Writer:
 
     def give_up(self) -> None:
         self.join()
-        self._current = self._next = self.error = None
+        self._current = self._next = self._waiting = self.error = None
         self.ended = self.asked
 
 
@@ -86,16 +102,25 @@ def _key(path: FileName) -> str:
     return os.path.normcase(os.path.realpath(path))
 
 
-def begin(path: FileName, steps: Steps, budget: Budget) -> Job[None]:
-    """Take on an autosave. Return a job that ends when it, or a newer one, is on the disk."""
+def begin(
+    path: FileName, take: Callable[[], Steps], ready: Callable[[], bool], budget: Budget
+) -> Job[None]:
+    """Take on an autosave, which calls `take` once it is `ready`.
+
+    Return a job that ends when it, or a newer one, is on the disk.
+    """
     for key in [key for key, writer in _writers.items() if writer.ended == writer.asked]:
         del _writers[key]
     writer = _writers.setdefault(_key(path), _Writer(os.path.abspath(path)))
-    running = _autosave(writer, writer.asked + 1)
-    job: Job[None] = budget.spawn(lambda: running, name="autosave")
-    writer.jobs = [*(older for older in writer.jobs if not older.done), job]
-    writer.ask(steps)
-    return job
+    writer.ask(take, ready)
+    writer.job = budget.spawn(_autosave, writer, writer.asked, name="autosave")
+    return writer.job
+
+
+def stop_waiting() -> None:
+    """Have each autosave take its game now, if it has not yet."""
+    for writer in _writers.values():
+        writer.stop_waiting()
 
 
 def _autosave(writer: _Writer, number: int) -> Generator[None, None, None]:

@@ -1,7 +1,7 @@
 """What a game calls: each checks its arguments and the moment, and hands on."""
 
 import os
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ from evenframe import _checks as checks
 from evenframe._checks import check_callback
 from evenframe._files import FileName, check_writable
 from evenframe._loop.loop import checked_loop
-from evenframe.saving import _autosave, _info
+from evenframe.saving import _autosave, _begun_jobs, _info
 from evenframe.saving import _game_modules as game
 from evenframe.saving._assets import Assets, checked
 from evenframe.saving._errors import Missing, SaveError
@@ -54,6 +54,7 @@ def _to_replace(loop: Loop, call: str) -> Loop:
             f"{call} cannot be part of a recording: leave the `with` block, and begin another "
             "afterwards"
         )
+    _autosave.stop_waiting()  # or it would put the old world together with the new tasks
     return loop
 
 
@@ -62,16 +63,22 @@ def _check_path(path: object, call: str) -> None:
         raise TypeError(checks.complaint("path", path, "the name of a file", f"write {call}"))
 
 
-def _capture(
+def _saving(
     loop: Loop, world: Any, path: FileName, assets: Assets, metadata: Any, max_bytes: int, call: str
-) -> Generator[None, None, bytes]:
-    """Take the game as it is now, and return the steps that give its file."""
+) -> Callable[[], _autosave.Steps]:
+    """Return a function that takes the game as it is, and gives the steps that pack its file."""
     _check_path(path, f'{call}(loop, world, "quick.save")')
     named, max_bytes = checked(assets), checks.whole("max_bytes", max_bytes, least=1)
     loop = _to_take(loop, f"{call}()")
-    with loop._sim.timed(f"saving.{call}"):
-        first = _info.packing(SaveInfo(metadata, loop.tick_count, loop.time))
-        return _joined(first, Capture(loop, world, named, limit=max_bytes).packing())
+    check_writable(path)
+
+    def take() -> _autosave.Steps:
+        with loop._sim.timed(f"saving.{call}"):
+            first = _info.packing(SaveInfo(metadata, loop.tick_count, loop.time))
+            capture = Capture(loop, world, named, limit=max_bytes, finish_jobs=True)
+        return _joined(first, capture.packing())
+
+    return take
 
 
 def _joined(first: _autosave.Steps, second: _autosave.Steps) -> _autosave.Steps:
@@ -90,6 +97,7 @@ def save(
     """Write the world to a file, with the loop's tasks, scripts, jobs and random numbers.
 
     Call it between ticks. An older file is replaced only once the new one is whole and on the disk.
+    A begun job that is not resumable is first run to its end, which may take 1 s at most.
 
     Args:
         loop: Its settings, its pause and what runs on frames are not saved.
@@ -102,7 +110,7 @@ def save(
     Raises:
         SaveError: Something cannot be saved. The text begins with its path, such as `world.map`.
     """
-    _autosave.write_now(path, _capture(loop, world, path, assets, metadata, max_bytes, "save"))
+    _autosave.write_now(path, _saving(loop, world, path, assets, metadata, max_bytes, "save")())
 
 
 def autosave(
@@ -119,10 +127,17 @@ def autosave(
     Packing and writing go on as a job of `loop.frame_jobs`, which is returned. It is done when the
     file is on the disk, and raises any error there. If the program ends first, it finishes then.
     Once the job is cancelled, it writes nothing more.
+
+    While a job that is not resumable is under way, it waits up to 5 s before it takes the state.
     """
-    steps = _capture(loop, world, path, assets, metadata, max_bytes, "autosave")
-    check_writable(path)
-    return _autosave.begin(path, steps, loop.frame_jobs)
+    take = _saving(loop, world, path, assets, metadata, max_bytes, "autosave")
+    latest_ns = loop.clock.now_ns() + _begun_jobs.SECONDS_TO_WAIT * 10**9
+
+    def ready() -> bool:
+        quiet = simulation.inexact_job(loop._sim) is None
+        return quiet or loop.paused or loop.clock.now_ns() >= latest_ns
+
+    return _autosave.begin(path, take, ready, loop.frame_jobs)
 
 
 def load(

@@ -10,6 +10,7 @@ from typing import Any
 
 from evenframe import _checks as checks
 from evenframe._loop.loop import Loop
+from evenframe.saving import _begun_jobs
 from evenframe.saving._assets import Names
 from evenframe.saving._dropped import skip_clean_up_with
 from evenframe.saving._errors import SaveError
@@ -42,7 +43,10 @@ def _names(loop: Loop, assets: dict[str, Any]) -> Names:
 
 
 @uncollected()
-def _take(loop: Loop, world: Any, context: Context, names: Names) -> Graph:
+def _take(
+    loop: Loop, world: Any, context: Context, names: Names, *, finish_jobs: bool = False
+) -> Graph:
+    """With `finish_jobs`, those that a copy would start again are first run to their ends."""
     if world is loop:
         raise TypeError("the world cannot be the loop itself: keep the game's state in an object")
     sim = loop._sim
@@ -52,6 +56,10 @@ def _take(loop: Loop, world: Any, context: Context, names: Names) -> Graph:
     graph = Graph(roots, Catalog(context), names.objects, names.excuse)
     classes = [batch.cls for batch in graph.batches if batch.kind.has_class]
     refuse_counters([*classes, *context.notes.get("functions", {}).values()])
+    if finish_jobs and "begun" in context.notes:
+        _begun_jobs.finish(loop, context.notes["begun"])
+        context.notes.clear()
+        return _take(loop, world, context, names)
     # A recording or a session chooses the ticks on which to settle, since others must do the same.
     if sim.hooks.journal is None and sim.hooks.decisions is None and not context.world_alone:
         graph.settle()
@@ -65,12 +73,19 @@ class Capture:
     """
 
     def __init__(
-        self, loop: Loop, world: Any, assets: dict[str, Any], *, limit: int = LIMIT
+        self,
+        loop: Loop,
+        world: Any,
+        assets: dict[str, Any],
+        *,
+        limit: int = LIMIT,
+        finish_jobs: bool = False,
     ) -> None:
         names, context = _names(loop, assets), Context(Use.FILE, Game())
         context.memory = limit
-        graph = _take(loop, world, context, names)
-        self.restarted: list[str] = context.notes.get("restarted", [])
+        graph = _take(loop, world, context, names, finish_jobs=finish_jobs)
+        begun = context.notes.get("begun", {})
+        self.restarted = [f"job {job.name!r}: {reason}" for job, reason in begun.items()]
         """The jobs that will start again, so that a replay would differ, each with the reason."""
         self.is_exact = graph.is_exact
         """If not, the game goes on as this copy would only after `settle_world`."""
@@ -160,7 +175,7 @@ def _load(
 
 def take_snapshot(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[], None]:
     """Return a function that puts a world and its loop back as they are now."""
-    graph = _take(loop, world, Context(Use.SNAPSHOT), _names(loop, assets))
+    graph = _take(loop, world, Context(Use.SNAPSHOT), _names(loop, assets), finish_jobs=True)
 
     def restore() -> None:
         with uncollected(), loop._sim.hooks.refusing(_LOADING):
@@ -198,7 +213,7 @@ def copy_game(loop: Loop, world: Any, assets: dict[str, Any], other: Loop) -> An
             "ahead, take a snapshot, run on, and restore it"
         )
     parts, new_parts = simulation.named_parts(loop), simulation.named_parts(other)
-    graph = _take(loop, world, Context(Use.FORK), Names(parts, assets))
+    graph = _take(loop, world, Context(Use.FORK), Names(parts, assets), finish_jobs=True)
     skip_clean_up_with(other.schedule, other.jobs)
     with other._sim.hooks.refusing(_LOADING):
         roots = graph.copy({id(part): new_parts.get(name) for name, part in parts.items()})

@@ -74,7 +74,7 @@ def _describe(job: Any, context: Context) -> tuple[Any, ...]:
         frozen(work.generator, context)
     except NotResumable as error:
         if job._deadline is None and getattr(work.generator, "gi_suspended", True):
-            context.notes.setdefault("restarted", []).append(f"job {job._name!r}: {error}")
+            context.notes.setdefault("begun", {})[job] = str(error)
         return "in steps", None, None, None, 0
     return "in steps", None, work.generator, work.best, work.needs_ns
 
