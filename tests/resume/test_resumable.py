@@ -363,3 +363,10 @@ def test_it_works_in_a_command_and_importing_it_loads_no_compiler():
         "@resumable\ndef f():\n yield 1\n yield 2\ng = f()\nnext(g)\nprint(*thaw(freeze(g)))"
     )
     assert subprocess.check_output([sys.executable, "-c", text, "x"], text=True) == "2\n"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="the syntax is new in Python 3.15")
+@pytest.mark.parametrize("form", ["[*(await x) for x in a]", "{**(await x) for x in a}"])
+def test_a_comprehension_that_waits_and_unpacks_is_refused(form):
+    with pytest.raises(NotResumable, match=r"line 3: .*Write a `for` loop"):
+        load(f"async def f(a):\n return {form}")

@@ -129,3 +129,36 @@ def test_a_librarys_function_can_be_allowed(path):
     saving.allow(textwrap.shorten)
     saving.save(Loop(), textwrap.shorten, path)
     assert saving.load(Loop(), path) is textwrap.shorten
+
+
+LAZY_GAME = """
+    import sys
+    from evenframe import Loop, saving, script
+    lazy from ai import chase, note
+
+    @saving.resumable
+    async def watch():
+        note(await script.wait(ticks=3))
+
+    loop = Loop(mode="unpaced")
+    if sys.argv[1] == "save":
+        loop.schedule.start(watch), loop.schedule.once(chase, ticks=6)
+        loop.run(ticks=1)
+        saving.save(loop, None, "game.save")
+    else:
+        try:
+            saving.load(loop, "game.save")
+        except saving.SaveError as error:
+            print("import it first" in str(error))
+        import ai
+        saving.load(loop, "game.save")
+        loop.run(ticks=9)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports are new in Python 3.15")
+def test_what_is_imported_lazily_is_found_once_its_module_is_loaded(run_game):
+    ai = "def chase(dt): print('chased')\ndef note(value): print('noted')"
+    run_game({"game/main.py": LAZY_GAME, "game/ai.py": ai}, "save")
+    assert run_game({}, "load") == ["True", "noted", "chased"]

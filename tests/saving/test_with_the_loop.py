@@ -517,3 +517,28 @@ def test_a_frame_job_follows_an_owner_that_a_snapshot_has_put_back():
     assert job.why() != "paused with its owner"
     level.cancel()
     assert job.state == "cancelled"
+
+
+@saving.resumable
+def posts(log):
+    try:
+        yield from (1, 2, 3)
+    finally:
+        log.append("released")
+
+
+@saving.resumable
+async def visit_one(log):
+    for _ in posts(log):
+        await script.wait(ticks=3)
+        break
+    log.append("home")
+
+
+def test_a_generator_that_a_script_leaves_is_closed_at_once(again):
+    loop, log = unpaced(), []
+    loop.schedule.start(visit_one, log)
+    loop.run(ticks=2)
+    loop, log = again(loop, log)
+    loop.run(ticks=8)
+    assert log == ["released", "home"]

@@ -16,7 +16,7 @@ from evenframe.saving._errors import SaveError
 from evenframe.saving._game_modules import Game, stored_name
 from evenframe.saving.graph.code import class_dict, code_name, defined, unwrapped
 from evenframe.saving.graph.sources import Sources
-from evenframe.saving.resume.state import COROUTINE, GENERATOR, plan_of
+from evenframe.saving.resume.state import COROUTINE, GENERATOR, LAZY, plan_of
 
 Dotted = tuple[str, ...]
 """A name as code spells it, such as `("units", "Guard", "heal")`."""
@@ -130,7 +130,8 @@ def is_value_code(
                 imported = used[0] == _LOCAL and (
                     used[1] in user.co_names or used[1] in sys.modules
                 )
-                if used[-1] == word and (name != word or imported):
+                lazy = type(module.get(used[0])) is LAZY
+                if used[-1] == word and (name != word or imported or lazy):
                     return True
                 if fn is not None and _resolve(module, used) is fn:
                     return True

@@ -24,6 +24,7 @@ from evenframe.saving.resume.stand_ins import position
 from evenframe.saving.resume.state import (
     AWAITABLE_GENERATOR,
     COROUTINE,
+    LAZY,
     STAR_ARGUMENTS,
     STAR_KEYWORDS,
     CannotResume,
@@ -201,6 +202,8 @@ def _name_callees(function: Any, stop: WaitSite, values: dict[str, Any]) -> None
 
 def _look_up(function: Any, path: tuple[str, ...]) -> Any:
     found = function.__globals__.get(path[0], function.__builtins__.get(path[0]))
+    if type(found) is LAZY:  # the function had used it before it waited
+        found = found.resolve()
     for name in path[1:]:
         found = vars(found).get(name) if isinstance(found, ModuleType) else None
     return found

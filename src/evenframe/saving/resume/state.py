@@ -1,6 +1,7 @@
 """The plain data that a waiting function becomes, and the plan that reads and writes it."""
 
 import time
+import types
 from collections.abc import Callable
 from types import CellType, CodeType
 from typing import Any, NamedTuple
@@ -8,6 +9,8 @@ from typing import Any, NamedTuple
 # Flags of code objects. `inspect` has them too, but is slow to import.
 GENERATOR, COROUTINE, AWAITABLE_GENERATOR, ASYNC_GENERATOR = 0x20, 0x80, 0x100, 0x200
 STAR_ARGUMENTS, STAR_KEYWORDS = 0x04, 0x08
+
+LAZY: Any = getattr(types, "LazyImportType", None)  # from Python 3.15: a name not yet imported
 
 BUNDLED = "evenframe-sources"  # the folder in which a frozen game carries its sources
 STARTED = time.time()  # a source file that is newer may differ from the code that runs
