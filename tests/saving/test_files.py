@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evenframe import Loop, saving
+from evenframe import Loop, saving, script
 from evenframe.saving import SaveError
 from evenframe.saving import _file as file
 from evenframe.saving.graph import guards
@@ -26,6 +26,9 @@ from evenframe.testing import FakeClock
 class Thing:
     run = staticmethod(system)
     tool = subprocess.Popen
+
+    def ring(self, dt):
+        pass
 
     def method(self):
         pass
@@ -65,7 +68,7 @@ def assert_refused(path, words, **options):
         (lambda data: data.replace(b"\r\n", b"\n"), "copied as text"),
         (lambda data: b"\x80\x04cos\nsystem\n.", "not a saved game"),
         (lambda data: data[:17] + b"\3" + data[18:], "format 3, and this evenframe reads up to 2"),
-        (lambda data: data[:27] + b"\xff" * 8 + data[35:], "would take over 536,870,912 bytes"),
+        (lambda data: data[:27] + b"\xff" * 8 + data[35:], "would take over 1,610,612,736 bytes"),
     ],
 )
 def test_a_bad_file_is_refused_in_plain_words(path, spoil, words):
@@ -81,6 +84,42 @@ def test_a_game_beyond_the_limit_is_neither_saved_nor_loaded(path):
     assert not path.exists()
     saving.save(Loop(), world, path)
     assert_refused(path, "pass a higher max_bytes=", max_bytes=10**6)
+
+
+class Counted:
+    read = 0
+
+    def __getstate__(self):
+        Counted.read = None
+
+
+def test_far_too_many_objects_are_refused_before_they_are_read(path):
+    with pytest.raises(SaveError, match="too much memory to load: raise max_bytes="):
+        saving.save(Loop(), [Counted() for _ in range(10_000)], path, max_bytes=10**6)
+    assert Counted.read == 0
+
+
+@saving.resumable
+async def walk(entity):
+    await script.wait(seconds=9)
+
+
+@saving.resumable
+async def patrol(entity):
+    for _ in range(5):
+        await walk(entity)
+
+
+@pytest.mark.slow
+def test_a_hundredth_of_the_default_limit_holds_1000_scripted_entities(path):
+    loop, world = Loop(mode="unpaced"), [Thing() for _ in range(1000)]
+    for number, entity in enumerate(world):
+        entity.x, entity.y, entity.hp = number, 0.5 * number, 10
+        entity.timer = loop.schedule.once(entity.ring, seconds=50)
+        entity.script = loop.schedule.start(patrol, entity)
+    loop.run(ticks=1)
+    saving.save(loop, world, path, max_bytes=file.LIMIT // 100)
+    assert len(saving.load(loop, path, max_bytes=file.LIMIT // 100)) == 1000
 
 
 def test_a_full_disk_leaves_the_earlier_save(path, monkeypatch):
@@ -246,7 +285,7 @@ GAME = {
         import sys
         sys.path += ["game/.venv/lib/site-packages", "game/vendor", "elsewhere"]
         import installed, vendored, outside, units.orc
-        from evenframe import Loop, saving
+        from evenframe import Loop, saving, script
 
         for module in (units.orc, installed, vendored, outside):
             try:
@@ -367,7 +406,9 @@ def test_an_autosave_that_cannot_be_written_raises(path):
 
 @pytest.mark.slow
 def test_an_autosave_is_finished_when_the_program_ends(run_game, tmp_path):
-    main = "from evenframe import Loop, saving; saving.autosave(Loop(), 'kept', 'auto.save')"
+    main = (
+        "from evenframe import Loop, saving, script; saving.autosave(Loop(), 'kept', 'auto.save')"
+    )
     run_game({"game/main.py": main})
     assert saving.load(Loop(), tmp_path / "auto.save") == "kept"
 

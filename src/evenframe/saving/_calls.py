@@ -105,7 +105,7 @@ def save(
         path: The file.
         assets: Objects that are referred to and not saved, such as images, each under a name.
         metadata: What `info` gives back, such as the name of the level or the game's version.
-        max_bytes: The bytes of memory that loading may take: 512 MiB, about 400,000 small objects.
+        max_bytes: The memory that loading may take: 1.5 GiB, or over 100,000 scripted entities.
 
     Raises:
         SaveError: Something cannot be saved. The text begins with its path, such as `world.map`.

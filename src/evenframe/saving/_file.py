@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any, BinaryIO
 
 from evenframe.saving._errors import SaveError
-from evenframe.saving.graph.batch import GONE, RAGGED, Batch
+from evenframe.saving.graph.batch import GONE, RAGGED, Batch, Kind
 from evenframe.saving.graph.code import class_name
 from evenframe.saving.graph.columns import PIECE, ColumnReader, writing
 from evenframe.saving.kinds.catalog import Catalog
@@ -19,7 +19,7 @@ _FRONT = struct.Struct(f"<{len(MAGIC)}sHQQ")  # and the lengths of the body, pac
 _SUM = struct.Struct("<I")
 FRONT_SIZE = _FRONT.size + _SUM.size
 
-LIMIT = 2**29
+LIMIT = 3 * 2**29
 """Bytes of memory that loading a file may take, unless the game says otherwise."""
 
 # About what loading takes at its peak, in bytes.
@@ -47,6 +47,11 @@ class _ObjectNumbers(dict[int, int]):
 def _cost(kind: str, rows: int, columns: int, values: int) -> int:
     row = _A_ROW + _LARGE_ROWS.get(kind, 0)
     return _A_BATCH + _A_COLUMN * columns + row * rows + _A_VALUE * values
+
+
+def least_cost(kind: Kind, rows: int) -> int:
+    """Return what some objects will cost at least, which is known before they are read."""
+    return rows * (_A_ROW + _A_VALUE * len(kind.fields))
 
 
 def _copied(batch: Batch) -> int:

@@ -50,7 +50,7 @@ def _take(
     if world is loop:
         raise TypeError("the world cannot be the loop itself: keep the game's state in an object")
     sim = loop._sim
-    context.hooks = sim.hooks
+    context.hooks, memory = sim.hooks, context.memory
     state = simulation.held(sim) if context.world_alone else simulation.State(sim)
     roots = {"world": world, "loop": state, **registry.roots()}
     graph = Graph(roots, Catalog(context), names.objects, names.excuse)
@@ -59,6 +59,7 @@ def _take(
     if finish_jobs and "begun" in context.notes:
         _begun_jobs.finish(loop, context.notes["begun"])
         context.notes.clear()
+        context.memory = memory
         return _take(loop, world, context, names)
     # A recording or a session chooses the ticks on which to settle, since others must do the same.
     if sim.hooks.journal is None and sim.hooks.decisions is None and not context.world_alone:

@@ -107,7 +107,7 @@ class Context:
         """Count some bytes of memory that loading takes."""
         self.memory -= size
         if self.memory < 0:
-            raise SaveError("its pictures and other data take too much memory: raise max_bytes=")
+            raise SaveError("the game would take too much memory to load: raise max_bytes=")
 
     def lose(self, kind: str, name: str, what: str = "is gone") -> Any:
         """Note that some code is missing, and return what stands for it."""

@@ -7,6 +7,7 @@ from operator import is_
 from typing import Any
 
 from evenframe.saving._errors import SaveError
+from evenframe.saving._file import least_cost
 from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind, Refused, Turn, Use
 from evenframe.saving.graph.paths import complaint
 
@@ -49,7 +50,10 @@ def walk(
                 stored = dict(zip(map(id, fresh), fresh, strict=True))
                 excuse(stored)
                 fresh = list(stored.values())
-            for batch in _read(kind, cls, fresh, context, refused) if kind and fresh else ():
+            if kind is None or not fresh:
+                continue
+            context.spend(least_cost(kind, len(fresh)))  # so that too large a game is refused early
+            for batch in _read(kind, cls, fresh, context, refused):
                 skipped = () if context.use is Use.FILE else batch.kind.constant
                 for name, column in batch.columns.items():
                     if name not in skipped and (types := _queue(column, waiting)):
