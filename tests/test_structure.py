@@ -14,9 +14,9 @@ from evenframe.testing import FakeClock
 
 ROOT = Path(evenframe.__file__).parent
 ADD_ONS = {
-    "_codec", "_tools", "demo", "hosts", "lab", "net", "profiling", "replay", "saving", "testing",
+    "_tools", "demo", "hosts", "lab", "net", "profiling", "replay", "saving", "testing", "workers",
 }  # fmt: skip
-CORE = {"_time", "_state", "_tasks", "_jobs", "_sim", "_loop", "_checks", "script"}
+CORE = {"_time", "_codec", "_state", "_tasks", "_jobs", "_sim", "_loop", "_checks", "script"}
 
 
 @pytest.fixture(scope="module")
