@@ -238,10 +238,10 @@ class _Recorder(Decisions):
             self._add(*keyframe)
             # A keyframe can explain a difference. What cannot be saved may hold addresses.
             if state is None and (is_due or keyframe) and not self._keyframer.refused:
-                sums = self.game.world.sums()
-                self._add(sums.steps())
+                taken = self.game.world.sums()
+                self._add(taken.steps())
                 if self._spaces_checks:
-                    ticks = sums.effort / 1e6 * self._loop.tick_rate
+                    ticks = taken.effort / 1e6 * self._loop.tick_rate
                     self._check_every = math.ceil(ticks / _CHECKS_SHARE)
 
     # Runs and frames
