@@ -1,13 +1,15 @@
-"""The library's own time for a frame that rolls back 8 ticks, however many tasks are idle."""
+"""What a guess and a rollback cost, with `world=`, and what a player uploads."""
 
 import random
 import statistics
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from benchmarks._harness import Result, main, take_turns
-from evenframe import Loop
+from evenframe import Loop, SystemClock, saving, script
 from evenframe.net import Session
 from evenframe.testing import FakeClock
 
@@ -18,25 +20,86 @@ def _nothing(_: object = None) -> None:
     pass
 
 
-class _Pair:
-    """Two peers with an empty world, so that all the time is the library's."""
+class Unit:
+    """An ordinary object of a game, which moves on every tick."""
 
-    def __init__(self, idle: int) -> None:
-        self.loops = [Loop(clock=FakeClock()) for _ in range(2)]
-        for loop in self.loops:
-            for number in range(idle):
-                add = loop.schedule.once if number % 2 else loop.schedule.every
-                add(_nothing, ticks=10**7 + number % 100)
-        self.sessions = [
-            Session(loop, players=2, local=n, save=tuple, load=_nothing, input_delay=0)
-            for n, loop in enumerate(self.loops)
-        ]
+    def __init__(self, number: int) -> None:
+        self.x, self.y, self.hp, self.name, self.bag = number / 2, 0.0, 10, f"unit {number}", [1, 2]
 
-    def _frame(self, player: int, seconds: float) -> int:
-        frame = self.loops[player].advance(seconds=seconds)
-        again = sum(tick.resimulating for tick in frame.ticks())
+    def move(self, dt: float) -> None:
+        self.x += dt
+        self.y = (self.y + self.hp * dt) % 100
+
+    def explode(self, dt: float) -> None:
+        self.hp = 0
+
+    @saving.resumable
+    async def patrol(self) -> None:
+        while True:
+            await script.wait(seconds=1000)
+            self.x = 0
+
+
+class _Game:
+    """Units, each perhaps with a timer and a sleeping script, and tasks that are never due."""
+
+    def __init__(self, clock: Any, units: int = 0, scripted: bool = False, idle: int = 0) -> None:
+        self.loop, self.world = Loop(clock=clock(), seed=1), [Unit(n) for n in range(units)]
+        for unit in self.world if scripted else ():
+            self.loop.schedule.once(unit.explode, seconds=3000)
+            self.loop.schedule.start(unit.patrol)
+        for number in range(idle):
+            add = self.loop.schedule.once if number % 2 else self.loop.schedule.every
+            add(_nothing, ticks=10**7 + number % 100)
+
+    def frame(self, seconds: float) -> int:
+        """Run a frame, and return how many of its ticks ran again."""
+        frame, again = self.loop.advance(seconds=seconds), 0
+        for tick in frame.ticks():
+            again += tick.resimulating
+            for unit in self.world:
+                unit.move(tick.dt)
         frame.finish()
         return again
+
+    def alone_ms(self) -> float:
+        """Time as many ticks as a rollback repeats, in one frame and with no session."""
+        start_ns = time.perf_counter_ns()
+        self.frame(DEPTH / 60)
+        return (time.perf_counter_ns() - start_ns) / 1e6
+
+
+class _Pair:
+    """Two peers. On the fake clock, which shows no costs, they take a snapshot for every guess."""
+
+    def __init__(self, clock: Any = FakeClock, options: Any = (), **game: Any) -> None:
+        self.games = [_Game(clock, **game) for _ in range(2)]
+        self.loops = [game.loop for game in self.games]
+        self.sessions = [
+            Session(
+                game.loop,
+                players=2,
+                local=n,
+                input_delay=0,
+                **{"world": game.world, **dict(options)},
+            )
+            for n, game in enumerate(self.games)
+        ]
+        self._flying: deque[list[tuple[int, int, bytes]]] = deque([[], [], [], []])
+
+    def _frame(self, player: int, seconds: float) -> int:
+        return self.games[player].frame(seconds)
+
+    def guess_ms(self) -> float:
+        """Time a frame whose tick is a right guess, as datagrams take four frames."""
+        for sender, receiver, datagram in self._flying.popleft():
+            self.sessions[receiver].receive(sender, datagram)
+        start_ns = time.perf_counter_ns()
+        for player in (0, 1):
+            self._frame(player, 1 / 60)
+        elapsed_ns = time.perf_counter_ns() - start_ns
+        self._flying.append([(n, *sent) for n in (0, 1) for sent in self.sessions[n].outgoing()])
+        return elapsed_ns / 2e6
 
     def _send(self, player: int) -> None:
         for other, datagram in self.sessions[player].outgoing():
@@ -63,12 +126,60 @@ class _Pair:
         again = self._frame(0, 0)
         elapsed_ns = time.perf_counter_ns() - start_ns
         ahead.paused = False
-        # Keeping step now and then puts two ticks in a frame, which changes the depth.
-        return elapsed_ns / 1e6 if again == DEPTH else self.rollback_ms()
+        # Keeping step now and then puts two ticks in a frame, which may change the depth.
+        return elapsed_ns / 1e6 if again >= DEPTH else self.rollback_ms()
 
 
-def _median_ms(pair: _Pair, count: int) -> float:
-    return statistics.median(pair.rollback_ms() for _ in range(count))
+def _means(trials: dict[str, Callable[[], float]], count: int) -> dict[str, float]:
+    """Return mean times by turns. A median would leave out the frames that compare the worlds."""
+    for trial in [*trials.values()] * 12:  # until the peers have met, and know their costs
+        trial()
+    batches = {name: partial(_mean, trial, count) for name, trial in trials.items()}
+    return take_turns(batches, 3)
+
+
+def _mean(trial: Callable[[], float], count: int) -> float:
+    return statistics.mean(trial() for _ in range(count))
+
+
+def _guess(work: str, count: int, base: dict[str, Any], more: dict[str, Any]) -> Result:
+    unchecked = {"check_every": None}
+    trials = {
+        "with": _Pair(options=unchecked, **base, **more),
+        "without": _Pair(options=unchecked, **base),
+    }
+    figures = _means({name: pair.guess_ms for name, pair in trials.items()}, count)
+    ratio = figures["with"] / figures["without"]
+    return Result(
+        f"A guessed frame, {work}",
+        "ms",
+        figures,
+        target="at most 2 times the cost without",
+        met=ratio <= 2,
+        outcome=f"{ratio:.2f} times",
+        method="With `world=`, a snapshot before every tick, and no checksums to dilute the ratio.",
+    )
+
+
+def _rollback(units: int, count: int) -> Result:
+    trials = {
+        "going back": _Pair(SystemClock, units=units).rollback_ms,
+        "with a snapshot for each guess": _Pair(units=units).rollback_ms,
+        "the ticks with no session": _Game(SystemClock, units).alone_ms,
+    }
+    figures = _means(trials, count)
+    ratio = figures["going back"] / figures["the ticks with no session"]
+    return Result(
+        f"Going back {DEPTH} ticks with {units:,} units",
+        "ms",
+        figures,
+        outcome=f"{ratio:.1f} times the ticks alone",
+        method=(
+            "The mean of whole frames, with `world=` and the default checks: reading the late "
+            "datagram, putting the world back, running the ticks again and confirming them. "
+            "Each unit has five attributes, and a tick changes two of them."
+        ),
+    )
 
 
 def _upload(busy: bool) -> float:
@@ -96,26 +207,32 @@ def _upload(busy: bool) -> float:
 
 
 def run(quick: bool = False) -> list[Result]:
-    sizes = (10_000, 0) if quick else (10_000, 0, 100_000)
-    trials = {
-        f"{n:,} idle tasks": partial(_median_ms, _Pair(n), 10 if quick else 50) for n in sizes
-    }
-    figures = take_turns(trials, 3)
-    cost_ms, bare_ms = figures["10,000 idle tasks"], figures["0 idle tasks"]
+    count = 2 if quick else 10
+    bare = {"world": None, "save": tuple, "load": _nothing}
+    pairs = {f"{n:,} idle tasks": _Pair(options=bare, idle=n) for n in (10_000, 0)}
+    idle = _means({name: pair.rollback_ms for name, pair in pairs.items()}, count)
+    cost_ms, bare_ms = idle.values()
     uploads = {"6 inputs a second": _upload(False), "an input on every tick": _upload(True)}
     return [
+        _guess(
+            "with 10,000 idle tasks beside 10 units", 2 * count, {"units": 10}, {"idle": 10_000}
+        ),
+        _guess(
+            "with a timer and a sleeping script for each of 1,000 units",
+            2 * count,
+            {"units": 1000},
+            {"scripted": True},
+        ),
+        _rollback(100, count),
+        _rollback(1000, count),
         Result(
-            f"Rolling back {DEPTH} ticks",
+            f"Going back {DEPTH} ticks with `save=` and `load=`",
             "ms",
-            figures,
+            idle,
             target="under 1 ms with 10,000 idle tasks",
             met=cost_ms < 1,
             outcome=f"{cost_ms:.2f} ms, {cost_ms / bare_ms:.2f} times the cost with no tasks",
-            method=(
-                "The median of whole frames: reading the late datagram, undoing 8 ticks, running "
-                "them again, and checksumming and confirming them. The world is empty. Half of "
-                "the tasks are timers and half are periodic, and none is due."
-            ),
+            method="The world is empty, so all of the time is the library's. No task is due.",
         ),
         Result(
             "What each of four players uploads",

@@ -90,11 +90,13 @@ class View:
         self.me: Walker | None = None
         self.picture: Smooth[Point] = Smooth((0.0, 0.0))
         self.others: History[dict[int, Point]] = History(seconds=1)
-        self.newest, self.score = -1.0, 0
+        self.newest, self.score, self.restarts = -1.0, 0, 0
         self.shot: tuple[Point, float] = ((0.0, 0.0), -1.0)  # the last one's aim and time
 
     def correct(self) -> None:
         """Take the server's word for it, and predict again from there."""
+        if self.client.restarts > self.restarts:  # a new server, whose time has begun again
+            self.me, self.newest, self.restarts = None, -1.0, self.client.restarts
         for when, (own, walkers, hits) in self.client.snapshots():
             self.others.add(when, {n: walker[:2] for n, walker in walkers.items() if n != own})
             if when > self.newest:

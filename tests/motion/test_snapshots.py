@@ -1,11 +1,14 @@
 import math
 import random
+from enum import IntEnum
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from evenframe.motion import History
+
+Mood = IntEnum("Mood", "CALM SAD")
 
 
 def filled(*snapshots, seconds=10, **options):
@@ -101,3 +104,29 @@ def test_a_bad_snapshot_is_refused_and_changes_nothing(bad):
     with pytest.raises((TypeError, ValueError), match="must be"):
         history.add(*bad)
     assert (history.at(1), len(history)) == ((1, 1), 2)
+
+
+def test_what_cannot_be_blended_stays_as_in_the_earlier_snapshot():
+    before = {"at": (0, 0, "idle"), "alive": True, "aim": None, "bag": [], "mood": Mood.CALM}
+    after = {"at": (4, 8, "run"), "alive": False, "aim": (1, 1), "bag": ["key"], "mood": Mood.SAD}
+    history = filled((0, before), (4, after), (8, before))
+    assert history.at(3) == before | {"at": (3, 6, "idle")}
+    assert history.at(4) == after
+    assert history.at(7) == after | {"at": (1, 2, "run")}
+
+
+def test_a_late_snapshot_holds_the_place_back_and_not_the_pose():
+    history = filled((0, (0, "idle")), (4, (40, "run")))
+    assert history.at(1) == (10, "idle")
+    history.add(2, (0, "jump"))
+    assert history.at(2.25) == (10, "jump")
+
+
+def test_it_starts_anew_when_both_snapshots_and_drawing_have_gone_back():
+    history = filled((30, 1000), (31, 1060), seconds=1)
+    assert history.at(30.5) == 1030
+    history.add(0.1, 0)  # merely very late, for all that it knows
+    assert history.at(0.15) == 1000
+    history.add(0.2, 6)
+    history.add(0.4, 18)
+    assert (history.at(0.25), len(history)) == (pytest.approx(9), 3)

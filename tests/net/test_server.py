@@ -1,5 +1,6 @@
 import random
 import runpy
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -19,15 +20,15 @@ class Pair:
         self.host, self.guest = Loop(clock=FakeClock()), Loop(clock=FakeClock())
         self.server, self.client = Server(self.host, clients=2), Client(self.guest, **options)
         self.up, self.down = ([[] for _ in range(delay)] for _ in range(2))
-        self.ticks = []
+        self.ticks, self.number = [], 1
 
     def run(self, frames, *, cut=False):
         for _ in range(frames):
             frame = self.host.advance(seconds=1 / 60)
             for datagram in self.up.pop(0):
-                self.server.receive(1, datagram)
+                self.server.receive(self.number, datagram)
             self.ticks += frame.ticks()
-            self.down.append([datagram for _, datagram in self.server.outgoing()])
+            self.down.append([data for to, data in self.server.outgoing() if to == self.number])
             frame = self.guest.advance(seconds=1 / 60)
             for datagram in self.down.pop(0):
                 self.client.receive(datagram)
@@ -86,6 +87,72 @@ def test_a_client_takes_no_tick_before_the_answer_and_owes_none_after_it():
     assert (pair.guest.tick_count, pair.client.connected, pair.client.ping) == (0, False, None)
     pair.run(16)  # two round trips
     assert (pair.guest.tick_count, pair.guest.dropped_ticks, pair.client.connected) == (4, 0, True)
+
+
+def test_a_client_that_crashes_and_is_back_within_the_timeout_is_seen_to_leave_and_come():
+    pair = Pair()
+    pair.guest.inputs.push("key down")
+    pair.run(60)
+    pair.run(120, cut=True)
+    pair.guest = Loop(clock=FakeClock())
+    pair.client = Client(pair.guest)
+    pair.guest.inputs.push("hello")
+    pair.run(40)
+    seen = [tick.player_inputs[1] or 1 in tick.departed for tick in pair.ticks[15:]]
+    assert [event for event, _ in groupby(seen) if event] == [("key down",), True, ("hello",)]
+
+
+def test_a_client_learns_that_its_server_has_restarted():
+    pair = Pair()
+    pair.run(300)
+    pair.server.send(1, "old match")
+    pair.run(5)
+    assert pair.client.restarts == 0
+    pair.host, pair.ticks = Loop(clock=FakeClock()), []
+    pair.server = Server(pair.host, clients=2)
+    pair.run(30)
+    pair.guest.inputs.push("new match")
+    pair.run(15)
+    assert (pair.client.restarts, pair.client.snapshots()) == (1, [])
+    assert [value for _, value in pair.received()] == ["new match"]
+    assert 0.5 < pair.client.view_time < pair.host.time
+
+
+def test_a_client_whose_address_gets_another_number_connects_again():
+    pair = Pair()
+    pair.run(60)
+    pair.number = 2
+    pair.run(30)
+    pair.guest.inputs.push("moved")
+    pair.run(15)
+    assert [value for tick in pair.ticks for value in tick.player_inputs[2]] == ["moved"]
+
+
+def test_a_stray_datagram_of_another_version_is_counted_and_many_are_an_error():
+    pair, other, foreign = Pair(), Pair(), WIRE["sealed"](b"", version=9)
+    pair.client.receive(foreign)
+    pair.run(30)
+    assert (pair.client.connected, pair.client.stats().bad_datagrams) == (True, 1)
+    for _ in range(8):
+        other.client.receive(foreign)
+    with pytest.raises(SessionError, match="version 9 of the wire format"):
+        other.run(1)
+
+
+@pytest.mark.parametrize("loss", [0, 0.1])
+def test_snapshots_of_64_kib_arrive_whole_and_the_newest_always_does(loss):
+    pair, rng, sent = Pair(), random.Random(1), {}
+    pair.run(30)
+    for frame in range(200):
+        if frame < 60:
+            sent[pair.host.time] = rng.randbytes(65_533)
+            pair.server.send(1, sent[pair.host.time])
+        pair.run(1)
+        assert max(map(len, pair.down[-1])) <= 1200
+        pair.down[-1] = [datagram for datagram in pair.down[-1] if rng.random() >= loss]
+    arrived = pair.client.snapshots()
+    assert all(sent[time] == snapshot for time, snapshot in arrived)
+    assert (len(arrived) > 1, arrived[-1][0]) == (True, max(sent))
 
 
 def test_a_silent_client_has_departed_until_it_speaks_or_starts_again():

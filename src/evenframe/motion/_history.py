@@ -2,13 +2,15 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Mapping
+from enum import Enum
 from typing import Any, Generic
 
 import numpy as np
 
 from evenframe import _checks as checks
-from evenframe._state.record import Record, state
+from evenframe._state.record import Record, derived, state
 from evenframe.motion._values import (
     TURNS,
     Unit,
@@ -17,10 +19,13 @@ from evenframe.motion._values import (
     copied,
     difference,
     like,
+    rebuild,
     with_rows_of,
 )
 
 _MOST_SNAPSHOTS = 65_536  # a minute at 1,000 Hz; more means that the times are not seconds
+_MOST_TOO_OLD = 256
+_DISCRETE = (str, bytes, bool, np.bool_, Enum, type(None))
 
 
 class History(Record, Generic[V]):
@@ -28,7 +33,8 @@ class History(Record, Generic[V]):
 
     A client draws other players from it, a little in the past. A server looks up where the
     targets were on a shooter's screen. A value is what `Smooth` takes, or a dict of such values,
-    such as one for each player. It keeps copies.
+    such as one for each player. Text, `True`, `False`, `None` and enums cannot be blended, so
+    they stay as in the earlier snapshot. It keeps copies.
 
     >>> seen = History(seconds=1)
     >>> seen.add(0.0, (0, 0))
@@ -49,6 +55,8 @@ class History(Record, Generic[V]):
     _asked: float = state("last asked")
     # After a late snapshot: the time and value last drawn, and those that it was heading for.
     _held: tuple[float, Any, float, Any] | None = state("held")
+    # The snapshots since the last that was not too old. They may be of a sender that has restarted.
+    _too_old: deque[tuple[float, Any]] = derived(factory=lambda: deque(maxlen=_MOST_TOO_OLD))
 
     def __init__(self, seconds: float = 1.0, *, angle: Unit | None = None) -> None:
         if angle is not None:
@@ -56,6 +64,7 @@ class History(Record, Generic[V]):
         self._seconds = float(checks.positive("seconds", seconds))
         self._angle, self._times, self._values = angle, [], []
         self._asked, self._held = -math.inf, None
+        self._too_old = deque(maxlen=_MOST_TOO_OLD)
 
     def __len__(self) -> int:
         """The number of snapshots that it holds, so it is false until the first has come."""
@@ -71,6 +80,10 @@ class History(Record, Generic[V]):
         They may come in any order. A second one for the same time replaces the first.
         """
         time, times, values = _seconds(time), self._times, self._values
+        if times and time < times[-1] - self._seconds:
+            self._too_old.append((time, _like(None, value)))
+        else:
+            self._too_old.clear()
         index = bisect_left(times, time)
         kept = _like(values[min(index, len(values) - 1)] if values else None, value)
         if index < len(times) and times[index] == time:
@@ -89,14 +102,24 @@ class History(Record, Generic[V]):
         """Return the value at a time, between the snapshots before and after it.
 
         It never guesses. After the newest snapshot the value stands still, and a time more than
-        `seconds` before that one counts as `seconds` before it.
+        `seconds` before that one counts as `seconds` before it. But if the latest snapshots to come
+        are of about that time too, the sender has started again, and the others are forgotten.
         """
         time = _seconds(time)
         if not self._times:
             raise LookupError("this History has no snapshot yet: test `if history:` before at()")
+        is_near = self._too_old and abs(time - self._too_old[-1][0]) <= self._seconds
+        if is_near and len(self._too_old) > 1 and time < self._times[-1] - self._seconds:
+            self._start_anew()
         self._asked = max(time, self._times[-1] - self._seconds)
         value: V = self._drawn(self._asked)
         return value
+
+    def _start_anew(self) -> None:
+        snapshots = list(self._too_old)
+        self._times, self._values, self._asked, self._held = [], [], -math.inf, None
+        for time, value in snapshots:
+            self.add(time, value)
 
     def _hold(self, until: float, goal: Any) -> None:
         """The gap that is being drawn is about to change, so note how far the picture has come."""
@@ -118,17 +141,26 @@ class History(Record, Generic[V]):
         return value
 
     def _between(self, start: Any, end: Any, share: float) -> Any:
-        if isinstance(start, dict):  # a key comes and goes with the snapshot that says so
+        if isinstance(start, dict) and isinstance(end, dict):
+            # A key comes and goes with the snapshot that says so.
             return {key: self._between(old, end.get(key, old), share) for key, old in start.items()}
+        if _are_parallel(start, end):
+            return rebuild(start, list(map(self._between, start, end, [share] * len(start))))
+        if not _blends(start) or not _blends(end):
+            return _like(None, start)
         return blend(start, with_rows_of(start, end), share, self._angle)
 
     def _not_behind(self, value: Any, drawn: Any, goal: Any) -> Any:
         """A late snapshot may show that the picture was ahead. It then waits, and never backs."""
-        if isinstance(value, dict):
+        if all(isinstance(each, dict) for each in (value, drawn, goal)):
             return {
                 key: self._not_behind(part, drawn.get(key, part), goal.get(key, part))
                 for key, part in value.items()
             }
+        if _are_parallel(value, drawn) and _are_parallel(value, goal):
+            return rebuild(value, list(map(self._not_behind, value, drawn, goal)))
+        if not all(map(_blends, (value, drawn, goal))):
+            return value
         drawn, goal = with_rows_of(value, drawn), with_rows_of(value, goal)
         behind = difference(drawn, value, self._angle) * difference(drawn, goal, self._angle) < 0
         return (
@@ -142,10 +174,31 @@ def _seconds(time: Any) -> float:
     return float(time)
 
 
+def _blends(value: Any) -> bool:
+    """Whether a value is nothing but numbers, so that it can be blended as a whole."""
+    if isinstance(value, (tuple, list)):
+        return all(map(_blends, value))
+    return not isinstance(value, (*_DISCRETE, Mapping))
+
+
+def _are_parallel(one: Any, other: Any) -> bool:
+    """Whether two values are blended part by part, as `(x, y, "running")` is."""
+    are_rows = isinstance(one, (tuple, list)) and isinstance(other, (tuple, list))
+    return are_rows and len(one) == len(other) and not (_blends(one) and _blends(other))
+
+
 def _like(model: Any, value: Any) -> Any:
-    """Copy a value, or refuse it if it could not be blended with a model."""
+    """Copy a value, or refuse it if its numbers could not be blended with those of a model."""
+    if isinstance(value, _DISCRETE):
+        return value
+    model = None if isinstance(model, _DISCRETE) else model
     if model is not None and isinstance(model, dict) != isinstance(value, Mapping):
         raise ValueError(checks.complaint("value", value, "shaped like the value before it"))
     if isinstance(value, Mapping):
         return {key: _like((model or {}).get(key), part) for key, part in value.items()}
-    return copied("value", value) if model is None else like(model, "value", value)
+    if _are_parallel(model, value):
+        return rebuild(value, list(map(_like, model, value)))
+    if not _blends(value):
+        return rebuild(value, [_like(None, part) for part in value])
+    has_model = model is not None and _blends(model)
+    return like(model, "value", value) if has_model else copied("value", value)

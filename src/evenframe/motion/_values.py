@@ -118,7 +118,7 @@ def _combine(formula: Callable[[Any, Any, Any], Any], first: Any, second: Any, a
         if size_of(first) != size_of(second):
             raise ValueError(checks.complaint("the second value", second, f"shaped like {first}"))
         parts = [_combine(formula, a, b, amount) for a, b in zip(first, second, strict=True)]
-        return _rebuild(first, parts)
+        return rebuild(first, parts)
     return formula(_single(first), _single(second), amount)
 
 
@@ -141,11 +141,11 @@ def like(model: Any, name: str, value: Any) -> Any:
         if (size := size_of(parts)) == size_of(model):
             if size is None:
                 return parts
-            return _rebuild(model, [like(a, name, b) for a, b in zip(model, parts, strict=True)])
+            return rebuild(model, [like(a, name, b) for a, b in zip(model, parts, strict=True)])
     raise ValueError(checks.complaint(name, value, "shaped like the value before it"))
 
 
-def _rebuild(model: Any, parts: list[Any]) -> Any:
+def rebuild(model: Any, parts: list[Any]) -> Any:
     """Return parts as the same kind of thing as a model."""
     if type(model) in _SEQUENCES:
         return type(model)(parts)
@@ -162,7 +162,7 @@ def copied(name: str, value: Any) -> Any:
         array = floats(value)
         return array.copy() if np.may_share_memory(array, value) else array
     if isinstance(value, _SEQUENCES):
-        return _rebuild(value, [copied(name, part) for part in value])
+        return rebuild(value, [copied(name, part) for part in value])
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         if not math.isfinite(value):
             raise ValueError(checks.complaint(name, value, "finite"))
