@@ -4,6 +4,7 @@ import asyncio
 import importlib.util
 import random
 import runpy
+import subprocess
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -311,3 +312,69 @@ def test_fuzz_changed_datagrams_of_feeds_and_joins_raise_only_the_sessions_error
         with suppress(SessionError, Desync):
             match.run(1)
     assert changed > 5
+
+
+@pytest.mark.slow
+def test_a_spectator_takes_the_ticks_that_it_has_missed_from_a_player_who_has_them():
+    match, seen = Party(2, loss=0, rate=20, most_delay=2), []
+    match.delays.update({(2, 0): 1, (0, 2): 1, (2, 1): 3, (1, 2): 3})
+    spectator = match.start(2)
+    match.run(30)
+    spectator.running = False
+    match.run(20)
+    match.start(0)  # which answers first, and has only the ticks since it came back
+    match.run(60)
+    assert match[1].session.departed == ()
+    before, spectator.running = spectator.loop.tick_count, True
+    with pytest.MonkeyPatch.context() as patch:
+        update = Game.update
+
+        def noting(game, tick):
+            update(game, tick)
+            seen.extend([tick.number] * (game is spectator.game))
+
+        patch.setattr(Game, "update", noting)
+        match.run(60)
+    assert seen == list(range(before + 1, spectator.loop.tick_count + 1))
+    assert len(seen) > 100
+
+
+def test_a_spectators_run_ends_when_all_the_players_have_long_been_silent():
+    match = Party(1, loss=0, rate=20, most_delay=1, timeout=0.5)
+    match.start(1)
+    match.run(20)
+    match[0].running = False
+    match.run(45)
+    assert (match[1].session.state, match[1].session.silent) == ("playing", (0,))
+    match.run(15)
+    assert (match[1].session.state, match[1].loop.stopped) == ("left", True)
+
+
+@pytest.mark.slow
+def test_a_recording_holds_a_menu_and_the_match_that_has_moved_its_loop():
+    match, played = Party(2, goal=2, loss=0), []
+    loops = [Loop(clock=FakeClock()), Loop(clock=FakeClock())]
+    games = [Game(loop, 2, 2) for loop in loops]
+    with replay.record(loops[1], None, world=games[1]) as recording:
+        for number, menu in enumerate((30, 2)):
+            loops[number].run(ticks=menu)
+            machine = match[number]
+            machine.loop, machine.game = loops[number], games[number]
+            machine.session = Session(machine.loop, players=2, local=number, world=machine.game)
+            machine.game.session = machine.session
+        match.run(400)
+        clip = recording.clip()
+    loop = Loop(mode="unpaced", clock=FakeClock())
+    game = Game(loop, 2, 2)
+    with replay.play(loop, clip, world=game):
+        loop.run(played.append)
+        loop.run(lambda tick: played.append(tick) or game.update(tick))
+    assert ("ended", loop.tick_count, game.state()) == match.outcome()
+    assert [tick.number for tick in played] == [1, 2, *range(31, loop.tick_count + 1)]
+
+
+@pytest.mark.slow
+def test_random_matches_with_every_feature_agree_on_every_tick_and_end():
+    command = [sys.executable, Path(__file__).with_name("matches.py"), "0", "4"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.stdout.startswith("0 of 5 went wrong"), done.stdout + done.stderr

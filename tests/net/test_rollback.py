@@ -366,3 +366,42 @@ def test_one_except_clause_catches_a_desync_of_either_kind():
     from evenframe import replay
 
     assert replay.Desync is Desync
+
+
+@pytest.mark.parametrize(("seconds", "spacing"), [(0, 1), (0.0008, 4), (1, 8)])
+def test_a_slow_snapshot_serves_several_guesses(match, seconds, spacing):
+    def save():
+        game[0].loop.clock.advance(seconds=seconds)
+        saved.append(game[0].loop.tick_count)
+        return game[0].save()
+
+    game, saved, heard = match(delay=(5, 5), state=lambda: 0, each={0: {"save": save}}), [], []
+    game[0].on_tick = lambda peer, tick: peer.session.on_confirm(heard.append, tick.number)
+    game.run(40)
+    saved.clear()
+    game.run(48)
+    assert saved == list(range(saved[0], saved[0] + 48, spacing))
+    game.run(80, busy=0.2)
+    assert game.agreed() > 135
+    assert heard == list(range(1, game[0].session.confirmed_tick + 1))
+
+
+@pytest.mark.parametrize(("parried", "last"), [(False, 20), (True, 30)])
+def test_a_stop_in_a_tick_ends_the_run_once_that_tick_is_confirmed(match, parried, last):
+    def play(peer, tick):
+        if peer.index == 1 and tick.number == 18 and parried and not tick.resimulating:
+            peer.loop.inputs.push(1)
+        if tick.number == (30 if peer.world["mix"] else 20):
+            stops.append((peer.index, tick.number))
+            peer.loop.stop()
+
+    game, stops = match(input_delay=0, delay=(4, 4)), []
+    game[0].on_tick = game[1].on_tick = play
+    game.run(60)
+    assert (0, 20) in stops
+    for peer in game.peers:
+        assert (peer.loop.stopped, peer.session.state) == (True, "playing")
+        assert peer.loop.tick_count == peer.session.confirmed_tick == last
+        peer.running = True
+    game.run(30, busy=0.3)
+    assert game.agreed() > last + 20
