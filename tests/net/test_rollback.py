@@ -402,6 +402,6 @@ def test_a_stop_in_a_tick_ends_the_run_once_that_tick_is_confirmed(match, parrie
     for peer in game.peers:
         assert (peer.loop.stopped, peer.session.state) == (True, "playing")
         assert peer.loop.tick_count == peer.session.confirmed_tick == last
-        peer.running = True
+        peer.running, peer.on_tick = True, None
     game.run(30, busy=0.3)
     assert game.agreed() > last + 20

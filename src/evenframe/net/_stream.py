@@ -24,7 +24,8 @@ _LONG = 15  # in the place of a length, which then follows
 # New bytes go out in two frames running, and in up to four while they are this few. So a loss
 # seldom costs a round trip, and a long link costs no more traffic than a short one.
 _MOST_SENDS, _CHEAP_BYTES = 4, 32
-_LEAST_WINDOW = 8 * CHUNK
+_LEAST_WINDOW = 4 * CHUNK
+_FIRST_WINDOW = 8 * CHUNK  # below which only a queue shrinks it, since a radio loses at any speed
 _BURST = 16 * CHUNK  # in one frame, which a socket's buffer holds
 _MOST_QUEUE_NS = NS // 25  # by which a transfer may delay the game's other datagrams
 
@@ -144,7 +145,7 @@ class Transfer:
 
     At most a window of bytes is on its way. The window grows until round trips take longer, which
     means that a queue is forming, as in LEDBAT (RFC 6817). If a datagram is answered and bytes
-    that went before it are missing, sending goes back to them. So no timer is needed, as long as
+    that went before it are missing, they are repeated. So no timer is needed, as long as
     both ends send something in every frame.
     """
 
@@ -153,7 +154,7 @@ class Transfer:
         self.have = 0
         """How many bytes the other end has acknowledged."""
         self.sent = 0
-        self._window = _LEAST_WINDOW
+        self._window = _FIRST_WINDOW
         self._flying: deque[tuple[int, int]] = deque()  # a serial, and how much had gone by then
         self._news: deque[int] = deque(maxlen=_MOST_SENDS)  # where the latest frames' news began
         self._missed = 0  # how much should have arrived, when a loss was noticed
@@ -169,24 +170,32 @@ class Transfer:
 
     def pieces(self) -> list[tuple[int, bytes]]:
         """Return the offsets and the bytes to send in this frame."""
-        have, flying = self.have, self._flying
-        if self.sent > (flying[-1][1] if flying else have):
-            flying.append((self._link.sent, self.sent))
-        while flying and flying[0][0] <= self._link.answered:
-            if have < (expected := flying.popleft()[1]):
-                self.sent, self._missed = have, expected
-                self._window = max(self._window * 3 // 4, _LEAST_WINDOW)
-                flying.clear()
+        have, lost = self.have, self._find_loss()
         start = max(self.sent, have)
         self.sent = end = max(start, min(self.stream.end, have + self._window, start + _BURST))
         self._news.append(start)
         is_losing = have < self._missed or self._link.is_overdue
         if end - have <= (CHUNK if is_losing else _CHEAP_BYTES):
-            start = have
+            start, lost = have, range(0)
         elif end == self.stream.end:
             *older, previous = [*self._news][:-1] or [start]
             repeats = [at for at in older if end - at <= _CHEAP_BYTES]
             repeats += [previous] if end - previous <= CHUNK else []
             start = max(have, min([start, *repeats]))
-        offsets = range(start, min(end, self.stream.end), CHUNK)
+        offsets = [*lost[::CHUNK], *range(start, min(end, self.stream.end), CHUNK)]
         return [(at, self.stream.between(at, min(at + CHUNK, end))) for at in offsets]
+
+    def _find_loss(self) -> range:
+        """Return the bytes to repeat, if some are missing that went before an answered datagram."""
+        have, flying = self.have, self._flying
+        if self.sent > (flying[-1][1] if flying else have):
+            flying.append((self._link.sent, self.sent))
+        while flying and flying[0][0] <= self._link.answered:
+            if have < (expected := flying.popleft()[1]):
+                flying.clear()
+                self._missed = expected
+                self._window = max(self._window * 3 // 4, min(self._window, _FIRST_WINDOW))
+                # Where the gaps end is unknown, so guess generously unless the link is full.
+                is_full = self._link.queue_ns > _MOST_QUEUE_NS
+                return range(have, self.sent)[: _LEAST_WINDOW if is_full else _BURST]
+        return range(0)
