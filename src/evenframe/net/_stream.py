@@ -24,8 +24,7 @@ _LONG = 15  # in the place of a length, which then follows
 # New bytes go out in two frames running, and in up to four while they are this few. So a loss
 # seldom costs a round trip, and a long link costs no more traffic than a short one.
 _MOST_SENDS, _CHEAP_BYTES = 4, 32
-_LEAST_WINDOW = 4 * CHUNK
-_FIRST_WINDOW = 8 * CHUNK  # below which only a queue shrinks it, since a radio loses at any speed
+_LEAST_WINDOW, _FIRST_WINDOW = 4 * CHUNK, 8 * CHUNK
 _BURST = 16 * CHUNK  # in one frame, which a socket's buffer holds
 _MOST_QUEUE_NS = NS // 25  # by which a transfer may delay the game's other datagrams
 
@@ -194,7 +193,8 @@ class Transfer:
             if have < (expected := flying.popleft()[1]):
                 flying.clear()
                 self._missed = expected
-                self._window = max(self._window * 3 // 4, min(self._window, _FIRST_WINDOW))
+                # Only a queue shrinks a small window, since a radio loses some at any speed.
+                self._window = max(self._window * 3 // 4, min(self._window, _BURST))
                 # Where the gaps end is unknown, so guess generously unless the link is full.
                 is_full = self._link.queue_ns > _MOST_QUEUE_NS
                 return range(have, self.sent)[: _LEAST_WINDOW if is_full else _BURST]

@@ -87,7 +87,7 @@ def unpack(message: bytes) -> PeerReport | Ask | Offer:
 # The records in streams
 
 
-class Terms(Message, frozen=True):
+class Terms(Message):
     """The first record of each stream: the game, and where its loop stands."""
 
     version: str  # the game's own

@@ -44,7 +44,8 @@ class _Connection:
         self.token = link.token
         link.own_token = new_token()  # so that a client which was under another number starts anew
         self.replaces = before is not None  # and no tick has seen the other one leave
-        self.inputs, self.late_inputs = (before.inputs, before.late_inputs) if before else (0, 0)
+        self.inputs: int = before.inputs if before else 0
+        self.late_inputs: int = before.late_inputs if before else 0
         self.serial = self.received = self.late_ticks = 0
         self.newest_tick: int | None = None  # that it has run for
         self.margin: int | None = None
