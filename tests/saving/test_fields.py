@@ -80,8 +80,12 @@ def test_each_field_of_a_record_is_saved_or_declared_unsaved(random_game):
         found = attributes_of(example)
         found |= {name for name in known if isinstance(getattr(kind.cls, name, None), property)}
         for path in holders:
-            found |= {f"{path}.{name}" for name in attributes_of(reach(example, path)) - {"_hooks"}}
-        assert found - holders == known, kind.name
+            inner = reach(example, path)
+            derived = {
+                name for name, one in getattr(inner, "_fields", {}).items() if not one.saved_as
+            }
+            found |= {f"{path}.{name}" for name in attributes_of(inner) - derived}
+        assert found - holders == known - holders, kind.name
 
 
 def test_the_format_describes_each_kind_and_each_of_its_fields():

@@ -18,6 +18,7 @@ from evenframe.saving.kinds.records import RecordKind, register, require
 from evenframe.saving.kinds.standard import fill_random, read_random
 from evenframe.saving.records import budgets
 from evenframe.saving.records.schedules import contents as schedules
+from evenframe.saving.records.schedules.referents import Referents
 from evenframe.saving.resume import NotResumable, freeze, is_resumable
 
 
@@ -66,7 +67,7 @@ def blank_twin(loop: Loop) -> Loop:
 
 def held(sim: Simulation) -> list[Any]:
     """Return what leads to all of the game's objects that a simulation refers to."""
-    return [*schedules.live_in(sim.schedule)[1:], list(sim.jobs.live.values())]
+    return [Referents.of(sim.schedule), list(sim.jobs.live.values())]
 
 
 def has_clean_up(sim: Simulation) -> bool:

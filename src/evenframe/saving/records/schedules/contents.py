@@ -19,13 +19,8 @@ from evenframe._tasks.waits import NEXT_TICK, Several
 from evenframe.saving.graph.batch import Batch, Context
 from evenframe.saving.kinds.records import RecordKind, register, require, set_each
 from evenframe.saving.kinds.waiting import drop
-from evenframe.saving.records.schedules.referents import Referents
 
 _MOST_WAITS = 100_000  # inside `first` and `all`, beyond ten for each script
-
-
-def live_in(schedule: Schedule) -> tuple[None, Referents]:  # TEMPORARY
-    return None, Referents.of(schedule)
 
 
 def _live_in(schedule: Schedule) -> tuple[list[Any], list[Any], list[Any]]:
