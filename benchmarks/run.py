@@ -66,10 +66,11 @@ def run(quick: bool = False) -> list[Result]:
         report = _run(folder, "--profile", "game.py", 15 * planted + 1, "--hitches").stderr
     share = (costs["recording"] - costs["no flag"]) / _FRAME_US * 100
     size, traced = info.size / info.ticks, report.count(f"game.py:{_HITCH_LINE} in search")
-    game = f"{frames} frames at 60 fps with no window; the mouse moves in each, and each is checked"
+    game = f"{frames} frames at 60 fps with no window; the mouse moves in each"
     return [
         Result(
-            "A frame of 1280 by 720", "µs", costs, "recording adds under 5% of a frame", share < 5,
+            "A frame of 1280 by 720, with all rows checked", "µs", costs,
+            "recording adds under 5% of a frame", share < 5,
             f"{share:.1f}% of a frame", f"CPU time of {game}",
         ),
         Result(

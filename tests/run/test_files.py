@@ -147,6 +147,13 @@ def test_a_file_that_a_child_process_has_made_is_not_there_yet_in_the_replay(gam
     assert game.repeats() == ["False"]
 
 
+def test_an_empty_folder_that_the_game_wrote_into_is_there_on_a_fresh_copy(game):
+    (game.folder / "saves").mkdir()
+    game.write("print(open('saves/1', 'x').write('abc'))").record()
+    shutil.rmtree(game.folder / "saves")
+    assert game.play().stdout == "3\n"
+
+
 def test_what_the_game_has_just_written_is_found_by_pygame_and_chdir(game):
     lines = game.write("""
         import os, shutil, wave

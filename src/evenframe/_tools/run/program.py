@@ -31,6 +31,7 @@ class Program:
             )
         if self._packed or not sys.flags.safe_path:
             sys.path.insert(0, self._first)
+        self._modules = [found.name for found in pkgutil.iter_modules([self._first])]
         self.folder = self._first
         """Where the game's code is."""
         self.found = True
@@ -70,10 +71,10 @@ class Program:
 
     def _unhide_its_modules(self) -> None:
         """A game's `queue.py` must be found, although the runner has loaded Python's own."""
-        for found in pkgutil.iter_modules([self._first]):
-            origin = getattr(sys.modules.get(found.name), "__file__", None)
-            if origin and found.name not in _NEEDED and not origin.startswith(self._first + os.sep):
-                del sys.modules[found.name]
+        for name in self._modules:
+            origin = getattr(sys.modules.get(name), "__file__", None)
+            if origin and name not in _NEEDED and not origin.startswith(self._first + os.sep):
+                del sys.modules[name]
 
 
 def _is_full_path(word: str) -> bool:

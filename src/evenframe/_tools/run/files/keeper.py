@@ -10,15 +10,17 @@ import threading
 import zlib
 from collections import deque
 from dataclasses import dataclass
+from operator import attrgetter
 
 from evenframe._tools.run.files import names as paths
 from evenframe._tools.run.files.uses import FileUse, unwatched
 from evenframe._tools.run.tape import Tape
 
-MOST_KEPT_BYTES = 8 * paths.MOST_BYTES
 _MOST_HELD_BYTES = 128 * paths.MOST_BYTES  # in memory, of files that may never change
 _PIECE = 60_000  # an input may be 64 KiB
 _FILES_A_LOOK = 100
+_stamp = attrgetter("st_mtime_ns", "st_size", "st_ino")
+_KINDS = {None: "missing", stat.S_IFREG: "file", stat.S_IFDIR: "folder"}
 
 
 @dataclass
@@ -26,7 +28,7 @@ class _File:
     """A regular file, as it first was."""
 
     status: os.stat_result
-    content: bytes | None = None
+    content: bytes | None
     summed: bool = False
     changed: bool = False
 
@@ -38,13 +40,14 @@ class Keeper:
         self._tape, self._names = tape, names
         self._lock = threading.RLock()
         self._process = os.getpid()
-        self._seen = {recording}
+        self._kinds = {recording: "other"}  # what each path first was
         self._files: dict[str, _File] = {}
+        self._told: set[str] = set()
         self._whole: list[str] = []
-        self._known_folders: set[str] = set()  # all that they first held has been seen
+        self._surveyed: set[str] = set()  # folders of which all that they first held is known
         self._suspects: set[str] = set()  # opened for writing
         self._queue: deque[str] = deque()  # the files, in the order in which they are looked at
-        self._memory_left, self._room = _MOST_HELD_BYTES, MOST_KEPT_BYTES
+        self._memory_left, self._room = _MOST_HELD_BYTES, paths.MOST_KEPT_BYTES
         self.kept: list[str] = []
         self.left_out: list[str] = []
         """The files that have changed and are not kept, each with the reason."""
@@ -54,62 +57,44 @@ class Keeper:
         if os.getpid() != self._process or not self._names.matters(path):
             return
         with self._lock:
-            if use is FileUse.WHOLE:
+            for each in (os.path.dirname(path), path):
+                self._tell_kind(each)
+            if use is FileUse.WHOLE and self._kind(path) == "folder":
                 self._watch_folder(path)
-                return
-            self._see(path)
-            file = self._files.get(path)
-            if file is None or file.changed:
-                return
-            if use is FileUse.CHANGE:
-                self._suspects.add(path)
-            if file.content is None and (use is FileUse.CHANGE or not file.summed):
-                content = paths.read_small(path) if _is_as_it_was(path, file) else None
-                self._hold(file, content, always=use is FileUse.CHANGE)
-                self._tell_sum(path, file, content)
-            self._tell_sum(path, file, file.content)
+            elif (file := self._files.get(path)) is not None and not file.changed:
+                if use is FileUse.CHANGE:
+                    self._suspects.add(path)
+                    if file.content is None and _is_as_it_was(path, file):  # memory was short
+                        file.content = paths.read_small(path)
+                if not file.summed:
+                    self._tell_sum(path, file, file.content or paths.read_small(path))
 
     def _watch_folder(self, folder: str) -> None:
-        self._see(folder)
         found = self._names.survey(folder) or {}
+        kinds = {path: self._kind(path) for path in sorted(found, key=found.__getitem__)}
+        self._surveyed.update(path for path in found if kinds[path] == "folder")
         self._whole += [folder] if found else []
-        for path, status in sorted(found.items(), key=lambda pair: pair[1].st_size):
-            if path not in self._seen and not self._is_new(path) and stat.S_ISREG(status.st_mode):
-                file = self._add(path, status)
-                if status.st_size <= self._memory_left and not paths.is_code(path):
-                    self._hold(file, paths.read_small(path))
-        folders = {path for path in found if stat.S_ISDIR(found[path].st_mode)}
-        old = {path for path in folders if not self._is_new(path)}
-        self._seen |= old
-        self._known_folders |= old
 
-    def _is_new(self, path: str) -> bool:
-        known = os.path.dirname(path) in self._known_folders
-        return known and path not in self._seen and not paths.is_left_out(path)
+    def _kind(self, path: str) -> str:
+        """Return what a path first was. From the first call on, a file is watched."""
+        if path not in self._kinds:
+            parent = os.path.dirname(path)
+            new = parent in self._surveyed and not paths.is_left_out(path)
+            status = None if new or self._kinds.get(parent) == "missing" else _status(path)
+            self._kinds[path] = _KINDS.get(
+                None if status is None else stat.S_IFMT(status.st_mode), "other"
+            )
+            if status is not None and stat.S_ISREG(status.st_mode):
+                held = status.st_size <= self._memory_left and not paths.is_code(path)
+                file = self._files[path] = _File(status, paths.read_small(path) if held else None)
+                self._memory_left -= len(file.content or b"")
+                self._queue.append(path)
+        return self._kinds[path]
 
-    def _see(self, path: str) -> None:
-        """Note what a path first was."""
-        if path in self._seen:
-            return
-        if self._is_new(path) or not os.path.exists(path):
-            self._known_folders.add(path)
-            self._tell("path", path, "missing")
-        elif os.path.isfile(path):
-            self._add(path, os.stat(path))
-        elif paths.is_within(path, self._names.home) and "-packages" not in path:
-            self._tell("path", path, "folder")
-        self._seen.add(path)
-
-    def _add(self, path: str, status: os.stat_result) -> _File:
-        self._seen.add(path)
-        self._queue.append(path)
-        file = self._files[path] = _File(status)
-        return file
-
-    def _hold(self, file: _File, content: bytes | None, *, always: bool = False) -> None:
-        if content is not None and (always or len(content) <= self._memory_left):
-            file.content = content
-            self._memory_left -= len(content)
+    def _tell_kind(self, path: str) -> None:
+        if (kind := self._kind(path)) in ("missing", "folder") and path not in self._told:
+            self._told.add(path)
+            self._tell("path", path, kind)
 
     def look(self, *, last: bool = False) -> None:
         """Look for changes in the likely files and a few others. The last look takes all."""
@@ -125,8 +110,8 @@ class Keeper:
                         self._keep(path, file)
             for folder in self._whole if last else ():
                 for path in self._names.survey(folder) or ():
-                    if self._is_new(path) and self._names.matters(path):
-                        self._see(path)
+                    if path not in self._kinds:  # made with no report
+                        self.use(path, FileUse.READ)
 
     def _keep(self, path: str, file: _File) -> None:
         if file.changed:
@@ -157,9 +142,13 @@ class Keeper:
         self._tape.tell(fact, (self._names.of(path)[0], value))
 
 
-def _is_as_it_was(path: str, file: _File) -> bool:
+def _status(path: str) -> os.stat_result | None:
     try:
-        now, was = os.stat(path), file.status
-    except OSError:
-        return False
-    return (now.st_mtime_ns, now.st_size, now.st_ino) == (was.st_mtime_ns, was.st_size, was.st_ino)
+        return os.stat(path)
+    except (OSError, ValueError):
+        return None
+
+
+def _is_as_it_was(path: str, file: _File) -> bool:
+    now = _status(path)
+    return now is not None and _stamp(now) == _stamp(file.status)

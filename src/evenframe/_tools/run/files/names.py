@@ -11,6 +11,7 @@ from evenframe._tools.run.patching import EVENFRAME, LIBRARY
 
 MOST_BYTES = 2**20
 """The largest file that is kept. Of a larger one, only the size is compared."""
+MOST_KEPT_BYTES = 8 * MOST_BYTES
 MOST_FOLDER_BYTES, MOST_FOLDER_FILES = 2**30, 20_000
 """The largest folder that is watched or copied as a whole."""
 
@@ -110,21 +111,21 @@ class FileNames:
             return self.is_in_game(path) or not is_code(path)
         return not path.startswith(LIBRARY)
 
-    def survey(self, folder: str) -> dict[str, os.stat_result] | None:
-        """Return a folder with all that is below it, or `None` if it is too large or holds home."""
+    def survey(self, folder: str) -> dict[str, int] | None:
+        """Return the size of all in a folder, or `None` if it is too large or holds home."""
         if is_within(self.home, folder):
             return None
-        found: dict[str, os.stat_result] = {}
+        found: dict[str, int] = {}
         waiting, visited, size = [folder], set(), 0
         while waiting:
             path = waiting.pop()
             with suppress(OSError):  # such as a link that leads nowhere
                 status = os.stat(path)
                 if stat.S_ISREG(status.st_mode):
-                    found[path] = status
+                    found[path] = status.st_size
                     size += status.st_size
                 elif stat.S_ISDIR(status.st_mode) and (path == folder or not is_left_out(path)):
-                    found[path] = status
+                    found[path] = 0
                     if (real := os.path.realpath(path)) not in visited:  # links can form a circle
                         visited.add(real)
                         waiting += [os.path.join(path, name) for name in os.listdir(path)]

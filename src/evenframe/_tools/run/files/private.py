@@ -21,8 +21,9 @@ from evenframe._tools.run.files import names as paths
 from evenframe._tools.run.files.uses import FileUse, unwatched
 from evenframe._tools.run.recording import RecordedRun
 
+_MOST_COPIED_BYTES = 2 * paths.MOST_FOLDER_BYTES
 # No hidden name and no "..": programs read hidden files as their own settings, unasked.
-_PLAIN_PATH = re.compile(r"[^./\\:\0][^/\\:\0]*(/[^./\\:\0][^/\\:\0]*)*")
+_PLAIN_PATH = re.compile(r"[^./\\:\0][^/\\:\0]*(/[^./\\:\0][^/\\:\0]*){0,64}")
 
 
 class PrivateCopy:
@@ -42,6 +43,7 @@ class PrivateCopy:
             os.register_at_fork(after_in_child=self._renew_lock)
         self._filled: dict[str, bool] = {}  # by real path: whether anything was there at first
         self._used: set[str] = set()
+        self._kept_bytes = self._copied_bytes = 0
         self._closed = False
         self.brought: list[bytes] = []
         """The content of each file that came from the recording, and differs from the real one."""
@@ -119,7 +121,10 @@ class PrivateCopy:
         if paths.is_code(real):
             kind = pieces = None
         if pieces is not None or (kind == "file" and not os.path.exists(real)):
+            if self._kept_bytes > paths.MOST_KEPT_BYTES:  # forged
+                return False
             content = _unpack(b"".join(pieces or ()))
+            self._kept_bytes += len(content)
             if content != paths.read_small(real):
                 self.brought.append(content)
             os.makedirs(os.path.dirname(place), exist_ok=True)
@@ -128,6 +133,9 @@ class PrivateCopy:
         elif kind == "missing" or (kind is None and not in_a_folder):
             return False
         elif os.path.isfile(real):
+            if (copied := self._copied_bytes + os.path.getsize(real)) > _MOST_COPIED_BYTES:
+                self.refuse(f"copy {real}, which takes its private copy over 2 GiB")
+            self._copied_bytes = copied
             shutil.copy2(real, place)
         elif kind == "folder" or os.path.isdir(real):
             os.makedirs(place)

@@ -63,7 +63,6 @@ _EVENTS: dict[str, list[tuple[int, FileUse]]] = {
     "_winapi.CopyFile2": [(0, FileUse.READ), (1, FileUse.CHANGE)],
 }
 _FOLDER_LAST = ("os.remove", "os.rmdir")  # their last argument is `dir_fd`, or -1
-_DATABASE_ENDS = ("-wal", "-journal", ".db", ".dir", ".pag")  # files beside the named one
 
 
 def install(tell: Callable[[str, FileUse], None]) -> None:
@@ -74,12 +73,6 @@ def install(tell: Callable[[str, FileUse], None]) -> None:
             with unwatched():
                 tell(path, use)
 
-    def report_database(name: Any, use: FileUse) -> None:
-        if (path := full_path(name)) is not None:
-            report(path, use)
-            for end in _DATABASE_ENDS:
-                report(path + end, FileUse.READ)
-
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event == "builtins.id":  # by far the most frequent
             return
@@ -88,16 +81,18 @@ def install(tell: Callable[[str, FileUse], None]) -> None:
         elif event == "exec" and os.path.isabs(getattr(args[0], "co_filename", "")):
             report(args[0].co_filename, FileUse.READ)
         elif event == "sqlite3.connect":
-            report_database(*_database(os.fsdecode(args[0])))
+            path, use = _database(os.fsdecode(args[0]))
+            for end in ("", "-wal", "-journal") if path else ():
+                report(f"{path}{end}", use)
         elif event in _EVENTS and (event not in _FOLDER_LAST or args[-1] == -1):
             for index, use in _EVENTS[event]:
                 report(args[index], use)
 
-    def reporting(use: FileUse, index: int = 0, to: Function = report) -> Function:
+    def reporting(use: FileUse, index: int = 0) -> Function:
         def make(real: Function) -> Function:
             def call(*args: Any, **options: Any) -> Any:
                 if options.get("dir_fd") is None:
-                    to(args[index] if args[index:] else _named_path(options), use)
+                    report(next(iter((*args[index:], *options.values())), None), use)
                 return real(*args, **options)
 
             return call
@@ -129,16 +124,11 @@ def install(tell: Callable[[str, FileUse], None]) -> None:
         replace(os, name, reporting(FileUse.READ))
     for name in ("exists", "lexists", "isfile", "isdir"):  # on Windows they do not call `os.stat`
         replace(os.path, name, reporting(FileUse.READ))
-    opens_database = reporting(FileUse.CHANGE, 0, report_database)
     for name in ("dbm.gnu", "dbm.ndbm"):
-        when_imported(name, lambda module: replace(module, "open", opens_database))
+        when_imported(name, lambda module: replace(module, "open", reporting(FileUse.CHANGE)))
     when_imported("pygame", on_pygame)
     when_imported("pygame.freetype", lambda ft: replace_class(ft.Font, reporting(FileUse.READ, 1)))
     sys.addaudithook(audit)
-
-
-def _named_path(options: dict[str, Any]) -> Any:
-    return options.get("path") or options.get("file") or options.get("filename")
 
 
 def _database(name: str) -> tuple[str | None, FileUse]:
