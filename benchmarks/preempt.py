@@ -132,12 +132,16 @@ def measure(name: str, search: Search, quick: bool) -> list[Result]:
         path = Path(folder, "game.replay")
         recorded = play(ours, search, max(2, ticks // 9), lambda loop: replay.record(loop, path))
         again = play(ours, search, max(2, ticks // 9), lambda loop: replay.play(loop, path))
-    late = {"preempt=True": play(ours, search, ticks).late_percent}
+    game = play(ours, search, ticks)
+    late = {"preempt=True": game.late_percent}
     for peer, part in (("bare thread", 4), ("inline call", 20)):  # these need few frames to show
         late[peer] = play(STARTS[peer], search, max(3, ticks // part)).late_percent
     late["no AI"] = play(STARTS["inline call"], int, ticks // 4).late_percent
     cpu, most = cpu_ms(search, 1 if quick else 3), 1.25 if sys.version_info >= (3, 12) else 1.5
     ratio = cpu["preempt=True"] / cpu["inline call"]
+    waited = {"preempt=True": 1000 * game.answers[-1][0] / 60 / len(game.answers)}
+    waited["inline call"] = cpu["inline call"]
+    longer = waited["preempt=True"] / waited["inline call"]
     cancel_ms = cancelling(search, 2 if quick else 20)
     same = sum(a == b for a, b in zip(recorded.answers, again.answers, strict=False))
     share = 100 * same / len(recorded.answers)
@@ -147,6 +151,11 @@ def measure(name: str, search: Search, quick: bool) -> list[Result]:
             f"{late['preempt=True']:.1f}%",
             "A pygame game at 60 fps draws 400 sprites, and asks for one search after another. "
             "Late frames are those of `loop.stats()`, and the game with no AI shows the noise.",
+        ),
+        Result(
+            f"{name}: time until an answer", "ms", waited, "at most 1.8 times the inline call",
+            longer <= 1.8, f"{longer:.2f} times the inline call",
+            "In that game, from one answer to the next.",
         ),
         Result(
             f"{name}: CPU for one search", "ms", cpu, f"at most {most} times the inline call",
