@@ -55,10 +55,10 @@ nav:
       - glossary.md
       - api.md
       - limits.md
-      - benchmarks.md
-      - architecture.md
+      - internals/benchmarks.md
+      - internals/architecture.md
   - Formats:
-      - recording-format.md
-      - save-format.md
-      - run-format.md
-      - wire-format.md
+      - internals/recording-format.md
+      - internals/save-format.md
+      - internals/run-format.md
+      - internals/wire-format.md

@@ -1,4 +1,4 @@
-"""Make three whole runs, and write each figure's median and range to docs/benchmarks.md.
+"""Make three whole runs, and write each figure's median and range to docs/internals/benchmarks.md.
 
 python -m benchmarks               every section, on a machine that does nothing else
 python -m benchmarks tasks jobs    only these; their sections of the page are replaced

@@ -23,8 +23,6 @@ leaves none out.
 
 - Each figure is the median of the runs, with their range after it: 5 [4 to 9].
 - A ratio is taken within each run, where the contestants take turns. Trust it more than the times.
-- A target is met if the median meets it. Where it has several parts, most runs must meet them all.
-  [Limits](limits.md#speed) says what holds back each missed target.
 - "Taken by the host" is the time for which the virtual machine was kept waiting, as a part of one
   core. That time makes frames late whatever the loop does.
 
@@ -43,13 +41,13 @@ def _hardware() -> str:
 
 
 def _table(rows: Sequence[Row]) -> str:
-    lines = ["| Work | Figures | Outcome | Target |", "|---|---|---|---|"]
+    lines = ["| Work | Figures | Outcome |", "|---|---|---|"]
     methods: dict[str, int] = {}
     for row in rows:
         mark = ""
         if row.method:
             mark = f" <sup>{methods.setdefault(row.method, len(methods) + 1)}</sup>"
-        cells = (row.title + mark, "<br>".join(row.figures), row.outcome, row.verdict)
+        cells = (row.title + mark, "<br>".join(row.figures), row.outcome)
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join([*lines, "", *(f"{number}. {method}" for method, number in methods.items())])
 
@@ -80,7 +78,7 @@ def write_page(
     docs: Path, titles: Mapping[str, str], name: str, rows: Sequence[Row], stolen: Sequence[float]
 ) -> None:
     """Replace one benchmark's section, and keep the others."""
-    page = docs / "benchmarks.md"
+    page = docs / "internals" / "benchmarks.md"
     old = page.read_text(encoding="utf-8") if page.exists() else ""
     sections = dict(part.split("\n", 1) for part in old.split("\n## ")[1:])
     sections[titles[name]] = f"\n{_table(rows)}\n\nRuns: {len(stolen)}."
@@ -91,10 +89,10 @@ def write_page(
     if name in _PLOTTED:
         _plot(rows, docs / "images" / f"benchmark-{name}.png")
         sections[titles[name]] += (
-            f"\n![Medians as bars, and ranges as lines](images/benchmark-{name}.png)\n"
+            f"\n![Medians as bars, and ranges as lines](../images/benchmark-{name}.png)\n"
         )
     peers = ", ".join(f"{peer} {version(peer)}" for peer in _PEERS)
     text = _INTRODUCTION.format(hardware=_hardware(), peers=peers)
     text += "".join(f"\n## {t}\n{sections[t]}" for t in titles.values() if t in sections)
-    docs.mkdir(parents=True, exist_ok=True)
+    page.parent.mkdir(parents=True, exist_ok=True)
     write_whole(page, text.encode())

@@ -13,7 +13,6 @@ def needs_extra(extra: str) -> Iterator[None]:
         if (error.name or "evenframe").startswith("evenframe") or "pip install" in str(error):
             raise
         raise ModuleNotFoundError(
-            f"this part of evenframe needs {error.name}: "
-            f'run pip install ".[{extra}]" in a checkout of evenframe',
+            f'this part of evenframe needs {error.name}: run pip install "evenframe[{extra}]"',
             name=error.name,
         ) from None

@@ -1,4 +1,4 @@
-"""Datagrams taken apart and put together as docs/wire-format.md says, with none of our code."""
+"""Datagrams read and made as docs/internals/wire-format.md says, with none of our code."""
 
 import zlib
 

@@ -10,7 +10,7 @@ from evenframe.saving.graph.batch import Context, Use
 from evenframe.saving.kinds.catalog import Catalog
 from evenframe.saving.kinds.records import OWN, RecordKind
 
-FORMAT = Path(__file__).parents[2] / "docs" / "save-format.md"
+FORMAT = Path(__file__).parents[2] / "docs" / "internals/save-format.md"
 
 # Each attribute is either saved, through a `Contents` or a `State`, or is not. One that is not is
 # worked out again on loading, is empty between ticks, or belongs to the machine.

@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from evenframe import Budget, Loop, saving
+from evenframe import Budget, Loop, Schedule, saving
+from evenframe.crowd import Crowd
 from evenframe.workers import Processes
 
 pytest.importorskip("loky")
@@ -110,7 +111,9 @@ def test_workers_end_with_the_game_even_in_an_endless_job(tmp_path, how):
         tmp_path,
         """
         import os, sys, time
-        from evenframe.workers import Processes
+        from evenframe import Schedule
+from evenframe.crowd import Crowd
+from evenframe.workers import Processes
         def endless():
             open("begun", "w").close()
             while True: pass
@@ -153,3 +156,11 @@ def test_a_save_with_a_pending_job_loads_and_the_job_starts_again(tmp_path):
 def test_a_bad_argument_is_refused(options, error, words):
     with pytest.raises(error, match=words):
         Processes(**options)
+
+
+def test_tasks_and_crowds_refuse_it_since_they_change_the_world_in_place():
+    with Processes(1) as pool:
+        with pytest.raises(TypeError, match="pool of threads"):
+            Schedule().group("guards", executor=pool)
+        with pytest.raises(TypeError, match="pool of threads"):
+            Crowd(Schedule(), print, size=1, executor=pool)

@@ -88,7 +88,7 @@ def require_threads(executor: Executor) -> None:
     if (
         (process is not None and isinstance(executor, process.ProcessPoolExecutor))
         or (interpreter is not None and isinstance(executor, interpreter.InterpreterPoolExecutor))
-        or type(executor).__module__.startswith("distributed")
+        or type(executor).__module__.startswith(("distributed", "evenframe.workers", "loky"))
     ):
         hint = "tasks change the world in place, so give this one a job: spawn(..., executor=)"
         raise TypeError(checks.complaint("executor", executor, "a pool of threads", hint))

@@ -1,4 +1,4 @@
-"""Numbers and MessagePack in a datagram. docs/wire-format.md describes all of the bytes."""
+"""Numbers and MessagePack in a datagram. docs/internals/wire-format.md has all of the bytes."""
 
 from collections.abc import Iterable
 from typing import Annotated, TypeVar

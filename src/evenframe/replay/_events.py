@@ -1,4 +1,4 @@
-"""What the blocks of a recording hold. `docs/recording-format.md` describes the same."""
+"""What the blocks of a recording hold. `docs/internals/recording-format.md` describes the same."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""A graph as bytes, and back. docs/save-format.md describes them."""
+"""A graph as bytes, and back. docs/internals/save-format.md describes them."""
 
 import itertools
 import json

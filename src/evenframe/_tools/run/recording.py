@@ -1,6 +1,6 @@
 """A game's recording: an ordinary one, with a header as its metadata and notes as its inputs.
 
-`docs/run-format.md` describes the same, and every later release has to play it.
+`docs/internals/run-format.md` describes the same, and every later release has to play it.
 """
 
 import _thread

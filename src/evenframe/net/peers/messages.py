@@ -1,4 +1,4 @@
-"""What players and their followers say to each other. docs/wire-format.md describes it."""
+"""What players and their followers say to each other. See docs/internals/wire-format.md."""
 
 from typing import Annotated, Literal, NamedTuple
 

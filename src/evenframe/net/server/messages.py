@@ -1,4 +1,4 @@
-"""What a server and its clients say to each other. docs/wire-format.md describes it."""
+"""What a server and its clients say to each other. docs/internals/wire-format.md describes it."""
 
 from typing import Annotated
 

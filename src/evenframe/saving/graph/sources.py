@@ -43,7 +43,7 @@ class Sources:
         return self._by_name(namespace).get(outer or "<module>", [])
 
     def describe(self, code: CodeType, namespace: dict[str, Any]) -> str:
-        """Return what tells some code from its namesakes: the `marks` of docs/save-format.md."""
+        """Return what tells some code from its namesakes: the `marks` of the save format."""
         name, code = code_name(code), _as_written(code)
         # At a prompt, nothing is left of the lines that made the lambdas.
         namesakes = self._namesakes(namespace, name, thorough=not self.holders(namespace, name))

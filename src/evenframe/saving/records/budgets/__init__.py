@@ -1,4 +1,4 @@
-"""What a saved game holds of a budget, and queueing it again. See docs/save-format.md."""
+"""What a saved game holds of a budget, and queueing it again. See docs/internals/save-format.md."""
 
 from evenframe.saving.records.budgets import members
 from evenframe.saving.records.budgets.contents import BudgetContents, as_it_is

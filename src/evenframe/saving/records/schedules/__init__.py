@@ -1,4 +1,4 @@
-"""What a saved game holds of a schedule. See docs/save-format.md.
+"""What a saved game holds of a schedule. See docs/internals/save-format.md.
 
 The classes of `_tasks` declare their saved fields, and their table files them again. What is left
 for this folder is to refuse what no game can have written, and to freeze and thaw scripts.
