@@ -10,6 +10,9 @@ they would end there. This is weighted fair queueing, with sizes that have to be
 3. A job that replaces another under a key takes its place.
 4. A group stands in its parent's queue as one member, and has a queue of its own.
 
+`FairQueue.first` picks the lowest expected end, `_expect` works that end out, and `charge` says
+when a member goes back.
+
 Times on paper are *virtual*: nanoseconds divided by weight. They are integers, so that every
 machine agrees. Recordings pin this order, since they hold no steps of a `Budget` that works alone:
 a change needs a new format, and the old rule in `replay/older`.
@@ -197,7 +200,7 @@ class FairQueue:
                 level = place
             elif place.used_ns or place.sizes.mean_ns <= _HEAVIER * place.guess_ns:
                 return place.member  # type: ignore[no-any-return]
-            else:  # it has not begun, and its function has turned out to take far longer
+            else:  # it has not begun, and its function has turned out far longer: guess again
                 place.end += place.virtual(place.sizes.mean_ns - place.guess_ns)
                 place.guess_ns = place.sizes.mean_ns
                 level.heap.move(place.end, place)
@@ -312,7 +315,7 @@ class FairQueue:
         self.reweigh(new)
         assert place.above is not None
         self._expect(place, place.above)
-        if not place.least_ns:  # the run that was cut short is paid for by the next job
+        if not place.least_ns:  # the run that was cut short is paid for by the job after it
             place.end -= place.virtual(run_ns)
         return True
 
@@ -343,7 +346,8 @@ class FairQueue:
     def _level(self, budget: Budget) -> _Level:
         if (level := self._levels.get(budget)) is None:
             if len(self._levels) >= self._sweep_at:  # a game may make a group for each unit
-                self._levels = {one: its for one, its in self._levels.items() if not one._cancelled}
+                levels = self._levels.items()
+                self._levels = {one: its for one, its in levels if its.busy or not one._cancelled}
                 self._sweep_at = 2 * len(self._levels) + 16
             above = None if budget._parent is None else self._level(budget._parent)
             level = self._levels[budget] = _Level(budget, above)
@@ -398,7 +402,7 @@ class FairQueue:
                     place.above.heap.move(place.end, place)
         for kind, latest in sizes:
             for size_ns in whole_numbers(latest):
-                self.sizes(kind).add(size_ns)
+                self.sizes(kind).add(max(0, size_ns))
 
 
 def whole_numbers(numbers: Any) -> Any:
