@@ -44,7 +44,7 @@ def ends_alike(match):
 
 
 def is_let_in(match, host):
-    return match[host].session._source.line.mesh.lineup > 0
+    return match[host].session._role.mesh.lineup > 0
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -237,7 +237,7 @@ def test_a_player_cannot_fill_a_spectators_memory(monkeypatch):
     for _ in range(30):
         match[0].loop.inputs.push("x" * 30_000)
         match.run(4)
-    assert len(match[1].session._source.line._waiting) < 30
+    assert len(match[1].session._role._waiting) < 30
 
 
 def test_three_matches_in_one_recording_play_back(tmp_path):

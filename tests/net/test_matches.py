@@ -123,10 +123,10 @@ def test_late_players_get_a_large_game_in_pieces_while_the_first_plays_on():
     match.run(30)
     assert match[0].session.departed == (1, 2)
     match.start(1), match.start(2)
-    match.run(500)
+    match.run(700)  # a transfer slows down on a link that loses one in ten
     assert match[1].game.ballast == match[2].game.ballast == match[0].game.ballast
     assert [match[n].session.departed for n in range(3)] == [()] * 3
-    assert match[0].loop.tick_count > 520
+    assert match[0].loop.tick_count > 720
     assert min(gun.shots for gun in match[0].game.guns) > 5
 
 

@@ -194,7 +194,7 @@ class Transfer:
                 flying.clear()
                 self._missed = expected
                 # Only a queue shrinks a small window, since a radio loses some at any speed.
-                self._window = max(self._window * 3 // 4, min(self._window, _BURST))
+                self._window = max(self._window * 3 // 4, min(self._window, _FIRST_WINDOW))
                 # Where the gaps end is unknown, so guess generously unless the link is full.
                 is_full = self._link.queue_ns > _MOST_QUEUE_NS
                 return range(have, self.sent)[: _LEAST_WINDOW if is_full else _BURST]

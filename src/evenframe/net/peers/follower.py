@@ -12,15 +12,7 @@ from evenframe._time.exact import NS
 from evenframe.net._link import SessionError
 from evenframe.net._stream import Records, Stream, Tag
 from evenframe.net._wire import BadDatagram, decode, read, write
-from evenframe.net.peers.messages import (
-    MATCH_OVER,
-    Ask,
-    FinalTick,
-    Lineup,
-    Offer,
-    PeerReport,
-    Terms,
-)
+from evenframe.net.peers.messages import MATCH_OVER, Ask, FinalTick, Lineup, Offer, Terms
 from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, SessionParts
 from evenframe.net.peers.terms import check_terms, follow, terms_of
 
@@ -48,7 +40,7 @@ class Follower:
         self._waiting_bytes, self._compares = 0, ""
         self._parted = self._match_over = False  # as the last player to be followed has said
         self._refusal: SessionError | None = None
-        self._running: tuple[int, FinalTick, str] | None = None
+        self._running: tuple[FinalTick, str] | None = None
         self._failure: Exception | None = None
         self.pace = Fraction(1)
         self.confirmed = self._loop.tick_count
@@ -59,7 +51,7 @@ class Follower:
 
     # Ticks
 
-    def ask(self, number: int, due: bool) -> Go | Hold:
+    def ask(self, due: bool) -> Go | Hold:
         """Answer for the next tick."""
         shared = self._shared
         self._watch_links()
@@ -89,10 +81,7 @@ class Follower:
             return Hold.WAIT
         tick, size, compares = self._waiting.popleft()
         self._waiting_bytes -= size
-        self._running, self.departed = (
-            (self._loop.tick_count + 1, tick, compares),
-            (*tick.departed,),
-        )
+        self._running, self.departed = (tick, compares), tuple(tick.departed)
         inputs = [tuple(map(shared.decoder.decode, values)) for values in tick.inputs]
         shared.world.begin_tick()
         return Go(tuple(inputs), self.departed, free=not due)
@@ -101,7 +90,8 @@ class Follower:
         shared = self._shared
         if self._running is not None:
             shared.world.finish_tick()
-            (self.confirmed, tick, compares), self._running = self._running, None
+            (tick, compares), self._running = self._running, None
+            self.confirmed = self._loop.tick_count
             self._sim.confirm(self.confirmed)
             if tick.sums is not None and self._failure is None:
                 self._failure = shared.checksums.compare_now(tick.sums, self._host, compares)
@@ -151,13 +141,12 @@ class Follower:
         has_met = any(link.token for link in self._links.values())
         return not self._candidates or (has_met and self._quiet_ns >= patience_ns)
 
-    def is_stranded(self, message: object) -> bool:
-        """Whether the match has vanished, and a message greets this player for another."""
+    def is_stranded(self) -> bool:
+        """Whether the match has vanished, so that this player may begin another."""
         state = self._shared.state
         patience_ns = _PATIENCE_NS if state == "connecting" else self._links.timeout_ns
         lost = self._host is None and not self._waiting and self._quiet_ns >= patience_ns
-        greets = isinstance(message, PeerReport) and not message.lineup
-        return lost and greets and state in ("connecting", "playing")
+        return lost and state in ("connecting", "playing")
 
     # Datagrams
 
@@ -165,10 +154,9 @@ class Follower:
         self._host, self._host_token, self._feed = None, 0, self._feed + 1
         self._stream, self._asked_from = Stream(large=(Tag.SAVE, Tag.TICK)), self._through
 
-    def receive(self, player: int, serial: int, offer: PeerReport | Ask | Offer) -> None:
+    def receive(self, player: int, offer: Offer) -> None:
         """Take in a message, or raise `BadDatagram`."""
-        # The players report to one who joins a little before it is ready.
-        if not isinstance(offer, Offer) or offer.feed != self._feed:
+        if offer.feed != self._feed:
             return
         token = self._links[player].token
         # A player who has joined lately lacks older ticks, and would make this machine skip them.

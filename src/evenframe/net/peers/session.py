@@ -6,15 +6,12 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from evenframe import _checks as checks
-from evenframe._codec.values import Decoder
-from evenframe._loop.loop import Loop, checked_loop
-from evenframe._state.handles import Handle
+from evenframe._loop.loop import Loop
 from evenframe._state.hooks import Go, Hold, Rewind
-from evenframe.net._arguments import check_free, check_version
-from evenframe.net._link import LinkTable
+from evenframe.net._endpoint import Endpoint, EndpointTicks
 from evenframe.net._wire import BadDatagram
 from evenframe.net.peers.checksums import Checksums
 from evenframe.net.peers.effects import Effects
@@ -48,52 +45,7 @@ class SessionStats:
     and `None` for one that has not answered or has gone."""
 
 
-class _SessionTicks:
-    """The loop's tick source. One who joins a match follows it at first, and then plays."""
-
-    def __init__(self, owner: Session, shared: SessionParts) -> None:
-        self.owner = owner  # which a saved world may refer to
-        self._shared, local = shared, shared.local
-        self.line: Timeline | Follower = (
-            Follower(shared) if local is None else Timeline(shared, local)
-        )
-
-    @property
-    def pace(self) -> Fraction:
-        return self.line.pace
-
-    def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
-        line, local = self.line, self._shared.local
-        self._shared.links.pass_time()
-        answer = line.ask(number, due)
-        if isinstance(line, Follower) and line.lineup is not None and local is not None:
-            self.line = timeline = Timeline(self._shared, local)
-            timeline.enter(line.lineup)
-            return answer if answer is Hold.END else timeline.ask(number, due)
-        return answer
-
-    def stop_when_final(self) -> bool:
-        return isinstance(self.line, Timeline) and self.line.stop_when_final()
-
-    def receive(self, sender: int, serial: int, data: bytes) -> None:
-        shared, line, message = self._shared, self.line, unpack(data)
-        if isinstance(message, PeerReport) and message.sender != sender:
-            raise BadDatagram(f"it says that it is from player {message.sender}")
-        if isinstance(line, Follower):
-            if shared.local is not None and line.is_stranded(message):
-                shared.links.start_anew()
-                shared.state, self.line = "connecting", Timeline(shared, shared.local)
-            else:
-                line.receive(sender, serial, message)
-        elif shared.state != "connecting" or not isinstance(message, Offer):
-            line.receive(sender, serial, message)
-        elif shared.world.savable:
-            self.line = Follower(shared)
-        else:
-            line.mesh.refusal = f"player {sender} has begun the match: to join it, pass world="
-
-
-class Session(Handle):
+class Session(Endpoint):
     """Plays one loop in step with other machines. It does no I/O, and belongs to the loop's thread.
 
     Push local input with `loop.inputs.push` as ever. `tick.player_inputs` has each player's values.
@@ -138,10 +90,7 @@ class Session(Handle):
         timeout: Real seconds after which a peer is `silent`. The default outlasts a hitch.
     """
 
-    __slots__ = (
-        "__weakref__", "_bad", "_first_frame", "_last_bad", "_loop", "_runner", "_sent",
-        "_shared", "_sim", "_source",
-    )  # fmt: skip
+    __slots__ = ("_bad", "_first_frame", "_last_bad", "_role", "_sent", "_shared")
 
     def __init__(
         self,
@@ -161,8 +110,6 @@ class Session(Handle):
         assets: Mapping[str, Any] | None = None,
         spectators: int = 0,
     ) -> None:
-        self._loop = checked_loop(loop)
-        self._sim, self._runner = loop._sim, loop._runner
         players = checks.whole("players", players, least=1, most=MOST_PLAYERS)
         if local is not None:
             local = checks.whole("local", local, most=players - 1, hint="players count from 0")
@@ -186,24 +133,26 @@ class Session(Handle):
             every = _WORLD_CHECK_EVERY if world is not None and state is None else 1
         elif check_every is not None:
             every = checks.whole("check_every", check_every, least=1, hint=hint)
-        version = check_version(version)
         others = [n for n in range(players + spectators * (local is not None)) if n != local]
-        links = LinkTable(others, timeout, loop._runner.frame_time)
-        _check_portable(loop)
-        kept = World(loop, world, assets, save, load)
-        checksums = Checksums(loop, kept, state, every)
-        decoder = Decoder()
-        self._loop, self._shared = loop, SessionParts(
-            loop, players, local, spectators, version, delay, window, links, kept, checksums,
-            decoder, Outbox(loop, decoder), Effects(window),
+        super().__init__(loop, others, version, timeout)
+        if (work := loop._sim.jobs.machine_bound()) is not None:
+            raise RuntimeError(
+                f"{work} depends on this machine's speed, so peers would disagree: cancel it, and "
+                "use a task or a job with deliver_in=, or loop.frame_jobs outside the simulation"
+            )
+        kept, outbox = World(loop, world, assets, save, load), Outbox(loop, self._decoder)
+        self._shared = shared = SessionParts(
+            loop, players, local, spectators, self._version, delay, window, self._links, kept,
+            Checksums(loop, kept, state, every), self._decoder, outbox, Effects(window),
         )  # fmt: skip
-        self._source = _SessionTicks(self, self._shared)
+        # One who joins a match begins as a player, is told to follow it, and then plays.
+        self._role = Follower(shared) if local is None else Timeline(shared, local)
         self._bad = 0
         self._last_bad: str | None = None
         self._first_frame = loop._runner.frame_time()[0]
         # What there was to say, and the frame, its time, the clock
         self._sent: tuple[object, int, int, int] = (None, 0, 0, 0)
-        loop._sim.set_source(self._source, freezer=checkpoints, encode=self._shared.outbox.encode)
+        loop._sim.set_source(EndpointTicks(self), freezer=checkpoints, encode=outbox.encode)
         loop._runner.begin_set_up()
 
     @property
@@ -223,7 +172,7 @@ class Session(Handle):
         One that is damaged, foreign or senseless is counted in `stats()` and dropped.
         """
         player = self._peer(player)
-        link, take = self._shared.links[player], partial(self._source.receive, player)
+        link, take = self._links[player], partial(self._take, player)
         if self.state != "closed" and not link.receive(datagram, take):
             self._bad, self._last_bad = self._bad + 1, f"from player {player}: {link.last_bad}"
 
@@ -235,8 +184,8 @@ class Session(Handle):
         """
         if self.state == "closed":
             return []
-        news = self._source.line.news
-        frame, frame_ns = self._runner.frame_time()
+        news = self._role.news
+        frame, frame_ns = self._loop._runner.frame_time()
         clock_ns = self._loop.clock.now_ns()
         sent_news, sent_frame, sent_frame_ns, sent_clock_ns = self._sent
         timeless = frame == self._first_frame or (frame != sent_frame and frame_ns == sent_frame_ns)
@@ -244,8 +193,8 @@ class Session(Handle):
         if news == sent_news and not timeless and waited_ns < _REPEAT_NS:
             return []
         self._sent = (news, frame, frame_ns, clock_ns)
-        self._shared.links.pass_time()
-        return self._shared.links.send(self._source.line.say())
+        self._links.pass_time()
+        return self._links.send(self._role.say())
 
     # Effects
 
@@ -280,7 +229,7 @@ class Session(Handle):
     def drop(self, player: int) -> None:
         """Play on without a player. Every other peer follows, and agrees on the tick."""
         if (index := self._peer(player)) < self._shared.players:
-            self._source.line.drop(index)
+            self._role.drop(index)
 
     def end(self) -> None:
         """End the match with the running tick. Call it in a tick, as every machine then does.
@@ -299,27 +248,21 @@ class Session(Handle):
         Keep the frames and datagrams going until then. The others play on. If they stop
         answering, the run ends after `timeout`, and `confirmed_tick` may be short of the last.
         """
-        self._source.line.leave()
+        self._role.leave()
 
     def close(self) -> None:
         """Give the loop back at once, to run alone. Peers are not told: `leave` first."""
         if self.state != "closed":
-            shared, line = self._shared, self._source.line
+            shared, role = self._shared, self._role
             shared.state = "closed"
-            self._sim.set_source(None)
-            shared.effects.rewind(line.confirmed)
+            super().close()
+            shared.effects.rewind(role.confirmed)
             unused: list[bytes] = []
             try:
-                unused = line.close()
+                unused = role.close()
             finally:
                 shared.outbox.close(unused)
-                self._runner.begin_set_up()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+                self._loop._runner.begin_set_up()
 
     # Readings
 
@@ -334,29 +277,29 @@ class Session(Handle):
     @property
     def confirmed_tick(self) -> int:
         """The latest tick that has run with everybody's true inputs, and so will not run again."""
-        return self._source.line.confirmed
+        return self._role.confirmed
 
     @property
     def waiting_for(self) -> tuple[int, ...]:
         """The players without whom the next tick cannot run."""
-        return self._source.line.waiting_for()
+        return self._role.waiting_for()
 
     @property
     def silent(self) -> tuple[int, ...]:
         """The players not heard for `timeout` seconds. They may come back until dropped."""
-        return self._source.line.silent()
+        return self._role.silent()
 
     @property
     def departed(self) -> tuple[int, ...]:
         """The players who have left or were dropped before this tick. Ticks may act on it."""
-        return self._source.line.departed
+        return self._role.departed
 
     def stats(self) -> SessionStats:
         """Return how the session has gone."""
-        shared, line = self._shared, self._source.line
-        ping = tuple(map(line.pings().get, range(shared.players)))
+        shared, role = self._shared, self._role
+        ping = tuple(map(role.pings().get, range(shared.players)))
         return SessionStats(
-            shared.rollbacks, shared.resimulated, float(line.pace), self._bad, self._last_bad, ping
+            shared.rollbacks, shared.resimulated, float(role.pace), self._bad, self._last_bad, ping
         )
 
     def __repr__(self) -> str:
@@ -365,26 +308,50 @@ class Session(Handle):
 
     def _peer(self, player: object) -> int:
         shared = self._shared
-        watchers = 0 if shared.local is None else shared.spectators
         hint = "to let others watch, pass spectators=" if shared.local is not None else ""
-        index = checks.whole("player", player, most=shared.players + watchers - 1, hint=hint)
+        index = checks.whole(
+            "player", player, most=max([shared.players - 1, *self._links]), hint=hint
+        )
         if index == shared.local:
             raise ValueError(checks.complaint("player", player, "a peer", "that is the local one"))
         return index
 
     def _running_tick(self, call: str) -> int:
-        if not self._sim.in_tick:
+        if not self._loop._sim.in_tick:
             raise RuntimeError(
                 f"{call}() is for a tick or a task: what happens between ticks is never repeated"
             )
         return self._loop.tick_count
 
+    def _pace(self) -> Fraction:
+        return self._role.pace
 
-def _check_portable(loop: Loop) -> None:
-    """Refuse a loop that has anything which depends on this machine's speed."""
-    check_free(loop, "a session")
-    if (work := loop._sim.jobs.machine_bound()) is not None:
-        raise RuntimeError(
-            f"{work} depends on this machine's speed, so peers would disagree: cancel it, and use "
-            "a task or a job with deliver_in=, or loop.frame_jobs for work outside the simulation"
-        )
+    def _stop_when_final(self) -> bool:
+        return isinstance(self._role, Timeline) and self._role.stop_when_final()
+
+    def _ask(self, due: bool) -> Go | Hold | Rewind:
+        role, local = self._role, self._shared.local
+        answer = role.ask(due)
+        if isinstance(role, Follower) and role.lineup is not None and local is not None:
+            self._role = timeline = Timeline(self._shared, local)
+            timeline.enter(role.lineup)
+            return answer if answer is Hold.END else timeline.ask(due)
+        return answer
+
+    def _take(self, sender: int, serial: int, data: bytes) -> None:
+        shared, role, message = self._shared, self._role, unpack(data)
+        if isinstance(message, PeerReport) and message.sender != sender:
+            raise BadDatagram(f"it says that it is from player {message.sender}")
+        if isinstance(role, Follower):
+            greets = isinstance(message, PeerReport) and not message.lineup
+            if greets and shared.local is not None and role.is_stranded():
+                self._links.start_anew()
+                shared.state, self._role = "connecting", Timeline(shared, shared.local)
+            elif isinstance(message, Offer):  # players also report to a joiner a little too soon
+                role.receive(sender, message)
+        elif shared.state != "connecting" or not isinstance(message, Offer):
+            role.receive(sender, serial, message)
+        elif shared.world.savable:
+            self._role = Follower(shared)
+        else:
+            role.mesh.refusal = f"player {sender} has begun the match: to join it, pass world="

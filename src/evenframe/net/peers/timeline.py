@@ -53,12 +53,7 @@ class Timeline:
         self._safe = self._feed_checked = 0
         self._unacknowledged: deque[tuple[int, int]] = deque()  # ticks, and their ends in `own`
 
-    @property
-    def others(self) -> list[tuple[int, Player]]:
-        """The other players, with their numbers."""
-        return [pair for pair in enumerate(self.roster.players) if pair[0] != self._local]
-
-    def ask(self, number: int, due: bool) -> Go | Hold | Rewind:
+    def ask(self, due: bool) -> Go | Hold | Rewind:
         """Answer for the next tick."""
         if self._shared.state in ("left", "ended"):
             return Hold.END
@@ -415,9 +410,8 @@ class Timeline:
                     "others play on: close this session. With world=, a new one joins them again"
                 )
         elif mesh.gone:
-            for index, player in self.others:
-                if not player.ended and mesh.sealed(index):
-                    self.roster.end(player)
+            for index in filter(mesh.sealed, mesh.peers):
+                self.roster.end(self.roster.players[index])
 
     def _fail(self, error: Exception | Difference) -> None:
         """Stop ticking. The error is raised a moment later, so that peers can find it too."""
@@ -442,7 +436,8 @@ class Timeline:
     def waiting_for(self) -> tuple[int, ...]:
         """Return the players without whom the next tick cannot run."""
         needed = (self._sim.newest if self._started else 0) + 1 - self._shared.window
-        others = ((n, player) for n, player in self.others if not player.ended)
+        players = self.roster.players
+        others = ((n, players[n]) for n in self.mesh.peers if not players[n].ended)
         absent = () if self._started else self._absent()
         return tuple(n for n, p in others if not p.greeted or p.last < needed or n in absent)
 

@@ -6,15 +6,13 @@ from collections import deque
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate, takewhile
-from typing import Any, Self
+from typing import Any
 
 from evenframe import _checks as checks
-from evenframe._codec.values import Decoder
-from evenframe._loop.loop import Loop, checked_loop
-from evenframe._state.handles import Handle
+from evenframe._loop.loop import Loop
 from evenframe._state.hooks import Go, Hold
-from evenframe.net._arguments import check_free, check_version
-from evenframe.net._link import LinkTable, SessionError
+from evenframe.net._endpoint import Endpoint, EndpointTicks
+from evenframe.net._link import SessionError
 from evenframe.net._stream import Records, Stream
 from evenframe.net._wire import BadDatagram, decode, read, write
 from evenframe.net.server import messages
@@ -23,6 +21,10 @@ from evenframe.net.server.messages import MOST_VALUE_BYTES, Down, Piece, Up
 
 _FRAMING = 14  # the most bytes that an input's tick and its brackets take
 _MOST_KEPT = 1024  # ticks of inputs, and snapshots that nobody has taken
+_UNRECORDABLE = (
+    "a client's loop cannot be recorded, since its world follows snapshots that are no inputs: "
+    "record the server's loop"
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class ClientStats:
     """Why the latest one was dropped."""
 
 
-class Client(Handle):
+class Client(Endpoint):
     """Sends `loop.inputs` to a `Server`, in time for the tick that they are meant for.
 
     It does no I/O. The loop takes no tick until the server has answered. Then it runs ahead of the
@@ -50,9 +52,8 @@ class Client(Handle):
     """
 
     __slots__ = (
-        "__weakref__", "_acknowledged", "_decoder", "_failure", "_headway", "_history", "_large",
-        "_link", "_links", "_loop", "_open", "_restarts", "_sent", "_serial", "_snapshots",
-        "_token", "_unsent", "_version", "_view_delay",
+        "_acknowledged", "_failure", "_headway", "_history", "_large", "_link", "_restarts",
+        "_sent", "_serial", "_snapshots", "_token", "_unsent", "_view_delay",
     )  # fmt: skip
 
     def __init__(
@@ -63,18 +64,14 @@ class Client(Handle):
         view_delay: float = 0.1,
         timeout: float = 3.0,
     ) -> None:
-        self._loop = checked_loop(loop)
-        self._version = check_version(version)
+        super().__init__(loop, [0], version, timeout)
         self._view_delay = float(checks.number("view_delay", view_delay, least=0))
-        self._links = LinkTable([0], timeout, loop._runner.frame_time)
-        self._link = self._links[0]
-        check_free(loop, "a client")
         if loop._sim.hooks.recording:
-            raise RuntimeError(_ClientTicks.unrecordable)
-        self._decoder = Decoder()
+            raise RuntimeError(_UNRECORDABLE)
+        self._link = self._links[0]
         self._failure: SessionError | None = None
         self._sent = (-1, -messages.QUIET_NS)  # the tick and the time of the last datagram
-        self._open, self._restarts = True, 0
+        self._restarts = 0
         self._token = 0  # of the server's process, to which all that follows belongs
         self._headway: Headway | None = None
         self._serial = self._acknowledged = 0  # of its newest report, and our inputs that it has
@@ -83,7 +80,7 @@ class Client(Handle):
         self._snapshots: deque[tuple[float, Any]] = deque(maxlen=_MOST_KEPT)
         self._large = Stream()
         loop.inputs._convert(lambda values: list(map(self._copy, values)))
-        loop._sim.set_source(_ClientTicks(self), encode=self._copy)
+        loop._sim.set_source(EndpointTicks(self, _UNRECORDABLE), encode=self._copy)
 
     def receive(self, datagram: bytes | bytearray | memoryview) -> None:
         """Take a datagram from the server. A bad one is counted in `stats()` and dropped."""
@@ -157,18 +154,6 @@ class Client(Handle):
         """Return how many datagrams were dropped, and why."""
         return ClientStats(self._link.bad, self._link.last_bad)
 
-    def close(self) -> None:
-        """Give the loop back, to run alone. The server notices by its `timeout`."""
-        if self._open:
-            self._open = False
-            self._loop._sim.set_source(None)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     def _copy(self, value: Any) -> Any:
         data = self._decoder.encode(value)
         if len(data) > MOST_VALUE_BYTES:
@@ -232,8 +217,10 @@ class Client(Handle):
             if down.margin is not None:
                 self._headway.hear(link.answered, down.margin, down.late_ticks, link.sent)
 
-    def _ask(self, number: int, due: bool) -> Go | Hold:
-        self._links.pass_time()
+    def _pace(self) -> Fraction:
+        return Fraction(1) if self._headway is None else self._headway.pace
+
+    def _ask(self, due: bool) -> Go | Hold:
         if self._link.refusal is not None:
             raise SessionError(f"the server {self._link.refusal}")
         if self._failure is not None:
@@ -242,7 +229,7 @@ class Client(Handle):
             self._loop._runner.drop_owed_time()
         if self._headway is None or not due:
             return Hold.WAIT
-        meant = self._headway.meant_for(number)
+        meant = self._headway.meant_for(self._loop.tick_count + 1)
         # With no room, they stay in the loop's queue, whose bound holds the game back.
         values = self._loop.inputs._take() if len(self._unsent) < messages.MOST_WAITING else ()
         encoded = [self._decoder.encode(value) for value in values]
@@ -252,23 +239,3 @@ class Client(Handle):
         self._history.append((meant, encoded))
         self._headway.tick()
         return Go((values,))
-
-
-class _ClientTicks:
-    """The loop's tick source, which is kept off the client's public face."""
-
-    unrecordable = (
-        "a client's loop cannot be recorded, since its world follows snapshots that are no inputs: "
-        "record the server's loop"
-    )
-
-    def __init__(self, client: Client) -> None:
-        self.owner = client  # which a saved world may refer to
-
-    @property
-    def pace(self) -> Fraction:
-        headway = self.owner._headway
-        return Fraction(1) if headway is None else headway.pace
-
-    def ask(self, number: int, due: bool) -> Go | Hold:
-        return self.owner._ask(number, due)

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from evenframe import _checks as checks
 from evenframe._codec.values import Decoder
-from evenframe._loop.loop import Loop, checked_loop
-from evenframe._state.handles import Handle
+from evenframe._loop.loop import Loop
 from evenframe._state.hooks import Go, Hold
-from evenframe.net._arguments import check_free, check_version
-from evenframe.net._link import Link, LinkTable, new_token
+from evenframe.net._endpoint import Endpoint, EndpointTicks
+from evenframe.net._link import Link, new_token
 from evenframe.net._stream import Stream, Tag, Transfer
 from evenframe.net._wire import BadDatagram, decode, read, write
 from evenframe.net.server import messages
@@ -99,7 +97,7 @@ class _Connection:
         return [write(down), *(write(Piece(*piece)) for piece in self.large.pieces())]
 
 
-class Server(Handle):
+class Server(Endpoint):
     """Runs the one true game, and never waits for a client. It does no I/O.
 
     `tick.player_inputs[n]` has the values of client `n`, counted from 1, and item 0 has those of
@@ -113,23 +111,16 @@ class Server(Handle):
         timeout: Real seconds after which a silent client has departed. It may come back.
     """
 
-    __slots__ = (
-        "__weakref__", "_connections", "_decoder", "_links", "_loop", "_open", "_sent", "_version",
-    )  # fmt: skip
+    __slots__ = ("_connections", "_sent")
 
     def __init__(
         self, loop: Loop, *, clients: int, version: str | None = None, timeout: float = 3.0
     ) -> None:
-        self._loop = checked_loop(loop)
         count = checks.whole("clients", clients, least=1, most=_MOST_CLIENTS)
-        self._version = check_version(version)
-        self._links = LinkTable(range(1, count + 1), timeout, loop._runner.frame_time)
-        check_free(loop, "a server")
+        super().__init__(loop, range(1, count + 1), version, timeout)
         self._connections: dict[int, _Connection] = {}
-        self._decoder = Decoder()
         self._sent = (-1, 0)  # the tick and the time of the last reports
-        self._open = True
-        loop._sim.set_source(_ServerTicks(self))
+        loop._sim.set_source(EndpointTicks(self))
 
     def receive(self, client: int, datagram: bytes | bytearray | memoryview) -> None:
         """Take a datagram that came from a client. Call it before the frame's ticks.
@@ -174,18 +165,6 @@ class Server(Handle):
         inputs = (connection.inputs, connection.late_inputs) if connection else (0, 0)
         return ServerStats(*inputs, link.bad, link.last_bad)
 
-    def close(self) -> None:
-        """Give the loop back, to run alone. Clients notice by their `timeout`."""
-        if self._open:
-            self._open = False
-            self._loop._sim.set_source(None)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     def _checked(self, client: object) -> int:
         most, hint = len(self._links), "clients count from 1"
         return checks.whole("client", client, least=1, most=most, hint=hint)
@@ -202,7 +181,9 @@ class Server(Handle):
             known = self._connections[client] = _Connection(link, known)
         known.hear(serial, up, self._loop.tick_count + 1, self._decoder)
 
-    def _go(self, number: int) -> Go:
+    def _ask(self, due: bool) -> Go | Hold:
+        if not due:
+            return Hold.WAIT
         players, gone = [self._loop.inputs._take()], []
         for client in self._links:
             connection = self._connection(client)
@@ -210,20 +191,7 @@ class Server(Handle):
                 players.append(())
                 gone.append(client)
             else:
-                players.append(connection.take_inputs(number))
+                players.append(connection.take_inputs(self._loop.tick_count + 1))
             if connection is not None:
                 connection.replaces = False
         return Go(tuple(players), tuple(gone))
-
-
-class _ServerTicks:
-    """The loop's tick source, which is kept off the server's public face."""
-
-    pace = Fraction(1)
-
-    def __init__(self, server: Server) -> None:
-        self.owner = server  # which a saved world may refer to
-
-    def ask(self, number: int, due: bool) -> Go | Hold:
-        self.owner._links.pass_time()
-        return self.owner._go(number) if due else Hold.WAIT
