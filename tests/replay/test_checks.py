@@ -91,7 +91,7 @@ def test_with_no_keyframe_ahead_a_difference_is_raised_at_once():
 
 def test_the_last_ticks_are_checked_by_default():
     desync, _ = difference(clip(), fault=push)
-    assert (desync.part, 25 <= desync.tick <= 35) == ("guards", True)
+    assert (desync.part, 25 <= desync.tick <= 45) == ("guards", True)
 
 
 def test_a_difference_that_waits_for_its_keyframe_is_never_lost():
@@ -115,7 +115,7 @@ def test_a_set_that_the_game_loops_over_is_named():
 @pytest.mark.slow
 def test_a_large_world_is_checked_less_often():
     small, large = (replay.info(clip(300, World(guards))).checks for guards in (1, 3000))
-    assert (small >= 30, 2 <= large <= 10) == (True, True)
+    assert (small >= 15, 1 <= large <= 5) == (True, True)
 
 
 @pytest.mark.parametrize("fault", [push, draw])

@@ -21,7 +21,7 @@ from evenframe.replay._keyframes import Keyframer, Taken
 from evenframe.replay._log import Entry, Log
 
 _KEYFRAME_TICKS = 600
-_CHECKS_SHARE = 0.01  # of the game's time that checking its world may take
+_CHECKS_SHARE = 0.005  # of game time, by an estimate: with cold caches the checks take about 1%
 _DECISIONS: dict[str, Callable[[Any], events.Event]] = {
     "work": events.JobPass,
     "costs": events.Costs,
