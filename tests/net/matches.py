@@ -150,14 +150,14 @@ def play(seed):
         start(number)
     host = machines[steady]
     watch_at, crash_at = rng.randrange(length - 30), rng.randrange(5, length)
-    back_at, freeze_at = None, rng.randrange(2 * length)
+    back_at, saw_the_end, freeze_at = None, False, rng.randrange(2 * length)
     with replay.record(host.loop, None, world=host.game, keyframe_every=25) as recording:
         for frame in range(3000):
             if watch_at is not None and host.loop.tick_count >= watch_at:
                 watch_at = start(players)
             if crash_at is not None and host.session.confirmed_tick >= crash_at:
                 crash_at, back_at = None, frame + rng.randint(1, 15)
-                del machines[victim]
+                saw_the_end = machines.pop(victim).session.state in ("leaving", "ended")
             if frame == back_at:
                 start(victim)
             if frame == freeze_at:
@@ -177,7 +177,7 @@ def play(seed):
                 for to, datagram in machine.session.outgoing():
                     for _ in range((rng.random() >= loss) + (rng.random() < 0.02)):
                         flying[frame + 1 + rng.randint(0, lag)].append((number, to, datagram))
-            if frame > (back_at or 0) and all(map(is_done, machines.values())):
+            if frame > (back_at or 0) and all(is_done(m, saw_the_end) for m in machines.values()):
                 break
         else:
             raise AssertionError(f"no end: {[each.session for each in machines.values()]}")
@@ -193,16 +193,11 @@ def play(seed):
     }
 
 
-def is_done(machine):
-    """One who starts after everybody has gone cannot tell that from being early, and waits."""
+def is_done(machine, saw_the_end):
+    """A player who has seen the end, or whom nobody answers, rightly waits for the next match."""
     session = machine.session
-    return machine.is_over or (
-        session.state == "connecting" and session.silent and is_alone(session)
-    )
-
-
-def is_alone(session):
-    return not any(session.stats().ping)
+    is_waiting = session.state == "connecting" and session.silent
+    return machine.is_over or (is_waiting and (saw_the_end or not any(session.stats().ping)))
 
 
 def check_machines(host, steady, everybody, length):
