@@ -91,3 +91,12 @@ def test_a_bad_output_path_names_its_flag_and_cause(tmp_path, name, cause):
     (tmp_path / "old").touch()
     with pytest.raises(Failure, match=f"^--plot .*{cause}"):
         check_writable("--plot", tmp_path / name, overwrite=False)
+
+
+@pytest.mark.parametrize("command", [[], ["run"], ["demo"], ["replay", "info"]])
+def test_help_shows_a_flag_with_no_type(command, capsys):
+    with pytest.raises(SystemExit):
+        main([*command, "--help"])
+    shown = capsys.readouterr().out
+    assert "Show this message" in shown
+    assert "bool" not in shown

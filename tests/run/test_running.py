@@ -228,3 +228,16 @@ def test_a_game_with_its_own_loop_is_pointed_to_replay_record(game):
     assert done.returncode == 1
     assert "replay.record(loop, path)" in done.stderr
     assert not (game.folder / "../bug.replay").exists()
+
+
+def test_a_public_game_replays_with_every_picture_the_same(game):
+    """It needs no display, so this runs on Windows too."""
+    game.write("""
+        from pygame.examples import aliens
+        pygame.time.set_timer(pygame.QUIT, 3000)
+        pygame.time.wait = int  # it waits for a second as it ends
+        aliens.main()
+    """).record()
+    again = game.play()
+    assert again.returncode == 0, again.stderr
+    assert re.search(r"every pixel of \d+ pictures\n.* with no difference", again.stderr)

@@ -24,8 +24,10 @@ def _build_app() -> "typer.Typer":
         import typer
 
     from evenframe._tools.cli import _demo, _lab, _plan, _replay, _run
+    from evenframe._tools.cli._help import CliCommand, CliGroup
 
     app = typer.Typer(
+        cls=CliGroup,
         help="A game loop and AI scheduler: even frames, AI in spare time, exact replay.",
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -45,10 +47,10 @@ def _build_app() -> "typer.Typer":
     def options(version: Annotated[bool, flag] = False) -> None:
         pass
 
-    app.command("demo")(_demo.demo)
-    app.command("lab")(_lab.lab)
-    app.command("plan")(_plan.plan)
-    app.command("run", context_settings=_run.SETTINGS)(_run.run)
+    app.command("demo", cls=CliCommand)(_demo.demo)
+    app.command("lab", cls=CliCommand)(_lab.lab)
+    app.command("plan", cls=CliCommand)(_plan.plan)
+    app.command("run", cls=CliCommand, context_settings=_run.SETTINGS)(_run.run)
     app.add_typer(_replay.app, name="replay")
     return app
 

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evenframe._tools.cli._failure import Failure
+from evenframe._tools.cli._help import CliCommand, CliGroup
 
 if TYPE_CHECKING:
     from evenframe.replay import Info
 
-app = typer.Typer(help="Look into recordings.")
+app = typer.Typer(cls=CliGroup, help="Look into recordings.")
 
 
 class _Unreadable:
@@ -23,7 +24,7 @@ class _Unreadable:
         return "not shown, since it needs the game's own classes: use replay.info() in the game"
 
 
-@app.command()
+@app.command(cls=CliCommand)
 def info(
     file: Annotated[Path, typer.Argument(help="A recording.", metavar="FILE", show_default=False)],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
