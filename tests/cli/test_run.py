@@ -11,7 +11,7 @@ from evenframe._tools.cli import main
 
 pytest.importorskip("typer")
 
-RECORDING = Path(__file__).parents[1] / "runner/version_1/pinned.replay"
+RECORDING = Path(__file__).parents[1] / "run/version_1/pinned.replay"
 
 
 @pytest.mark.parametrize(

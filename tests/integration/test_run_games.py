@@ -265,6 +265,26 @@ def test_a_window_that_is_resized_replays(env, window, tmp_path):
     assert (again.returncode, again.stdout) == (0, out), again.stderr
 
 
+_FULL_SCREEN = """\
+import pygame
+pygame.init()
+pygame.display.set_mode((99, 99))
+pygame.mouse.set_cursor(pygame.SYSTEM_CURSOR_HAND)
+if hasattr(pygame, "Window"):
+    window = pygame.Window(fullscreen_desktop=True)
+    print(window.get_surface().get_size(), isinstance(window, pygame.Window))
+    window.flip()
+"""
+
+
+def test_a_system_cursor_and_a_full_screen_window_replay_with_no_display(env, tmp_path):
+    (tmp_path / "game.py").write_text(_FULL_SCREEN)
+    command = [*RUN, "--record", "r", "game.py"]
+    live = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+    again = play(["game.py"], env, tmp_path / "r")
+    assert (live.returncode, again.returncode, again.stdout) == (0, 0, live.stdout), again.stderr
+
+
 _LONG = """\
 import pygame
 pygame.init()

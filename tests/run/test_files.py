@@ -31,7 +31,7 @@ _EVERY_WAY = """
     os.replace(file.name, "state.json")
     print(open("state.json").read())
     os.makedirs("slots/auto", exist_ok=True)
-    shutil.copy2("best.txt", f"slots/auto/{len(os.listdir('slots/auto'))}.dat")
+    shutil.copy("best.txt", f"slots/auto/{len(os.listdir('slots/auto'))}.dat")
     print(glob.glob("slots/*/*"), [p.read_text() for p in pathlib.Path("slots").rglob("*.dat")])
     if os.path.exists("once"):
         print(open("once/key").read())

@@ -15,10 +15,12 @@ HEADER = recording.RunHeader("game.py", ["-x"], 7, b"entropy", "Python 3.11 on l
 
 
 @pytest.mark.slow
-def test_the_pinned_recording_plays_whole(game):
+@pytest.mark.parametrize("version", ["version_1", "version_2"])
+def test_a_pinned_recording_plays_whole(game, version):
+    folder = PINNED.with_name(version)  # both are of the same game
     shutil.copy(PINNED / "pinned_game.py", game.folder)
-    done = game.run("--play", PINNED / "pinned.replay", "pinned_game.py")
-    assert done.stdout == (PINNED / "printed.txt").read_text()
+    done = game.run("--play", folder / "pinned.replay", "pinned_game.py")
+    assert done.stdout == (folder / "printed.txt").read_text()
     assert "with no difference, and raised ZeroDivisionError on frame" in done.stderr
     assert [path.name for path in game.files()] == ["pinned_game.py"]
 

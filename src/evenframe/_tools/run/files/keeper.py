@@ -19,6 +19,7 @@ from evenframe._tools.run.tape import Tape
 _MOST_HELD_BYTES = 128 * paths.MOST_BYTES  # in memory, of files that may never change
 _PIECE = 60_000  # an input may be 64 KiB
 _FILES_A_LOOK = 100
+_OWN_PLACES = ("game:", "start:", "both:", "home:")  # where a replay may have to make a folder
 _stamp = attrgetter("st_mtime_ns", "st_size", "st_ino")
 _KINDS = {None: "missing", stat.S_IFREG: "file", stat.S_IFDIR: "folder"}
 
@@ -92,9 +93,11 @@ class Keeper:
         return self._kinds[path]
 
     def _tell_kind(self, path: str) -> None:
-        if (kind := self._kind(path)) in ("missing", "folder") and path not in self._told:
+        kind = self._kind(path)
+        if kind in ("missing", "folder") and path not in self._told:
             self._told.add(path)
-            self._tell("path", path, kind)
+            if kind == "missing" or self._names.of(path)[0].startswith(_OWN_PLACES):
+                self._tell("path", path, kind)
 
     def look(self, *, last: bool = False) -> None:
         """Look for changes in the likely files and a few others. The last look takes all."""

@@ -136,7 +136,7 @@ class PrivateCopy:
             if (copied := self._copied_bytes + os.path.getsize(real)) > _MOST_COPIED_BYTES:
                 self.refuse(f"copy {real}, which takes its private copy over 2 GiB")
             self._copied_bytes = copied
-            shutil.copy2(real, place)
+            shutil.copystat(real, shutil.copyfile(real, place))  # Wine has no `copy2`
         elif kind == "folder" or os.path.isdir(real):
             os.makedirs(place)
         else:
