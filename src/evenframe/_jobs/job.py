@@ -183,13 +183,6 @@ class Job(Member, Waitable, Generic[T]):
     def _owner_changed(self) -> None:
         self._table.follow_owner(self)
 
-    def _add_waiter(self, wake: Callable[[], None]) -> None:
-        """Have `wake()` called when it is delivered or cancelled. Its error is the waiter's."""
-        self._waiters += (wake,)
-
-    def _remove_waiter(self, wake: Callable[[], None]) -> None:
-        self._waiters = tuple(other for other in self._waiters if other != wake)
-
 
 class Ticket(Queued):
     """A job's entry in a heap of jobs that are held back."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from operator import attrgetter
-from typing import Protocol
+from typing import Any, Protocol
 
 from evenframe._state.handles import Handle
 from evenframe._state.hooks import Hooks
@@ -12,6 +13,10 @@ from evenframe._state.record import Record, derived
 
 SERIAL = attrgetter("_serial")
 """Sorts the oldest first. A rollback reorders dicts, so their own order must never be relied on."""
+ONLY_IN_SCRIPTS = (
+    "can only be awaited in a script, which asyncio does not run: start this function with "
+    "loop.schedule.start(fn)"
+)
 
 
 class Cancelled(RuntimeError):
@@ -23,11 +28,21 @@ class Cancelled(RuntimeError):
 class Waitable:
     """Something that a script can await: a wait, a timer, a script or a job.
 
-    The last three have `_live`, `_error` and `_hooks`. When they end, they call each function that
-    `_add_waiter` was given.
+    The last three also have `_live`, `_error` and `_hooks`, and call their waiters when they end.
     """
 
     __slots__ = ()
+    _waiters: Any  # a tuple of functions, in a field of the subclass
+
+    def _add_waiter(self, wake: Callable[[], None]) -> None:
+        self._waiters += (wake,)
+
+    def _remove_waiter(self, wake: Callable[[], None]) -> None:
+        self._waiters = tuple(one for one in self._waiters if one != wake)
+
+    def _wake_waiters(self) -> None:
+        for wake in self._waiters:
+            wake()
 
 
 class Dependent(Protocol):

@@ -173,12 +173,6 @@ class Script(Owner, Waitable, Generic[T]):
     def _wake(self) -> None:
         self._table.scripts.wake(self, None, None)
 
-    def _add_waiter(self, wake: Callable[[], None]) -> None:
-        self._waiters += (wake,)
-
-    def _remove_waiter(self, wake: Callable[[], None]) -> None:
-        self._waiters = tuple(other for other in self._waiters if other != wake)
-
     def _owner_changed(self) -> None:
         """A script follows its own group's pause, and not that of the script that started it."""
 

@@ -302,9 +302,6 @@ class ScriptTable:
     def refile(self, script: Script[Any]) -> None:
         """File a script again, whose pause or pace has changed."""
         self._unfile(script)
-        self._file_and_tell(script)
-
-    def _file_and_tell(self, script: Script[Any]) -> None:
         was_running = script._running
         self._file(script)
         if script._running != was_running:
@@ -314,9 +311,8 @@ class ScriptTable:
     def enter(self, script: Script[Any]) -> None:
         """File a live script wherever its fields call for."""
         self.live[script] = script._scope._scripts[script] = None
-        script._quick = False
         self._listen(script)
-        self._file_and_tell(script)
+        self.refile(script)
         if script._parent is not None:
             script._parent._attach(script)
 
@@ -376,8 +372,7 @@ class ScriptTable:
         script._state = state
         self._set_wait(script, NEXT_TICK, 0)
         self._leave(script)
-        for wake in script._waiters:
-            wake()
+        script._wake_waiters()
 
     def _finish(self, script: Script[Any], raised: BaseException) -> None:
         """A script's code has returned, has raised, or was struck by Ctrl-C."""

@@ -20,7 +20,7 @@ from evenframe._checks import name_of
 from evenframe._state.handles import Handle
 from evenframe._state.record import derived, fixed, state
 from evenframe._tasks.heap import Queued
-from evenframe._tasks.owners import Cancelled, Waitable, in_script
+from evenframe._tasks.owners import ONLY_IN_SCRIPTS, Cancelled, Waitable, in_script
 from evenframe._tasks.periods import (
     Options,
     Period,
@@ -203,10 +203,7 @@ class Task(Queued, Handle, Waitable):
         """In a script, wait for a timer's last firing, and get what that returns or raises."""
         self._check_awaitable()
         if not in_script():
-            raise RuntimeError(
-                f"timer {self.name!r} can only be awaited in a script, which asyncio does not "
-                "run: start this function with loop.schedule.start(fn)"
-            )
+            raise RuntimeError(f"timer {self.name!r} {ONLY_IN_SCRIPTS}")
         return (yield self)
 
     def __repr__(self) -> str:
@@ -551,16 +548,6 @@ class Timer(Task):
 
     def _check_awaitable(self) -> None:
         pass
-
-    def _add_waiter(self, wake: Callable[[], None]) -> None:
-        self._waiters += (wake,)
-
-    def _remove_waiter(self, wake: Callable[[], None]) -> None:
-        self._waiters = tuple(other for other in self._waiters if other != wake)
-
-    def _wake_waiters(self) -> None:
-        for wake in self._waiters:
-            wake()
 
     def _fire_for_waiters(self, fn: Call, dt: float) -> None:
         """Keep the result or the error for the waiters, unless `fn` sets the timer again."""

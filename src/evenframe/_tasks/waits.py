@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
 from evenframe._checks import name_of
 from evenframe._state.record import Record, derived, fixed
-from evenframe._tasks.owners import Waitable, current
+from evenframe._tasks.owners import ONLY_IN_SCRIPTS, Waitable, current
 from evenframe._time.exact import GRAINS
 
 if TYPE_CHECKING:
@@ -45,10 +45,7 @@ class Wait(Record, Waitable):
 
     def __await__(self) -> Generator[Any, Any, Any]:
         if current.script is None:
-            raise RuntimeError(
-                f"{self!r} can only be awaited in a script, which asyncio does not run: start "
-                "this function with loop.schedule.start(fn)"
-            )
+            raise RuntimeError(f"{self!r} {ONLY_IN_SCRIPTS}")
         return (yield self)
 
     def __bool__(self) -> NoReturn:
