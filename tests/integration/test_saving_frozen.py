@@ -69,6 +69,9 @@ def test_a_frozen_game_loads_what_the_plain_one_has_saved(tmp_path):
         build += ["--exclude-module", unused]  # only to make the build short
     subprocess.run(build, cwd=tmp_path, check=True, timeout=240)
     shutil.rmtree(source)
+    packed = (tmp_path / "build" / "game" / "PYZ-00.toc").read_text(encoding="utf-8")
+    assert "'evenframe.saving.libraries.pymunk'" in packed
+    assert [name for name in ("pymunk", "mesa", "esper", "ursina") if f"'{name}'" in packed] == []
     command = [tmp_path / "dist" / "game" / "game", "load"]
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert ended.stdout == "['a', 'bell', 'b']\nrefused\nTrue\n", ended.stderr

@@ -127,7 +127,7 @@ def load_bytes(
     With a `missing` list, code that the game has lost is named there, and is no error. With a
     `tick`, a file that was saved on another is refused.
     """
-    if into is not NEW and simulation.has_clean_up(loop._sim):
+    if (into is not NEW or registry.roots()) and simulation.has_clean_up(loop._sim):
         # The `finally` of an old job may reach the world after it is refilled. So one load ends
         # the old work, and a second fills the world again.
         _load(loop, data, assets, into, limit, None if missing is None else [], tick)
@@ -193,11 +193,6 @@ def world_graph(loop: Loop, world: Any, assets: dict[str, Any]) -> Graph:
     context = Context(Use.SNAPSHOT)
     context.world_alone = True
     return _take(loop, world, context, _names(loop, assets))
-
-
-def snapshot_world(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[], object]:
-    """Return a function that puts the game's own objects back."""
-    return world_graph(loop, world, assets).refill
 
 
 def settle_world(loop: Loop, world: Any, assets: dict[str, Any]) -> bool:

@@ -207,23 +207,24 @@ def _add_handler(space: Any, key: Any) -> Any:
 def _register(sample: Any, get: Any, put: Any) -> None:
     """The attributes of a new object are pymunk's own. Any others are the game's, and are kept."""
     private = (name for name in dir(sample) if name.startswith("_"))
-    hidden = {*vars(sample), *private, "_last_put", "_force_func"}
+    hidden = {*vars(sample), *private, "_last_put"}
     register_base(type(sample), get=get, put=put, hidden=hidden, exact=False)
 
 
-# Each is filled after those before it.
-_register(Body(), _get_body, _put_body)
-for _shape in (
-    pymunk.Circle(None, 1),
-    pymunk.Segment(None, (0, 0), (1, 1), 1),
-    pymunk.Poly.create_box(None),
-):
-    _register(_shape, partial(_get_shape, type(_shape)), partial(_put_shape, type(_shape)))
-for _cls in pymunk.Constraint.__subclasses__():
-    if _cls.__module__ == pymunk.Constraint.__module__:
-        _hidden = {*vars(pymunk.SimpleMotor(Body(), Body(), 1)), *dir(_cls), "_force_func"}
-        _get, _put = partial(_get_joint, _cls), partial(_put_joint, _cls)
-        register_base(_cls, get=_get, put=_put, hidden=_hidden, exact=False)
-_handler = _add_handler(Space(), (1, 2))
-_register(_handler, lambda handler: (), lambda handler, data: None)  # its space fills it
-_register(Space(), _get_space, _put_space)
+def _register_all() -> None:
+    """Each class is filled after those before it."""
+    _register(Body(), _get_body, _put_body)
+    line = pymunk.Segment(None, (0, 0), (1, 1), 1)
+    for shape in (pymunk.Circle(None, 1), line, pymunk.Poly.create_box(None)):
+        _register(shape, partial(_get_shape, type(shape)), partial(_put_shape, type(shape)))
+    in_a_joint = {*vars(pymunk.SimpleMotor(Body(), Body(), 1)), "_force_func"}
+    for cls in pymunk.Constraint.__subclasses__():
+        if cls.__module__ == pymunk.Constraint.__module__:
+            get, put = partial(_get_joint, cls), partial(_put_joint, cls)
+            register_base(cls, get=get, put=put, hidden={*in_a_joint, *dir(cls)}, exact=False)
+    handler = _add_handler(Space(), (1, 2))
+    _register(handler, lambda handler: (), lambda handler, data: None)  # its space fills it
+    _register(Space(), _get_space, _put_space)
+
+
+_register_all()

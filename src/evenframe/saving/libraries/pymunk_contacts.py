@@ -44,7 +44,8 @@ def put(space: Any, shapes: tuple[Any, ...], data: tuple[Any, ...]) -> None:
     arbiters = ffi.new("cpArbiter[]", len(pairs))
     points = ffi.new("struct cpContact[]", _MOST_POINTS * len(pairs))
     # The space points into this memory until it is freed.
-    space._space = ffi.gc(space._space, lambda inner, kept=(arbiters, points): ffi.release(inner))
+    kept = ffi.release, arbiters, points
+    space._space = ffi.gc(space._space, lambda inner: kept[0](inner))
     solid = []
     for place, ((a, b), pair) in enumerate(zip(ends, pairs, strict=True)):
         arbiter = arbiters + place
