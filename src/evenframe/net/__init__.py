@@ -12,7 +12,7 @@ from evenframe.net._link import SessionError
 from evenframe.net.peers.session import Session, SessionStats
 from evenframe.net.server.client import Client, ClientStats
 from evenframe.net.server.server import Server, ServerStats
-from evenframe.replay._desync import Desync
+from evenframe.replay._errors import Desync
 
 __all__ = [
     "Client", "ClientStats", "Desync", "Server", "ServerStats", "Session", "SessionError",

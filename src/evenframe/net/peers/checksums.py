@@ -13,7 +13,7 @@ from evenframe._loop.loop import Loop
 from evenframe.net.peers.messages import Compared
 from evenframe.net.peers.players import MOST_AHEAD, Player
 from evenframe.net.peers.world import World
-from evenframe.replay._desync import Desync
+from evenframe.replay._errors import Desync
 from evenframe.saving.compare import Contents, Sums, looped_set
 
 _MOST_PARTS = 16  # that a difference can name; the rest share the last
