@@ -1,0 +1,221 @@
+"""Lantern: take five gems from a castle at night, and keep out of the guards' light.
+
+Arrows walk, Shift runs, Space throws a pebble, and Esc pauses. For two players, start it twice.
+It needs evenframe[all], and `pip install networkx py-trees pygame-gui pymunk pytmx`.
+
+This file has the scenes. Read world.py, guards.py and story.py next.
+"""
+
+import argparse
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import menus
+import pygame
+from level import Level
+from link import Link
+from menus import events, pressed
+from pymunk import Vec2d
+from sounds import make_sounds
+from view import SIZE, View
+from world import TICK_RATE, World
+
+from evenframe import Frame, Loop, Tick, replay, saving
+from evenframe.hosts.pygame import PygameLoop
+from evenframe.net import Session
+
+
+class Game:
+    def __init__(self, flags: argparse.Namespace) -> None:
+        self.flags, self.sounds = flags, make_sounds()
+        pygame.init()
+        screen = pygame.display.set_mode(SIZE)
+        self.level = Level()
+        self.assets = {"level": self.level}  # saves hold its name, and not the whole map
+        self.view = View(screen, self.level)
+        self.scenery = World(Loop(TICK_RATE), self.level, players=0)
+
+    def new_world(self, players: int) -> World:
+        return World(PygameLoop(TICK_RATE, unfocused_fps=None), self.level, players)
+
+    def draw_scenery(self, frame: Frame) -> None:
+        """Behind the title, the guards make their rounds on a loop of their own."""
+        world = self.scenery
+        theirs = world.loop.advance(seconds=frame.dt)
+        for tick in theirs.ticks():
+            world.update(tick)
+        drift = math.sin((world.loop.tick_count + theirs.alpha) / 300) * 250
+        self.view.draw(world, theirs.alpha, Vec2d(768 + drift, 560))
+        self.view.screen.fill("gray55", special_flags=pygame.BLEND_RGB_MULT)
+
+    def choose(self, title: str, note: str, *labels: str) -> str | None:
+        return menus.choose(self.view, title, note, list(labels), self.draw_scenery)
+
+    def title(self) -> None:
+        note = "Five gems, four guards, one night"
+        while True:
+            try:
+                match self.choose("Lantern", note, "New game", "Load", "Two players", "Quit"):
+                    case "New game":
+                        self.play_alone(self.new_world(players=1))
+                    case "Load":
+                        self.load()
+                    case "Two players":
+                        me = self.choose("Together", "Start the game twice", "Player 1", "Player 2")
+                        if me:
+                            self.play_together(0 if me == "Player 1" else 1)
+                    case "Quit":
+                        return
+            except (OSError, saving.SaveError) as error:  # an empty slot, a port that is in use
+                self.choose("Sorry", str(error)[:100], "Back")
+
+    def load(self) -> None:
+        if path := menus.choose_slot(self.view, "Load", self.flags.folder, self.draw_scenery):
+            self.play_alone(saving.load(PygameLoop(), path, assets=self.assets))
+
+    @contextmanager
+    def recorded(self, world: World) -> Iterator[replay.Recording]:
+        """Keep the last minute in memory, for the kill-cam and for a crash. Or all, in a file."""
+        path = self.flags.record
+        with replay.record(
+            world.loop, path, world=world, assets=self.assets, overwrite=True,
+            keep_seconds=None if path else 60, keyframe_every=5 * TICK_RATE,
+            metadata={"players": len(world.thieves)},
+        ) as recording:  # fmt: skip
+            try:
+                yield recording
+            except Exception as error:
+                crash = self.flags.folder / "crash.replay"
+                crash.write_bytes(recording.clip())
+                error.add_note(f"To see this again, run the game with --play {crash}")
+                raise
+        report(world)
+
+    def update(self, world: World, tick: Tick, session: Session | None = None) -> None:
+        world.update(tick)
+        for noise in world.noises:
+            is_new = noise.tick == tick.number and (not session or session.first_time(noise.name))
+            if is_new and self.sounds:
+                self.sounds[noise.name].play()
+
+    def draw(self, world: World, frame: Frame, player: int = 0) -> None:
+        self.view.follow(world, frame.alpha, player)
+        self.view.draw_status(world)
+        pygame.display.set_caption(f"Lantern: {'Story' if world.cutscene else world.score()}")
+
+    def play_alone(self, world: World) -> None:
+        loop = world.loop
+        with self.recorded(world) as recording:
+            for frame in loop:
+                found, taken, catches = events(), world.taken, world.catches
+                for tick in world.thieves[0].controls.ticks(frame, found):
+                    self.update(world, tick)
+                self.draw(world, frame)
+                if world.taken > taken:
+                    path = menus.slot_path(self.flags.folder, "Autosave")
+                    metadata = menus.describe(world, self.view.screen)
+                    saving.autosave(loop, world, path, assets=self.assets, metadata=metadata)
+                if world.won:
+                    loop.stop()
+                elif world.catches > catches or pressed(found, pygame.K_ESCAPE):
+                    loop.paused = True  # so that the game does not try to catch up afterwards
+                    if world.catches > catches:
+                        self.kill_cam(recording.clip(), world.catches)
+                    else:
+                        self.pause(world)
+                    self.draw(world, frame)
+                    loop.paused = False
+        if world.won:
+            self.choose("Escaped", world.score(), "Back")
+
+    def pause(self, world: World) -> None:
+        metadata, behind = menus.describe(world, self.view.screen), menus.blurred(self.view)
+        choice = menus.choose(
+            self.view, "Paused", world.score(), ["Go on", "Save", "Leave"], behind
+        )
+        if choice == "Leave":
+            world.loop.stop()
+        while choice == "Save" and (
+            path := menus.choose_slot(self.view, "Save", self.flags.folder, behind)
+        ):
+            try:
+                return saving.save(world.loop, world, path, assets=self.assets, metadata=metadata)
+            except OSError as error:  # a full disk must not end the game
+                menus.choose(self.view, "Sorry", str(error)[:100], ["Back"], behind)
+        return None
+
+    def kill_cam(self, clip: bytes, catches: int) -> None:
+        """Play the last three seconds again, in a second world."""
+        pygame.display.set_caption("Lantern: Caught")
+        past = self.new_world(players=1)
+        past.loop.speed = 0.5
+        with replay.play(past.loop, clip, world=past, assets=self.assets) as playback:
+            playback.seek(max(playback.info.start_tick, playback.info.last_tick - 3 * TICK_RATE))
+            for frame in past.loop:
+                for tick in frame.ticks():
+                    past.update(tick)
+                if pressed(events(), pygame.K_RETURN) or past.catches == catches:
+                    break
+                self.view.draw_kill_cam(past, frame.alpha)
+
+    def play_together(self, me: int) -> None:
+        world = self.new_world(players=2)
+        with (
+            Link(me, self.flags.ports) as link,
+            Session(
+                world.loop, players=2, local=me, world=world, assets=self.assets, timeout=10
+            ) as session,
+            self.recorded(world),
+        ):
+            for frame in world.loop:
+                found = events()
+                for tick in world.thieves[me].controls.ticks(frame, found):
+                    self.update(world, tick, session)
+                    if world.won:
+                        session.end()
+                link.exchange(session)
+                if pressed(found, pygame.K_ESCAPE):
+                    session.leave()
+                self.draw(world, frame, me)
+                if session.state == "connecting" or session.silent:
+                    self.view.label("Waiting for the other player. Esc leaves.", 36)
+        if world.won:
+            self.choose("Escaped", world.score(), "Back")
+
+    def watch(self, path: Path) -> None:
+        world = self.new_world(replay.info(path).metadata["players"])
+        world.loop.speed = self.flags.speed
+        with replay.play(world.loop, path, world=world, assets=self.assets):
+            for frame in world.loop:
+                events()
+                for tick in frame.ticks():
+                    self.update(world, tick)
+                self.draw(world, frame)
+        report(world)
+
+
+def report(world: World) -> None:
+    places = [tuple(thing.place) for thing in (*world.thieves, world.guards[0])]
+    print(f"Tick {world.loop.tick_count}: {world.score()}, at {places}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--folder", type=Path, help="for saves and crash recordings")
+    parser.add_argument("--record", type=Path, metavar="FILE", help="record the latest game")
+    parser.add_argument("--play", type=Path, metavar="FILE", help="watch a recording")
+    parser.add_argument("--speed", type=float, default=1, help="of the recording that you watch")
+    parser.add_argument("--ports", type=int, nargs=2, default=[47001, 47002], help="of the players")
+    flags = parser.parse_args()
+    if flags.play:
+        Game(flags).watch(flags.play)
+    else:
+        flags.folder = flags.folder or Path(pygame.system.get_pref_path("evenframe", "lantern"))
+        flags.folder.mkdir(parents=True, exist_ok=True)
+        Game(flags).title()
+
+
+if __name__ == "__main__":
+    main()
