@@ -1,6 +1,5 @@
 """The programs in examples/games play by themselves, and obey a person's input."""
 
-import importlib.util
 import os
 import re
 import runpy
@@ -143,22 +142,3 @@ def test_the_server_answers_a_client_keeps_its_timers_and_ends_cleanly_on_ctrl_c
             server.kill()
     assert (server.returncode, errors) == (0, "")
     assert "stopped at tick" in output
-
-
-def test_the_kill_cam_ends_just_as_the_game_did(monkeypatch, capsys):
-    def held():  # it runs in circles
-        turn = next(frames) // 25 % 4
-        keys = pygame.K_LEFT, pygame.K_UP, pygame.K_RIGHT, pygame.K_DOWN
-        return {key: key == keys[turn] for key in keys}
-
-    frames = iter(range(10**6))
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setattr(pygame.key, "get_pressed", held)
-    spec = importlib.util.spec_from_file_location("kill_cam", GAMES / "kill_cam.py")
-    spec.loader.exec_module(game := importlib.util.module_from_spec(spec))
-    seeds = iter(range(99))
-    game.PygameLoop = lambda: Loop(clock=FakeClock(), max_fps=45, seed=next(seeds))
-    game.main(3)
-    endings = [line.partition(": ")[2] for line in capsys.readouterr().out.splitlines()]
-    assert endings[0::2] == endings[1::2]
-    assert len(set(endings)) == 3

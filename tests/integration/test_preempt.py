@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "games" / "borrowed_ai.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "ai" / "borrowed_ai.py"
 COVERED = """\
 from evenframe import Loop
 begun = []
