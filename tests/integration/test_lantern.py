@@ -2,18 +2,11 @@
 
 import os
 import re
-import shutil
-import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-
-import pytest
-
-from evenframe import replay, saving
-from evenframe._pyinstaller import hook_folders
 
 SOURCE = Path(__file__).parents[2] / "examples" / "lantern"
 GAME = [sys.executable, "-W", "error::UserWarning", SOURCE / "main.py"]
