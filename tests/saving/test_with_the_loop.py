@@ -16,7 +16,7 @@ from evenframe.motion import History, Smooth
 from evenframe.net import Session
 from evenframe.profiling import Profiler
 from evenframe.saving import SaveError
-from evenframe.saving._games import Capture, load_bytes, snapshot_world
+from evenframe.saving._games import Capture, load_bytes, world_graph
 from evenframe.saving.records import simulation
 from evenframe.testing import FakeClock
 
@@ -467,7 +467,7 @@ def test_a_snapshot_of_the_world_alone_reaches_through_the_loop_and_leaves_it():
     handles = [timer, loop.schedule.start(tidy, by_script)]
     handles.append(loop.jobs.spawn(count, [], 1, deliver_in=3, on_done=by_job.append))
     loop.run(ticks=1)
-    restore = snapshot_world(loop, [timer], {})
+    restore = world_graph(loop, [timer], {}).refill
     loop.run(ticks=9)
     assert by_timer and by_script and by_job
     restore()
