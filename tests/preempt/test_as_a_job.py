@@ -353,12 +353,15 @@ def test_a_replay_delivers_on_the_same_ticks_however_fast_the_job_is(slowness, t
     assert play(replay.play, slowness) == recorded
 
 
-def test_after_a_long_call_into_c_it_is_stopped_that_much_earlier():
+def test_after_two_long_calls_into_c_it_is_stopped_that_much_earlier():
     clock, notes = FakeClock(), []
     budget = Budget(clock)
     budget.spawn(work, clock, notes, 100, preempt=True)
-    budget._table.threads.learn("work", 1_400_000_000)  # as if a turn had run over by 1.4 s
-    assert budget.spend(seconds=10).seconds == 8
+    overrun = budget._table.threads.learn  # a real one would need the real clock
+    overrun("work", 5_000_000_000)
+    assert budget.spend(seconds=10).seconds == 10
+    overrun("work", 3_000_000_000)
+    assert budget.spend(seconds=10).seconds == 7
     assert budget.spend(seconds=4).seconds == 3  # but it keeps half of the pass
     budget.cancel()
 

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 _LEAST_SLICE_NS = 300_000  # waking a thread and parking it again takes most of this
 _LONG_CALL_NS = 1_000_000  # a slice that computes for this long past its end was in C
-_FORGETTING = 512  # a margin loses this part of itself in each slice: half in 6 s at 60 fps
+_REMEMBERED = 256  # slices of each function, which is some seconds
 _TRIED_NS = 10_000_000  # a job that has had this much may lose its thread to a new one
-_MOST_MARGINS = 1024
+_MOST_KINDS = 1024  # functions, since a game may make new ones for ever
 
 
 def check(fn: Callable[..., Any], executor: object) -> None:
@@ -48,7 +48,7 @@ class _Threads:
         self.table, self.pool = table, Pool()
         self.begun: dict[Preempted, None] = {}
         self.waiting: deque[Preempted] = deque()  # other threads take from it too
-        self.margins: dict[str, int] = {}  # how long each function's calls into C may be
+        self.overruns: dict[str, deque[int]] = {}  # of the latest slices of each function
 
     def wake_next(self) -> None:
         """Offer a free thread to the job that has waited longest. Any thread may call this."""
@@ -71,13 +71,12 @@ class _Threads:
                 self.table.report(error, f"job {loser.name!r}, when it gave up its thread")
 
     def learn(self, name: str, over_ns: int) -> None:
-        """A call into C cannot be stopped, so a function that makes long ones is stopped early."""
-        margin_ns = self.margins.pop(name, 0)
-        margin_ns -= margin_ns // _FORGETTING
-        if over_ns > _LONG_CALL_NS:  # and only the call's end was seen
-            margin_ns = max(margin_ns, 2 * over_ns)
-        if margin_ns > _LEAST_SLICE_NS and len(self.margins) < _MOST_MARGINS:
-            self.margins[name] = margin_ns
+        """Note how far a time slice ran past its end."""
+        if name not in self.overruns:
+            if len(self.overruns) >= _MOST_KINDS:
+                self.overruns.clear()
+            self.overruns[name] = deque([0], _REMEMBERED)
+        self.overruns[name].append(over_ns if over_ns > _LONG_CALL_NS else 0)
 
     def unwind(self) -> None:
         """End every thread. Their jobs start again when they next get a time slice."""
@@ -137,10 +136,12 @@ class Preempted(Work):
         return not self._waits
 
     def keep_margin(self, length_ns: int) -> int:
-        threads = self._threads
-        margin_ns = threads.margins.get(self.name, 0)
-        if margin_ns > 4 * length_ns:  # no pass could hold such a call, so do not slow the job down
-            del threads.margins[self.name]
+        """A call into C cannot be stopped, so a function that makes long ones is stopped early.
+
+        The margin is its second longest overrun of late: a single one says nothing of the next.
+        """
+        margin_ns = sorted(self._threads.overruns.get(self.name, (0, 0)))[-2]
+        if margin_ns > 2 * length_ns:  # no pass could hold such a call, so do not slow the job down
             margin_ns = 0
         margin_ns = max(0, min(margin_ns, length_ns // 2 - _LEAST_SLICE_NS))
         self.needs_ns = margin_ns + _LEAST_SLICE_NS
