@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evenframe._jobs.share import Share
 from evenframe._tasks.schedule import Schedule
@@ -18,7 +18,7 @@ class Periods:
     def __init__(self, table: JobTable) -> None:
         self._table = table
         self._timers = Schedule()
-        self.of: dict[Share | Budget, tuple[float, int | None]] = {}  # ticks and phase
+        self.of: dict[Share | Budget, tuple[float, Any]] = {}  # ticks and phase
         self.opened: list[tuple[Budget, int]] = []  # the groups that are due, since which pass
 
     def add(self, member: Share | Budget, ticks: float, phase: int | None) -> None:

@@ -71,9 +71,7 @@ class JobTable:
         self.deadlines = Deadlines()
         self.floors: dict[Budget, None] = {}  # the groups that have one
         self.woken: deque[Job[Any]] = deque()  # filled by other threads
-        self.held: dict[
-            Job[Any], None
-        ] = {}  # out of the queue, since a recording says when they run
+        self.held: dict[Job[Any], None] = {}  # out of the queue: a recording says when they run
         self.finished: deque[Job[Any]] = deque()  # to deliver
         self.errors: deque[tuple[Exception, str]] = deque()  # to raise, with whose each is
         self.deal = 0  # orders the shares that tie; 0 keeps the order of making
