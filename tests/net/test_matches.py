@@ -15,10 +15,11 @@ from evenframe import Loop, replay
 from evenframe.net import Desync, Session, SessionError
 from evenframe.testing import FakeClock
 
-spec = importlib.util.spec_from_file_location("party", Path(__file__).with_name("party.py"))
-party = sys.modules["party"] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(party)
-Game, Party = party.Game, party.Party
+if "party" not in sys.modules:  # once, since a save finds its classes by their names
+    spec = importlib.util.spec_from_file_location("party", Path(__file__).with_name("party.py"))
+    sys.modules["party"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["party"])
+Game, Party = sys.modules["party"].Game, sys.modules["party"].Party
 WIRE = runpy.run_path(str(Path(__file__).with_name("datagrams.py")))
 
 

@@ -132,7 +132,9 @@ def test_fuzz_nonsense_under_a_right_checksum_raises_only_the_sessions_own_error
             for _ in range(25):
                 game[1].loop.inputs.push({"keys": [1.5, ("a", {2})]})
                 game.run(1)
-                sender, receiver, datagram = rng.choice(game.in_flight[game.frames + 1])
+                if not (flying := game.in_flight[game.frames + 1]):  # all were told to drop all
+                    break
+                sender, receiver, datagram = rng.choice(flying)
                 for _ in range(3):
                     game[receiver].session.receive(sender, forged(rng, datagram))
         dropped += sum(peer.session.stats().bad_datagrams for peer in game.peers)
