@@ -31,7 +31,7 @@ PACKED = """
 BUILT_IN = """
     _thread array atexit binascii builtins errno gc itertools marshal math sys time unicodedata zlib
 """
-NOT_FOR_A_BROWSER = {"__main__.py", "_pyinstaller", "_runner", "cli", "demo", "lab", "testing"}
+NOT_FOR_A_BROWSER = {"__main__.py", "_pyinstaller", "_tools", "demo", "lab", "testing", "workers"}
 
 
 def standard_imports(path):
@@ -52,5 +52,5 @@ def test_the_library_imports_only_what_pygbag_has():
         if path.parts[0] not in NOT_FOR_A_BROWSER
         for name in standard_imports(package / path)
     }
-    assert ("fractions", "_base/exact.py") in used
+    assert ("fractions", "_time/exact.py") in used
     assert sorted(each for each in used if each[0] not in there) == []

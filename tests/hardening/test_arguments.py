@@ -52,8 +52,7 @@ ALLOWED = {
 MADE_FOR_YOU = {
     "Cost", "Frame", "Grant", "Group", "Hitch", "Info", "Inputs", "Job", "LoopBudget",
     "Plan", "Playback", "Recording", "Report", "SessionStats", "Share", "Spent", "Stats", "Task",
-    "Tick", "Script", "ServerStats",
-    "TimeSource",
+    "Tick", "Script", "ServerStats", "ClientStats", "TimeSource",
 }  # fmt: skip
 # Arithmetic on each object in each frame, which takes what `+` and `*` take.
 UNCHECKED = r"(lerp|lerp_angle|predict|Smooth.*)\((?!unit|angle).*|History.add.value."
@@ -231,7 +230,7 @@ def test_a_bad_value_is_refused_by_name_before_anything_changes(
     things.cleanup = ExitStack()
     request.addfinalizer(things.cleanup.close)
     if name == "spend":
-        things.Budget = things.Budget._above
+        things.Budget = Budget(things.FakeClock)  # a group cannot spend
     if name is not None and owner in ADD_ONS:
         setattr(things, owner, ADD_ONS[owner](things))
     before = readings(things)
