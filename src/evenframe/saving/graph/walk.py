@@ -1,8 +1,7 @@
 """Taking a graph of objects apart into batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from graphlib import CycleError, TopologicalSorter
-from itertools import repeat
+from itertools import dropwhile, repeat
 from operator import is_
 from typing import Any
 
@@ -75,16 +74,22 @@ def _made_from_themselves(batches: list[Batch]) -> list[int]:
     """Return the ids of some objects that could never be made. Only the game's code causes that."""
     if not any(batch.kind.turn(batch, makes=True) is Turn.CALL for batch in batches):
         return []
-    order = TopologicalSorter[int]()
+    parts: dict[int, Iterator[int]] = {}
     for batch in batches:
         if names := [name for name in batch.kind.made_from if name in batch.types]:
             starts = batch.starts()
             for row, thing in enumerate(batch.objects):
-                order.add(id(thing), *map(id, batch.row(row, starts, names)))
-    try:
-        order.prepare()
-    except CycleError as error:
-        return list(error.args[1])
+                parts[id(thing)] = map(id, batch.row(row, starts, names))
+    while parts:  # a depth-first search of our own, since pygbag's Python has no graphlib
+        path = dict([parts.popitem()])
+        while path:
+            part = next(path[next(reversed(path))], None)
+            if part is None:
+                path.popitem()
+            elif part in path:
+                return list(dropwhile(part.__ne__, path))
+            elif part in parts:
+                path[part] = parts.pop(part)
     return []
 
 
