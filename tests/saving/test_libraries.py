@@ -341,3 +341,14 @@ def test_a_subclass_of_a_body_keeps_its_attributes_and_its_own_callback(pymunk, 
     ship, space = loaded((Ship(space), space), path)
     space.step(1)
     assert (type(ship), ship._fuel, ship.space) == (Ship, 2, space)
+
+
+@pytest.mark.slow
+def test_pymunk_is_saved_also_if_the_game_has_allowed_it():
+    game = """
+import pymunk
+from evenframe import Loop, saving
+saving.allow("pymunk")
+print(saving.fork(Loop(), pymunk.Circle(pymunk.Body(1, 1), 3))[1].radius)
+"""
+    assert python("pymunk", "-c", game).splitlines()[-1] == "3.0"

@@ -12,6 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
+from evenframe.saving import libraries
 from evenframe.saving._errors import SaveError
 from evenframe.saving._game_modules import Game, stored_name
 from evenframe.saving.graph.code import class_dict, code_name, defined, unwrapped
@@ -156,9 +157,14 @@ def refuse_counters(things: Iterable[Any]) -> None:
         seen[id(key)] = key
         if issubclass(type(thing), type):
             waiting += [fn for base in thing.__mro__ for fn in _functions(class_dict(base))]
-        elif game.owns(thing.__globals__.get("__name__")):
+        elif game.owns(module := thing.__globals__.get("__name__")) and not _is_supported(module):
             waiting += _check(thing.__code__, thing.__globals__)
     _checked.update(seen)
+
+
+def _is_supported(module: Any) -> bool:
+    """A library with a file in `libraries` has its counters looked after there, also if allowed."""
+    return module.partition(".")[0] in libraries.FILES
 
 
 def _functions(members: Any) -> Iterator[FunctionType]:
