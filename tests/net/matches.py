@@ -2,22 +2,28 @@
 
     python tests/net/matches.py FIRST LAST     plays those seeds, and lists the ones that go wrong
 
-A match has scenes, scripts, timers, `deliver_in` jobs, a spectator, a player who crashes and joins
-again, machines whose snapshots are slow, and a recording in which it seeks. Every confirmed tick
-of every machine must be what a plain loop makes of the same inputs, and every run must end.
+A match has scenes, scripts, signals, timers, groups, a crowd, `deliver_in` jobs in the slack and on
+threads, a spectator, and a player who crashes and joins again. Its machines stall, pause, are
+profiled, and take slow snapshots. Two are recorded, and the replays seek. Every confirmed tick of
+every machine must be what a plain loop makes of the same inputs, and every run must end.
 """
 
 import random
 import sys
 import traceback
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from fractions import Fraction
 
 from evenframe import Loop, replay, saving, script
+from evenframe.crowd import Crowd
 from evenframe.net import Session
+from evenframe.profiling import Profiler
 from evenframe.testing import FakeClock
 
 RATE = 20
+ASSETS = {"pool": ThreadPoolExecutor(1)}
 SLOW = {"clock": FakeClock(), "seconds": 0}  # what a snapshot costs on the machine that runs
 
 
@@ -39,6 +45,8 @@ class Game:
     def __init__(self, loop, length):
         self.loop, self.length, self.ballast = loop, length, Ballast()
         self.mix, self.scene, self.lit, self.found = 0, 0, False, []
+        self.bell, self.door, self.squad = script.Signal(), 0.0, loop.schedule.group("squad")
+        self.crowd = Crowd(loop.schedule, self.graze, size=5, ticks=8)
         loop.schedule.start(self.weather)
 
     def note(self, number):
@@ -50,6 +58,37 @@ class Game:
 
     def burn_out(self, dt):
         self.lit = False
+
+    def graze(self, indices, dt):
+        self.note(int(indices.sum()))
+
+    def drill(self, dt):
+        self.note(round(1000 * dt))
+
+    @saving.resumable
+    async def guard(self, value):
+        try:
+            self.note(await script.first(self.bell, script.wait(seconds=0.6)) or 1)
+            job = self.loop.jobs.spawn(search, value, 3, deliver_in=3, executor=ASSETS["pool"])
+            found, _ = await script.all(job, script.tween(self, "door", to=value, seconds=0.2))
+            self.note(found)
+        finally:
+            self.note(7)
+
+    def command(self, order, value):
+        if order < 3:
+            self.squad.start(self.guard, value)
+        elif order == 3:
+            self.bell.emit(value)
+            self.crowd.reschedule([value % 5], ticks=1 + value % 8)
+        elif order == 4:
+            self.squad.paused = not self.squad.paused
+        elif order == 5:
+            self.squad.time_scale = 0.5 + value % 3
+            self.squad.repeat(self.drill, seconds=0.25, times=3)
+        else:
+            self.squad.cancel()
+            self.squad = self.loop.schedule.group("squad")
 
     @saving.resumable
     async def weather(self):
@@ -66,7 +105,9 @@ class Game:
         self.note(scene + 3 * sum(2**player for player in departed) + self.lit)
         for player, value in [(n, value) for n, values in enumerate(inputs) for value in values]:
             self.note(value * (player + 1))
-            if value % 4 == 0:
+            if value > 500:
+                self.command(value % 7, value)
+            elif value % 4 == 0:
                 options = {"deliver_in": 1 + value % 7, "on_done": self.keep, "key": value % 3}
                 self.loop.jobs.spawn(search, self.mix, value % 5, **options)
             elif value % 4 == 1:
@@ -83,7 +124,7 @@ class Game:
         return number >= self.length + 10 or (number >= self.length and self.mix % 3 == 0)
 
     def facts(self):
-        return self.mix, self.scene, self.lit, tuple(self.found)
+        return self.mix, self.scene, self.lit, tuple(self.found), self.door
 
 
 class Runs:
@@ -109,11 +150,13 @@ class Machine(Runs):
     def __init__(self, rng, number, players, length, options):
         super().__init__(length, rng.randrange(3))
         self.snapshot_seconds = rng.choice([0, 0, 0.0006, 0.01])
-        self.confirmed, self.pushed, self.frozen_until = {}, [], 0
+        self.confirmed, self.pushed, self.frozen_until, self.paused_until = {}, [], 0, 0
+        if rng.random() < 0.25:
+            Profiler(self.loop).start()
         self.session = Session(
             self.loop, players=players, local=number if number < players else None,
             world=self.game, spectators=1, window=rng.choice([0, 3, 8, 8]),
-            input_delay=rng.choice([0, 1, 2]), **options,
+            input_delay=rng.choice([0, 1, 2]), assets=ASSETS, **options,
         )  # fmt: skip
 
     @property
@@ -151,17 +194,32 @@ def play(seed):
     host = machines[steady]
     watch_at, crash_at = rng.randrange(length - 30), rng.randrange(5, length)
     back_at, saw_the_end, freeze_at = None, False, rng.randrange(2 * length)
-    with replay.record(host.loop, None, world=host.game, keyframe_every=25) as recording:
+    pause_at, other, recordings = rng.randrange(2 * length), rng.choice([players, victim]), {}
+
+    def record(machine, keep_seconds):
+        options = {"world": machine.game, "assets": ASSETS, "keep_seconds": keep_seconds}
+        recording = replay.record(machine.loop, None, keyframe_every=25, **options)
+        recordings[machine] = stack.enter_context(recording)
+
+    def start_late(number):
+        start(number)
+        if number == other:
+            record(machines[number], None)
+
+    with ExitStack() as stack:
+        record(host, rng.choice([None, None, 2]))
         for frame in range(3000):
             if watch_at is not None and host.loop.tick_count >= watch_at:
-                watch_at = start(players)
+                watch_at = start_late(players)
             if crash_at is not None and host.session.confirmed_tick >= crash_at:
                 crash_at, back_at = None, frame + rng.randint(1, 15)
                 saw_the_end = machines.pop(victim).session.state in ("leaving", "ended")
             if frame == back_at:
-                start(victim)
+                start_late(victim)
             if frame == freeze_at:
                 rng.choice([*machines.values()]).frozen_until = frame + rng.randint(3, 15)
+            if frame == pause_at:
+                rng.choice([*machines.values()]).paused_until = frame + rng.randint(3, 15)
             arriving = flying.pop(frame, [])
             rng.shuffle(arriving)
             for sender, to, datagram in arriving:
@@ -173,6 +231,7 @@ def play(seed):
                 if rng.random() < 0.15:
                     machine.pushed.append(rng.randrange(1000))
                     machine.loop.inputs.push(machine.pushed[-1])
+                machine.loop.paused = frame < machine.paused_until
                 machine.frame()
                 for to, datagram in machine.session.outgoing():
                     for _ in range((rng.random() >= loss) + (rng.random() < 0.02)):
@@ -181,9 +240,11 @@ def play(seed):
                 break
         else:
             raise AssertionError(f"no end: {[each.session for each in machines.values()]}")
-        clip = recording.clip()
+        clips = {machine: recording.clip() for machine, recording in recordings.items()}
     check_machines(host, steady, everybody, length)
-    check_recording(clip, host, length, rng)
+    for machine, clip in clips.items():
+        if len(machine.confirmed) > 10:
+            check_recording(clip, host, max(machine.confirmed), length, rng)
     return {
         "ticks": len(host.confirmed),
         "scenes": host.game.scene,
@@ -216,15 +277,16 @@ def check_machines(host, steady, everybody, length):
     assert played == host.pushed[: len(played)]
 
 
-def check_recording(clip, host, length, rng):
-    again, end = Runs(length, 0), len(host.confirmed)
-    goals = [rng.randrange(1, end) for _ in range(2)]
-    with replay.play(again.loop, clip, world=again.game) as playback:
+def check_recording(clip, host, end, length, rng):
+    again = Runs(length, 0)
+    with replay.play(again.loop, clip, world=again.game, assets=ASSETS) as playback:
+        first = playback.info.start_tick
+        goals = [rng.randrange(first + 1, end) for _ in range(2)]
         for _ in range(1000):
             for tick in again.ticks(Fraction(4, RATE)):
                 again.game.update(tick.player_inputs, tick.departed, again.scene)
                 assert again.game.facts() == host.confirmed[tick.number][2], f"tick {tick.number}"
-            if goals and again.loop.tick_count > 3 * end // 4 and not again.loop.stopped:
+            if goals and again.loop.tick_count > (first + 3 * end) // 4 and not again.loop.stopped:
                 playback.seek(goals.pop())
                 again.last = -1
             if playback.finished:

@@ -39,6 +39,7 @@ class Feeds:
         self._bytes = self._confirmed = 0
         self._from_start = True
         self._save: tuple[int, bytes | str] | None = None  # or why there can be none
+        self._expected_until_ns = 0
 
     @property
     def wanted(self) -> bool:
@@ -74,6 +75,10 @@ class Feeds:
         """Return the feeds whose followers have chosen this player, and are there."""
         return {n: f for n, f in self.feeds.items() if f.ask.chosen and f.quiet_ns < _LISTENING_NS}
 
+    def expect(self) -> None:
+        """A player has started again, and its first `Ask` is a few round trips away."""
+        self._expected_until_ns = self._shared.links.counted_ns + _LISTENING_NS
+
     def pass_time(self, passed_ns: int) -> None:
         """A frame has begun."""
         links = self._shared.links
@@ -82,8 +87,6 @@ class Feeds:
             is_replaced = feed.token != links[follower].token
             if is_replaced or feed.quiet_ns > links.timeout_ns + _LISTENING_NS:
                 del self.feeds[follower]
-        if not self.feeds:
-            self._save = None
 
     # Saves
 
@@ -106,10 +109,11 @@ class Feeds:
     # Sending
 
     def delivered(self) -> bool:
-        """Whether the followers that are there have all the confirmed ticks."""
-        return all(
+        """Whether all who follow, or are looking for a player, have all the confirmed ticks."""
+        return self._shared.links.counted_ns >= self._expected_until_ns and all(
             (feed.over or feed.tick == self._confirmed) and feed.transfer.have == feed.stream.end
-            for feed in self.listening().values()
+            for feed in self.feeds.values()
+            if feed.quiet_ns < _LISTENING_NS
         )
 
     def say(self, follower: int, safe: int, *, over: bool) -> list[bytes]:

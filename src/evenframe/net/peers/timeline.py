@@ -80,7 +80,7 @@ class Timeline:
         halts = shared.last_tick is not None or self._stops
         self._checksums.note(last, always=shared.last_tick is not None)
         again = last < self._sim.newest and not halts
-        if self.feeds.feeds and (last <= roster.known() or not again):
+        if last <= roster.known() or not again:
             self.feeds.save_if_wanted(last)
         if not again:  # so that effects never see the world in the middle of a repair
             self._confirm(self._final_through(last, halts=halts))
@@ -353,6 +353,7 @@ class Timeline:
                 is_late = state == "leaving" and not self.roster.players[sender].finished
                 if self._started and (state == "playing" or is_late):
                     self._invited.add(sender)
+                    self.feeds.expect()
                 return
             mesh.receive(sender, serial, message)
 
@@ -389,14 +390,15 @@ class Timeline:
             is_over = peer.quiet_ns >= links.timeout_ns and (player.ended or self._has_ended)
             never_came = peer.quiet_ns >= _NEWCOMER_NS and player.last < player.first
             has_crashed = self._started and peer.is_replaced
+            if has_crashed and not player.finished:
+                self.feeds.expect()
             if is_over or has_crashed or (never_came and index in self.waiting_for()):
                 self.mesh.cut(1 << index)
             elif not self._started and peer.link.refusal is not None:
                 self.mesh.refusal = f"player {index} {peer.link.refusal}"
-        if self.feeds.feeds:
-            self.feeds.pass_time(passed_ns)
-            if self._shared.state == "playing" and self.world.savable:
-                self._answer_joiners()
+        self.feeds.pass_time(passed_ns)
+        if self._shared.state == "playing" and self.world.savable:
+            self._answer_joiners()
 
     def _hear_of_trouble(self) -> None:
         mesh = self.mesh
@@ -472,26 +474,28 @@ class Timeline:
         self.pace = Fraction(1)
 
     def _has_left(self) -> bool:
+        """Say goodbye once the peers need nothing more, and stay on for the followers."""
         mesh, bit = self.mesh, 1 << self._local
-        if not mesh.gone & bit:
-            acknowledged = sum(peer.have(self._local) for peer in mesh.peers.values())
-            if (progress := (self.roster.confirmed, acknowledged)) != self._progress:
-                self._progress, self._stuck_ns = progress, 0
-            patience_ns = self._links.timeout_ns * (1 + self._has_ended)
-            hopeless = self._stuck_ns >= patience_ns or mesh.dropped_by is not None
-            if self._started and not hopeless and not self._is_done():
-                return False
-            mesh.cut(bit)
+        acknowledged = sum(peer.have(self._local) for peer in mesh.peers.values())
+        if (progress := (self.roster.confirmed, acknowledged)) != self._progress:
+            self._progress, self._stuck_ns = progress, 0
+        patience_ns = self._links.timeout_ns * (1 + self._has_ended)
+        waits = self._started and self._stuck_ns < patience_ns and mesh.dropped_by is None
+        if waits and not (mesh.gone & bit or self._is_done()):
+            return False
+        if waits and not self.feeds.delivered():
+            self._lingering = None
+            return False
+        mesh.cut(bit)
         return self._has_lingered()
 
     def _is_done(self) -> bool:
-        """Whether every tick here is final and checked, and nobody needs anything more of us."""
+        """Whether every tick here is final and checked, and no peer needs anything more of us."""
         checked = (self.roster.players[index].compared for index in self.mesh.live)
         return (
             self.roster.confirmed == self._sim.newest
             and self.mesh.delivered()
             and all(count == self._checksums.count for count in checked)
-            and self.feeds.delivered()
         )
 
     def _has_lingered(self, times: int = 1) -> bool:
