@@ -5,6 +5,7 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
 extra_css: [manual.css]
+hooks: [docs/link_examples.py]
 markdown_extensions:
   - pymdownx.superfences
   - toc:
@@ -17,48 +18,16 @@ validation:
   omitted_files: warn
 nav:
   - Overview: index.md
-  - Starting:
-      - platforms.md
-      - run.md
-      - tutorial.md
-      - porting.md
-      - engines.md
-      - coming-from.md
-      - demo.md
-  - Time:
-      - loop.md
-      - motion.md
-      - modes.md
-      - pacing.md
-  - Gameplay and AI:
-      - ai.md
-      - schedule.md
-      - scripts.md
-      - jobs.md
-      - preempt.md
-      - detail.md
-      - crowds.md
-      - phases.md
-  - Saving and replay:
-      - saving.md
-      - resumable.md
-      - replay.md
-      - determinism.md
-  - Network:
-      - network.md
-      - server.md
-      - headless.md
-  - Trouble:
-      - faq.md
-      - profiling.md
-  - Reference:
-      - glossary.md
-      - api.md
-      - limits.md
+  - Starting: [tutorial.md, porting.md, run.md, engines.md]
+  - Time: [loop.md, motion.md, schedule.md, scripts.md]
+  - AI: [jobs.md, ai.md, crowds.md, headless.md]
+  - Saving and playing together: [saving.md, replay.md, network.md]
+  - Reference: [troubleshooting.md, limits.md, glossary.md, api.md]
+  - Internals:
       - internals/benchmarks.md
       - internals/architecture.md
-  - Formats:
-      - internals/recording-format.md
+      - internals/demo.md
       - internals/save-format.md
+      - internals/recording-format.md
       - internals/run-format.md
       - internals/wire-format.md
