@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ PAGES = [
     page
     for page in sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/**/*.md")])
     if BLOCK.search(page.read_text(encoding="utf-8"))
+    and page.name not in ("tutorial.md", "api.md")  # see test_tutorial.py, and the doctests
 ]
 HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "Agg"}
 
@@ -66,10 +68,24 @@ def test_a_readme_links_every_page_and_nothing_that_is_missing(readme):
     assert [path for path in linked if not (ROOT / path).exists()] == []
 
 
-def test_the_manual_names_every_example():
-    text = "".join(
-        (ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("index.md", "engines.md")
-    )
-    examples = [example.name for example in ROOT.glob("examples/**/*.py")]
-    assert examples
-    assert [name for name in examples if f"{name}`" not in text] == []
+def test_the_manual_links_every_example():
+    text = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+    examples = [path.relative_to(ROOT) for path in ROOT.glob("examples/**/*.py")]
+    programs = [path.as_posix() for path in examples if "lantern" not in path.parts]
+    assert programs
+    assert [path for path in programs if f"](../{path})" not in text] == []
+
+
+def test_a_message_or_a_docstring_names_only_pages_that_exist():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("src/**/*.py"))
+    named = set(re.findall(r"docs/[\w/-]+\.md", source))
+    assert "docs/jobs.md" in named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+def test_the_table_of_extras_has_every_extra():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = set(project["optional-dependencies"]) - {"test"}
+    for page in ("README.md", "README.ko.md", "docs/index.md"):
+        cells = re.findall(r"^\| (`.*?) \|", (ROOT / page).read_text(encoding="utf-8"), re.M)
+        assert set(re.findall(r"`(\w+)`", " ".join(cells))) == extras

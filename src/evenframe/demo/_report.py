@@ -36,7 +36,7 @@ class DemoReport:
             self._counted_on = self._loop.tick_count
 
     def figures(self, colony: Colony, profiler: Profiler) -> dict[str, Any]:
-        """Return plain data, which `docs/demo.md` explains key by key."""
+        """Return plain data, which `docs/internals/demo.md` explains key by key."""
         loop, stats = self._loop, self._loop.stats()
         seconds = (self._last_ns - self._start_ns) / 1e9
         per_second = 1 / seconds if seconds else 0

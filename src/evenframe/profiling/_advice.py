@@ -27,14 +27,14 @@ _CURES = {
     "blocked": "It waits and does no work: run it as a job on an executor. See docs/jobs.md",
     "step": "A step of this job is too long: yield more often. See docs/jobs.md",
     "unit": "Let the units take turns, with schedule.every(..., ticks=10) for each, or with level "
-    "of detail. See docs/schedule.md and docs/detail.md",
+    "of detail. See docs/schedule.md and docs/crowds.md",
     "steady": "Do it less often, with schedule.every(..., ticks=10), or make it a job. "
     "See docs/schedule.md and docs/jobs.md",
-    "load": "It loads in every frame: load once, and keep the result. See docs/profiling.md",
+    "load": "It loads in every frame: load once, and keep the result. See docs/troubleshooting.md",
     "blit": "Draw less: skip what is off the screen, and draw what never moves onto one surface. "
-    "See docs/profiling.md",
+    "See docs/troubleshooting.md",
     "convert": "{images}: call convert() or convert_alpha() on each image as you load it. "
-    "See docs/profiling.md",
+    "See docs/troubleshooting.md",
 }
 
 
