@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tomllib
 import venv
 import zipfile
 from email import message_from_string
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
 DEMO = ["demo", "--headless", "--json", "--seconds", "2", "--agents", "200"]
 
 
@@ -119,7 +121,7 @@ def test_run_py_works_on_a_python_that_finds_its_library_by_its_own_place(tmp_pa
     shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "site", "__pycache__"))
     moved = home.rename(tmp_path / "moved")
     output = subprocess.check_output([moved / "bin" / "python", clone / "run.py", "--version"])
-    assert output.startswith(b"evenframe 1.")
+    assert output.decode().strip() == f"evenframe {VERSION}"
     assert (clone / ".venv" / "bin" / "python").is_symlink()
 
 
