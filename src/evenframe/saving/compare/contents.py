@@ -2,7 +2,8 @@
 
 Three things do not count, since equal games may differ in them:
 
-- What belongs to the machine: assets, pictures, sounds, files, weak references and random UUIDs.
+- What belongs to the machine: assets, pictures, sounds, files and weak references. With py_trees,
+  which marks each behaviour with one, random UUIDs too.
 - evenframe's own objects. How far a job is depends on the machine, and a `Smooth` is for drawing.
 - What drawing notes: a `cached_property`, and pygame's records of where it has drawn.
 """
@@ -89,7 +90,8 @@ class Contents:
         if kind is None and cls.__eq__ is not object.__eq__:
             # A value that never changes, such as a date. Only a file looks into those.
             kind = Catalog(Context(Use.FILE, Game())).kind_of(cls)
-        is_trimmed = cls in (np.ndarray, UUID) or _left_out(cls)
+        is_mark = cls is UUID and "py_trees" in self.roots
+        is_trimmed = cls is np.ndarray or is_mark or _left_out(cls)
         if kind is not None and (is_trimmed or kind.name == "position"):
             return _Trimmed(kind, self._arrays)
         return kind
@@ -124,7 +126,7 @@ class _Trimmed(Kind):
         if cls is np.ndarray:  # only the numbers count, and not how they lie in memory
             self._arrays.update((id(a), a.copy()) for a in objects if not a.dtype.hasobject)
             objects = [array for array in objects if array.dtype.hasobject]
-        if cls is UUID:  # such as py_trees gives each behaviour
+        if cls is UUID:
             objects = [one for one in objects if one.version != 4]
         if self._kind.name == "position":  # a loaded `cycle` tells the same place in other words
             objects = [one for one in objects if one[0] != "cycle"]
