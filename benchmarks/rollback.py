@@ -64,9 +64,9 @@ class _Game:
 
     def alone_ms(self) -> float:
         """Time as many ticks as a rollback repeats, in one frame and with no session."""
-        start_ns = time.perf_counter_ns()
+        start_ns = time.thread_time_ns()
         self.frame(DEPTH / 60)
-        return (time.perf_counter_ns() - start_ns) / 1e6
+        return (time.thread_time_ns() - start_ns) / 1e6
 
 
 class _Pair:
@@ -94,10 +94,10 @@ class _Pair:
         """Time a frame whose tick is a right guess, as datagrams take four frames."""
         for sender, receiver, datagram in self._flying.popleft():
             self.sessions[receiver].receive(sender, datagram)
-        start_ns = time.perf_counter_ns()
+        start_ns = time.thread_time_ns()
         for player in (0, 1):
             self._frame(player, 1 / 60)
-        elapsed_ns = time.perf_counter_ns() - start_ns
+        elapsed_ns = time.thread_time_ns() - start_ns
         self._flying.append([(n, *sent) for n in (0, 1) for sent in self.sessions[n].outgoing()])
         return elapsed_ns / 2e6
 
@@ -120,11 +120,11 @@ class _Pair:
             self._frame(1, 1 / 60)
         datagrams = self.sessions[1].outgoing()
         ahead.paused = True  # so that the frame holds the repair and no new tick
-        start_ns = time.perf_counter_ns()
+        start_ns = time.thread_time_ns()
         for _, datagram in datagrams:
             self.sessions[0].receive(1, datagram)
         again = self._frame(0, 0)
-        elapsed_ns = time.perf_counter_ns() - start_ns
+        elapsed_ns = time.thread_time_ns() - start_ns
         ahead.paused = False
         # Keeping step now and then puts two ticks in a frame, which may change the depth.
         return elapsed_ns / 1e6 if again >= DEPTH else self.rollback_ms()
