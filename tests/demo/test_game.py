@@ -11,6 +11,7 @@ pygame = pytest.importorskip("pygame")
 
 from evenframe.demo._camera import SCREEN, ZOOMS  # noqa: E402
 from evenframe.demo._colony import Look, Order  # noqa: E402
+from evenframe.demo._comparison import CARD, Comparison  # noqa: E402
 from evenframe.demo._game import DemoGame  # noqa: E402
 from evenframe.demo._movingai import TextFile  # noqa: E402
 from evenframe.demo._recipe import Recipe  # noqa: E402
@@ -55,6 +56,31 @@ def test_the_report_counts_frames_ticks_and_a_planted_hitch(game):
     assert (report["frames"], report["late_frames"], report["worst_frame_ms"]) == (30, 1, 50)
     assert (report["seconds"], report["ticks"], report["dropped_ticks"]) == (0.533, 15, 0)
     assert "autosave" in report["worst_hitch"]
+
+
+@pytest.mark.slow
+def test_n_compares_the_worst_frames_of_both_loops_but_not_those_of_a_pause(game, screen):
+    def hitch(seconds):
+        return lambda dt: game.loop.clock.advance(seconds=seconds)
+
+    def look(dt):
+        card = pygame.mask.from_threshold(screen.subsurface(CARD), "#ff9170", (4, 4, 4))
+        seen.append((game.comparison.worst_ms(), card.count() > 0))
+
+    seen = []
+    even = [(5, hitch(0.025)), (9, look), (10, key(pygame.K_n))]
+    usual = [*[(frame, hitch(0.02)) for frame in range(11, 16)], (17, hitch(0.09))]
+    run(game, 25, [*even, *usual, (19, key(pygame.K_SPACE)), (21, hitch(0.5)), (24, look)])
+    assert seen == [({False: 25}, False), ({False: 25, True: 90}, True)]
+
+
+def test_a_slow_frame_leaves_the_comparison_and_the_frame_of_a_switch_never_enters(screen):
+    comparison = Comparison()
+    for naive, seconds in [(True, 0.04), (False, 0.3), (False, 0.05), *[(False, 0.017)] * 599]:
+        comparison.count(naive, seconds)
+    assert comparison.worst_ms() == {False: 50, True: 40}
+    comparison.count(False, 0.017)
+    assert comparison.worst_ms() == {False: 17, True: 40}
 
 
 @pytest.mark.slow

@@ -125,7 +125,7 @@ def test_an_oversized_file_is_refused_and_not_read_to_its_end(tmp_path, monkeypa
     (tmp_path / "a.map").write_bytes(MAP.encode() * 100)
     file = TextFile.read(tmp_path / "a.map")
     assert len(file.data) == 41
-    with pytest.raises(BadFile, match="line 6: the file goes on past the limit"):
+    with pytest.raises(BadFile, match=r"a\.map is larger than the limit"):
         parse_map(file)
 
 

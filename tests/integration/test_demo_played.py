@@ -20,6 +20,7 @@ from evenframe import replay
 
 DEMO = [sys.executable, "-m", "evenframe", "demo", "--json"]
 TOWN, PANEL = (320, 260, 960, 660), (12, 12, 282, 50)  # boxes of the window
+CARD = (294, 12, 960, 116)
 ABOVE_TIMELINE, PLAYED = (320, 260, 960, 630), (0x7B, 0xE0, 0xA4)
 ORDERED, USUAL_LOOP = (0xFF, 0x5A, 0x26), (0xFF, 0x91, 0x70)  # a coat, and the panel's title
 
@@ -110,22 +111,14 @@ def played(tmp_path_factory):
         assert window.changes("keydown", "Left", "sleep", "0.2", "keyup", "Left") > 0.3
         assert window.changes("click", "5") > 0.3
         assert window.changes("key", "z") > 0.3
-        drag = [
-            "mousedown",
-            "3",
-            "mousemove_relative",
-            "90",
-            "50",
-            "sleep",
-            "0.1",
-            "mouseup",
-            "3",
-        ]
-        assert window.changes(*drag) > 0.3
+        drag = "mousedown 3 mousemove_relative 90 50 sleep 0.1 mouseup 3"
+        assert window.changes(*drag.split()) > 0.3
         window.do("key", "space", "plus", "sleep", "0.5", "click", "1", "key", "minus", "minus")
         wait_for(lambda: not window.is_still())
 
+        assert not window.shows(USUAL_LOOP, CARD)
         window.do("key", "plus", "n")
+        wait_for(lambda: window.shows(USUAL_LOOP, CARD) and window.shows(PLAYED, CARD))
         wait_for(lambda: window.shows(USUAL_LOOP, PANEL))
         window.do("click", "1", "sleep", "0.7", "key", "n")
         wait_for(lambda: not window.shows(USUAL_LOOP, PANEL))

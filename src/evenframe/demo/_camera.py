@@ -6,7 +6,7 @@ from evenframe.demo._grid import Array, Grid
 
 SCREEN = (1280, 720)
 ZOOMS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
-"""Pixels to a cell. They are whole, so that tiles meet without hooks."""
+"""Pixels to a cell. They are whole, so that tiles meet without seams."""
 
 _HALF_SCREEN = complex(*SCREEN) / 2
 _HALF_CELL = 0.5 + 0.5j  # a cell's point is its middle

@@ -10,6 +10,7 @@ from evenframe import Frame, TimeSource
 from evenframe.demo import SAVE_FILE
 from evenframe.demo._camera import SCREEN
 from evenframe.demo._colony import TICK_RATE
+from evenframe.demo._comparison import Comparison
 from evenframe.demo._controls import DemoControls
 from evenframe.demo._quicksave import QuickSave
 from evenframe.demo._recipe import Recipe
@@ -50,6 +51,7 @@ class DemoGame:
         self.colony = recipe.build(self.loop)
         self.view = View(screen, self.loop, self.colony.grid, replaying=replaying)
         self.profiler = Profiler(self.loop)
+        self.comparison = Comparison()
         self._controls = DemoControls(self.loop, self.view.camera, replaying=replaying)
         self._report = DemoReport(self.loop)
         self._quick_save = QuickSave(self.loop, save_file, self.view.hud)
@@ -85,6 +87,8 @@ class DemoGame:
         self.view.draw(self.colony, frame.alpha)
         if self._timeline is not None:
             self._timeline.draw(self._screen)
+        else:  # N does nothing in a replay
+            self.comparison.draw(self._screen, self.colony.naive)
 
     def _handle(self, event: pygame.Event) -> bool:
         """Save, load or seek, which is done between ticks. Return whether the event is used up."""
@@ -111,4 +115,6 @@ class DemoGame:
         if usual:
             with self.profiler.span("Clock.tick"):
                 self._usual_clock.tick(self._fps)
-        self._report.frame_shown(self.colony, period=1 / self._fps if usual else None)
+        seconds = self._report.frame_shown(self.colony, period=1 / self._fps if usual else None)
+        if not self.loop.paused:
+            self.comparison.count(self.colony.naive, seconds)

@@ -7,9 +7,11 @@ from evenframe.demo._camera import SCREEN
 from evenframe.demo._colony import Colony
 
 _PANEL = (20, 24, 34, 240)
-TEXT, FAINT, GOOD, _BAD = "#f2f4f8", "#a3adc2", "#7be0a4", "#ff9170"
+TEXT, FAINT, GOOD = "#f2f4f8", "#a3adc2", "#7be0a4"
+LOOP_TITLES = {False: ("evenframe", GOOD), True: ("The usual loop", "#ff9170")}  # by `naive`
 _WIDTH, _MARGIN, _LINE = 270, 12, 21
 _MESSAGE_SECONDS = 4
+_MESSAGE_AT = (SCREEN[0] // 2, 128)  # under the card that compares the loops
 
 _MOVING = {"Arrows, right drag": "pan", "Wheel, Z X": "zoom", "Space": "pause"}
 _LIVE_KEYS = {
@@ -51,7 +53,7 @@ class Hud:
             self._renew(colony)
             self._shown = settings
         if loop.frame_schedule.time < self._said_at + _MESSAGE_SECONDS:
-            screen.blit(self._message, self._message.get_rect(midtop=(SCREEN[0] // 2, _MARGIN)))
+            screen.blit(self._message, self._message.get_rect(midtop=_MESSAGE_AT))
         screen.blit(self._panel, (_MARGIN, _MARGIN))
         screen.blit(self._keys, self._keys.get_rect(midbottom=(SCREEN[0] // 2, SCREEN[1] - 8)))
 
@@ -70,8 +72,8 @@ class Hud:
         if colony.scenario_lengths:
             rows["Scenario rows"] = f"{colony.scenario_answered} of {len(colony.scenario_lengths)}"
         panel = self._panel = plate(_WIDTH, 48 + _LINE * len(rows))
-        title = ("The usual loop", _BAD) if colony.naive else ("evenframe", GOOD)
-        panel.blit(self._title_font.render(title[0], True, title[1]), (_MARGIN, _MARGIN))
+        title, colour = LOOP_TITLES[colony.naive]
+        panel.blit(self._title_font.render(title, True, colour), (_MARGIN, _MARGIN))
         note = self._font.render(self._note, True, FAINT)
         panel.blit(note, note.get_rect(topright=(_WIDTH - _MARGIN, _MARGIN + 3)))
         for index, (name, value) in enumerate(rows.items()):

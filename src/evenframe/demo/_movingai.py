@@ -53,21 +53,18 @@ class TextFile:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield the number and stripped text of each line that is not blank."""
+        if len(self.data) > MOST_BYTES:
+            raise BadFile(f"{self.name} is larger than the limit of {MOST_BYTES >> 20} MiB")
         wide = self.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = self.data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
         text = text.removesuffix("\x1a")  # DOS marks the end of a file so
         if not text.strip():
             raise self.error(1, "the file is empty")
-        number, too_large = 0, len(self.data) > MOST_BYTES
         for number, line in enumerate(io.StringIO(text, newline=None), 1):
             if "\0" in line:
                 raise self.error(number, "this is not a text file; unpack it, or save it as UTF-8")
-            if too_large and not line.endswith("\n"):
-                break  # the line that reading cut short
             if stripped := line.strip():
                 yield number, stripped
-        if too_large:
-            raise self.error(number, f"the file goes on past the limit of {MOST_BYTES >> 20} MiB")
 
 
 def parse_map(file: TextFile) -> Grid:

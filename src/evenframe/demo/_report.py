@@ -25,8 +25,8 @@ class DemoReport:
         self._counted_on = 0
         loop.frame_schedule.once(self._start, name="report")
 
-    def frame_shown(self, colony: Colony, period: float | None = None) -> None:
-        """Note the end of a frame. The usual loop has no deadlines, so it gives its `period`."""
+    def frame_shown(self, colony: Colony, period: float | None) -> float:
+        """End a frame, and return its seconds. The usual loop has a `period` and no deadlines."""
         now_ns = self._loop.clock.now_ns()
         seconds, self._last_ns = (now_ns - self._last_ns) / 1e9, now_ns
         self._worst_seconds = max(self._worst_seconds, seconds)
@@ -34,6 +34,7 @@ class DemoReport:
         if abs(self._loop.tick_count - self._counted_on) >= _COUNT_TICKS:
             self._moving.append(float(colony.walkers.moving().mean()))
             self._counted_on = self._loop.tick_count
+        return seconds
 
     def figures(self, colony: Colony, profiler: Profiler) -> dict[str, Any]:
         """Return plain data, which `docs/internals/demo.md` explains key by key."""
