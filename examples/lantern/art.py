@@ -28,7 +28,8 @@ def shade(colour: str, light: float) -> Color:
 @cache
 def text(words: str, size: int, colour: str = PAPER, style: str = "Regular") -> Surface:
     font = pygame.Font(files("pygame_gui.data") / f"NotoSans-{style}.ttf", size)
-    return font.render(words, True, colour)
+    font.align = pygame.FONT_CENTER
+    return font.render(words, True, colour, wraplength=0 if font.size(words)[0] < 800 else 800)
 
 
 @cache
@@ -92,11 +93,12 @@ def gem(colour: str = "#4fe3ff") -> Surface:
 
 @cache
 def tree(seed: int) -> Surface:
+    """Its crown is above the lanterns, so only the moon lights it."""
     picture, dice = canvas(560), random.Random(seed)
-    for spread, light in ((205, -0.55), (175, -0.3), (125, -0.05), (65, 0.15)):
+    for spread, light in ((205, -0.7), (175, -0.45), (125, -0.2), (65, 0.02)):
         for _ in range(spread // 2):
             way = Vector2(spread * dice.random() ** 0.4, 0).rotate(dice.uniform(0, 360))
-            colour = shade("#58ad68", light + dice.uniform(-0.07, 0.07))
+            colour = shade("#23584c", light * 0.8 + dice.uniform(-0.06, 0.04))
             draw.circle(picture, colour, way + Vector2(240 + spread / 5), dice.uniform(18, 40))
     return shrunk(picture)
 

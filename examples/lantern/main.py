@@ -1,9 +1,9 @@
 """Lantern: take five gems from a castle at night, and keep out of the guards' light.
 
 Arrows walk, Shift runs, Space throws a pebble, and Esc pauses. For two players, start it twice.
-It needs evenframe[all], and `pip install networkx py-trees pygame-gui pymunk pytmx`.
+README.md says what to install.
 
-This file has the scenes. Read world.py, guards.py and story.py next.
+This file has the scenes: read world.py, guards.py and story.py next.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import menus
 import pygame
 from level import Level
 from link import Link
-from menus import events, pressed
+from menus import clock, events, pressed
 from pymunk import Vec2d
 from sounds import make_sounds
 from view import SIZE, View
@@ -24,7 +24,7 @@ from world import TICK_RATE, World
 
 from evenframe import Frame, Loop, Tick, replay, saving
 from evenframe.hosts.pygame import PygameLoop
-from evenframe.net import Session
+from evenframe.net import Session, SessionError
 
 
 class Game:
@@ -38,7 +38,7 @@ class Game:
         self.scenery = World(Loop(TICK_RATE), self.level, players=0)
 
     def new_world(self, players: int) -> World:
-        return World(PygameLoop(TICK_RATE, unfocused_fps=None), self.level, players)
+        return World(PygameLoop(TICK_RATE), self.level, players)
 
     def draw_scenery(self, frame: Frame) -> None:
         """Behind the title, the guards make their rounds on a loop of their own."""
@@ -51,7 +51,7 @@ class Game:
         self.view.screen.fill("gray55", special_flags=pygame.BLEND_RGB_MULT)
 
     def choose(self, title: str, note: str, *labels: str) -> str | None:
-        return menus.choose(self.view, title, note, list(labels), self.draw_scenery)
+        return menus.choose(self.view, self.draw_scenery, title, note, *labels)
 
     def title(self) -> None:
         note = "Five gems, four guards, one night"
@@ -63,17 +63,23 @@ class Game:
                     case "Load":
                         self.load()
                     case "Two players":
-                        me = self.choose("Together", "Start the game twice", "Player 1", "Player 2")
-                        if me:
-                            self.play_together(0 if me == "Player 1" else 1)
+                        self.meet()
                     case "Quit":
                         return
-            except (OSError, saving.SaveError) as error:  # an empty slot, a port that is in use
-                self.choose("Sorry", str(error)[:100], "Back")
+            except (OSError, saving.SaveError, SessionError) as error:  # such as a port in use
+                self.choose("Sorry", str(error), "Back")
 
     def load(self) -> None:
-        if path := menus.choose_slot(self.view, "Load", self.flags.folder, self.draw_scenery):
+        path = menus.choose_slot(self.view, self.draw_scenery, "Load", self.flags.folder)
+        if path and path.exists():
             self.play_alone(saving.load(PygameLoop(), path, assets=self.assets))
+        elif path:
+            self.choose("Empty", "Nothing is saved there yet", "Back")
+
+    def meet(self) -> None:
+        players = "Player 1", "Player 2"
+        if me := self.choose("Together", "Start the game twice, once for each player", *players):
+            self.play_together(players.index(me))
 
     @contextmanager
     def recorded(self, world: World) -> Iterator[replay.Recording]:
@@ -100,10 +106,13 @@ class Game:
             if is_new and self.sounds:
                 self.sounds[noise.name].play()
 
-    def draw(self, world: World, frame: Frame, player: int = 0) -> None:
+    def draw(self, world: World, frame: Frame, player: int = 0, waiting: bool = False) -> None:
         self.view.follow(world, frame.alpha, player)
         self.view.draw_status(world)
-        pygame.display.set_caption(f"Lantern: {'Story' if world.cutscene else world.score()}")
+        if waiting:
+            self.view.label("Waiting for the other player. Esc leaves.", 36)
+        scene = "Waiting" if waiting else "Story" if world.cutscene else world.score()
+        pygame.display.set_caption(f"Lantern: {scene}")
 
     def play_alone(self, world: World) -> None:
         loop = world.loop
@@ -112,39 +121,37 @@ class Game:
                 found, taken, catches = events(), world.taken, world.catches
                 for tick in world.thieves[0].controls.ticks(frame, found):
                     self.update(world, tick)
+                if world.won:
+                    loop.stop()
+                elif world.catches > catches:
+                    with paused(loop):
+                        self.kill_cam(recording.clip(), world.catches)
+                elif pressed(found, pygame.K_ESCAPE):
+                    with paused(loop):
+                        self.pause_menu(world)
                 self.draw(world, frame)
                 if world.taken > taken:
                     path = menus.slot_path(self.flags.folder, "Autosave")
                     metadata = menus.describe(world, self.view.screen)
                     saving.autosave(loop, world, path, assets=self.assets, metadata=metadata)
-                if world.won:
-                    loop.stop()
-                elif world.catches > catches or pressed(found, pygame.K_ESCAPE):
-                    loop.paused = True  # so that the game does not try to catch up afterwards
-                    if world.catches > catches:
-                        self.kill_cam(recording.clip(), world.catches)
-                    else:
-                        self.pause(world)
-                    self.draw(world, frame)
-                    loop.paused = False
-        if world.won:
-            self.choose("Escaped", world.score(), "Back")
+        self.ending(world)
 
-    def pause(self, world: World) -> None:
-        metadata, behind = menus.describe(world, self.view.screen), menus.blurred(self.view)
-        choice = menus.choose(
-            self.view, "Paused", world.score(), ["Go on", "Save", "Leave"], behind
-        )
-        if choice == "Leave":
-            world.loop.stop()
-        while choice == "Save" and (
-            path := menus.choose_slot(self.view, "Save", self.flags.folder, behind)
-        ):
-            try:
-                return saving.save(world.loop, world, path, assets=self.assets, metadata=metadata)
-            except OSError as error:  # a full disk must not end the game
-                menus.choose(self.view, "Sorry", str(error)[:100], ["Back"], behind)
-        return None
+    def pause_menu(self, world: World) -> None:
+        view, metadata = self.view, menus.describe(world, self.view.screen)
+        behind = menus.blurred(view)
+        match menus.choose(view, behind, "Paused", world.score(), "Go on", "Save", "Leave"):
+            case "Save" if path := menus.choose_slot(view, behind, "Save", self.flags.folder):
+                try:
+                    saving.save(world.loop, world, path, assets=self.assets, metadata=metadata)
+                except OSError as error:  # a full disk must not end the game
+                    menus.choose(view, behind, "Not saved", str(error), "Back")
+            case "Leave":
+                world.loop.stop()
+
+    def ending(self, world: World) -> None:
+        if world.won:
+            note = f"The village has its gems again.\n{world.score()}, in {clock(world.loop.time)}"
+            self.choose("Escaped", note, "Back")
 
     def kill_cam(self, clip: bytes, catches: int) -> None:
         """Play the last three seconds again, in a second world."""
@@ -178,14 +185,12 @@ class Game:
                 link.exchange(session)
                 if pressed(found, pygame.K_ESCAPE):
                     session.leave()
-                self.draw(world, frame, me)
-                if session.state == "connecting" or session.silent:
-                    self.view.label("Waiting for the other player. Esc leaves.", 36)
-        if world.won:
-            self.choose("Escaped", world.score(), "Back")
+                waiting = session.state == "connecting" or bool(session.silent)
+                self.draw(world, frame, me, waiting)
+        self.ending(world)
 
-    def watch(self, path: Path) -> None:
-        world = self.new_world(replay.info(path).metadata["players"])
+    def watch(self, path: Path, players: int) -> None:
+        world = self.new_world(players)
         world.loop.speed = self.flags.speed
         with replay.play(world.loop, path, world=world, assets=self.assets):
             for frame in world.loop:
@@ -196,7 +201,16 @@ class Game:
         report(world)
 
 
+@contextmanager
+def paused(loop: Loop) -> Iterator[None]:
+    """Stop the game's time while another scene shows, or it would try to catch up afterwards."""
+    loop.paused = True
+    yield
+    loop.paused = False
+
+
 def report(world: World) -> None:
+    """Print how a game ended. Its replay prints the same."""
     places = [tuple(thing.place) for thing in (*world.thieves, world.guards[0])]
     print(f"Tick {world.loop.tick_count}: {world.score()}, at {places}", flush=True)
 
@@ -210,7 +224,11 @@ def main() -> None:
     parser.add_argument("--ports", type=int, nargs=2, default=[47001, 47002], help="of the players")
     flags = parser.parse_args()
     if flags.play:
-        Game(flags).watch(flags.play)
+        try:
+            players = replay.info(flags.play).metadata["players"]
+        except (OSError, replay.RecordingError) as error:
+            parser.error(str(error))
+        Game(flags).watch(flags.play, players)
     else:
         flags.folder = flags.folder or Path(pygame.system.get_pref_path("evenframe", "lantern"))
         flags.folder.mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,7 @@ from evenframe.hosts.pygame import PygameLoop
 
 SLOTS = "Autosave", "Slot 1", "Slot 2", "Slot 3"
 THUMBNAIL = 192, 120
+STEPS = {pygame.K_UP: -1, pygame.K_LEFT: -1, pygame.K_DOWN: 1, pygame.K_RIGHT: 1}
 THEME = {
     "button": {
         "colours": {
@@ -43,7 +44,7 @@ def pressed(found: list[pygame.Event], key: int) -> bool:
     return any(event.type == pygame.KEYDOWN and event.key == key for event in found)
 
 
-def run_menu(view: View, title: str, places: dict[str, Rect], backdrop: Backdrop) -> str | None:
+def run_menu(view: View, backdrop: Backdrop, title: str, places: dict[str, Rect]) -> str | None:
     """Return the label of the button that the player chooses, or None for Esc."""
     gui, labels, chosen = pygame_gui.UIManager(SIZE, THEME), list(places), 0
     buttons = [pygame_gui.elements.UIButton(places[label], label, gui) for label in labels]
@@ -57,11 +58,9 @@ def run_menu(view: View, title: str, places: dict[str, Rect], backdrop: Backdrop
                 return event.ui_element.text
             if key in (pygame.K_RETURN, pygame.K_ESCAPE):
                 return labels[chosen] if key == pygame.K_RETURN else None
-            if key in (pygame.K_UP, pygame.K_LEFT, pygame.K_DOWN, pygame.K_RIGHT):
+            if key in STEPS:
                 buttons[chosen].unselect()
-                chosen = (chosen + (1 if key in (pygame.K_DOWN, pygame.K_RIGHT) else -1)) % len(
-                    labels
-                )
+                chosen = (chosen + STEPS[key]) % len(buttons)
                 buttons[chosen].select()
         gui.update(frame.dt)
         backdrop(frame)
@@ -77,13 +76,14 @@ def blurred(view: View) -> Backdrop:
     return lambda frame: view.screen.blit(picture)
 
 
-def choose(view: View, title: str, note: str, labels: list[str], behind: Backdrop) -> str | None:
+def choose(view: View, behind: Backdrop, title: str, note: str, *labels: str) -> str | None:
     def backdrop(frame: Frame) -> None:
         behind(frame)
-        view.put(art.text(note, 19, style="Italic"), (WIDTH / 2, 192))
+        words = art.text(note, 19, style="Italic")
+        view.screen.blit(words, words.get_rect(midtop=(WIDTH / 2, 178)))
 
     places = {label: Rect(360, 290 + 58 * row, 240, 48) for row, label in enumerate(labels)}
-    return run_menu(view, title, places, backdrop)
+    return run_menu(view, backdrop, title, places)
 
 
 def slot_path(folder: Path, slot: str) -> Path:
@@ -97,6 +97,10 @@ def describe(world: World, screen: Surface) -> dict[str, object]:
     return {"score": world.score(), "picture": picture.getvalue()}
 
 
+def clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(int(seconds), 60))
+
+
 def card(path: Path) -> Surface:
     """Show what a slot holds, without loading it."""
     picture = Surface((208, 196), pygame.SRCALPHA)
@@ -105,10 +109,7 @@ def card(path: Path) -> Surface:
     try:
         slot = saving.info(path)
         picture.blit(pygame.image.load(io.BytesIO(slot.metadata["picture"])), (8, 8))
-        lines = [
-            slot.metadata["score"],
-            f"{slot.seconds // 60:.0f}:{int(slot.seconds % 60):02} played",
-        ]
+        lines = [slot.metadata["score"], f"{clock(slot.seconds)} played"]
     except FileNotFoundError:
         lines = ["Empty"]
     except (saving.SaveError, pygame.error, KeyError, TypeError):
@@ -119,7 +120,7 @@ def card(path: Path) -> Surface:
     return picture
 
 
-def choose_slot(view: View, title: str, folder: Path, behind: Backdrop) -> Path | None:
+def choose_slot(view: View, behind: Backdrop, title: str, folder: Path) -> Path | None:
     slots = SLOTS if title == "Load" else SLOTS[1:]
     left = WIDTH / 2 - 112 * len(slots) + 8
     places = {slot: Rect(left + 224 * n, 424, 208, 48) for n, slot in enumerate(slots)}
@@ -130,5 +131,5 @@ def choose_slot(view: View, title: str, folder: Path, behind: Backdrop) -> Path 
         view.screen.blits(cards)
         view.put(art.text("Esc goes back", 15), (WIDTH / 2, HEIGHT - 70))
 
-    slot = run_menu(view, title, places, backdrop)
+    slot = run_menu(view, backdrop, title, places)
     return slot_path(folder, slot) if slot else None

@@ -91,11 +91,15 @@ class View:
                 draw.rect(screen, "#2b2b36", bar, border_radius=3)
         for thing in world.things():
             self.draw_thing(world, thing, alpha, time, thing.drawn.at(alpha) - corner)
+        screen.blit(self.light(world, alpha, corner), special_flags=BLEND_RGB_MULT)
         for number, place in enumerate(self.trees):
             self.put(art.tree(number % 3), place - corner)
-        screen.blit(self.light(world, alpha, corner), special_flags=BLEND_RGB_MULT)
+        self.draw_glows(world, time, corner)
+        self.draw_alarms(world, alpha, time, corner)
 
-        # What follows shines by itself.
+    def draw_glows(self, world: World, time: float, corner: Vec2d) -> None:
+        """Draw what shines by itself."""
+        screen = self.screen
         for place in self.torches:
             flicker = round(2 * math.sin(time * 11 + place.x) + math.sin(time * 23 + place.y))
             add_light(screen, art.glow(40 + flicker, "#c8601c"), place - corner)
@@ -106,11 +110,15 @@ class View:
         for number, place in enumerate(self.trees * 3):  # fireflies
             way = Vec2d(math.sin(time * 0.4 + number * 2), math.cos(time * 0.3 + number * 5))
             add_light(screen, art.glow(6, "#d8ff80"), place - corner + way * 110)
+
+    def draw_alarms(self, world: World, alpha: float, time: float, corner: Vec2d) -> None:
+        """Show how far each noise is heard, and which guards have noticed something."""
         for noise in world.noises:
             age = max(0, time - noise.tick / TICK_RATE) * 2
             if noise.reach and age < 1:
                 ring = art.shade("#b8c8f0", -0.6 * age)
-                draw.aacircle(screen, ring, noise.place - corner, 2 + noise.reach * age**0.5, 1)
+                radius = 2 + noise.reach * age**0.5
+                draw.aacircle(self.screen, ring, noise.place - corner, radius, 1)
         for guard in world.guards:
             if guard.mood != "calm":
                 sign = "!" if guard.mood == "angry" else "?"

@@ -53,7 +53,7 @@ class Thief(Thing):
             way = sum((step for (a, b), step in WAYS.items() if keys[a] or keys[b]), way)
             if pygame.K_SPACE in pressed and not self.pebble:
                 self.world.loop.schedule.start(self.throw)
-        self.running = way.length > 0 and keys[pygame.K_LSHIFT]
+        self.running = way.length > 0 and (keys[pygame.K_LSHIFT] or keys[pygame.K_RSHIFT])
         self.walk(way.normalized() * (250 if self.running else 140))
 
     def is_hidden(self) -> bool:
