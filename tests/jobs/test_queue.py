@@ -85,6 +85,16 @@ def test_a_heavy_job_is_next_wherever_a_burst_of_light_ones_has_got_to(done):
     assert town.done[done:] == ["order"]
 
 
+@pytest.mark.parametrize("steps", [200, 10**9])
+def test_a_heavy_job_runs_first_behind_a_burst_whose_size_is_not_known_yet(steps):
+    town = Town()
+    for index in range(1000):
+        town.budget.spawn(town.search, index, steps)
+    town.budget.spawn(town.search, "order", 30, weight=100)
+    town.budget.spend(steps=30)
+    assert town.done == ["order"]
+
+
 def test_an_old_endless_job_does_not_wait_long_for_a_new_one():
     town = Town()
     town.budget.spawn(town.search, "old", 10**9, 500_000)

@@ -4,7 +4,8 @@ If jobs really ran side by side, all would end late, and under overload each wou
 before it ended. So they only share the time on paper, and run one by one in the order in which
 they would end there. This is weighted fair queueing, with sizes that have to be guessed:
 
-1. A job's size is guessed from the ended jobs of its function.
+1. A job's size is guessed from the ended jobs of its function. Until one has ended, the guess is
+   one time slice, so long jobs of a new function alternate.
 2. The first job keeps its place until it is unusually long. Then it goes back in the queue, and is
    expected to need as much again.
 3. A job that replaces another under a key takes its place.
@@ -36,9 +37,12 @@ SLICE_NS = 500_000
 SCALE = 2**60
 """Virtual time is `ns * SCALE // weight`. This is so large that rounding does not matter."""
 
-_PATIENCE_NS = 4_000_000  # the time that each of the others may miss while one keeps its place
-_LONGEST_PROBE = 64  # time slices, which is some frames of slack
-_HEAVIER = 8  # times the weight of the first job: such a newcomer of its size always passes it
+# A job that keeps its place delays the others, so a run is at most this long for each of them.
+_PATIENCE_NS = 4_000_000
+# A job of no known size gets trial runs of up to this many time slices: some frames of slack.
+_LONGEST_TRIAL = 64
+# A new job with this many times the weight of the first job, and of its size, always passes it.
+_HEAVIER = 8
 _REMEMBERED = 64  # ended jobs of each function
 _MOST_KINDS = 1024  # functions, since a game may make new ones for ever
 
@@ -129,7 +133,7 @@ class _Place(Queued):
         # Only for jobs:
         self.sizes = sizes  # of its function
         self.used_ns = 0  # in all of its runs
-        self.guess_ns = 0  # the size that `end` rests on
+        self.guess_ns = 0  # the size that `end` rests on, or 0 if none is known
         self.least_ns = 0  # the least guess, since it has replaced a job that was unusually long
         self.inherited = 0  # 1 from taking another job's place until it is added
 
@@ -147,15 +151,16 @@ class _Place(Queued):
 class _Level(_Place):
     """A budget's own queue, and its place in its parent's."""
 
-    NUMBERS = (*_Place.NUMBERS, "now", "probe", "probes")  # type: ignore[assignment]
-    __slots__ = ("busy", "heap", "now", "probe", "probes")
+    NUMBERS = (*_Place.NUMBERS, "now", "trial", "trial_round")  # type: ignore[assignment]
+    __slots__ = ("busy", "heap", "now", "trial", "trial_round")
 
     def __init__(self, budget: Budget, above: _Level | None) -> None:
         super().__init__(budget, above, Sizes())
         self.heap: LazyHeap[_Place] = LazyHeap()
         self.busy = 0  # the sum of the weights in the heap
         self.now = 0  # the virtual time that each would have had by now; a newcomer starts here
-        self.probe = self.probes = 1  # the time slices in the next run of an unusual job
+        self.trial = 1  # the time slices in the next run of an unusual job
+        self.trial_round = 1  # each round doubles `trial` from 1 up to some length
 
     def advance(self, place: _Place, cost_ns: int) -> None:
         """Share out on paper the time that a member has just had."""
@@ -170,12 +175,12 @@ class _Level(_Place):
         """Return the longest run. The more members wait, the more it is worth to finish one."""
         return max(SLICE_NS, (self.heap.size - 2) * _PATIENCE_NS)  # two members simply alternate
 
-    def next_probe(self) -> None:
+    def next_trial(self) -> None:
         """Go on in 1, 1, 2, 1, 1, 2, 4, ...: Luby's way to try every length, when none is known."""
-        if self.probe >= min(self.probes & -self.probes, _LONGEST_PROBE):
-            self.probes, self.probe = self.probes + 1, 1
+        if self.trial >= min(self.trial_round & -self.trial_round, _LONGEST_TRIAL):
+            self.trial_round, self.trial = self.trial_round + 1, 1
         else:
-            self.probe *= 2
+            self.trial *= 2
 
 
 class FairQueue:
@@ -201,7 +206,7 @@ class FairQueue:
             elif place.used_ns or place.sizes.mean_ns <= _HEAVIER * place.guess_ns:
                 return place.member  # type: ignore[no-any-return]
             else:  # it has not begun, and its function has turned out far longer: guess again
-                place.end += place.virtual(place.sizes.mean_ns - place.guess_ns)
+                place.end += place.virtual(place.sizes.mean_ns - (place.guess_ns or SLICE_NS))
                 place.guess_ns = place.sizes.mean_ns
                 level.heap.move(place.end, place)
         return None
@@ -219,14 +224,14 @@ class FairQueue:
             place.run_ns += cost_ns
             level.advance(place, cost_ns)
             # Nothing says when an unusual job will end, so its runs try many lengths.
-            probed = not usual and place.run_ns >= level.probe * SLICE_NS
-            if ended or probed or place.run_ns >= level.patience_ns():
+            tried = not usual and place.run_ns >= level.trial * SLICE_NS
+            if ended or tried or place.run_ns >= level.patience_ns():
                 self._send_back(place, level)
             place = level
 
     def _send_back(self, place: _Place, level: _Level) -> None:
         """End a run."""
-        level.next_probe()
+        level.next_trial()
         place.start += place.virtual(place.run_ns)
         place.run_ns = 0
         self._expect(place, level)
@@ -241,12 +246,13 @@ class FairQueue:
         place.guess_ns = place.least_ns or place.sizes.mean_ns
         had_ns = place.used_ns - place.run_ns
         if had_ns < place.guess_ns or not had_ns:
-            place.end = place.start + (place.guess_ns - had_ns or 1) * SCALE // place.weight
+            place.end = place.start + (place.guess_ns - had_ns or SLICE_NS) * SCALE // place.weight
             return
-        # "As much again" has a bound, or an old job would wait for minutes behind a new one. The
-        # bound is divided by the mean weight, so that it is the same for all on paper.
+        # It has outrun the guess, so it is expected to need as much again. That has a bound, or a
+        # job that has run for a minute would wait a minute behind a new one. The bound is divided
+        # by the mean weight, so that it is the same virtual time for all.
         mean_weight = level.busy // level.heap.size if level.busy else place.weight
-        furthest = min(_LONGEST_PROBE * SLICE_NS, level.patience_ns()) * SCALE // mean_weight
+        furthest = min(_LONGEST_TRIAL * SLICE_NS, level.patience_ns()) * SCALE // mean_weight
         beyond = min(place.virtual(had_ns - place.guess_ns), furthest)
         place.end = place.start + place.virtual(place.guess_ns) + beyond
 
@@ -308,7 +314,8 @@ class FairQueue:
         if old._kind != new._kind:
             place.least_ns, place.sizes = 0, self.sizes(new._kind)
         elif place.used_ns >= max(place.usual_ns(), 1):
-            # Hopeless, or only larger than the rest? It gets twice as long, and waits for that.
+            # The old job was unusually long, and still did not end. The new one is guessed to be
+            # twice that: it waits longer for its run, and then has the time to end.
             place.least_ns = 2 * place.used_ns
         place.start += place.virtual(run_ns)
         place.run_ns = place.used_ns = 0
