@@ -23,8 +23,8 @@ TABLES = {
     "_sim.inputs": ("_values", "_copy _encode _lock _refused"),
     "_sim.tasks": (
         "number time serial rate skew",
-        "unit hooks is_paused held_up ticking periodic paused pending pending_groups agenda loads "
-        "links order following watcher dispatch scripts lined_up _stages _labels ratio step",
+        "unit hooks is_paused blocked_grains ticking periodic paused pending pending_groups agenda "
+        "loads links order following watcher dispatch scripts lined_up _stages _labels ratio step",
     ),
     "_sim.tasks.links": ("", "named followers _counts"),
     "_sim.tasks.order": ("stale", "_links _last"),

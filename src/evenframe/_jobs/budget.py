@@ -117,7 +117,7 @@ class Budget(Member):
             *args: Its arguments.
             weight: Its part of the time beside the others in this budget.
             key: A live job of this budget with the same key is cancelled, and replaced.
-            on_done: Gets the result, at the start of a tick.
+            on_done: Gets the result at the start of a tick, or with no loop at the end of `spend`.
             deliver_in: Deliver exactly this many ticks from now, on every machine, finishing by
                 force if need be. The job may read only arguments that do not change.
             executor: Run it on threads, processes or a cluster, and not in slack.

@@ -124,7 +124,7 @@ class LivePass(Pass):
         return _usage_of(member), (serial + deal) ** 3 % _PRIME if deal else serial
 
     def _pass_over(self) -> int:
-        """Deal the ties anew, in the same way on every machine, since a share gets nothing.
+        """Give a share nothing, and shuffle the shares that tie, alike on every machine.
 
         The order matters: the first have room for their `needs`, and the last inherit the parts of
         those in debt.

@@ -84,7 +84,7 @@ class LoopBudget(Budget):
         """Refused, since the loop spends it."""
         raise RuntimeError("the loop spends this budget: to set its time, frame.finish(seconds=)")
 
-    # For the loop, which calls none of these while the table is `empty`
+    # For the loop
 
     def _has_work(self) -> bool:
         table = self._table

@@ -25,7 +25,7 @@ def weight_of(value: object) -> int:
 
 
 class Member(Record, Handle):
-    """A job, a share or a budget. Only the table changes its fields."""
+    """A job, a share or a budget. Its life and its weight change only through the table."""
 
     _is_group: ClassVar[bool] = False
 

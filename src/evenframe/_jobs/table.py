@@ -5,7 +5,7 @@
 
 A job is *live* from when it is admitted until it is delivered or cancelled, and a rollback can make
 it live again. It is started once `max_started` has room, and then competes in a queue. It finishes
-in a pass, and is delivered at the start of a tick.
+in a pass, and is delivered at the start of a tick, or at the end of `spend` if there is no loop.
 """
 
 from __future__ import annotations
@@ -74,7 +74,7 @@ class JobTable:
         self.held: dict[Job[Any], None] = {}  # out of the queue: a recording says when they run
         self.finished: deque[Job[Any]] = deque()  # to deliver
         self.errors: deque[tuple[Exception, str]] = deque()  # to raise, with whose each is
-        self.deal = 0  # orders the shares that tie; 0 keeps the order of making
+        self.deal = 0  # the seed that shuffles shares that tie; 0 keeps the order of making
         for workers in self._worker_queues.values():
             workers.clear()
 

@@ -215,10 +215,11 @@ class Loop(Handle):
 
     @property
     def paused(self) -> bool:
-        """While set, frames keep coming, alpha stands still, and no tick or job runs.
+        """While set, no tick runs, nor any job of `loop.budget`, and alpha stands still.
 
-        It acts at once. The game may block meanwhile, and does not then catch up. In a replay, a
-        pause set by a tick is ignored, since nobody would end it.
+        Frames keep coming, with their tasks and `frame_jobs`. It acts at once. The game may block
+        meanwhile, and does not then catch up. In a replay, a pause set by a tick is ignored, since
+        nobody would end it.
         """
         return self._stepper.paused
 

@@ -72,7 +72,7 @@ class Pace:
     def set_deadline(self, present: Callable[[], object] | None) -> None:
         """Fix when this frame's picture is shown, now that the game has drawn it."""
         stepper, pacer = self.stepper, self.pacer
-        self.paced = paced = not stepper.hosted and (stepper.waits or stepper.paused)
+        self.paced = paced = not stepper.hosted and (stepper.is_paced or stepper.paused)
         self.picture_first = paced and pacer.low_latency and present is not None
         if present is not pacer.present:
             pacer.set_present(present)
@@ -89,7 +89,7 @@ class Pace:
         changed = self.speed is not stepper.speed or self._waited_cap_ns != self._whole_cap_ns
         if changed or self._hooks.source is not None:
             self._adopt_settings()
-        if stepper.paces:  # in this mode, a frame also waits until its tick is due
+        if stepper.waits_for_ticks:  # in this mode, a frame also waits until its tick is due
             wait_ns = stepper.wait_ns()
             not_before_ns = None if wait_ns is None else start_ns + wait_ns
             self.pacer.aim(stepper.period_ns(self.cap_ns), not_before_ns)

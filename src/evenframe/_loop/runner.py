@@ -2,9 +2,12 @@
 
 A run is one `for frame in loop`, or all the calls of `advance` up to a `stop()`.
 
-An error from a task or a job waits in a `Failures` until the rest of its step has run. It is then
-raised at once, which costs the game the rest of its frame. If the frame before had such an error
-too, it waits until the frame's end, so that an error in every frame does not stop the game.
+An error in a tick is raised from `frame.ticks()`, once the rest of that tick's step has run.
+
+An error from a frame task, a frame job or `draw` also waits, in a `Failures`, for the rest of its
+step. It is then raised at once, which costs the game the rest of its frame. If the frame before had
+such an error too, it waits until the frame's end, so that an error in every frame does not stop
+the ticks.
 """
 
 from __future__ import annotations
@@ -51,7 +54,9 @@ class Runner:
         self.meter = Meter(self.pace, self.ticker, self.slack, sim.hooks)
         self.before_frame: Callable[[], None] | None = None  # for a host that watches its window
         sim.on_jump = self._follow_jump
-        self.work.tasks.held_up = lambda: 0 if self.frame is None else self.work.blocked_grains()
+        self.work.tasks.blocked_grains = lambda: (
+            0 if self.frame is None else self.work.blocked_grains()
+        )
 
         self.driver: Driver | None = None
         """What makes this run's frames, or `None` between runs."""

@@ -73,7 +73,7 @@ class Slack:
         then every frame ends inside one.
         """
         budget, self.missed = self._sim.budget, False
-        if self._pace.stepper.waits:
+        if self._pace.stepper.is_paced:
             spending = budget._timed_pass(budget._length_ns(None, None), self._clock.now_ns())
         else:
             spending = budget._counted_pass(1)
@@ -91,7 +91,7 @@ class Slack:
         """Whether `loop.jobs` may run: between ticks, and in a pause only after `loop.step()`."""
         stepper = self._pace.stepper
         # An unpaced tick always gets its steps, or results would depend on where a pause fell.
-        stepped = stepper.steps_taken if stepper.waits else ticks
+        stepped = stepper.steps_taken if stepper.is_paced else ticks
         return self._sim.stage is CLOSED and (not stepper.paused or stepped > 0)
 
     def _frame_jobs_pass(self, start_ns: int, *, halved: bool) -> Iterator[None]:
@@ -103,7 +103,7 @@ class Slack:
 
     def _jobs_pass(self, start_ns: int, ticks: int) -> Iterator[None]:
         budget, decisions = self._sim.budget, self._sim.hooks.decisions
-        if not self._pace.stepper.waits and self.given_ns is None:
+        if not self._pace.stepper.is_paced and self.given_ns is None:
             # The unpaced mode counts steps and reads no clock, so that all machines agree.
             return self._as_simulation(budget._counted_pass(ticks))
         since_ns, length_ns = self._clock.now_ns(), self._length_ns(budget, start_ns)
@@ -128,7 +128,9 @@ class Slack:
         pace = self._pace
         if not pace.paced:
             return None
-        if pace.pacer.frame_period_ns is None and pace.stepper.paces:  # frameskip with no cap
+        if (
+            pace.pacer.frame_period_ns is None and pace.stepper.waits_for_ticks
+        ):  # frameskip with no cap
             return pace.stepper.tick_ns
         return pace.pacer.frame_period_ns
 

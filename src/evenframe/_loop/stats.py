@@ -78,7 +78,7 @@ class Meter:
         while len(window) > 2 and self._real_ns - window[1][0] >= NS:
             window.popleft()
 
-        if stepper.waits and not stepper.paused:
+        if stepper.is_paced and not stepper.paused:
             costs = period_ns, work_ns, ticker.total_ns, ticker.count, stepper.tick_ns, dt_ns
             self.governor.observe(costs)  # which sets the pressure of later ticks
             may_be_halved = self._half_rate.stuck or work_ns > (period_ns or work_ns)

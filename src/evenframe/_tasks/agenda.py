@@ -33,7 +33,7 @@ class Agenda:
         bucket.steady = 0
         if bucket.size == 1:
             bucket.host._buckets[bucket.address] = bucket
-            self.file(bucket, bucket.host._held_up())
+            self.file(bucket, bucket.host._blocked_grains())
 
     def leave(self, bucket: Bucket, task: Periodic) -> None:
         """Take a task out, at once. A game's `finally` may, when Ctrl-C has struck `tidy`."""
@@ -48,7 +48,7 @@ class Agenda:
             del bucket.host._buckets[bucket.address]
             self.file(bucket)
 
-    def file(self, bucket: Bucket, held_up: int = 0) -> None:
+    def file(self, bucket: Bucket, blocked: int = 0) -> None:
         """Put a bucket where its next run will find it, or nowhere if it has none."""
         if bucket.due:
             slot = self.wheel.get(bucket.due, {})  # gone, if Ctrl-C struck as its tick began
@@ -65,7 +65,7 @@ class Agenda:
             bucket.due = period.next_after(host._table.number, bucket.offset)
             self.wheel.setdefault(bucket.due, {})[bucket] = None
         elif host._pace:
-            due = period.next_after(host._now() + held_up, bucket.offset)
+            due = period.next_after(host._now() + blocked, bucket.offset)
             self.timed_buckets.push(host._root_time(due), bucket)
 
     def start(

@@ -67,7 +67,9 @@ class Following:
         self.astray: dict[Task, None] = {}
         self.lags: dict[Link, _Lag] = {}  # whatever reads or sets a phase first calls `settle`
         self._checked: dict[Link, list[Leader]] = {}  # the leaders that followers last saw
-        self._unsure: list[Task] | None = None  # followers that may have slid: see `_any_restless`
+        self._unsure: list[Task] | None = (
+            None  # followers that may have slid: see `_any_would_move`
+        )
 
     def leaders(self, after: Iterable[Link]) -> list[Leader]:
         """Return the periods and phases that a follower should share ticks with, in order."""
@@ -170,7 +172,7 @@ class Following:
     def places_below(self, task: Task, *, matter: bool = False) -> Places:
         """Say where a task's followers and theirs stand, if a change of order could move any."""
         followed = self._links.followed(task)
-        if not followed or not (matter or self._any_restless()):
+        if not followed or not (matter or self._any_would_move()):
             return {}
         self._table.reorder()
         return self._order.places([task for task, _ in self._links.reach(followed, down=True)])
@@ -187,7 +189,7 @@ class Following:
             self._table.changed(task)
         return set(displaced)
 
-    def _any_restless(self) -> bool:
+    def _any_would_move(self) -> bool:
         """Whether any follower would move if it were displaced. In most games none would.
 
         That takes one that is astray, or one whose period in seconds has slid against the tick

@@ -15,11 +15,11 @@ from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
 
 from evenframe._tasks.links import Link, Links
-from evenframe._tasks.task import DEEP, Key, Task
+from evenframe._tasks.task import REORDERS, Key, Task
 
 Places = dict[Task, list[Key]]
 """Where some tasks stand: each one's own key, and the own keys of those that hold it back."""
-_Answers = dict[Task, tuple[Key, bool]]  # a task's `_behind`, and whether it is DEEP
+_Answers = dict[Task, tuple[Key, bool]]  # a task's `_behind`, and whether it is REORDERS
 
 
 def _own_key(task: Task) -> Key:
@@ -63,7 +63,7 @@ class TaskOrder:
                 if behind is None or (behind != task._behind and links.followed(task)):
                     tangled += task._options.after
                 else:
-                    answers[task] = (behind, bool(task._flags & DEEP))
+                    answers[task] = (behind, bool(task._flags & REORDERS))
         if tangled:
             answers |= self._sort([task for task, _ in links.reach(tangled, up=True, down=True)])
             self._last.clear()
@@ -94,7 +94,7 @@ class TaskOrder:
         last = self._last_before(task)
         if last is None or last._key() < _own_key(task):
             return ()
-        return None if last._behind or last._flags & DEEP else (*_own_key(last)[1:], 0)
+        return None if last._behind or last._flags & REORDERS else (*_own_key(last)[1:], 0)
 
     def _sort(self, tasks: list[Task]) -> _Answers:
         """Play through the order of a web of tasks that is linked to no others."""

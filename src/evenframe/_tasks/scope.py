@@ -318,9 +318,9 @@ class Scope(Owner):
 
     # Only real time can jump, so these two matter only on a loop's frames
 
-    def _held_up(self) -> int:
+    def _blocked_grains(self) -> int:
         """Return how much of its time a long frame has already taken, which is not yet counted."""
-        grains = self._table.held_up()
+        grains = self._table.blocked_grains()
         return grains and times_up(grains, self._pace)
 
     def _is_too_late(self, grains: Ticks) -> bool:

@@ -345,7 +345,7 @@ class ScriptTable:
         self._note(script)
         sign, scope = -1 if paused else 1, script._scope
         script._paused = paused
-        script._paused_time += sign * (scope._now() + scope._held_up())
+        script._paused_time += sign * (scope._now() + scope._blocked_grains())
         script._paused_ticks += sign * scope._ticks()
         self.refile(script)
         for helper in script._owned():

@@ -1,9 +1,10 @@
 """`TaskTable`: the clock of one schedule, its ticks, and the filing of its tasks.
 
 A tick is `begin`, `run(0)`, the game's own part, `run(1)` and `end`. `begin` fixes what runs and
-in which order. A change that is asked for during the tick waits in `pending` until `end`.
+in which order. A change that is asked for during the tick waits in `pending` until `end`. Only
+cancelling acts at once.
 
-`enter` files a task from its fields alone, and `leave` takes it out again. Adding, loading and
+`enter` files a task from its fields alone, and `_leave` takes it out again. Adding, loading and
 undoing all go through those two, so only a task's fields have to be saved or rolled back.
 """
 
@@ -28,12 +29,12 @@ from evenframe._tasks.periods import STAGES, Period
 from evenframe._tasks.placing import PhaseLoads
 from evenframe._tasks.script_table import ScriptTable
 from evenframe._tasks.task import (
-    DEEP,
     FIRED,
     FROZEN,
     IN_STEP,
     PAUSED,
     PINNED,
+    REORDERS,
     WOKEN,
     Periodic,
     Task,
@@ -56,7 +57,9 @@ class TaskTable:
         """`unit` is "tick", or "frame" for the schedule that runs on a loop's frames."""
         self.unit, self.hooks = unit, hooks
         self.is_paused: Callable[[], bool] = bool  # whether the whole game is, for `why()`
-        self.held_up: Callable[[], int] = int  # grains by which a long frame has left `time` behind
+        self.blocked_grains: Callable[[], int] = (
+            int  # grains by which a long frame has left `time` behind
+        )
         self.dispatch = Dispatch(hooks, failures, now_ns)
         self._labels = STAGES if unit == "tick" else (unit, unit)
         self.number = 0  # of the latest tick
@@ -79,7 +82,7 @@ class TaskTable:
         self.scripts = ScriptTable(self)
         self.lined_up = [False, False]  # whether each stage has anything left to run
         self._stages: list[deque[Run]] = [deque(), deque()]
-        # For a reader that keeps track of what the tasks refer to: see `note`.
+        # For a reader that keeps track of what the tasks refer to: see `touch`.
         self.watcher: Any = None
 
     # The clock
@@ -275,7 +278,7 @@ class TaskTable:
             task._flags = 0 if phase is None else PINNED
             self._choose_phase(task, phase)
         if task._period.timed:  # as if a long frame had not blocked
-            task._shift = -task._scope._held_up() % task._period.grains
+            task._shift = -task._scope._blocked_grains() % task._period.grains
         self.add(task)
 
     def add(self, task: Task) -> None:
@@ -400,10 +403,10 @@ class TaskTable:
             self.hooks.journal.note(setattr, self.order, "stale", self.order.stale)
         for task, (behind, deep) in self.order.work_out().items():
             moves = behind != task._behind
-            if moves or deep != bool(task._flags & DEEP):
+            if moves or deep != bool(task._flags & REORDERS):
                 self.note(task)
                 task._behind = behind
-                task._flags = task._flags | DEEP if deep else task._flags & ~DEEP
+                task._flags = task._flags | REORDERS if deep else task._flags & ~REORDERS
             if moves and self.ticking:
                 self.pending.setdefault(task, False)
             elif moves:

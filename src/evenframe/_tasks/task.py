@@ -52,7 +52,7 @@ ON_TIME_HEAP = 8  # which heap of the agenda has its alarm
 TIMED = 16  # a timer's delay is in grains, not in ticks
 PINNED = 32  # it was given its phase, so nothing moves it
 SHED = 64  # a Detail has slowed it under overload
-DEEP = 128  # the tasks that wait for it do not all run in their own order: see order.py
+REORDERS = 128  # the tasks that wait for it do not all run in their own order: see order.py
 FIRED = 256  # a timer that has ended was not cancelled
 IN_STEP = 512  # it last ran with its bucket, which keeps that time for all such tasks
 
@@ -403,7 +403,7 @@ class Periodic(Task):
         if period.timed:
             filed = bucket is not None and bucket.period == period and self not in table.pending
             offset = bucket.offset_in(scope) if bucket and filed else self._offset()
-            now = scope._now() + scope._held_up()
+            now = scope._now() + scope._blocked_grains()
             left = period.next_after(now, offset) - now
         else:
             left = (period.next_after(table.number, self._phase) - table.number) * table.step
@@ -419,7 +419,7 @@ class Periodic(Task):
         table.set_period(self, period, -table.number % period.ticks.numerator)
         self._longest = None
         if period.timed:
-            self._shift = -(scope._now() + scope._held_up() + self._offset()) % period.grains
+            self._shift = -(scope._now() + scope._blocked_grains() + self._offset()) % period.grains
 
     def _reschedule(self, count: float | None, seconds: float | None) -> None:
         table = self._table
@@ -476,7 +476,7 @@ class Timer(Task):
     def _position(self) -> int:
         """Return the time or tick count from which a delay that begins now counts."""
         scope = self._scope
-        return scope._now() + scope._held_up() if self._flags & TIMED else scope._ticks()
+        return scope._now() + scope._blocked_grains() if self._flags & TIMED else scope._ticks()
 
     def _is_spent(self) -> bool:
         """Whether it has fired for the last time, and nothing has set it again."""

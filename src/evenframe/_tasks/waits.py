@@ -35,8 +35,8 @@ def start_of(script: Script[Any], timed: bool, overshoot: Overshoot) -> int | Fr
     scope, late = script._scope, overshoot[1] if overshoot[0] == timed else 0
     if not timed:
         return script._ticks() - late
-    if (held_up := scope._held_up()) or scope._is_too_late(late):
-        return script._now() + held_up
+    if (blocked := scope._blocked_grains()) or scope._is_too_late(late):
+        return script._now() + blocked
     return script._now() - late
 
 
@@ -106,7 +106,9 @@ class Delay(Wait):
 
     def remaining(self, script: Script[Any], mark: int | Fraction) -> float:
         if self.timed:
-            return round(max(0, int(mark) - script._now() - script._scope._held_up()) / GRAINS, 12)
+            return round(
+                max(0, int(mark) - script._now() - script._scope._blocked_grains()) / GRAINS, 12
+            )
         return max(0, math.ceil(mark) - script._ticks()) * script._table.step / GRAINS
 
     def describe(self, script: Script[Any], mark: int | Fraction) -> str:

@@ -21,10 +21,10 @@ class Stepper:
     All the time that is added is either `run`, still `owed`, or `dropped`.
     """
 
-    waits = True
+    is_paced = True
     """Whether frames are paced at all."""
-    paces = False
-    """Whether `period_ns` or `wait_ns` has a say in it."""
+    waits_for_ticks = False
+    """Whether a frame also waits for its tick to be due: see `period_ns` and `wait_ns`."""
     varies = False
     """Whether `next_dt_ns` gives ticks their lengths."""
     scripted = False
@@ -192,7 +192,7 @@ class Stepper:
 class Frameskip(Stepper):
     """Fixed ticks, and no frame without a new one."""
 
-    paces = True
+    waits_for_ticks = True
 
     @property
     def alpha(self) -> float:
@@ -213,7 +213,7 @@ class Frameskip(Stepper):
 class Locked(Stepper):
     """One fixed tick in each frame, however long the frame takes."""
 
-    paces = True
+    waits_for_ticks = True
     _waited: Fraction | int = 1  # of the frames that a tick is split into in slow motion
 
     @property
@@ -234,14 +234,14 @@ class Locked(Stepper):
         self._ready = self._waited = 0
 
     def _add(self, elapsed_ns: int, period_ns: int) -> None:
-        split = self._frames_a_tick > 1 and self.waits and not self.hosted
+        split = self._frames_a_tick > 1 and self.is_paced and not self.hosted
         self._waited = self._waited + Fraction(1, self._frames_a_tick) if split else 1
 
 
 class Unpaced(Locked):
     """One fixed tick in each frame, and no waiting unless the game is paused."""
 
-    waits = False
+    is_paced = False
 
     def period_ns(self, cap_ns: Fraction | None) -> Fraction | None:
         return super().period_ns(cap_ns) if self.paused else None
