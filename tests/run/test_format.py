@@ -43,7 +43,7 @@ def test_notes_come_back_by_frame_and_facts_by_name(tmp_path):
     ("change", "value", "cause"),
     [
         ({"evenframe run": 3}, None, "newer evenframe"),
-        ({"hash_seed": -1}, None, "hash seed"),
+        ({"hash_seed": -1}, None, "hash_seed"),
         ({"arguments": None}, None, "header is not a game's"),
         ({}, "jump", "tick 1 holds"),
         ({}, ("time", 1, -5), "tick 1 holds"),

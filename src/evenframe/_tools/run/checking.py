@@ -8,6 +8,7 @@ import numpy as np
 import xxhash
 
 from evenframe._tools.run.frames import FrameFollower
+from evenframe._tools.run.output import counted
 from evenframe._tools.run.tape import Tape
 from evenframe.replay.older import run_screens
 
@@ -78,9 +79,10 @@ class FrameChecker(FrameFollower):
 
     def what_was_compared(self) -> str:
         """Return it in words, for the verdict."""
-        pictures = f"{self._compared:,} picture{'s' * (self._compared != 1)}"
         how = "some rows" if self._some_rows else "every pixel"
-        screens = f"{how} of {pictures}" if self._compared else "no picture"
+        screens = (
+            f"{how} of {counted(self._compared, 'picture')}" if self._compared else "no picture"
+        )
         reason = ": what OpenGL or a Renderer draws cannot be read" if self._on_gpu else ""
         return f"compared the state of `random` and {screens}{reason}"
 

@@ -16,6 +16,11 @@ def write(text: str) -> None:
             print(text, file=sys.__stderr__, flush=True)
 
 
+def counted(number: int, thing: str) -> str:
+    """Return such as `"1 frame"` or `"1,200 frames"`."""
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
 def flush() -> None:
     """Send on what is buffered, before the process is replaced or ended at once."""
     for stream in (sys.stdout, sys.stderr, sys.__stdout__):

@@ -2,12 +2,12 @@
 
 import functools
 import gc
-import importlib.util
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
-from types import FrameType, ModuleType
+from types import ClassMethodDescriptorType, FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 Function = Callable[..., Any]
@@ -23,17 +23,42 @@ _TOOLS = (
     *("pkg_resources", "setuptools", "importlib_metadata"),  # which the original pygame loads
 )
 
+real_pygame: Any = SimpleNamespace()
+"""pygame as it was imported. The runner calls this, since games too replace pygame's functions."""
 
-def replace(owner: Any, name: str, make: Callable[[Any], Function]) -> None:
-    """Replace a module's function or a class's method with `make(original)`, if there is one."""
-    original = getattr(owner, name, None)
-    if original is None:
-        return
-    new: Any = functools.wraps(original, updated=())(make(original))
-    if not isinstance(owner, type):
-        new = _LikeBuiltIn(new)
-        new.__module__, new.__qualname__ = owner.__name__, name
-    put(owner, name, new)
+
+def keep_real_pygame(pygame: ModuleType) -> None:
+    """Fill `real_pygame`, before anything is replaced."""
+    for name, value in vars(pygame).items():
+        is_part = isinstance(value, ModuleType)
+        setattr(real_pygame, name, SimpleNamespace(**vars(value)) if is_part else value)
+
+
+def replace(owner: Any, names: str, new: Function, *, game_only: bool = False) -> None:
+    """Have a module's functions, or a class's methods, call `new(original, *arguments)` instead.
+
+    `names` has spaces between them. One that this pygame or this system lacks is passed over.
+    With `game_only`, a call from Python's own library or from a tool still gets the original.
+    """
+    for name in (name for name in names.split() if hasattr(owner, name)):
+        if not isinstance(owner, type):
+            function: Any = _LikeBuiltIn(_stand_in(getattr(owner, name), new, game_only))
+            function.__module__, function.__qualname__ = owner.__name__, name
+            setattr(owner, name, function)
+        elif isinstance(original := vars(owner).get(name), ClassMethodDescriptorType):
+            _put(owner, name, classmethod(_stand_in(original, new, game_only)))
+        else:
+            _put(owner, name, _stand_in(getattr(owner, name), new, game_only))
+
+
+def _stand_in(original: Function, new: Function, game_only: bool = False) -> Function:
+    @functools.wraps(original, updated=())
+    def call(*args: Any, **options: Any) -> Any:
+        if game_only and not is_game(sys._getframe(1)):
+            return original(*args, **options)
+        return new(original, *args, **options)
+
+    return call
 
 
 class _LikeBuiltIn(staticmethod):  # type: ignore[type-arg]
@@ -46,21 +71,21 @@ class _LikeBuiltIn(staticmethod):  # type: ignore[type-arg]
         return self.__qualname__
 
 
-def replace_class(original: type, make: Callable[[Any], Function]) -> None:
-    """Put a subclass wherever pygame has one of its classes, with `make(original.__init__)`."""
-    members = {"__init__": make(original.__init__), "__module__": original.__module__}  # type: ignore[misc]
+def replace_class(original: Any, init: Function) -> None:
+    """Put a subclass wherever pygame has one of its classes, and replace its `__init__`."""
+    members = {"__init__": _stand_in(original.__init__, init), "__module__": original.__module__}
     new = type(original.__name__, (original,), {**members, "__slots__": ()})
     for module in [m for name, m in sys.modules.items() if name.partition(".")[0] == "pygame"]:
         vars(module).update({name: new for name, old in vars(module).items() if old is original})
 
 
-def put(owner: Any, name: str, value: object) -> None:
+def _put(owner: type, name: str, value: object) -> None:
     """Set an attribute, also on a class that is written in C.
 
     A subclass would not do there: C code goes on making instances of the class itself, and
     `isinstance`, `repr` and pickles would show the difference.
     """
-    if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
+    if owner.__flags__ & _IMMUTABLE:
         import ctypes
 
         gc.get_referents(vars(owner))[0][name] = value
@@ -77,42 +102,37 @@ def when_imported(name: str, then: Callable[[Any], None]) -> None:
     if name in sys.modules:
         then(sys.modules[name])
     else:
-        sys.meta_path.insert(0, _ImportWatcher(name, then))
+        _watcher.waiting[name].append(then)
+        if _watcher not in sys.meta_path:
+            sys.meta_path.insert(0, _watcher)
+
+
+def find_after(finder: Any, *request: Any) -> ModuleSpec | None:
+    """Return what the finders after one on `sys.meta_path` find."""
+    others = sys.meta_path[sys.meta_path.index(finder) + 1 :]
+    specs = (each.find_spec(*request) for each in others if hasattr(each, "find_spec"))
+    return next(filter(None, specs), None)
 
 
 class _ImportWatcher:
-    """Lets the other finders find one module, and stands between it and its loader."""
+    """Lets the other finders find a module, and has its loader say when it has run."""
 
-    def __init__(self, name: str, then: Callable[[Any], None]) -> None:
-        self._name, self._then = name, then
-        self._looking = False
-        self._loader: Any = None
+    def __init__(self) -> None:
+        self.waiting: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name != self._name or self._looking:
-            return None
-        self._looking = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._looking = False
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        spec: Any = find_after(self, name, path, target) if name in self.waiting else None
         if spec is not None and spec.loader is not None:
-            self._loader, spec.loader = spec.loader, self  # type: ignore[assignment]
-        return spec
+            spec.loader.exec_module = functools.partial(self._run, spec.loader.exec_module)
+        return spec  # type: ignore[no-any-return]
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("find_"):  # asked of it as a finder
-            raise AttributeError(name)
-        return getattr(self._loader, name)
+    def _run(self, exec_module: Function, module: Any) -> None:
+        exec_module(module)
+        for then in self.waiting.pop(module.__name__, ()):
+            then(module)
 
-    def exec_module(self, module: Any) -> None:
-        module.__loader__ = module.__spec__.loader = self._loader
-        self._loader.exec_module(module)
-        if self in sys.meta_path:
-            sys.meta_path.remove(self)
-            self._then(module)
+
+_watcher = _ImportWatcher()
 
 
 @functools.cache

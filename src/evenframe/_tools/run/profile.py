@@ -31,16 +31,13 @@ class Profile(FrameFollower):
         self.waited_ms = self._count = 0
         self._games: list[tuple[Loop, Profiler]] = []
         self._images: WeakSet[Any] = WeakSet()
-        when_imported("pygame", lambda pygame: replace(pygame.image, "load", self._loading))
+        when_imported("pygame", lambda pygame: replace(pygame.image, "load", self._load))
         self._covered: Any = None  # the overlay's place
         self._beneath: tuple[Any, Any] | None = None
 
-    def _loading(self, real: Function) -> Function:
-        def load(*args: Any, **options: Any) -> Any:
-            self._images.add(image := real(*args, **options))
-            return image
-
-        return load
+    def _load(self, real: Function, *args: Any, **options: Any) -> Any:
+        self._images.add(image := real(*args, **options))
+        return image
 
     def watch(self, loop: Loop) -> None:
         """Profile a loop that the game has made."""

@@ -1,13 +1,13 @@
 """Running a file or a module as `python` itself would, tracebacks included."""
 
 import builtins
-import importlib.machinery
 import importlib.util
 import os
 import pkgutil
 import runpy
 import sys
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from types import ModuleType, TracebackType
 
 from evenframe._tools.run.options import RunOptions
@@ -23,22 +23,19 @@ class Program:
         self._options = options
         self._path = os.path.abspath(options.game)
         self._packed = not options.module and pkgutil.get_importer(self._path) is not None
-        if options.module:
-            self._first = os.getcwd()
-        else:
-            self._first = (
-                self._path if self._packed else os.path.dirname(os.path.realpath(self._path))
-            )
+        self._first = os.path.dirname(os.path.realpath(self._path))
+        if options.module or self._packed:
+            self._first = os.getcwd() if options.module else self._path
         if self._packed or not sys.flags.safe_path:
             sys.path.insert(0, self._first)
         self._modules = [found.name for found in pkgutil.iter_modules([self._first])]
         self.folder = self._first
         """Where the game's code is."""
-        self.found = True
         if options.module:
             spec = importlib.util.find_spec(options.game.partition(".")[0] or "?")
-            self.found = spec is not None
-            if spec is not None and spec.submodule_search_locations:
+            if spec is None:
+                raise ValueError(f"-m {options.game}: there is no such module")
+            if spec.submodule_search_locations:
                 self.folder = next(iter(spec.submodule_search_locations))
 
     def run(self, place: Callable[[str], str]) -> None:
@@ -56,18 +53,12 @@ class Program:
             # What `python -m` calls. The public functions put `__main__` back when they return.
             runpy._run_module_as_main(name, options.module)  # type: ignore[attr-defined]
             return
-        compiled = self._path.endswith(".pyc")
-        machinery = importlib.machinery
-        kind = machinery.SourcelessFileLoader if compiled else machinery.SourceFileLoader
-        loader = kind("__main__", self._path)
-        vars(main).update(__file__=place(self._path), __cached__=None, __loader__=loader)
-        if compiled:
-            exec(loader.get_code("__main__") or "", vars(main))
-        else:
-            exec(
-                compile(loader.get_data(self._path), self._path, "exec", dont_inherit=True),
-                vars(main),
-            )
+        path, compiled = self._path, self._path.endswith(".pyc")
+        loader = (SourcelessFileLoader if compiled else SourceFileLoader)("__main__", path)
+        vars(main).update(__file__=place(path), __cached__=None, __loader__=loader)
+        data = loader.get_data(path)
+        code = loader.get_code("__main__") if compiled else compile(data, path, "exec")
+        exec(code or "", vars(main))
 
     def _unhide_its_modules(self) -> None:
         """A game's `queue.py` must be found, although the runner has loaded Python's own."""

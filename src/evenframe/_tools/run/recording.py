@@ -12,8 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from time import sleep
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from msgspec.msgpack import encode
 
 from evenframe._codec import values
@@ -38,7 +39,7 @@ class RunHeader:
 
     game: str
     arguments: list[str]
-    hash_seed: int
+    hash_seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
     entropy: bytes
     python: str
 
@@ -86,15 +87,13 @@ def _begin(events: Events, path: str) -> RecordedRun:
             f"{path} was not made by `evenframe run --record`: a game that calls replay.record() "
             "plays its recordings with replay.play()"
         )
-    found = [metadata.get(each.name) for each in dataclasses.fields(RunHeader)]
-    if type(metadata[_MARK]) is int and metadata[_MARK] > VERSION:
-        raise RecordingError(f"{path} was made by a newer evenframe: upgrade evenframe")
-    if [type(each) for each in (metadata[_MARK], *found)] != [int, str, list, int, bytes, str]:
-        raise RecordingError(f"{path} is damaged: its header is not a game's")
-    header = RunHeader(*found)  # type: ignore[arg-type]
-    if not 0 <= header.hash_seed < 2**32:
-        raise RecordingError(f"{path} is damaged: its hash seed is out of range")
-    return RecordedRun(header, metadata[_MARK])
+    try:
+        version = msgspec.convert(metadata[_MARK], int)
+        if version > VERSION:
+            raise RecordingError(f"{path} was made by a newer evenframe: upgrade evenframe")
+        return RecordedRun(msgspec.convert(metadata, RunHeader), version)
+    except msgspec.ValidationError as error:
+        raise RecordingError(f"{path} is damaged: its header is not a game's: {error}") from None
 
 
 def read(path: str) -> RecordedRun:

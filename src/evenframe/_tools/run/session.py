@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from evenframe import Loop, SystemClock
 from evenframe._tools.run import pace
-from evenframe._tools.run.frames import FrameFollower, Frames
+from evenframe._tools.run.frames import Frames
 from evenframe._tools.run.options import RunOptions
 from evenframe._tools.run.output import flush, say
-from evenframe._tools.run.patching import Function, replace
+from evenframe._tools.run.patching import Function, keep_real_pygame, replace, when_imported
 from evenframe._tools.run.program import Program, hide_runner_in_traceback, trim
 from evenframe._tools.run.slowing import Brake, SlowClock
 
@@ -35,7 +35,11 @@ def main(words: str) -> None:
         raise
     except BaseException as error:
         if options.pdb and not isinstance(error, KeyboardInterrupt):
-            _debug_crash(error)
+            import pdb
+
+            sys.excepthook(type(error), error, trim(error))
+            pdb.post_mortem(error.__traceback__)
+            raise SystemExit(1) from None
         hide_runner_in_traceback()
         raise
 
@@ -52,15 +56,6 @@ def run(options: RunOptions) -> None:
         say(f"{error.filename}: {error.strerror}" if named else str(error))  # type: ignore[union-attr]
         raise SystemExit(1) from None
     _sessions[0].run()
-
-
-def _debug_crash(error: BaseException) -> NoReturn:
-    import pdb
-
-    trace = trim(error)
-    sys.excepthook(type(error), error, trace)
-    pdb.post_mortem(trace)
-    raise SystemExit(1)
 
 
 class GameProcess:
@@ -84,8 +79,6 @@ class GameProcess:
             from evenframe._tools.run import video
 
         self._program = Program(options)
-        if not self._program.found:
-            raise ValueError(f"-m {options.game}: there is no such module")
         if options.record is not None:
             self._taping = taping.RecordMode(options, options.record, self._program.folder)
         elif options.play is not None:
@@ -96,13 +89,7 @@ class GameProcess:
                 self._video = video.Video(options.video, self._taping.tape, options.skip_to)
         checker = self._taping and self._taping.checker
         # The screen is checked before the overlay covers it, and the waiting comes last.
-        parts: list[FrameFollower | None] = [
-            self._brake,
-            checker,
-            self._taping,
-            self._profile,
-            self._video,
-        ]
+        parts = (self._brake, checker, self._taping, self._profile, self._video)
         self._frames = Frames([part for part in parts if part is not None])
 
     def run(self) -> None:
@@ -118,51 +105,42 @@ class GameProcess:
     def _install(self) -> None:
         frames, taping = self._frames, self._taping
         tape = None if taping is None else taping.tape
+        when_imported("pygame", keep_real_pygame)
         pace.install_clock(frames, tape, self._profile)
         if not frames.parts:
             return
         pace.install_waits(frames, tape, overlay=self._options.overlay)
         if taping is not None:
             taping.install(frames)
-        replace(Loop, "__init__", self._making_loop)
-        replace(os, "_exit", self._exiting)
+        replace(Loop, "__init__", self._make_loop)
+        replace(os, "_exit", self._exit)
         atexit.register(self._close)  # before the game's own, so that it runs after them
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
 
-    def _making_loop(self, real: Function) -> Function:
-        def __init__(loop: Loop, *args: Any, **options: Any) -> None:
-            if self._taping is not None:
-                say(
-                    "this game makes a Loop of its own, so it is recorded with replay.record(loop, "
-                    "path) and played with replay.play(loop, path): see the manual's page on replay"
-                )
-                self._closed = True
-                flush()
-                self._taping.discard()
-                _exit_at_once(1)
-            clock = options.get("clock") or SystemClock()
-            if not isinstance(clock, SystemClock):  # such as a test's or a lab's
-                real(loop, *args, **options)
-                return
-            if self._brake is not None:
-                options["clock"] = SlowClock(clock, self._brake)
-            real(loop, *args, **options)
-            if self._profile is not None:
-                self._profile.watch(loop)
+    def _make_loop(self, real: Function, loop: Loop, *args: Any, **options: Any) -> None:
+        if self._taping is not None:
+            say(
+                "this game makes a Loop of its own, so it is recorded with replay.record(loop, "
+                "path) and played with replay.play(loop, path): see the manual's page on replay"
+            )
+            flush()
+            self._taping.discard()
+            _exit_at_once(1)
+        clock = options.get("clock") or SystemClock()
+        real_time = isinstance(clock, SystemClock)  # and not a test's or a lab's
+        if real_time and self._brake is not None:
+            options["clock"] = SlowClock(clock, self._brake)
+        real(loop, *args, **options)
+        if real_time and self._profile is not None:
+            self._profile.watch(loop)
 
-        return __init__
-
-    def _exiting(self, real: Function) -> Function:
-        def _exit(status: int) -> None:
-            try:
-                self._end(SystemExit(status))
-            except SystemExit as verdict:
-                status = int(verdict.code or 0)
-            self._close()
-            real(status)
-
-        return _exit
+    def _exit(self, real: Function, status: int) -> None:
+        try:
+            self._end(SystemExit(status))
+        except SystemExit as verdict:
+            status = int(verdict.code or 0)
+        self._leave(status)
 
     def _forked(self) -> None:
         self._ended = self._closed = True

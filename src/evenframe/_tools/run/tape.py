@@ -25,6 +25,7 @@ STEP_NS = 100_000
 _CREEP_NS = 250
 _MANY_ASKS = 100_000  # of one question in one frame
 _ERROR = "raises"
+_DIFFERENCES = {"screen": "the screen is not the same", "random": "other random numbers were drawn"}
 _UNKNOWN: Any = object()
 _SCALARS = frozenset((type(None), bool, int, float, str, bytes))
 
@@ -63,6 +64,10 @@ class Tape(ABC):
         """Serve nobody from now on, as in a forked process."""
         self._owner = None
 
+    def _count(self, question: str) -> int:
+        asked = self._asked[question] = self._asked.get(question, 0) + 1
+        return asked
+
     @abstractmethod
     def ask(self, question: str, read: Callable[[], Any]) -> Any:
         """Return how something stands. `read()` gives the real answer, or raises."""
@@ -83,9 +88,8 @@ class Tape(ABC):
     def check(self, what: str, checksum: int) -> bool:
         """Note a checksum of this frame, or compare it. Return whether there was one to compare."""
 
-    @abstractmethod
-    def tell(self, name: str, value: object) -> None:
-        """Note a fact. Any thread may."""
+    def tell(self, name: str, value: object) -> None:  # noqa: B027
+        """While recording, note a fact. Any thread may."""
 
     @abstractmethod
     def next_frame(self) -> None:
@@ -114,7 +118,7 @@ class RecordingTape(Tape):
         return answer
 
     def _answered(self, question: str, answer: Any) -> None:
-        asked = self._asked[question] = self._asked.get(question, 0) + 1
+        asked = self._count(question)
         if self._latest.get(question, _UNKNOWN) != answer:
             answer = self._latest[question] = copy.copy(answer)
             self._note((question, asked, answer))
@@ -122,21 +126,18 @@ class RecordingTape(Tape):
     def news(self, question: str, read: Callable[[], list[Any]]) -> list[Any]:
         if get_ident() != self._owner:
             return read()
+        asked = self._count(question)
         try:
             items = read()
         except Exception as error:
-            self._arrived(question, [_describe(error)])
+            self._note((question, asked, _describe(error)))
             raise
-        self._arrived(question, items)
-        return items
-
-    def _arrived(self, question: str, items: list[Any]) -> None:
-        asked = self._asked[question] = self._asked.get(question, 0) + 1
         for item in items:
             self._note((question, asked, item))
+        return items
 
     def now_ns(self, *, after_wait: bool = False) -> int:
-        asked = self._asked["time"] = self._asked.get("time", 0) + 1
+        asked = self._count("time")
         passed_ns = perf_counter_ns() - self.start_ns - self._noted_ns
         self._now_ns += _CREEP_NS
         # A game that reads the time all through a frame would fill the file.
@@ -174,7 +175,7 @@ class PlayingTape(Tape):
 
     Args:
         contents: The recording.
-        differs: Gets the name of a checksum that is wrong.
+        differs: Is told, in words, of a checksum that is wrong.
         stuck: Gets a question that the game keeps asking, although no other answer will come.
     """
 
@@ -205,7 +206,7 @@ class PlayingTape(Tape):
         self._coming, self._most_asks = coming, 2 * most
 
     def _due(self, question: str) -> list[Any]:
-        asked = self._asked[question] = self._asked.get(question, 0) + 1
+        asked = self._count(question)
         if asked > self._most_asks:
             self.stuck(question)
         due, coming = [], self._coming.get(question)
@@ -253,11 +254,8 @@ class PlayingTape(Tape):
     def check(self, what: str, checksum: int) -> bool:
         noted = self.has(what)
         if noted and self._coming[what].popleft()[1] != checksum:
-            self._differs(what)
+            self._differs(_DIFFERENCES[what])
         return noted
-
-    def tell(self, name: str, value: object) -> None:
-        """Nothing is noted while playing."""
 
     def next_frame(self) -> None:
         for question, left in self._coming.items():  # an edited game may ask less often

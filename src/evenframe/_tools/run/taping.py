@@ -4,7 +4,7 @@ import os
 import platform
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from evenframe._tools.run import recording
@@ -15,9 +15,8 @@ from evenframe._tools.run.files.names import FileNames, is_code
 from evenframe._tools.run.files.private import PrivateCopy
 from evenframe._tools.run.frames import FrameFollower, Frames
 from evenframe._tools.run.options import RunOptions, hash_seed
-from evenframe._tools.run.output import say
+from evenframe._tools.run.output import counted, say
 from evenframe._tools.run.outside import chance, clocks, getters, hashes, sound
-from evenframe._tools.run.outside.display import GameDisplay
 from evenframe._tools.run.outside.events import EventQueue
 from evenframe._tools.run.outside.hazards import Hazards
 from evenframe._tools.run.patching import when_imported
@@ -36,7 +35,7 @@ def _install(tape: Tape, frames: Frames, entropy: bytes, hazards: Hazards) -> No
 
     def on_pygame(pygame: Any) -> None:
         tape.tell("pygame", (_pygame_version(),))
-        EventQueue(pygame, tape, frames, GameDisplay(pygame, tape), hazards.warn)
+        EventQueue(pygame, tape, frames, hazards.warn)
         sound.install(pygame, tape)
 
     clocks.install(tape)
@@ -68,10 +67,6 @@ def _in_words(ending: tuple[str, str]) -> str:
     return f"raised {ending[1]}" if ending[0] == "crash" else f"ended with status {ending[1]}"
 
 
-def _listed(files: list[str]) -> str:
-    return "the earlier content of " + ", ".join(sorted(files)) if files else "no files"
-
-
 class RecordMode(FrameFollower):
     """`--record`."""
 
@@ -85,6 +80,7 @@ class RecordMode(FrameFollower):
         self.checker = FrameChecker(self.tape)
         self._names = FileNames(folder)
         self._keeper = Keeper(self.tape, self._names, os.path.abspath(path))
+        self.place = str  # the game sees each file where it really is
         self._writing = self._interrupted = False
         self._made = None if options.overwrite else os.path.abspath(path)
 
@@ -98,10 +94,6 @@ class RecordMode(FrameFollower):
         listings.install(self.tape, self._names.of_folder)
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._interrupt)
-
-    def place(self, path: str) -> str:
-        """Return where the game is to see a real file."""
-        return path
 
     def _interrupt(self, *_: object) -> None:
         self.tape.tell("interrupted", None)  # at no line that a replay could find again
@@ -136,9 +128,10 @@ class RecordMode(FrameFollower):
         self.tape.release()
         self._writer.close()
         if not self._writer.failed:
-            frames = f"{self.tape.frame:,} frame{'s' * (self.tape.frame != 1)}"
+            frames, kept = counted(self.tape.frame, "frame"), ", ".join(sorted(self._keeper.kept))
             say(f"recorded {frames} in {self._path} ({self._writer.size:,} bytes)")
-            say(f"it holds all that was typed, and {_listed(self._keeper.kept)}")
+            files = f"the earlier content of {kept}" if kept else "no files"
+            say(f"it holds all that was typed, and {files}")
             for reason in self._keeper.left_out:
                 say(f"warning: the replay may differ, for it lacks the earlier {reason}")
 
@@ -163,7 +156,7 @@ class PlayMode(FrameFollower):
             raise ValueError(f"--skip-to {options.skip_to}: {path} has {self._last:,} frames")
         if self._ending is None:
             say(f"warning: {path} is cut short, as when a game is killed: playing what it holds")
-        self.tape = PlayingTape(contents, self._checksum_differs, self._stuck)
+        self.tape = PlayingTape(contents, self._differs, self._stuck)
         self.viewer = Viewer(self.tape, self._last, options.skip_to, lambda: leave(self._status))
         self.checker = FrameChecker(self.tape)
         self._copy = PrivateCopy(contents, FileNames(folder))
@@ -175,7 +168,6 @@ class PlayMode(FrameFollower):
         """Begin to answer the game."""
         copy = self._copy
         moving.move_into(copy)
-        when_imported("pygame", self.viewer.take_real_functions)
         hazards = Hazards(self.tape, frames)
         hazards.refuse_sockets(copy.refuse)
         _install(self.tape, frames, self._contents.header.entropy, hazards)
@@ -204,9 +196,9 @@ class PlayMode(FrameFollower):
     def _run_out(self) -> NoReturn:
         """The game goes on, and the recording does not."""
         if self._breaks_off() or self._ending is None:
-            self._same("as far as the recording goes")
+            self._same(", as far as the recording goes")
         elif self._ending[0] == "crash":
-            self._same(f"but the recorded {self._ending[1]} did not come")
+            self._same(f", but the recorded {self._ending[1]} did not come")
         else:
             self._differs(f"the recorded game {_in_words(self._ending)}, and this one goes on")
         self._leave(self._status)
@@ -219,35 +211,24 @@ class PlayMode(FrameFollower):
 
     def ended(self, error: BaseException | None) -> None:
         """The game's main code has returned or raised."""
-        ending, frame = _ending(error), self.tape.frame
         if isinstance(error, KeyboardInterrupt):
             return
-        if self._breaks_off() or (frame == self._last and ending == self._ending):
-            self._same(
-                f"and {_in_words(ending)} on frame {frame:,}" if ending[0] == "crash" else ""
-            )
-        elif (
-            frame == self._last
-            and ending == ("exit", "0")
-            and self._ending
-            and self._ending[0] == "crash"
-        ):
-            self._same(f"but the recorded {self._ending[1]} did not come")
+        ending, frame = _ending(error), self.tape.frame
+        recorded = self._ending if frame == self._last else None
+        if self._breaks_off() or ending == recorded:
+            crash = f", and {_in_words(ending)} on frame {frame:,}"
+            self._same(crash if ending[0] == "crash" else "")
+        elif recorded and recorded[0] == "crash" and ending == ("exit", "0"):
+            self._same(f", but the recorded {recorded[1]} did not come")
         else:
-            was = _in_words(self._ending) if self._ending and frame == self._last else "went on"
+            was = _in_words(recorded) if recorded else "went on"
             self._report(f"the game {_in_words(ending)}, and the recorded one {was}")
         if self._status and ending[0] == "exit":
             raise SystemExit(self._status)
 
     def _same(self, remark: str) -> None:
         if not self._status:
-            count = f"{self.tape.frame:,} frame{'s' * (self.tape.frame != 1)}"
-            self._verdict = ", ".join(filter(None, (f"played {count} with no difference", remark)))
-
-    def _checksum_differs(self, what: str) -> None:
-        self._differs(
-            "the screen is not the same" if what == "screen" else "other random numbers were drawn"
-        )
+            self._verdict = f"played {counted(self.tape.frame, 'frame')} with no difference{remark}"
 
     def _differs(self, how: str) -> None:
         """Somebody who is watching may want to see what follows."""
@@ -271,35 +252,24 @@ class PlayMode(FrameFollower):
             how = "has changed" if os.path.exists(path) else "has been removed"
         return f"{self._copy.names.shown(path)} {how} since it was recorded"
 
-    def _causes(self) -> list[str]:
-        """Return what is known to be otherwise than in the recorded run."""
+    def _causes(self) -> Iterator[str]:
+        """Yield what is known to be otherwise than in the recorded run."""
         header, facts, options = self._contents.header, self._contents.facts, self._options
-        copy = self._copy
-        causes = [self._changed(path) for path in copy.changed_files()[:_MOST_NAMED]]
-        causes += [f"a replay may not {deed}" for deed in dict.fromkeys(copy.refused)][:_MOST_NAMED]
-        causes += [
-            f"the game reads {copy.names.shown(path)}, and the recorded one did not"
-            for path in copy.new_files()[:_MOST_NAMED]
-        ]
+        yield from map(self._changed, self._copy.changed_files()[:_MOST_NAMED])
+        for deed in list(dict.fromkeys(self._copy.refused))[:_MOST_NAMED]:
+            yield f"a replay may not {deed}"
         if os.path.basename(header.game) != os.path.basename(options.game):
-            causes.append(f"the recording is of {header.game}")
+            yield f"the recording is of {header.game}"
         if header.arguments != options.arguments:
-            causes.append(f"the recorded game had the arguments {header.arguments}")
-        causes += [
-            f"the game {deed}"
-            for frame, deed in facts.get("hazard", [])
-            if frame <= self.tape.frame
-        ]
-        causes += [f"the game asks for {question}, and the recorded one had not by frame {frame:,}"
-                   for question, frame in list(self.tape.unanswered.items())[:3]]  # fmt: skip
-        if header.python != _python_version():
-            causes.append(f"it was recorded with {header.python}")
-        causes += [
-            f"it was recorded with {v}"
-            for (v,) in facts.get("pygame", [])
-            if v != _pygame_version()
-        ]
-        return causes
+            yield f"the recorded game had the arguments {header.arguments}"
+        for frame, deed in facts.get("hazard", []):
+            if frame <= self.tape.frame:
+                yield f"the game {deed}"
+        for question, frame in list(self.tape.unanswered.items())[:_MOST_NAMED]:
+            yield f"the game asks for {question}, and the recorded one had not by frame {frame:,}"
+        for (version,) in [(header.python,), *facts.get("pygame", [])]:
+            if version not in (_python_version(), _pygame_version()):
+                yield f"it was recorded with {version}"
 
     def close(self) -> None:
         """The process is about to end."""
@@ -321,8 +291,6 @@ def _debug_game() -> None:
     import pdb
 
     frame = sys._getframe()
-    while frame.f_back is not None and str(frame.f_globals.get("__name__")).startswith(
-        "evenframe."
-    ):
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("evenframe."):
         frame = frame.f_back
     pdb.Pdb(skip=["evenframe.*"]).set_trace(frame)

@@ -1,13 +1,14 @@
 """Watching a replay: its speed, and the keys that pause and step it."""
 
-import sys
 from collections.abc import Callable
+from contextlib import suppress
 from time import perf_counter_ns, sleep
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from evenframe import SystemClock
 from evenframe._tools.run.frames import FrameFollower
 from evenframe._tools.run.output import say
+from evenframe._tools.run.patching import real_pygame as pygame
 from evenframe._tools.run.tape import PlayingTape
 
 _UNSEEN = ("dummy", "offscreen")
@@ -25,28 +26,17 @@ class Viewer(FrameFollower):
     ) -> None:
         self._tape, self._last, self._skip_to, self._leave = tape, last, skip_to, leave
         self._clock = SystemClock()
-        self._real: dict[str, Any] = {}
         self._paused = self._greeted = False
         self._steps, self._speed = 0, 1.0
         self._game_ns, self._due_ns = 0, perf_counter_ns()
         self._down: set[int] = set()
         self.on_pause: Callable[[], None] = lambda: None
 
-    def take_real_functions(self, pygame: Any) -> None:
-        """Keep what the viewer needs of pygame, before the game's versions take their place."""
-        self._real = {
-            "events": pygame.event.get,
-            "keys": pygame.key.get_pressed,
-            "driver": pygame.display.get_driver,
-            "mixer": pygame.mixer and pygame.mixer.get_init,
-        }
-
     @property
     def watched(self) -> bool:
         """Whether there is a window that somebody can see."""
-        pygame = sys.modules.get("pygame")
-        opened = self._real and pygame is not None and pygame.display.get_init()
-        return bool(opened) and self._real["driver"]() not in _UNSEEN
+        opened = hasattr(pygame, "display") and pygame.display.get_init()
+        return opened and pygame.display.get_driver() not in _UNSEEN
 
     def frame_ended(self, rate: float) -> None:
         if not self.watched:
@@ -56,8 +46,8 @@ class Viewer(FrameFollower):
             say(f"playing {self._last:,} frames. {_KEYS}")
         self._read_keys()
         if self._tape.frame < self._skip_to:
-            if self._real["mixer"] and self._real["mixer"]():
-                sys.modules["pygame"].mixer.stop()
+            with suppress(pygame.error, NotImplementedError):  # there may be no mixer
+                pygame.mixer.stop()
         elif self._paused:
             self._hold()
 
@@ -74,7 +64,7 @@ class Viewer(FrameFollower):
             self._read_keys()
 
     def _hold(self) -> None:
-        display = sys.modules["pygame"].display
+        display = pygame.display
         title = display.get_caption()
         display.set_caption(f"Frame {self._tape.frame:,} of {self._last:,}. {_KEYS}")
         self.on_pause()
@@ -86,18 +76,14 @@ class Viewer(FrameFollower):
         self._due_ns = perf_counter_ns()
 
     def _read_keys(self) -> None:
-        pygame = sys.modules["pygame"]
         faster = (pygame.K_PLUS, pygame.K_EQUALS, pygame.K_KP_PLUS, pygame.K_UP)
         slower = (pygame.K_MINUS, pygame.K_KP_MINUS, pygame.K_DOWN)
         step = (pygame.K_PERIOD, pygame.K_RIGHT)
-        events = self._real["events"]()
+        events = pygame.event.get()
         keys = [event.key for event in events if event.type == pygame.KEYDOWN]
         if pygame.event.get_blocked(pygame.KEYDOWN):
-            pressed, ours = (
-                self._real["keys"](),
-                (*faster, *slower, *step, pygame.K_SPACE, pygame.K_ESCAPE),
-            )
-            down = {key for key in ours if pressed[key]}
+            ours = (*faster, *slower, *step, pygame.K_SPACE, pygame.K_ESCAPE)
+            down = {key for key in ours if pygame.key.get_pressed()[key]}
             keys, self._down = sorted(down - self._down), down
         if pygame.K_ESCAPE in keys or any(event.type == pygame.QUIT for event in events):
             self._leave()
@@ -107,7 +93,6 @@ class Viewer(FrameFollower):
             elif key in step:
                 self._paused, self._steps = True, self._steps + self._paused
             elif key in faster or key in slower:
-                self._speed = min(
-                    max(self._speed * (2 if key in faster else 0.5), _SLOWEST), _FASTEST
-                )
+                wanted = self._speed * (2 if key in faster else 0.5)
+                self._speed = min(max(wanted, _SLOWEST), _FASTEST)
                 say(f"speed {self._speed:g}")

@@ -21,7 +21,7 @@ _PIECE = 60_000  # an input may be 64 KiB
 _FILES_A_LOOK = 100
 _OWN_PLACES = ("game:", "start:", "both:", "home:")  # where a replay may have to make a folder
 _stamp = attrgetter("st_mtime_ns", "st_size", "st_ino")
-_KINDS = {None: "missing", stat.S_IFREG: "file", stat.S_IFDIR: "folder"}
+_KINDS: dict[object, str] = {None: "missing", stat.S_IFREG: "file", stat.S_IFDIR: "folder"}
 
 
 @dataclass
@@ -82,9 +82,7 @@ class Keeper:
             parent = os.path.dirname(path)
             new = parent in self._surveyed and not paths.is_left_out(path)
             status = None if new or self._kinds.get(parent) == "missing" else _status(path)
-            self._kinds[path] = _KINDS.get(
-                None if status is None else stat.S_IFMT(status.st_mode), "other"
-            )
+            self._kinds[path] = _KINDS.get(status and stat.S_IFMT(status.st_mode), "other")
             if status is not None and stat.S_ISREG(status.st_mode):
                 held = status.st_size <= self._memory_left and not paths.is_code(path)
                 file = self._files[path] = _File(status, paths.read_small(path) if held else None)

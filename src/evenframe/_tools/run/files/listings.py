@@ -3,7 +3,9 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from contextlib import closing
+from pathlib import Path
+from typing import Any
 
 from evenframe._tools.run.files.names import full_path
 from evenframe._tools.run.files.uses import is_unwatched
@@ -18,7 +20,7 @@ def install(tape: Tape, name_of: Callable[[str], str]) -> None:
     real_scandir = os.scandir
 
     def entries(given: Any) -> list[tuple[str, bool]] | None:
-        caller = sys._getframe(2)
+        caller = sys._getframe(3)  # above `listdir` or `scandir`, and its stand-in
         while caller.f_back and str(caller.f_globals.get("__name__")).startswith(_PASS_IT_ON):
             if is_game(caller):
                 break
@@ -34,20 +36,13 @@ def install(tape: Tape, name_of: Callable[[str], str]) -> None:
         # Without the closing `None`, the recorded game has not looked into this folder.
         return (tape.news(f"folder {name_of(path)}", read) or read())[:-1]
 
-    def listdir(real: Function) -> Function:
-        def call(path: Any = None) -> Any:
-            found = entries("." if path is None else path)
-            return real(path) if found is None else [name for name, _ in found]
+    def listdir(real: Function, path: Any = None) -> Any:
+        found = entries("." if path is None else path)
+        return real(path) if found is None else [name for name, _ in found]
 
-        return call
-
-    def scandir(real: Function) -> Function:
-        def call(path: Any = None) -> Any:
-            folder = "." if path is None else path
-            found = entries(folder)
-            return real(path) if found is None else _Scan(os.fspath(folder), found)
-
-        return call
+    def scandir(real: Function, path: Any = None) -> Any:
+        found = entries(folder := "." if path is None else path)
+        return real(path) if found is None else _Scan(os.fspath(folder), found)
 
     replace(os, "listdir", listdir)
     replace(os, "scandir", scandir)
@@ -75,33 +70,20 @@ class _Entry:
     def is_file(self, *, follow_symlinks: bool = True) -> bool:
         return not self._is_folder and (follow_symlinks or not self.is_symlink())
 
-    def is_symlink(self) -> bool:
-        return os.path.islink(self.path)
-
-    def is_junction(self) -> bool:
-        return False
-
-    def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
-        return os.stat(self.path, follow_symlinks=follow_symlinks)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(Path(self.path), name)  # for `stat`, `is_symlink` and `is_junction`
 
     def inode(self) -> int:
-        return self.stat().st_ino
+        return os.lstat(self.path).st_ino
 
 
-class _Scan(Iterator[_Entry]):
+class _Scan(Iterator[_Entry], closing[Any]):
     """What `os.scandir` returns."""
 
     def __init__(self, folder: str, found: list[tuple[str, bool]]) -> None:
         self._entries = (_Entry(folder, name, is_folder) for name, is_folder in found)
+        self.close = self._entries.close
+        super().__init__(self._entries)
 
     def __next__(self) -> _Entry:
         return next(self._entries)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._entries.close()

@@ -10,15 +10,13 @@ import pkgutil
 import site
 import sys
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import ModuleType
 from typing import Any
 
 from evenframe._tools.run.files.private import PrivateCopy
 from evenframe._tools.run.files.uses import FileUse, is_unwatched, unwatched
-from evenframe._tools.run.patching import Function, replace, when_imported
+from evenframe._tools.run.patching import Function, find_after, replace, when_imported
 
 _FOLDERS = (
     *("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP", "PWD"),
@@ -40,21 +38,17 @@ def move_into(copy: PrivateCopy) -> None:
             os.makedirs(place, exist_ok=True)
         return place
 
-    def data_folder(real: Function) -> Function:
+    def data_folder(real: Function, *args: Any, **options: Any) -> str:
         """On Windows and macOS, SDL finds it without the variables."""
-        return lambda *args, **options: os.path.join(private(real(*args, **options)), "")
+        return os.path.join(private(real(*args, **options)), "")
 
-    def at_home(real: Function) -> Function:
+    def at_home(real: Function) -> None:
         """The user's own fonts are found by a program that looks in the home folder."""
-
-        def initsysfonts() -> None:
-            os.environ.update(outside)
-            try:
-                real()
-            finally:
-                os.environ.update(inside)
-
-        return initsysfonts
+        os.environ.update(outside)
+        try:
+            real()
+        finally:
+            os.environ.update(inside)
 
     def on_pygame(pygame: Any) -> None:
         replace(getattr(pygame, "system", None), "get_pref_path", data_folder)
@@ -85,13 +79,12 @@ def _import_real_code(copy: PrivateCopy) -> None:
             raise ImportError
         return finder
 
-    def real_code(get_code: Function) -> Function:
-        return lambda loader, name: get_code(
-            SourceFileLoader(loader.name, copy.real(os.path.abspath(loader.path))), name
-        )
+    def real_code(get_code: Function, loader: SourceFileLoader, name: str) -> Any:
+        path = copy.real(os.path.abspath(loader.path))
+        return get_code(SourceFileLoader(loader.name, path), name)
 
-    def real_breakpoints(canonic: Function) -> Function:
-        return lambda debugger, name: copy.real(canonic(debugger, name))
+    def real_breakpoints(canonic: Function, debugger: Any, name: str) -> str:
+        return copy.real(canonic(debugger, name))
 
     sys.dont_write_bytecode = True
     sys.path_hooks.insert(0, real_finder)
@@ -107,14 +100,8 @@ class _PlacesModules:
     def __init__(self, copy: PrivateCopy) -> None:
         self._copy = copy
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        copy, others = self._copy, sys.meta_path[sys.meta_path.index(self) + 1 :]
-        specs = (
-            each.find_spec(name, path, target) for each in others if hasattr(each, "find_spec")
-        )
-        spec = next(filter(None, specs), None)
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        copy, spec = self._copy, find_after(self, name, path, target)
         if spec is None or spec.origin is None or not isinstance(spec.loader, SourceFileLoader):
             return spec
         folders = spec.submodule_search_locations

@@ -37,7 +37,6 @@ class PrivateCopy:
         self._kept: dict[str, list[bytes]] = defaultdict(list)
         for name, piece in contents.facts.get("kept", []):
             self._kept[name].append(piece)
-        self._notes_every_file = contents.version > 1
         self._renew_lock()
         if hasattr(os, "register_at_fork"):  # another thread may hold it at that moment
             os.register_at_fork(after_in_child=self._renew_lock)
@@ -109,21 +108,19 @@ class PrivateCopy:
             parent, place = os.path.dirname(real), self.place(real)
             in_a_folder = parent == real or self._fill(parent)
             self._filled[real] = False
-            with suppress(OSError, ValueError):  # then the game does not find it
-                if os.path.lexists(place):
-                    self._filled[real] = True
-                else:
-                    self._filled[real] = self._restore(real, place, in_a_folder)
+            with suppress(OSError, ValueError, zlib.error):  # then the game does not find it
+                self._filled[real] = os.path.lexists(place) or self._restore(real, in_a_folder)
         return self._filled[real]
 
-    def _restore(self, real: str, place: str, in_a_folder: bool) -> bool:
+    def _restore(self, real: str, in_a_folder: bool) -> bool:
+        place = self.place(real)
         kind, pieces = self._fact(self._kinds, real), self._fact(self._kept, real)
         if paths.is_code(real):
             kind = pieces = None
         if pieces is not None or (kind == "file" and not os.path.exists(real)):
             if self._kept_bytes > paths.MOST_KEPT_BYTES:  # forged
                 return False
-            content = _unpack(b"".join(pieces or ()))
+            content = zlib.decompressobj().decompress(b"".join(pieces or ()), paths.MOST_BYTES)
             self._kept_bytes += len(content)
             if content != paths.read_small(real):
                 self.brought.append(content)
@@ -159,14 +156,6 @@ class PrivateCopy:
         found = os.path.isfile(real)
         return not found or was != paths.checksum(paths.read_small(real), os.path.getsize(real))
 
-    def new_files(self) -> list[str]:
-        """Return the real data files that the game has used and the recorded one did not."""
-        with self._lock, unwatched():
-            facts = self._sums | self._kinds | self._kept
-            used = (path for path in sorted(self._used) if self._notes_every_file)
-            data = (path for path in used if self.names.matters(path) and not paths.is_code(path))
-            return [p for p in data if self._fact(facts, p) is None and os.path.isfile(p)]
-
     def close(self) -> None:
         """Remove the copy. Changes outside it stay refused."""
         self._closed = True
@@ -174,10 +163,3 @@ class PrivateCopy:
             if os.name == "nt":  # which cannot remove the working folder
                 os.chdir(os.path.dirname(self._root))
             shutil.rmtree(self._root, ignore_errors=True)
-
-
-def _unpack(packed: bytes) -> bytes:
-    try:
-        return zlib.decompressobj().decompress(packed, paths.MOST_BYTES)
-    except zlib.error:
-        return b""  # forged: the replay then differs

@@ -89,45 +89,35 @@ def install(tell: Callable[[str, FileUse], None]) -> None:
                 report(args[index], use)
 
     def reporting(use: FileUse, index: int = 0) -> Function:
-        def make(real: Function) -> Function:
-            def call(*args: Any, **options: Any) -> Any:
-                if options.get("dir_fd") is None:
-                    report(next(iter((*args[index:], *options.values())), None), use)
-                return real(*args, **options)
+        def call(real: Function, /, *args: Any, **options: Any) -> Any:
+            if options.get("dir_fd") is None:
+                report(next(iter((*args[index:], *options.values())), None), use)
+            return real(*args, **options)
 
-            return call
+        return call
 
-        return make
+    reads, reads_second = reporting(FileUse.READ), reporting(FileUse.READ, 1)
 
-    def data_folder(real: Function) -> Function:
-        def get_pref_path(*args: Any, **options: Any) -> Any:
-            folder = real(*args, **options)
-            report(folder, FileUse.WHOLE)
-            return folder
-
-        return get_pref_path
+    def data_folder(real: Function, *args: Any, **options: Any) -> Any:
+        report(folder := real(*args, **options), FileUse.WHOLE)
+        return folder
 
     def on_pygame(pygame: Any) -> None:
-        for name in ("load", "load_basic", "load_extended", "load_animation", "load_sized_svg"):
-            replace(pygame.image, name, reporting(FileUse.READ))
-        for name in ("save", "save_extended"):
-            replace(pygame.image, name, reporting(FileUse.CHANGE, 1))
+        replace(pygame.image, "load load_basic load_extended load_animation load_sized_svg", reads)
+        replace(pygame.image, "save save_extended", reporting(FileUse.CHANGE, 1))
         replace(getattr(pygame, "system", None), "get_pref_path", data_folder)
         if pygame.font:
-            replace_class(pygame.font.Font, reporting(FileUse.READ, 1))
+            replace_class(pygame.font.Font, reads_second)
         if pygame.mixer:
-            replace_class(pygame.mixer.Sound, reporting(FileUse.READ, 1))
-            for name in ("load", "queue"):
-                replace(pygame.mixer.music, name, reporting(FileUse.READ))
+            replace_class(pygame.mixer.Sound, reads_second)
+            replace(pygame.mixer.music, "load queue", reads)
 
-    for name in ("stat", "lstat", "access"):
-        replace(os, name, reporting(FileUse.READ))
-    for name in ("exists", "lexists", "isfile", "isdir"):  # on Windows they do not call `os.stat`
-        replace(os.path, name, reporting(FileUse.READ))
+    replace(os, "stat lstat access", reads)
+    replace(os.path, "exists lexists isfile isdir", reads)  # on Windows they do not call `os.stat`
     for name in ("dbm.gnu", "dbm.ndbm"):
         when_imported(name, lambda module: replace(module, "open", reporting(FileUse.CHANGE)))
     when_imported("pygame", on_pygame)
-    when_imported("pygame.freetype", lambda ft: replace_class(ft.Font, reporting(FileUse.READ, 1)))
+    when_imported("pygame.freetype", lambda module: replace_class(module.Font, reads_second))
     sys.addaudithook(audit)
 
 

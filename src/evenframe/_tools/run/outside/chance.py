@@ -8,7 +8,7 @@ from collections import Counter
 from types import FrameType
 from typing import Any
 
-from evenframe._tools.run.patching import Function, is_game, replace, when_imported
+from evenframe._tools.run.patching import Function, replace, when_imported
 
 _PASS_IT_ON = ("random", "secrets", "uuid", "numpy", "importlib", "evenframe")
 
@@ -27,20 +27,15 @@ def install(entropy: bytes) -> None:
             return real_urandom(size)
         return draw(_user(sys._getframe(1)), size)
 
-    def seed(real: Function) -> Function:
-        def seed(self: random.Random, a: Any = None, *args: Any, **options: Any) -> None:
-            real(self, int.from_bytes(urandom(32)) if a is None else a, *args, **options)
-
-        return seed
+    def seed(real: Function, generator: Any, a: Any = None, *args: Any, **options: Any) -> None:
+        real(generator, int.from_bytes(urandom(32)) if a is None else a, *args, **options)
 
     replace(random.Random, "seed", seed)
     random.seed = random.random.__self__.seed  # type: ignore[attr-defined]
     random.seed(int.from_bytes(draw("random", 32)))
     # `SystemRandom` reads this, and through it `secrets` and NumPy's `SeedSequence`.
     vars(random)["_urandom"] = urandom
-    replace(
-        os, "urandom", lambda real: lambda n: (urandom if is_game(sys._getframe(1)) else real)(n)
-    )
+    replace(os, "urandom", lambda real, size: urandom(size), game_only=True)
     when_imported("numpy.random", lambda module: module.seed(list(draw("numpy", 32))))
 
 

@@ -3,7 +3,6 @@
 So an event that the game posts to itself may carry any object, and is not in the recording.
 """
 
-import functools
 import re
 from collections import deque
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from typing import Any
 
 from evenframe._tools.run.frames import Frames
 from evenframe._tools.run.outside.display import GameDisplay
-from evenframe._tools.run.patching import Function, replace
+from evenframe._tools.run.patching import Function, real_pygame, replace
 from evenframe._tools.run.tape import PlayingTape, Tape, is_plain
 
 _MOST_EVENTS = 65_535  # as in SDL
@@ -26,31 +25,24 @@ class EventQueue:
     """Stands in for the functions of `pygame.event` that read and post, and for `set_timer`."""
 
     def __init__(
-        self,
-        pygame: Any,
-        tape: Tape,
-        frames: Frames,
-        display: GameDisplay,
-        warn: Callable[[str], None],
+        self, pygame: Any, tape: Tape, frames: Frames, warn: Callable[[str], None]
     ) -> None:
-        self._pygame, self._tape, self._frames = pygame, tape, frames
-        self._display, self._warn = display, warn
-        self.real_get: Function = pygame.event.get
-        self._real_wait, self._real_pump = pygame.event.wait, pygame.event.pump
+        self._tape, self._frames = tape, frames
+        self._display, self._warn = GameDisplay(pygame, tape), warn
         self._waiting: deque[Any] = deque()
         self._types = {n: v for n, v in vars(pygame.constants).items() if _OF_PYGAME.fullmatch(n)}
         self._names = {v: n for n, v in self._types.items() if v >= _FIRST_OF_PYGAME}
         self._timers: dict[int, dict[str, Any]] = {}  # the attributes of each one's event
-        for name in ("get", "poll", "wait", "peek", "clear", "pump", "post"):
-            replace(pygame.event, name, functools.partial(self._instead, getattr(self, f"_{name}")))
-        replace(pygame.event, "set_blocked", self._blocking)
-        replace(pygame.time, "set_timer", self._timing)
-        replace(pygame, "quit", self._quitting)
-        replace(pygame.display, "quit", self._quitting)
+        replace(pygame.event, "get poll wait peek clear pump post", self._serve)
+        replace(pygame.event, "set_blocked", self._set_blocked)
+        replace(pygame.time, "set_timer", self._set_timer)
+        replace(pygame, "quit", self._quit)
+        replace(pygame.display, "quit", self._quit)
 
-    def _instead(self, own: Function, real: Function) -> Function:
-        serves = self._tape.serves_caller
-        return lambda *args, **options: (own if serves() else real)(*args, **options)
+    def _serve(self, real: Function, *args: Any, **options: Any) -> Any:
+        """The game's own thread gets the method of the same name, and other threads SDL's queue."""
+        function = getattr(self, f"_{real.__name__}") if self._tape.serves_caller() else real
+        return function(*args, **options)
 
     # From SDL's queue to the game's
 
@@ -69,18 +61,18 @@ class EventQueue:
 
     def _look(self, pump: object = True) -> None:
         self._frames.listen()
-        self._fetch(lambda: self.real_get(pump=bool(pump)))
+        self._fetch(lambda: real_pygame.event.get(pump=bool(pump)))
 
     def _describe(self, event: Any) -> Noted:
-        values = {}
+        values, windows = {}, self._display.windows
         for name, value in event.dict.items():
             if name == "window" and value is not None:
-                values[name] = self._display.number_of(value)
+                values[name] = windows.index(value) if value in windows else None
             elif is_plain(value):
                 values[name] = value
             elif event.type not in self._timers:
                 self._warn(f"gets an event from outside whose {name!r} cannot be stored")
-        if (own := event.type - self._pygame.USEREVENT) >= 0:
+        if (own := event.type - real_pygame.USEREVENT) >= 0:
             return _FIRST_OF_GAME + own, values
         return self._names.get(event.type, event.type), values
 
@@ -89,21 +81,21 @@ class EventQueue:
         if isinstance(kind, str):
             kind = self._types.get(kind, 0)
         elif kind >= _FIRST_OF_GAME:
-            kind += self._pygame.USEREVENT - _FIRST_OF_GAME
+            kind += real_pygame.USEREVENT - _FIRST_OF_GAME
         if type(values.get("window")) is int:
-            window = values["window"] = self._display.window(values["window"])
-            if window is not None and kind == self._pygame.WINDOWSIZECHANGED:
+            window = values["window"] = dict(enumerate(self._display.windows)).get(values["window"])
+            if window is not None and kind == real_pygame.WINDOWSIZECHANGED:
                 window.size = values["x"], values["y"]
         timer = self._timers.get(kind, {})
         if all(name in timer for name in values):
             values = {name: values.get(name, value) for name, value in timer.items()}
-        return self._pygame.event.Event(kind, values)
+        return real_pygame.event.Event(kind, values)
 
     # What the game calls
 
     def _get(self, eventtype: Any = None, pump: object = True, exclude: Any = None) -> list[Any]:
         if eventtype is not None and exclude is not None:
-            raise self._pygame.error("Invalid combination of excluded and included event type")
+            raise real_pygame.error("Invalid combination of excluded and included event type")
         self._look(pump)
         events = list(self._waiting)
         self._waiting.clear()
@@ -116,7 +108,7 @@ class EventQueue:
         return others if eventtype is None else named
 
     def _next(self) -> Any:
-        return self._waiting.popleft() if self._waiting else self._pygame.event.Event(0)
+        return self._waiting.popleft() if self._waiting else real_pygame.event.Event(0)
 
     def _poll(self) -> Any:
         self._look()
@@ -124,9 +116,9 @@ class EventQueue:
 
     def _wait(self, timeout: int = 0) -> Any:
         def block() -> list[Any]:
-            first = self._real_wait(timeout or _SIGNALS_EVERY_MS)
+            first = real_pygame.event.wait(timeout or _SIGNALS_EVERY_MS)
             while not first.type and not timeout:
-                first = self._real_wait(_SIGNALS_EVERY_MS)
+                first = real_pygame.event.wait(_SIGNALS_EVERY_MS)
             return [first] if first.type else []
 
         self._look()
@@ -141,54 +133,45 @@ class EventQueue:
         if eventtype is not None:
             kinds = _kinds(eventtype)
             return any(event.type in kinds for event in self._waiting)
-        if getattr(self._pygame, "IS_CE", False) and tuple(self._pygame.vernum) >= (2, 5, 3):
+        if getattr(real_pygame, "IS_CE", False) and tuple(real_pygame.vernum) >= (2, 5, 3):
             return bool(self._waiting)
-        return self._waiting[0] if self._waiting else self._pygame.event.Event(0)
+        return self._waiting[0] if self._waiting else real_pygame.event.Event(0)
 
     def _clear(self, eventtype: Any = None, pump: object = True) -> None:
         self._get(eventtype, pump)
 
     def _pump(self) -> None:
         self._frames.listen()
-        self._real_pump()
+        real_pygame.event.pump()
         self._display.follow_size()
 
     def _post(self, event: Any) -> bool:
-        if not isinstance(event, self._pygame.event.EventType):
+        if not isinstance(event, real_pygame.event.EventType):
             raise TypeError(f"argument must be an Event, not {type(event).__name__}")
-        if self._pygame.event.get_blocked(event.type):
+        if real_pygame.event.get_blocked(event.type):
             return False
-        self._fetch(lambda: self.real_get(pump=False))  # what is there already comes first
+        self._fetch(lambda: real_pygame.event.get(pump=False))  # what is there already comes first
         if len(self._waiting) >= _MOST_EVENTS:
-            raise self._pygame.error(f"Event queue is full ({_MOST_EVENTS} events)")
-        self._waiting.append(self._pygame.event.Event(event.type, event.dict))
+            raise real_pygame.error(f"Event queue is full ({_MOST_EVENTS} events)")
+        self._waiting.append(real_pygame.event.Event(event.type, event.dict))
         return True
 
-    def _blocking(self, real: Function) -> Function:
-        def set_blocked(*args: Any, **options: Any) -> None:
-            real(*args, **options)
-            blocked = self._pygame.event.get_blocked
-            self._waiting = deque(event for event in self._waiting if not blocked(event.type))
+    def _set_blocked(self, real: Function, *args: Any, **options: Any) -> None:
+        real(*args, **options)
+        blocked = real_pygame.event.get_blocked
+        self._waiting = deque(event for event in self._waiting if not blocked(event.type))
 
-        return set_blocked
+    def _set_timer(self, real: Function, event: Any, millis: int, *args: Any, **more: Any) -> None:
+        # In a replay its events are in the recording. The call still checks its arguments.
+        real(event, millis * 0 if self._tape.playing else millis, *args, **more)
+        if millis and isinstance(event, real_pygame.event.EventType):
+            self._timers[event.type] = event.dict
+        elif millis:
+            self._timers.pop(event, None)
 
-    def _timing(self, real: Function) -> Function:
-        def set_timer(event: Any, millis: int, *args: Any, **options: Any) -> None:
-            # In a replay its events are in the recording. The call still checks its arguments.
-            real(event, millis * 0 if self._tape.playing else millis, *args, **options)
-            if millis and isinstance(event, self._pygame.event.EventType):
-                self._timers[event.type] = event.dict
-            elif millis:
-                self._timers.pop(event, None)
-
-        return set_timer
-
-    def _quitting(self, real: Function) -> Function:
-        def quit() -> None:
-            self._waiting.clear()
-            real()
-
-        return quit
+    def _quit(self, real: Function) -> None:
+        self._waiting.clear()
+        real()
 
 
 def _kinds(types: Any) -> list[int]:

@@ -4,11 +4,10 @@ import builtins
 import functools
 import itertools
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from evenframe._tools.run.patching import Function, is_game, replace, when_imported
+from evenframe._tools.run.patching import Function, real_pygame, replace, when_imported
 from evenframe._tools.run.tape import Tape
 
 # Not every pygame has them all.
@@ -23,16 +22,11 @@ _GETTERS = {
     "is_vsync list_modes message_box mode_ok set_gamma set_gamma_ramp",
     "scrap": "contains get get_init get_text get_types has_text init lost put put_text set_mode",
     "system": "get_pref_locales get_total_ram",
-}
-_SDL2_GETTERS = {
-    "controller": "get_count is_controller name_forindex",
-    "touch": "get_device get_finger get_num_devices get_num_fingers",
+    "_sdl2.controller": "get_count is_controller name_forindex",
+    "_sdl2.touch": "get_device get_finger get_num_devices get_num_fingers",
 }
 # What these are given would fill the recording with questions that are each asked once.
 _ANY_ARGUMENTS = ("put", "put_text", "message_box", "set_gamma", "set_gamma_ramp")
-_TAKE_THE_MOUSE = ("mouse.set_pos", "mouse.set_relative_mode", "event.set_grab")
-_SET_CURSOR = ("_set_cursor", "set_system_cursor")
-_KEYS = ("get_pressed", "get_just_pressed", "get_just_released")
 _SCANCODES = 512
 
 
@@ -41,13 +35,13 @@ def install(tape: Tape) -> None:
 
     def on_pygame(pygame: Any) -> None:
         for part, names in _GETTERS.items():
-            ask_all(tape, sys.modules.get(f"pygame.{part}"), part, names)
-        for name in _KEYS:
-            replace(pygame.key, name, _keys(tape, f"key.{name}", pygame.key.ScancodeWrapper))
-        for part, _, name in (each.partition(".") for each in _TAKE_THE_MOUSE if tape.playing):
-            replace(getattr(pygame, part), name, lambda real: lambda *args, **options: None)
-        for name in _SET_CURSOR if tape.playing else ():
-            replace(pygame.mouse, name, functools.partial(_if_possible, pygame.error))
+            ask = functools.partial(ask_all, tape, prefix=part.removeprefix("_sdl2."), names=names)
+            when_imported(f"pygame.{part}", ask)
+        replace(pygame.key, "get_pressed get_just_pressed get_just_released", keys, game_only=True)
+        if tape.playing:  # the mouse stays the viewer's
+            replace(pygame.mouse, "set_pos set_relative_mode", lambda *args, **options: None)
+            replace(pygame.event, "set_grab", lambda *args, **options: None)
+            replace(pygame.mouse, "_set_cursor set_system_cursor", _if_possible)
         joystick = pygame.joystick
         joystick.Joystick = joystick.JoystickType = _device(
             tape, joystick.JoystickType, joystick.Joystick, "Joystick"
@@ -58,49 +52,41 @@ def install(tape: Tape) -> None:
     def on_controller(module: Any) -> None:
         module.Controller = _device(tape, module.Controller, module.Controller, "Controller")
 
-    def typed(real: Function) -> Function:
-        def read(prompt: object = "") -> Any:
-            if not is_game(sys._getframe(1)):
-                return real(prompt)
-            if tape.playing:
-                print(prompt, end="")
-            return tape.ask("input", lambda: real(prompt))
+    def keys(real: Function) -> Any:
+        """The answer is the scancodes that are down."""
 
-        return read
+        def read() -> tuple[int, ...]:
+            return tuple(itertools.compress(range(_SCANCODES), tuple.__iter__(real())))
+
+        return _key_states(tape.ask(f"key.{real.__name__}", read))
+
+    def typed(real: Function, prompt: object = "") -> Any:
+        if tape.playing:
+            print(prompt, end="")
+        return tape.ask("input", lambda: real(prompt))
 
     when_imported("pygame", on_pygame)
     when_imported("pygame._sdl2.controller", on_controller)
-    for part, names in _SDL2_GETTERS.items():
-        ask = functools.partial(ask_all, tape, prefix=part, names=names)
-        when_imported(f"pygame._sdl2.{part}", ask)
-    replace(builtins, "input", typed)
+    replace(builtins, "input", typed, game_only=True)
 
 
-def _if_possible(error: type[Exception], real: Function) -> Function:
+def _if_possible(real: Function, *args: Any, **options: Any) -> None:
     """Without a window there are no system cursors."""
-
-    def call(*args: Any, **options: Any) -> None:
-        with suppress(error):
-            real(*args, **options)
-
-    return call
+    with suppress(real_pygame.error):
+        real(*args, **options)
 
 
 def ask_all(tape: Tape, owner: Any, prefix: str, names: str) -> None:
     """Make a question of each of a module's functions, or of a class's methods, that is named."""
+
+    def ask(name: str, real: Function, /, *args: Any, **options: Any) -> Any:
+        question = f"{prefix}.{name}"
+        if not isinstance(owner, type) and name not in _ANY_ARGUMENTS:
+            question = _with_arguments(question, args, options)
+        return tape.ask(question, lambda: real(*args, **options))
+
     for name in names.split():
-        plain = isinstance(owner, type) or name in _ANY_ARGUMENTS
-        replace(owner, name, functools.partial(_asking, tape, f"{prefix}.{name}", plain))
-
-
-def _asking(tape: Tape, question: str, any_arguments: bool, real: Function) -> Function:
-    def ask(*args: Any, **options: Any) -> Any:
-        if not is_game(sys._getframe(1)):
-            return real(*args, **options)
-        full = question if any_arguments else _with_arguments(question, args, options)
-        return tape.ask(full, lambda: real(*args, **options))
-
-    return ask
+        replace(owner, name, functools.partial(ask, name), game_only=True)
 
 
 def _with_arguments(question: str, args: tuple[Any, ...], options: dict[str, Any]) -> str:
@@ -110,20 +96,9 @@ def _with_arguments(question: str, args: tuple[Any, ...], options: dict[str, Any
     return f"{question}({', '.join(shown)})"
 
 
-def _keys(tape: Tape, question: str, wrapper: Any) -> Callable[[Function], Function]:
-    """The answer is the scancodes that are down."""
-
-    @functools.lru_cache(maxsize=64)
-    def rebuild(down: tuple[int, ...]) -> Any:
-        return wrapper(code in down for code in range(_SCANCODES))
-
-    def make(real: Function) -> Function:
-        def read() -> tuple[int, ...]:
-            return tuple(itertools.compress(range(_SCANCODES), tuple.__iter__(real())))
-
-        return lambda: rebuild(tape.ask(question, read)) if is_game(sys._getframe(1)) else real()
-
-    return make
+@functools.lru_cache(maxsize=64)
+def _key_states(down: tuple[int, ...]) -> Any:
+    return real_pygame.key.ScancodeWrapper(code in down for code in range(_SCANCODES))
 
 
 def _device(tape: Tape, kind: type, open_real: Function, title: str) -> type:
@@ -156,9 +131,9 @@ def _device(tape: Tape, kind: type, open_real: Function, title: str) -> type:
                 return value(*args, **options) if callable(value) else value
 
             question = f"{label}.{name}"
-            return tape.ask(
-                _with_arguments(question, args, options) if "get_" in name else question, read
-            )
+            if "get_" in name:
+                question = _with_arguments(question, args, options)
+            return tape.ask(question, read)
 
         return ask if callable(getattr(kind, name)) else property(ask)
 

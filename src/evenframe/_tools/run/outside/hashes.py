@@ -34,26 +34,19 @@ def install() -> None:
             type.__setattr__(cls, "__hash__", wanted)
         return cls
 
-    def build_class(real: Function) -> Function:
-        def build(body: Any, /, *args: Any, **options: Any) -> Any:
-            cls = real(body, *args, **options)
-            library = str(body.__globals__.get("__name__")).startswith(("numpy.", "evenframe."))
-            return settle(cls) if is_game_code(body.__code__.co_filename) and not library else cls
+    def build_class(real: Function, body: Any, /, *args: Any, **options: Any) -> Any:
+        cls = real(body, *args, **options)
+        library = str(body.__globals__.get("__name__")).startswith(("numpy.", "evenframe."))
+        return settle(cls) if is_game_code(body.__code__.co_filename) and not library else cls
 
-        return build
-
-    def dataclass(real: Function) -> Function:
+    def dataclass(real: Function, cls: Any = None, /, **options: Any) -> Any:
         """It treats a `__hash__` that it finds as the author's, so it must not find this one."""
-
-        def decorate(cls: Any = None, /, **options: Any) -> Any:
-            if cls is None:
-                return lambda cls: decorate(cls, **options)
-            if vars(cls).get("__hash__") is not __hash__:
-                return real(cls, **options)
-            type.__delattr__(cls, "__hash__")
-            return settle(real(cls, **options))
-
-        return decorate
+        if cls is None:
+            return lambda cls: dataclass(real, cls, **options)
+        if vars(cls).get("__hash__") is not __hash__:
+            return real(cls, **options)
+        type.__delattr__(cls, "__hash__")
+        return settle(real(cls, **options))
 
     replace(builtins, "__build_class__", build_class)
     replace(dataclasses, "dataclass", dataclass)

@@ -29,10 +29,8 @@ _CALLS = (
 # They look for fonts or libraries, or talk to themselves, and the game sees nothing of it.
 _HARMLESS = ("pygame.sysfont", "ctypes.util", "platform", "evenframe.profiling", "uuid")
 _TO_ITSELF = ("socketpair", "_fallback_socketpair", "_has_ipv6")
-_SOCKET_EVENTS = frozenset(
-    f"socket.{name}"
-    for name in ("connect", "bind", "sendto", "sendmsg", "getaddrinfo", "gethostbyname")
-)
+_SOCKET_CALLS = ("connect", "bind", "sendto", "sendmsg", "getaddrinfo", "gethostbyname")
+_SOCKET_EVENTS = {f"socket.{name}" for name in _SOCKET_CALLS}
 _LOOK_SECONDS, _QUICK_LOOK_SECONDS = 1.0, 0.1
 _LEAST_SHARE = 0.02  # of a processor: a thread that uses less is waiting for something
 _FREE_LOOKS = 2  # before a thread that sleeps between its steps is taken for an endless one
@@ -47,8 +45,8 @@ class Hazards:
         self._tape, self._frames = tape, frames
         self._seen: set[str] = set()
         self._look_seconds = _LOOK_SECONDS
-        replace(threading.Thread, "start", self._starting)
-        replace(threading.Thread, "is_alive", self._asking)
+        replace(threading.Thread, "start", self._start)
+        replace(threading.Thread, "is_alive", self._ask_if_alive, game_only=True)
         for module, *call in () if tape.playing else _CALLS:
             when_imported(module, functools.partial(self._watch, *call))
 
@@ -74,32 +72,22 @@ class Hazards:
             say(f"warning: the game {deed}, which cannot be recorded: the replay may differ")
 
     def _watch(self, owner: str, names: str, deed: str, module: Any) -> None:
-        def make(real: Function) -> Function:
-            def call(*args: Any, **options: Any) -> Any:
-                self.warn(deed)
-                return real(*args, **options)
+        def call(real: Function, /, *args: Any, **options: Any) -> Any:
+            self.warn(deed)
+            return real(*args, **options)
 
-            return call
+        replace(getattr(module, owner) if owner else module, names, call)
 
-        for name in names.split():
-            replace(getattr(module, owner) if owner else module, name, make)
-
-    def _starting(self, real: Function) -> Function:
+    def _start(self, real: Function, thread: threading.Thread) -> None:
         """A thread that loads the game's pictures may finish first, so that nothing races."""
-
-        def start(thread: threading.Thread) -> None:
-            real(thread)
-            tape = self._tape
-            early = tape.frame == 1 and tape.serves_caller() and is_game(sys._getframe(1))
-            may_load = type(thread) is not threading.Timer and (
-                tape.version > 1 or not thread.daemon
-            )
-            ended = early and may_load and tape.ask("Thread.start", lambda: self._let_load(thread))
-            if ended:
-                _wait_for(thread)
-            self.warn(_THREAD, repeats=bool(ended))
-
-        return start
+        real(thread)
+        tape = self._tape
+        early = tape.frame == 1 and tape.serves_caller() and is_game(sys._getframe(2))
+        may_load = type(thread) is not threading.Timer and (tape.version > 1 or not thread.daemon)
+        ended = early and may_load and tape.ask("Thread.start", lambda: self._let_load(thread))
+        if ended:
+            _wait_for(thread)
+        self.warn(_THREAD, repeats=bool(ended))
 
     def _let_load(self, thread: threading.Thread) -> bool:
         """Wait for as long as a thread works, and return whether it has ended."""
@@ -118,18 +106,12 @@ class Hazards:
             self._look_seconds = _QUICK_LOOK_SECONDS
         return not _is_alive(thread)
 
-    def _asking(self, real: Function) -> Function:
+    def _ask_if_alive(self, real: Function, thread: threading.Thread) -> Any:
         """A thread ends on the frame where it did, for a game that waits for it in this way."""
-
-        def is_alive(thread: threading.Thread) -> Any:
-            if not is_game(sys._getframe(1)):
-                return real(thread)
-            alive = self._tape.ask("Thread.is_alive", lambda: real(thread))
-            if not alive:
-                _wait_for(thread)
-            return alive
-
-        return is_alive
+        alive = self._tape.ask("Thread.is_alive", lambda: real(thread))
+        if not alive:
+            _wait_for(thread)
+        return alive
 
 
 def _works(thread: threading.Thread, seconds: float) -> bool:
