@@ -6,7 +6,8 @@ A page links to `../examples/x.py`, which is right on a git host but outside the
 import re
 from pathlib import Path
 
-from mkdocs.structure.files import File, InclusionLevel
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files, InclusionLevel
 
 ROOT = Path(__file__).resolve().parents[1]
 _TO_AN_EXAMPLE = re.compile(r"\]\(\.\./(examples/[^)]+)\)")
@@ -14,7 +15,7 @@ _TO_THE_MANUAL = re.compile(r"\]\(((?:\.\./)+)docs/")
 _TO_A_PROGRAM = re.compile(r"(\]\([^):]+\.py)\)")
 
 
-def on_files(files, config):
+def on_files(files: Files, config: MkDocsConfig) -> None:
     for path in sorted([*ROOT.glob("examples/**/*.py"), *ROOT.glob("examples/**/*.md")]):
         name, text = path.relative_to(ROOT).as_posix(), path.read_text(encoding="utf-8")
         if path.suffix == ".py":
@@ -24,7 +25,7 @@ def on_files(files, config):
         )
 
 
-def on_page_markdown(markdown, **_):
+def on_page_markdown(markdown: str, **_: object) -> str:
     markdown = _TO_AN_EXAMPLE.sub(r"](\1)", markdown)
     markdown = _TO_THE_MANUAL.sub(r"](\1", markdown)
     return _TO_A_PROGRAM.sub(r"\1.md)", markdown)

@@ -63,6 +63,8 @@ def defined(module: str, body: list[ast.stmt]) -> dict[str, Definition]:
                 found[node.name] = found[node.name]._replace(settable=True)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef(), _:
                 found[node.name] = Definition(module, node, ast.get_docstring(node) or "")
+            case ast.Assign(targets=[ast.Tuple()]), _:
+                continue  # has no docstring, so it is private
             case ast.Assign(targets=[target]) | ast.AnnAssign(target=target), _:
                 said = getattr(getattr(following, "value", None), "value", None)
                 is_doc = isinstance(following, ast.Expr) and isinstance(said, str)
