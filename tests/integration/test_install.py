@@ -80,6 +80,30 @@ def test_an_installed_copy_runs_the_demo(source, dist, tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_from_a_bare_wheel_each_part_works_after_its_own_hints(dist, tmp_path):
+    scripts = installed(tmp_path, dist[1])
+    python, command = scripts / "python", scripts / "evenframe"
+    (tmp_path / "game.py").write_text("import pygame\npygame.time.Clock().tick()\n")
+    steps = [
+        ([python, "-c", "from evenframe import Loop, crowd, profiling, saving, testing"], []),
+        ([command, *DEMO], ["typer rich", "pygame-ce", "msgspec"]),
+        ([python, "-c", "from evenframe import net, replay"], []),
+        ([command, "run", "--headless", "--record", "a", "game.py"], ["msgspec typer rich xxhash"]),
+        (
+            [python, "-c", "from evenframe import workers; workers.Processes(1).shutdown()"],
+            ["loky"],
+        ),
+        ([command, "plan", "2", "3", "--plot", "a.png"], ["matplotlib"]),
+    ]
+    for step, hints in steps:
+        for packages in hints:
+            done = subprocess.run(step, cwd=tmp_path, capture_output=True, text=True)
+            assert done.stderr.endswith(f"run pip install {packages}\n")
+            pip = [scripts / "pip", "install", "-q", "--no-compile"]
+            subprocess.run([*pip, *packages.split()], check=True)
+        subprocess.run(step, cwd=tmp_path, check=True)
+
+
 def test_beside_the_original_pygame_the_library_works_and_the_demos_advice_does(dist, tmp_path):
     scripts = installed(tmp_path, f"{dist[1]}[replay,cli]", "pygame")
     game = """if True:

@@ -122,7 +122,7 @@ def _check_pygame() -> None:
     from importlib.metadata import distributions
 
     try:
-        with needs_extra("all"):
+        with needs_extra("pygame"):
             import pygame
     except ImportError:
         if not any(True for name in ("pygame", "pygame-ce") for _ in distributions(name=name)):
