@@ -87,5 +87,5 @@ def test_the_table_of_extras_has_every_extra():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = set(project["optional-dependencies"]) - {"test"}
     for page in ("README.md", "README.ko.md", "docs/index.md"):
-        cells = re.findall(r"^\| (`.*?) \|", (ROOT / page).read_text(encoding="utf-8"), re.M)
+        cells = re.findall(r"^\| (`\w+`(?:, `\w+`)*) \|", (ROOT / page).read_text(encoding="utf-8"), re.M)
         assert set(re.findall(r"`(\w+)`", " ".join(cells))) == extras
