@@ -116,7 +116,8 @@ class Budget(Member):
             fn: The generator function. Steps of about 0.1 ms fit any frame and cost little.
             *args: Its arguments.
             weight: Its part of the time beside the others in this budget.
-            key: A live job of this budget with the same key is cancelled, and replaced.
+            key: A live job of this budget with the same key is cancelled, and this one takes its
+                place in the queue. Any value that can be a dict's key will do.
             on_done: Gets the result at the start of a tick, or with no loop at the end of `spend`.
             deliver_in: Deliver exactly this many ticks from now, on every machine, finishing by
                 force if need be. The job may read only arguments that do not change.
@@ -236,7 +237,8 @@ class Budget(Member):
     def spend(self, *, seconds: float | None = None, steps: int | None = None) -> Spent:
         """Make one pass, which counts as a tick, and then deliver what has finished.
 
-        A pass of `steps` never reads the clock, so it does the same on every machine.
+        A pass of `steps` never reads the clock, so it does the same on every machine. For a share,
+        a step is 0.1 ms of `grant.seconds`, or one call of `grant.expired()`.
         """
         since_ns = self._table.now_ns() if steps is None else None  # the checks take time too
         if (seconds is None) == (steps is None):

@@ -346,6 +346,9 @@ class Loop(Handle):
 
         Off at first, since it changes the interpreter's settings. They are put back when the run
         ends, in whichever way. A change acts from the next frame. `advance` leaves them alone.
+
+        A collection cannot be split, so one that fits in no frame still makes a frame late. That
+        is likelier on free-threaded Python, where each one visits all objects.
         """
         return self._runner.slack.collects
 

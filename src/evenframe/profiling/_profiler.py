@@ -400,7 +400,8 @@ def draw_overlay(
     """Draw the frame-time graph and the costliest work, and return the rectangle covered.
 
     Call it after drawing the game. It shows the profiler that is running on the loop. If there
-    is none, it starts one that runs for as long as the loop exists.
+    is none, it starts one that runs for as long as the loop exists. Korean, Chinese and Japanese
+    names need a system font that has them.
     """
     from evenframe.profiling import _overlay  # only this needs pygame
 

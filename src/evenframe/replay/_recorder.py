@@ -67,7 +67,8 @@ def record(
         assets: As for `saving.save`.
         keyframe_every: Ticks from one keyframe to the next, which is the most that a seek has to
             run. 600 by default, which is ten seconds at 60 Hz, or `keep_seconds` if that is less.
-        keep_seconds: Keep only about this much of the end, in game time. It needs `world`.
+        keep_seconds: Keep only about this much of the end, in game time. It needs `world`, here
+            and in `play`. A file holds up to twice as much until it is closed.
     """
     game = arguments.check_subject("record", loop, state, world, assets)
     arguments.needs_world(world, keyframe_every=keyframe_every, keep_seconds=keep_seconds)

@@ -126,7 +126,7 @@ def autosave(
 
     Packing and writing go on as a job of `loop.frame_jobs`, which is returned. It is done when the
     file is on the disk, and raises any error there. If the program ends first, it finishes then.
-    Once the job is cancelled, it writes nothing more.
+    Once the job is cancelled, it writes nothing more. It never replaces a newer save.
 
     While a job that is not resumable is under way, it waits up to 5 s before it takes the state.
     """
@@ -238,7 +238,8 @@ class Snapshot:
 def snapshot(loop: Loop, world: Any, *, assets: Assets = None) -> Snapshot:
     """Keep the game as it is now, to go back to it any number of times. Call it between ticks.
 
-    Images, sounds, files and the like stay as they are, and so do `assets`.
+    Images, sounds, files and the like stay as they are, and so do `assets`. Iterators and
+    generators cannot be refilled, so `restore()` puts new ones in their places.
 
     >>> loop, world = Loop(mode="unpaced"), {"gold": 0}
     >>> task = loop.schedule.every(lambda dt: world.update(gold=world["gold"] + 1))
@@ -278,6 +279,8 @@ def allow(*code: ModuleType | str | Callable[..., Any]) -> None:
     A module or a package then counts as the game's own, as the folder of the main script does. A
     function can then be named even if the game only ever calls it, or it is a library's. A
     stranger's file can call it with any arguments, so allow only what is harmless.
+
+    Under a test runner, the modules beside the `tests` folder and in `src` need no such call.
     """
     for one in code:
         if isinstance(one, ModuleType | str):

@@ -18,7 +18,8 @@ class PygameLoop(Loop):
     """A `Loop` that flips the display, runs at its refresh rate, and rests in the background.
 
     It takes no events from the queue. The game must read them every frame, as always in pygame.
-    A lower frame rate does not slow the game, which takes more ticks in each frame.
+    A lower frame rate does not slow the game, which takes more ticks in each frame. The `"locked"`
+    mode follows its tick rate, and ignores the three caps.
 
     >>> screen = pygame.display.set_mode((320, 240))
     >>> loop = PygameLoop(tick_rate=30)

@@ -74,7 +74,8 @@ class Session(Endpoint):
             `saving.snapshot` does, and sends it to those who join late or again.
         assets: What the world refers to and every machine has, as for `saving.save`.
         spectators: How many may watch through this player, up to 32. In `receive` and `outgoing`
-            they have the numbers after the players'.
+            they have the numbers after the players'. Without `world`, a spectator must come within
+            36,000 ticks and 8 MiB of inputs, and runs the match from its start.
         save: In place of `world`: returns a copy of the world. Lockstep needs neither.
         load: Restores the world in place from such a copy. Tasks, timers, `deliver_in` jobs,
             crowds and `loop.random` go back by themselves.
@@ -83,7 +84,7 @@ class Session(Endpoint):
         window: The most ticks that run on guesses, up to 120. The default covers an ocean at
             60 Hz. 0 is lockstep.
         state: Returns what peers compare, as plain data or arrays. By default they compare the
-            `world`, or what `save` returns, so pass it if that holds anything local.
+            `world`, or what `save` returns, so pass it if that holds anything local or a pickle.
         check_every: Ticks between comparisons, or `None` for none. 1 names the very tick. The
             default is 15 if the whole `world` is compared, which is slow, and otherwise 1.
         version: The game's own. A peer with another is refused.

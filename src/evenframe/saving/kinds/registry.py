@@ -135,8 +135,8 @@ def register(
 
     Args:
         cls: The class. Its subclasses are refused, unless they are registered too.
-        get: Returns an object's state as anything that can be saved. To refuse one object, it
-            raises `SaveError`.
+        get: Returns an object's state as anything that can be saved. It may hold other objects
+            of the world, but not this one. To refuse one object, it raises `SaveError`.
         make: Returns a new object from such data, which may come from a stranger's file.
         put: Gives an existing object such data. Without it, `restore()` replaces the object.
         exact: `False` if the object has state that `get` cannot see. The game's own object is

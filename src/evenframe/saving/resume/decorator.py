@@ -25,6 +25,9 @@ def resumable(fn: Function) -> Function:
     It reads the function's source, changes the function in place and returns it. It may stand
     above or below other decorators that use `functools.wraps`.
 
+    After a load, a `for` loop that waits continues in the same list, dict or deque, and sees later
+    changes to it. In a set or an `OrderedDict`, it takes the items that were left at the save.
+
     >>> @resumable
     ... def count_down(n):
     ...     while n:
