@@ -87,5 +87,6 @@ def test_the_table_of_extras_has_every_extra():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = set(project["optional-dependencies"]) - {"test"}
     for page in ("README.md", "README.ko.md", "docs/index.md"):
-        cells = re.findall(r"^\| (`\w+`(?:, `\w+`)*) \|", (ROOT / page).read_text(encoding="utf-8"), re.M)
+        text = (ROOT / page).read_text(encoding="utf-8")
+        cells = re.findall(r"^\| (`\w+`(?:, `\w+`)*) \|", text, re.MULTILINE)
         assert set(re.findall(r"`(\w+)`", " ".join(cells))) == extras
