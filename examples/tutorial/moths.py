@@ -52,7 +52,7 @@ def play(screen, loop, garden):
         screen.fill("midnightblue")
         pygame.draw.circle(screen, "gold", garden.lamp, garden.glow)
         for moth in garden.moths:
-            pygame.draw.circle(screen, "wheat", moth.shown.at(frame.alpha), 3)
+            pygame.draw.circle(screen, "chocolate", moth.shown.at(frame.alpha), 3)
 
 
 class Moth:
