@@ -111,9 +111,7 @@ def test_workers_end_with_the_game_even_in_an_endless_job(tmp_path, how):
         tmp_path,
         """
         import os, sys, time
-        from evenframe import Schedule
-from evenframe.crowd import Crowd
-from evenframe.workers import Processes
+        from evenframe.workers import Processes
         def endless():
             open("begun", "w").close()
             while True: pass
