@@ -81,6 +81,14 @@ def crate() -> Surface:
 
 
 @cache
+def pebble() -> Surface:
+    picture = canvas(64)
+    draw.ellipse(picture, "#5c5a66", (6, 12, 52, 40))
+    draw.ellipse(picture, "#f4f2ee", (11, 16, 40, 29))
+    return shrunk(picture)
+
+
+@cache
 def gem(colour: str = "#4fe3ff") -> Surface:
     picture, rim = canvas(112), [(4, 42), (36, 42), (76, 42), (108, 42)]
     top = [(28, 12), (56, 12), (84, 12)]

@@ -66,6 +66,7 @@ def run_menu(view: View, backdrop: Backdrop, title: str, places: dict[str, Rect]
         backdrop(frame)
         view.put(art.text(" ".join(title.upper()), 58, art.GOLD, "Bold"), (WIDTH / 2, 130))
         gui.draw_ui(view.screen)
+        view.label("Enter chooses.  Esc goes back.", HEIGHT - 34)
     return None
 
 
@@ -129,7 +130,6 @@ def choose_slot(view: View, behind: Backdrop, title: str, folder: Path) -> Path 
     def backdrop(frame: Frame) -> None:
         behind(frame)
         view.screen.blits(cards)
-        view.put(art.text("Esc goes back", 15), (WIDTH / 2, HEIGHT - 70))
 
     slot = run_menu(view, backdrop, title, places)
     return slot_path(folder, slot) if slot else None

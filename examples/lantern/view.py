@@ -8,7 +8,7 @@ import pymunk
 from bodies import Thing, add_block, sight_ends
 from guards import HALF_CONE, RANGE, Guard
 from level import TILE, Level
-from pygame import BLEND_RGB_ADD, BLEND_RGB_MULT, Rect, Surface, Vector2, draw
+from pygame import BLEND_RGB_ADD, BLEND_RGB_MULT, BLEND_RGB_SUB, Rect, Surface, Vector2, draw
 from pymunk import Vec2d
 from world import TICK_RATE, Thief, World
 
@@ -16,6 +16,7 @@ SIZE = WIDTH, HEIGHT = 960, 600
 NIGHT, TORCH = "#444e80", "#ffa64d"
 LANTERNS = {"calm": "#ffd98c", "curious": "#ffb040", "angry": "#ff5040"}
 COATS = "#35c4b0", "#b98cff"
+BAR = 68  # the height of a black bar. The camera may go this far past the map's top and bottom
 
 
 def add_light(onto: Surface, light: Surface, place: Vec2d) -> None:
@@ -42,6 +43,7 @@ class View:
         self.camera = screen.get_rect()
         self.torches, self.trees = level.places("torch"), level.places("tree")
         self.ground, self.night = self.paint_ground(), self.paint_night()
+        self.lanterns = {mood: art.glow(RANGE + 20, LANTERNS[mood], 0.6) for mood in LANTERNS}
 
     def paint_ground(self) -> Surface:
         ground, shadows = Surface(self.level.size), Surface(self.level.size)
@@ -82,8 +84,9 @@ class View:
     def draw(self, world: World, alpha: float, focus: Vec2d) -> None:
         screen, time = self.screen, (world.loop.tick_count + alpha) / TICK_RATE
         self.camera.center = focus
-        self.camera.clamp_ip(self.ground.get_rect())
+        self.camera.clamp_ip(self.ground.get_rect().inflate(0, 2 * BAR))
         corner = Vec2d(*self.camera.topleft)
+        screen.fill(art.INK)
         screen.blit(self.ground, -corner)
         if world.gate:
             for x in range(6, 2 * TILE, 12):
@@ -135,14 +138,16 @@ class View:
         elif thing in world.crates:
             picture = art.crate()
         else:
-            picture = art.glow(5, "white", 0.3)
-        shadow = art.glow(30, "gray40", 0.8)
-        self.screen.blit(shadow, at - (26, 24), special_flags=pygame.BLEND_RGB_SUB)
+            picture = art.pebble()
+        shadow = art.glow(picture.width // 2, "gray40", 0.8)
+        self.screen.blit(shadow, shadow.get_rect(center=at + Vec2d(4, 6)), None, BLEND_RGB_SUB)
         angle = -math.degrees(thing.drawn_angle.at(alpha))
-        self.put(pygame.transform.rotozoom(picture.convert_alpha(), angle, 1), at)
+        self.put(pygame.transform.rotozoom(picture, angle, 1), at)
 
     def light(self, world: World, alpha: float, corner: Vec2d) -> Surface:
-        light = self.night.subsurface(self.camera).copy()
+        light = Surface(SIZE)
+        light.fill("white")
+        light.blit(self.night, -corner)
         for thief in world.thieves:
             add_light(light, art.glow(120, "#a0a8b0"), thief.drawn.at(alpha) - corner)
         for place in world.gems:
@@ -151,8 +156,8 @@ class View:
             place, angle = guard.drawn.at(alpha), guard.drawn_angle.at(alpha)
             if self.camera.inflate(2 * RANGE, 2 * RANGE).collidepoint(place):
                 cone = [angle + HALF_CONE * ray / 16 for ray in range(-16, 17)]
-                lantern = art.glow(RANGE + 20, LANTERNS[guard.mood], 0.6)
-                add_light(light, beam(world.space, place, cone, lantern), place - corner)
+                lit = beam(world.space, place, cone, self.lanterns[guard.mood])
+                add_light(light, lit, place - corner)
                 add_light(light, art.glow(70, "#d0b080"), place - corner)
         return light
 
@@ -168,7 +173,7 @@ class View:
 
     def bars(self, share: float, note: str) -> None:
         """Black bars above and below, as in a film."""
-        height = round(68 * share)
+        height = round(BAR * share)
         self.screen.fill(art.INK, (0, 0, WIDTH, height))
         self.screen.fill(art.INK, (0, HEIGHT - height, WIDTH, height))
         self.put(art.text(note, 14, "#8890b0"), (WIDTH - 80, height - 34))
@@ -177,9 +182,8 @@ class View:
         count = world.taken + len(world.gems)
         draw.rect(self.screen, art.INK, (16, 14, 20 + 34 * count, 44), border_radius=22)
         for number in range(count):
-            self.put(
-                art.gem() if number < world.taken else art.gem("#2c3350"), (43 + 34 * number, 36)
-            )
+            gem = art.gem() if number < world.taken else art.gem("#2c3350")
+            self.put(gem, (43 + 34 * number, 36))
         self.bars(world.cutscene, "Enter skips")
         if world.caption:
             self.label(world.caption, HEIGHT - 34)

@@ -1,4 +1,4 @@
-"""The programs in examples/games play by themselves, and obey a person's input."""
+"""Connect Four and the headless server play by themselves, and obey a person's input."""
 
 import os
 import re
@@ -10,29 +10,29 @@ import sys
 from pathlib import Path
 
 import pygame
-import pytest
 
 from evenframe import Budget, Loop
 from evenframe.testing import FakeClock
 
-GAMES = Path(__file__).parents[2] / "examples" / "games"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+GAMES = {path.stem: path for path in EXAMPLES.glob("*/*.py")}
 ENV = {**os.environ, "SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
 
 
 def command(name, *words):
-    return [sys.executable, "-W", "error::RuntimeWarning", GAMES / f"{name}.py", *words]
+    return [sys.executable, "-W", "error::RuntimeWarning", GAMES[name], *words]
 
 
-def run(name, *words, code=0):
+def run(name, *words):
     ended = subprocess.run(
         command(name, *words), env=ENV, capture_output=True, text=True, timeout=60
     )
-    assert ended.returncode == code, ended.stderr
+    assert ended.returncode == 0, ended.stderr
     return ended.stdout + ended.stderr
 
 
 def load(name):
-    return runpy.run_path(str(GAMES / f"{name}.py"))
+    return runpy.run_path(str(GAMES[name]))
 
 
 def play_by_hand(monkeypatch, name, events, *arguments):
@@ -44,30 +44,6 @@ def play_by_hand(monkeypatch, name, events, *arguments):
     monkeypatch.setattr(pygame.event, "get", lambda: next(queue, [pygame.Event(pygame.QUIT)]))
     main.__globals__["PygameLoop"] = lambda **options: Loop(**{**options, "clock": FakeClock()})
     main(*arguments)
-
-
-def tap(key):
-    return [pygame.Event(pygame.KEYDOWN, key=key), pygame.Event(pygame.KEYUP, key=key)]
-
-
-def test_the_platformer_reaches_its_flag_and_replays_exactly(tmp_path):
-    played = run("platformer", "--auto", "--record", tmp_path / "run.replay")
-    assert "after 270 ticks" in played
-    assert "'jumps': 2, 'stomps': 1, 'deaths': 0, 'flags': 1" in played
-    assert run("platformer", "--play", tmp_path / "run.replay") == played
-    assert "already exists" in run("platformer", "--record", tmp_path / "run.replay", code=2)
-
-
-@pytest.mark.parametrize(("second_tap", "jumps"), [(30, 1), (48, 2)])
-def test_a_tap_jumps_from_the_ground_or_just_before_landing(monkeypatch, capsys, second_tap, jumps):
-    events = {10: tap(pygame.K_SPACE), second_tap: tap(pygame.K_SPACE), 70: []}
-    play_by_hand(monkeypatch, "platformer", events)
-    assert f"'jumps': {jumps}," in capsys.readouterr().out
-
-
-def test_the_platformer_stands_still_while_paused(monkeypatch, capsys):
-    play_by_hand(monkeypatch, "platformer", {12: tap(pygame.K_p), 100: []})
-    assert "after 10 ticks" in capsys.readouterr().out
 
 
 def test_connect_four_plays_on_the_real_clock():

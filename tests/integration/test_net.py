@@ -87,7 +87,7 @@ def test_more_matches_with_a_spectator_a_crash_and_recordings(tmp_path, seed):
 
 
 def test_the_shooter_runs_as_three_processes_over_udp():
-    output = output_of("games/server_shooter.py", "--bots", "4")
+    output = output_of("servers/server_shooter.py", "--bots", "4")
     rows = re.findall(r"player \d: (\d+) of (\d+) shots hit", output)
     assert len(rows) == 2
     assert all(0 < int(hits) <= int(shots) for hits, shots in rows)

@@ -10,7 +10,7 @@ from pathlib import Path
 from evenframe import Loop
 from evenframe.testing import FakeClock
 
-SHOOTER = runpy.run_path(str(Path(__file__).parents[2] / "examples/games/server_shooter.py"))
+SHOOTER = runpy.run_path(str(Path(__file__).parents[2] / "examples/servers/server_shooter.py"))
 
 
 class Firefight:

@@ -1,7 +1,7 @@
 """A shooter with one true server: prediction, correction, smooth rivals and fair shots.
 
-    python examples/games/server_shooter.py             walk with W A S D, and click to shoot
-    python examples/games/server_shooter.py --bots 3    you are a bot too, for three seconds
+    python examples/servers/server_shooter.py             walk with W A S D, and click to shoot
+    python examples/servers/server_shooter.py --bots 3    you are a bot too, for three seconds
 
 The server, you and a bot are three processes that talk over UDP on this machine. Every datagram is
 held back on purpose, as on a link with a ping of 100 ms. Shoot at what you see, and it hits.
