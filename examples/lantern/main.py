@@ -22,7 +22,7 @@ from sounds import make_sounds
 from view import SIZE, View
 from world import TICK_RATE, World
 
-from evenframe import Frame, Loop, Tick, replay, saving
+from evenframe import Frame, Loop, Tick, replay, saving, script
 from evenframe.hosts.pygame import PygameLoop
 from evenframe.net import Session, SessionError
 
@@ -36,6 +36,7 @@ class Game:
         self.assets = {"level": self.level}  # saves hold its name, and not the whole map
         self.view = View(screen, self.level)
         self.scenery = World(Loop(TICK_RATE), self.level, players=0)
+        self.notice = ""
 
     def new_world(self, players: int) -> World:
         return World(PygameLoop(TICK_RATE), self.level, players)
@@ -56,6 +57,7 @@ class Game:
     def title(self) -> None:
         note = "Five gems, four guards, one night"
         while True:
+            self.notice = ""
             try:
                 match self.choose("Lantern", note, "New game", "Load", "Two players", "Quit"):
                     case "New game":
@@ -70,11 +72,13 @@ class Game:
                 self.choose("Sorry", str(error), "Back")
 
     def load(self) -> None:
-        path = menus.choose_slot(self.view, self.draw_scenery, "Load", self.flags.folder)
-        if path and path.exists():
-            self.play_alone(saving.load(PygameLoop(), path, assets=self.assets))
-        elif path:
-            self.choose("Empty", "Nothing is saved there yet", "Back")
+        if path := menus.choose_slot(self.view, self.draw_scenery, "Load", self.flags.folder):
+            try:
+                world = saving.load(PygameLoop(), path, assets=self.assets)
+            except FileNotFoundError:
+                self.choose("Empty", "Nothing is saved there yet", "Back")
+            else:
+                self.play_alone(world)
 
     def meet(self) -> None:
         players = "Player 1", "Player 2"
@@ -106,13 +110,13 @@ class Game:
             if is_new and self.sounds:
                 self.sounds[noise.name].play()
 
-    def draw(self, world: World, frame: Frame, player: int = 0, waiting: bool = False) -> None:
+    def draw(self, world: World, frame: Frame, player: int = 0) -> None:
         self.view.follow(world, frame.alpha, player)
         self.view.draw_status(world)
-        if waiting:
-            self.view.label("Waiting for the other player. Esc leaves.", 36)
-        scene = "Waiting" if waiting else "Story" if world.cutscene else world.score()
-        pygame.display.set_caption(f"Lantern: {scene}")
+        if self.notice:
+            self.view.label(self.notice, 36)
+        scene = "Story" if world.cutscene else world.score()
+        pygame.display.set_caption(f"Lantern: {scene}  {self.notice}")
 
     def play_alone(self, world: World) -> None:
         loop = world.loop
@@ -129,12 +133,22 @@ class Game:
                 elif pressed(found, pygame.K_ESCAPE):
                     with paused(loop):
                         self.pause_menu(world)
-                self.draw(world, frame)
                 if world.taken > taken:
-                    path = menus.slot_path(self.flags.folder, "Autosave")
-                    metadata = menus.describe(world, self.view.screen)
-                    saving.autosave(loop, world, path, assets=self.assets, metadata=metadata)
+                    loop.frame_schedule.start(self.autosave, world)
+                self.draw(world, frame)
         self.ending(world)
+
+    async def autosave(self, world: World) -> None:
+        path = menus.slot_path(self.flags.folder, "Autosave")
+        metadata = menus.describe(world, self.view.screen)
+        try:
+            await saving.autosave(world.loop, world, path, assets=self.assets, metadata=metadata)
+        except (OSError, saving.SaveError) as error:
+            self.notice = f"Not saved: {error}"
+        else:
+            self.notice = "Saved"
+            await script.wait(seconds=2)
+            self.notice = ""
 
     def pause_menu(self, world: World) -> None:
         view, metadata = self.view, menus.describe(world, self.view.screen)
@@ -143,7 +157,7 @@ class Game:
             case "Save" if path := menus.choose_slot(view, behind, "Save", self.flags.folder):
                 try:
                     saving.save(world.loop, world, path, assets=self.assets, metadata=metadata)
-                except OSError as error:  # a full disk must not end the game
+                except (OSError, saving.SaveError) as error:  # a full disk must not end the game
                     menus.choose(view, behind, "Not saved", str(error), "Back")
             case "Leave":
                 world.loop.stop()
@@ -185,8 +199,9 @@ class Game:
                 link.exchange(session)
                 if pressed(found, pygame.K_ESCAPE):
                     session.leave()
-                waiting = session.state == "connecting" or bool(session.silent)
-                self.draw(world, frame, me, waiting)
+                waiting = session.state == "connecting" or session.silent
+                self.notice = "Waiting for the other player. Esc leaves." if waiting else ""
+                self.draw(world, frame, me)
         self.ending(world)
 
     def watch(self, path: Path, players: int) -> None:
@@ -228,6 +243,8 @@ def main() -> None:
             players = replay.info(flags.play).metadata["players"]
         except (OSError, replay.RecordingError) as error:
             parser.error(str(error))
+        except (KeyError, TypeError):
+            parser.error(f"{flags.play} is a recording of another game")
         Game(flags).watch(flags.play, players)
     else:
         flags.folder = flags.folder or Path(pygame.system.get_pref_path("evenframe", "lantern"))

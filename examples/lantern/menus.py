@@ -113,7 +113,7 @@ def card(path: Path) -> Surface:
         lines = [slot.metadata["score"], f"{clock(slot.seconds)} played"]
     except FileNotFoundError:
         lines = ["Empty"]
-    except (saving.SaveError, pygame.error, KeyError, TypeError):
+    except (OSError, saving.SaveError, pygame.error, KeyError, TypeError):
         lines = ["Damaged"]
     for row, line in enumerate(lines):
         words = art.text(line, 15, "#8890b0" if row else art.PAPER)
