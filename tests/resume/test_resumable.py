@@ -167,7 +167,7 @@ def test_it_may_stand_above_other_decorators():
         yield 1
 
     assert cut_everywhere(f()) == [1, 1, None]
-    assert (f.__doc__, is_resumable(functools.partial(f))) == ("Its words.", True)
+    assert (f.__doc__, is_resumable(f())) == ("Its words.", True)
 
 
 def test_a_call_around_a_wait_keeps_no_builtin_in_the_state():

@@ -383,7 +383,7 @@ def test_an_older_autosave_never_replaces_a_newer_file(path):
 @pytest.mark.parametrize("frames", range(0, 60, 6))
 def test_a_cancelled_autosave_writes_nothing_more(path, frames):
     loop = Loop(mode="unpaced", clock=FakeClock())
-    loop.frame_jobs.steps_per_tick = 1
+    loop.frame_jobs.ceiling = 1e-6
     job = saving.autosave(loop, [1], path)
     for _ in range(frames):
         loop.run(ticks=1)

@@ -91,10 +91,8 @@ def encoding(
             yield from writing(column, numbers.__getitem__, out)
     yield from writing(list(roots.values()), numbers.__getitem__, out)
     index = json.dumps({"batches": listed, "names": numbers.used, "roots": [*roots]}).encode()
-    if (
-        cost + _A_BYTE_OF_JSON * len(index) + _A_BYTE * (sum(map(len, out)) + len(index) + 4)
-        > limit
-    ):
+    body_size = _SUM.size + len(index) + sum(map(len, out))
+    if cost + _A_BYTE_OF_JSON * len(index) + _A_BYTE * body_size > limit:
         raise _too_large(limit)
     return b"".join([_SUM.pack(len(index)), index, *out])
 
@@ -152,10 +150,8 @@ def unpack(data: bytes, limit: int) -> bytes:
             "it is cut short" if len(data) < length else "it is damaged: it is too long"
         )
     packed = memoryview(data)[FRONT_SIZE:]
-    if (
-        zlib.crc32(packed, zlib.crc32(data[: _FRONT.size]))
-        != _SUM.unpack_from(data, _FRONT.size)[0]
-    ):
+    [checksum] = _SUM.unpack_from(data, _FRONT.size)
+    if zlib.crc32(packed, zlib.crc32(data[: _FRONT.size])) != checksum:
         raise SaveError("it is damaged: its checksum is wrong")
     size, unpacker = _FRONT.unpack_from(data)[3], zlib.decompressobj()
     try:

@@ -221,6 +221,12 @@ class Game:
             self._known[module] = self._find(module)
         return self._known[module]
 
+    def namespaces(self, module: str) -> list[dict[str, Any]]:
+        """Return where to look for a file's module. Any script may have been its main one."""
+        own = self.namespace(module)
+        mains = [script for script in self._scripts if module == MAIN and script is not own]
+        return mains if own is None else [own, *mains]
+
     def renamed(self, module: str, name: str) -> tuple[str, str]:
         """Return today's module and name for those in a file. A class takes along all inside it."""
         full = f"{module}.{name}."
@@ -271,12 +277,6 @@ class Game:
         if self._tested:
             folders = folders | (self._tested & {_top_folder(namespace, file)})
         return namespace if any(_belongs(file, folder) for folder in folders) else None
-
-    def other_mains(self) -> Iterator[dict[str, Any]]:
-        """Yield the modules that may have been the main script when a file was saved."""
-        for script in self._scripts:
-            if stored_name(script.get("__name__")) != MAIN:
-                yield script
 
 
 def _is_named(script: dict[str, Any], module: str) -> bool:

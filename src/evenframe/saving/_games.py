@@ -155,7 +155,7 @@ def _load(
             raise ValueError("it has no world")
         if tick is not None and roots["loop"].jobs.tick != tick:
             raise SaveError("it is of another tick")
-        simulation.put_state(loop, roots["loop"], loaded=True)
+        simulation.put_state(loop, roots["loop"], context)
 
     try:
         with loop._sim.hooks.refusing(_LOADING):
@@ -180,7 +180,7 @@ def take_snapshot(loop: Loop, world: Any, assets: dict[str, Any]) -> Callable[[]
 
     def restore() -> None:
         with uncollected(), loop._sim.hooks.refusing(_LOADING):
-            simulation.put_state(loop, graph.refill()["loop"])
+            simulation.put_state(loop, graph.refill()["loop"], graph.context)
 
     return restore
 
@@ -203,15 +203,16 @@ def settle_world(loop: Loop, world: Any, assets: dict[str, Any]) -> bool:
 @uncollected()
 def copy_game(loop: Loop, world: Any, assets: dict[str, Any], other: Loop) -> Any:
     """Put a copy of a loop's simulation into another, and return a copy of the world."""
-    for name in (name for name, in_use in registry.roots().items() if in_use):
-        raise SaveError(
-            f"{name} keeps the game's state in its module, which a fork would share: to look "
-            "ahead, take a snapshot, run on, and restore it"
-        )
+    for name, in_use in registry.roots().items():
+        if in_use:
+            raise SaveError(
+                f"{name} keeps the game's state in its module, which a fork would share: to look "
+                "ahead, take a snapshot, run on, and restore it"
+            )
     parts, new_parts = simulation.named_parts(loop), simulation.named_parts(other)
     graph = _take(loop, world, Context(Use.FORK), Names(parts, assets), finish_jobs=True)
     skip_clean_up_with(other.schedule, other.jobs)
     with other._sim.hooks.refusing(_LOADING):
         roots = graph.copy({id(part): new_parts.get(name) for name, part in parts.items()})
-        simulation.put_state(other, roots["loop"])
+        simulation.put_state(other, roots["loop"], graph.context)
     return roots["world"]

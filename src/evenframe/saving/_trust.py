@@ -130,8 +130,7 @@ def find_class(module: str, name: str, context: Context) -> Any:
         raise SaveError(f"it holds a {module:.80}.{name:.80}: import {library} before loading")
     if game.is_foreign(module):
         raise stranger(module, name)
-    own = game.namespace(module)
-    for namespace in filter(None, [own, *(game.other_mains() if module == MAIN else ())]):
+    for namespace in game.namespaces(module):
         found = look_up(namespace, name)
         if not issubclass(type(found), type):
             found = _unnamed_class(namespace, name, context)

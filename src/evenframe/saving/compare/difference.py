@@ -12,7 +12,7 @@ import numpy as np
 from evenframe.saving._game_modules import Game
 from evenframe.saving.compare.contents import Contents, title
 from evenframe.saving.compare.sums import Sums, is_ordered
-from evenframe.saving.graph.batch import RAGGED
+from evenframe.saving.graph.batch import RAGGED, rows_by_id
 from evenframe.saving.graph.paths import paths_to
 
 _MISSING: Any = object()
@@ -45,12 +45,7 @@ class _Side:
 
     def __init__(self, contents: Contents) -> None:
         self.contents, self.sums = contents, Sums(contents).finish()
-        self.rows = {
-            id(thing): (batch, row, starts)
-            for batch in contents.batches
-            for starts in [batch.starts()]
-            for row, thing in enumerate(batch.objects)
-        }
+        self.rows = rows_by_id(contents.batches)
 
     def title(self, thing: Any) -> str | None:
         """Return the sort of an object that can be looked into."""

@@ -85,7 +85,9 @@ class Context:
         """The bytes that the copies of registered data may still take, when a file is loaded."""
         self.missing: list[Missing] = []
         """What is `GONE`."""
-        self._lost: set[str] = set()
+        self._missed: set[str] = set()
+        self.lost: list[Any] = []
+        """The tasks, scripts and jobs that needed it. They are cancelled after loading."""
         self.frozen: dict[int, Any] = {}
         self.thawed: dict[int, Any] = {}
         """The memos by which a generator that several hold stays one."""
@@ -111,8 +113,8 @@ class Context:
 
     def lose(self, kind: str, name: str, what: str = "is gone") -> Any:
         """Note that some code is missing, and return what stands for it."""
-        if (text := f"{kind} {name} {what}") not in self._lost:
-            self._lost.add(text)
+        if (text := f"{kind} {name} {what}") not in self._missed:
+            self._missed.add(text)
             self.missing.append(Missing(text, kind, name))
         return GONE
 
@@ -305,8 +307,21 @@ class Unsavable(Kind):
         raise Refused(self.words(cls))
 
 
-def grouped(objects: Iterable[Any], keys: Iterable[Any]) -> dict[Any, list[Any]]:
+def rows_by_id(batches: list[Batch]) -> dict[int, tuple[Batch, int, list[int]]]:
+    """Return where each object is: its batch, its row, and the batch's `starts`."""
+    return {
+        id(thing): (batch, row, starts)
+        for batch in batches
+        for starts in [batch.starts()]
+        for row, thing in enumerate(batch.objects)
+    }
+
+
+def grouped(objects: list[Any], keys: Iterable[Any]) -> dict[Any, list[Any]]:
     """Sort objects into lists by their keys, in the order that they came."""
+    keys = list(keys)
+    if keys and keys.count(keys[0]) == len(keys):  # the usual case, at the speed of C
+        return {keys[0]: objects}
     groups: dict[Any, list[Any]] = {}
     for key, member in zip(keys, objects, strict=True):
         if key in groups:

@@ -10,7 +10,7 @@ from itertools import repeat
 from types import FunctionType
 from typing import Any
 
-from evenframe.saving.graph.batch import GONE, Batch, Context, Turn, Use
+from evenframe.saving.graph.batch import GONE, Batch, Context, Turn, Use, rows_by_id
 from evenframe.saving.graph.guards import Guard
 
 
@@ -289,12 +289,7 @@ def _blank_gone(batch: Batch) -> None:
 
 def _innermost_first(batches: list[Batch]) -> Iterator[tuple[int, bool]]:
     """Yield each object's id twice: with `True` when it can be made, and when it can be filled."""
-    unvisited = {
-        id(old): (batch, row, starts)
-        for batch in batches
-        for starts in [batch.starts()]
-        for row, old in enumerate(batch.objects)
-    }
+    unvisited = rows_by_id(batches)
     stack: list[int | tuple[int, bool]] = list(reversed(unvisited))
     while stack:
         top = stack.pop()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from evenframe.saving.graph.batch import RAGGED, Batch
+from evenframe.saving.graph.batch import RAGGED, Batch, rows_by_id
 
 _LONGEST = 24  # pieces in a path; the middle of a longer one is left out
 _MOST_LINES = 30  # in one error
@@ -26,12 +26,7 @@ def paths_to(
     wanted: Collection[int], roots: Mapping[str, Any], batches: list[Batch]
 ) -> Iterator[tuple[str, int]]:
     """Yield the path and the id of each of some objects: by root, and the nearest first."""
-    rows = {
-        id(thing): (batch, row, starts)
-        for batch in batches
-        for starts in [batch.starts()]
-        for row, thing in enumerate(batch.objects)
-    }
+    rows = rows_by_id(batches)
     came_from: dict[int, tuple[int | None, str]] = {}
     for name, root in roots.items():
         queue = [] if id(root) in came_from else [id(root)]

@@ -40,8 +40,8 @@ class Graph:
     ) -> None:
         """See `walk` for the arguments."""
         self.roots = roots
-        self._context = catalog.context
-        self.batches = walk(roots, catalog.kind_of, self._context, fixed, excuse)
+        self.context = catalog.context
+        self.batches = walk(roots, catalog.kind_of, self.context, fixed, excuse)
 
     @property
     def is_exact(self) -> bool:
@@ -58,11 +58,11 @@ class Graph:
 
     def refill(self) -> dict[str, Any]:
         """Put every object back as it was, and return the roots."""
-        return _new_roots(self.roots, build.refill(self.batches, self._context))
+        return _new_roots(self.roots, build.refill(self.batches, self.context))
 
     def copy(self, given: dict[int, Any]) -> dict[str, Any]:
         """Return copies of the roots. `given` replaces some fixed objects, by their ids."""
-        return _new_roots(self.roots, build.copy(self.batches, self._context, given))
+        return _new_roots(self.roots, build.copy(self.batches, self.context, given))
 
     def saving(self, names: Mapping[int, Name], limit: int) -> Generator[None, None, bytes]:
         """Return a whole file, in short steps. The game may go on between them."""

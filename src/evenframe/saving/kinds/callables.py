@@ -10,7 +10,7 @@ from types import CellType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any
 
 from evenframe._state.handles import Handle
-from evenframe.saving._game_modules import MAIN, allowed_functions, stored_name
+from evenframe.saving._game_modules import allowed_functions, stored_name
 from evenframe.saving._trust import (
     find_class,
     has_open_methods,
@@ -41,14 +41,16 @@ from evenframe.saving.graph.code import (
     defined,
     is_games,
     look_up,
+    unwrapped,
 )
 from evenframe.saving.graph.sources import Sources
-from evenframe.saving.resume import is_resumable, resumable
+from evenframe.saving.resume import resumable
 from evenframe.saving.resume.state import plan_of
 
 _SELF, _FUNCTION = attrgetter("__self__"), attrgetter("__func__")
 _CODE = attrgetter("__code__")
 _DATA = (list, dict, set, deque, bytearray, Random)  # whose methods touch only their own object
+_DATA_MODULES = ("builtins", "collections", "random", "_random")
 _OUT_OF_REACH = (
     "is never named as a value by the game's loaded code, so no file may name it: pass it to "
     "saving.allow before saving and loading"
@@ -104,7 +106,7 @@ class _Marker(_Name):
         return found
 
     def find(self, module: str, name: str, context: Context) -> Any:
-        found = (namespace.get(name) for namespace in _namespaces(module, context))
+        found = (namespace.get(name) for namespace in context.game.namespaces(module))
         return next((value for value in found if type(value) is object), object())
 
 
@@ -132,22 +134,21 @@ class _NamedFunction(_Name):
             return look_up(vars(sys.modules[module]), name) or context.lose("function", name)
         if game.is_foreign(module):
             raise stranger(module, name)
-        for namespace in _namespaces(module, context):
+        for namespace in context.game.namespaces(module):
             found = look_up(namespace, name)
             if is_games(found, game):  # also if a patch has moved it, and imports it here
                 if _in_reach(found, context):
                     return found
                 return context.lose("function", f"{module}.{name}", _OUT_OF_REACH)
-            if found is not None or (
-                name.partition(".")[0] in namespace and _is_module(namespace, name)
-            ):
+            if found is not None or isinstance(namespace.get(name.partition(".")[0]), ModuleType):
                 raise stranger(module, name)
         return context.lose("function", f"{module}.{name}")
 
 
 def _in_reach(fn: Any, context: Context) -> bool:
     """Whether a file may name one of the game's functions."""
-    if is_resumable(fn) or allowed_functions.get(_names(fn)) is fn:
+    codes = (inner.__code__ for inner in unwrapped(fn) if type(inner) is FunctionType)
+    if any(map(plan_of, codes)) or allowed_functions.get(_names(fn)) is fn:
         return True
     *outer, word = fn.__qualname__.split(".")
     owner = look_up(context.game.namespace(_names(fn)[0]) or {}, ".".join(outer))
@@ -158,18 +159,6 @@ def _in_reach(fn: Any, context: Context) -> bool:
 def _sources(context: Context) -> Sources:
     sources: Sources = context.notes.setdefault("sources", Sources())
     return sources
-
-
-def _is_module(namespace: dict[str, Any], name: str) -> bool:
-    return isinstance(namespace[name.partition(".")[0]], ModuleType)
-
-
-def _namespaces(module: str, context: Context) -> list[dict[str, Any]]:
-    own = context.game.namespace(module)
-    return [
-        *([] if own is None else [own]),
-        *(context.game.other_mains() if module == MAIN else ()),
-    ]
 
 
 def _names(fn: Any) -> tuple[str, str]:
@@ -223,7 +212,7 @@ class _Code(Kind):
         if context.game.is_foreign(module):
             raise stranger(module, name)
         sources = _sources(context)
-        for namespace in _namespaces(module, context):
+        for namespace in context.game.namespaces(module):
             code = sources.find(namespace, name, marks)
             if code is None:
                 continue
@@ -247,7 +236,7 @@ class _Code(Kind):
 def _moved(module: str, name: str, context: Context) -> tuple[str, str]:
     """Follow a lambda to the module where its class or function is written today."""
     outermost, dot, rest = name.partition(".")
-    for namespace in _namespaces(module, context):
+    for namespace in context.game.namespaces(module):
         found = namespace.get(outermost)
         if dot and (issubclass(type(found), type) or type(found) is FunctionType):
             new_module, new_name = _names(found)
@@ -279,14 +268,11 @@ class _Function(Kind):
         functions.update(zip(map(id, map(_CODE, objects)), objects, strict=True))
         if context.use is not Use.FILE:
             objects = [fn for fn in objects if fn.__closure__ or fn.__defaults__ or _has_more(fn)]
-        by_name = grouped(
-            objects, ["<" not in fn.__qualname__ and _is_named(fn, context) for fn in objects]
-        )
+        by_name = grouped(objects, [_is_named(fn, context) for fn in objects])
         if True in by_name and context.use is Use.FILE:
             yield from NAMED_FUNCTION.read(cls, by_name[True], context)
-        if False not in by_name:
+        if not (local := by_name.get(False)):
             return
-        local = by_name[False]
         cells = [fn.__closure__ or () for fn in local]
         columns = {
             "code": [self._source(fn, context) for fn in local],
@@ -308,12 +294,12 @@ class _Function(Kind):
         key = (id(code), id(namespace))
         if key not in known:
             module = stored_name(namespace.get("__name__"))
-            if context.use is Use.FILE and not context.game.owns(module):
-                raise Refused(outside("is the function", module, code_name(code)))
-            if context.use is Use.FILE and not is_value_code(
-                code, namespace, _sources(context), context.game
-            ):
-                raise Refused(f"is the function {module}.{code_name(code)}, which {_OUT_OF_REACH}")
+            if context.use is Use.FILE:
+                name = code_name(code)
+                if not context.game.owns(module):
+                    raise Refused(outside("is the function", module, name))
+                if not is_value_code(code, namespace, _sources(context), context.game):
+                    raise Refused(f"is the function {module}.{name}, which {_OUT_OF_REACH}")
             known[key] = Source(code, namespace, code.co_freevars)
         return known[key]
 
@@ -431,20 +417,16 @@ class Methods(Kind):
         self._own_methods = own_methods
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        selves = list(map(_SELF, objects))
         if cls is not MethodType:
             yield from self._read_built_in(objects, context)
             return
-        functions = list(map(_FUNCTION, objects))
+        selves, functions = list(map(_SELF, objects)), list(map(_FUNCTION, objects))
         if context.use is not Use.FILE:
             yield Batch(BOUND, cls, objects, {"self": selves, "function": functions})
             return
         pairs = list(zip(map(type, selves), functions, strict=True))
-        alike = pairs.count(pairs[0]) == len(pairs)
-        for (owner, fn), some in (
-            {pairs[0]: objects} if alike else grouped(objects, pairs)
-        ).items():
-            selves = selves if alike else list(map(_SELF, some))
+        for (owner, fn), some in grouped(objects, pairs).items():
+            selves = list(map(_SELF, some))
             name = self._name_of(owner, fn, context)
             if name is None:
                 yield Batch(BOUND, cls, some, {"self": selves, "function": [fn] * len(some)})
@@ -452,20 +434,16 @@ class Methods(Kind):
                 yield Batch(self, None, some, {"self": selves, "name": [name] * len(some)})
 
     def _read_built_in(self, objects: list[Any], context: Context) -> Iterable[Batch]:
-        free = (NoneType, ModuleType, type)
-        for bound, some in grouped(
-            objects, [not isinstance(_SELF(fn), free) for fn in objects]
-        ).items():
-            if not bound:
-                yield from (
-                    NAMED_FUNCTION.read(None, some, context) if context.use is Use.FILE else ()
-                )
-                continue
-            for fn in some if context.use is Use.FILE else ():
-                if self._function(type(fn.__self__), fn.__name__, context) is None:
-                    raise Refused(outside("is the method", *_names(fn)))
-            columns = {"self": list(map(_SELF, some)), "name": [fn.__name__ for fn in some]}
-            yield Batch(self, None, some, columns)
+        in_file, free = context.use is Use.FILE, (NoneType, ModuleType, type)
+        if in_file and (functions := [fn for fn in objects if isinstance(fn.__self__, free)]):
+            yield from NAMED_FUNCTION.read(None, functions, context)
+        methods = [fn for fn in objects if not isinstance(fn.__self__, free)]
+        for fn in methods if in_file else ():
+            if self._function(type(fn.__self__), fn.__name__, context) is None:
+                raise Refused(outside("is the method", *_names(fn)))
+        if methods:
+            columns = {"self": list(map(_SELF, methods)), "name": [fn.__name__ for fn in methods]}
+            yield Batch(self, None, methods, columns)
 
     def _name_of(self, owner: type, fn: Any, context: Context) -> str | None:
         names = [
@@ -491,12 +469,7 @@ class Methods(Kind):
             return None
         module = class_name(base)[0]
         ours = module.startswith("evenframe.") and (own is not None or issubclass(owner, Handle))
-        data = issubclass(owner, _DATA) and module in (
-            "builtins",
-            "collections",
-            "random",
-            "_random",
-        )
+        data = issubclass(owner, _DATA) and module in _DATA_MODULES
         return fn if ours or data or has_open_methods(owner, base) else None
 
     def make(self, batch: Batch, context: Context) -> list[Any]:

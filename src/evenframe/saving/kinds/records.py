@@ -12,7 +12,7 @@ from evenframe.saving._trust import foreign_base
 from evenframe.saving.graph.access import reader, writer
 from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind, Refused, Use, exhaust, grouped
 
-Field = tuple[str, *tuple[type, ...]]
+Field = tuple[Any, ...]
 """The attribute that holds a field, and then the types that it may have, if not just any.
 
 A dotted attribute is one of an inner object. With "" in its place, the kind works the field out.
@@ -82,18 +82,15 @@ class RecordKind(Kind):
         unsaved: str = "",
         methods: Mapping[str, str] | None = None,
         constant: Collection[str] = (),
-        lasting: Collection[str] = (),
         added: Mapping[str, Any] | None = None,
     ) -> None:
-        """`methods` are the private ones that may be callbacks, by their names in a file.
-
-        `lasting` fields are set once, so a snapshot need not put them back.
-        """
-        self._lasting, self.added, fields = lasting, dict(added or {}), dict(fields or {})
+        """`methods` are the private ones that may be callbacks, by their names in a file."""
+        self.added, fields = dict(added or {}), dict(fields or {})
+        self._lasting: set[str] = set()  # which are set once, so a snapshot need not put them back
         if issubclass(cls, record.Record):
             fields = declared(cls) | fields
             saved = [one for one in cls._fields.values() if one.saved_as]
-            self._lasting = {*lasting, *(str(one.saved_as) for one in saved if not one.changes)}
+            self._lasting = {str(one.saved_as) for one in saved if not one.changes}
             optional = [one for one in saved if one.default is not record.REQUIRED]
             self.added |= {str(one.saved_as): one.default for one in optional}
             unsaved += "".join(f" {name}" for name, one in cls._fields.items() if not one.saved_as)
@@ -143,7 +140,8 @@ class RecordKind(Kind):
             return
         for attribute, column in columns.items():
             inner, _, last = attribute.rpartition(".")
-            set_all(reader(inner)(batch.objects) if inner else batch.objects, last, column)
+            holders = reader(inner)(batch.objects) if inner else batch.objects
+            exhaust(map(object.__setattr__, holders, repeat(last), column))
 
 
 class Fixed(RecordKind):
@@ -178,9 +176,7 @@ class Part(RecordKind):
         self._hooks = hooks
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
-        owners = reader(self._hooks)(objects)
-        alike = owners.count(owners[0]) == len(owners)
-        for hooks, some in ({owners[0]: objects} if alike else grouped(objects, owners)).items():
+        for hooks, some in grouped(objects, reader(self._hooks)(objects)).items():
             if hooks is context.hooks and context.world_alone:
                 yield Batch(THROUGH, None, some, self.games_own(some, context))
             elif hooks is context.hooks or not hooks.in_loop:
@@ -200,13 +196,9 @@ class Part(RecordKind):
         }
 
 
-class _Through(Kind):
-    """Objects that stay as they are, though what they hold is taken."""
-
-    fills = False
-
-
-THROUGH = _Through()
+THROUGH = Kind()
+"""Of objects that stay as they are, though what they hold is taken."""
+THROUGH.fills = False
 
 
 def require(holds: object, what: str) -> None:
@@ -220,16 +212,3 @@ def storable(error: Exception | None, context: Context) -> Exception | None:
     if error is None or context.use is not Use.FILE or not foreign_base(type(error), context.game):
         return error
     return RuntimeError(repr(error))
-
-
-def set_all(objects: list[Any], attribute: str, values: Iterable[Any]) -> None:
-    """Set one attribute of many objects of one class, past any `__setattr__`."""
-    cls: Any = type(objects[0])
-    plain = cls.__setattr__ is object.__setattr__
-    exhaust(map(setattr if plain else object.__setattr__, objects, repeat(attribute), values))
-
-
-def set_each(objects: list[Any], **values: Any) -> None:
-    """Give many objects of one class the same attributes."""
-    for attribute, value in values.items():
-        set_all(objects, attribute, repeat(value))

@@ -201,12 +201,8 @@ def _read_state(text: str) -> Any:
 
 def _read_bits(bits: Any) -> tuple[str, str | None, str]:
     seeds = bits.seed_seq
-    known = type(seeds) is np.random.SeedSequence
-    return (
-        type(bits).__name__,
-        _write_state(seeds.state) if known else None,
-        _write_state(bits.state),
-    )
+    recipe = _write_state(seeds.state) if type(seeds) is np.random.SeedSequence else None
+    return type(bits).__name__, recipe, _write_state(bits.state)
 
 
 def _make_bits(cls: type, name: str, seeds: str | None) -> Any:

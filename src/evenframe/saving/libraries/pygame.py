@@ -123,11 +123,8 @@ class _NumbersKind(Kind):
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
         getters = {name: getattr(self._base, name).__get__ for name in self.fields}
-        return [
-            Batch(
-                self, cls, objects, {name: list(map(get, objects)) for name, get in getters.items()}
-            )
-        ]
+        columns = {name: list(map(get, objects)) for name, get in getters.items()}
+        return [Batch(self, cls, objects, columns)]
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         return list(map(self._base.__new__, repeat(batch.cls, len(batch.objects))))

@@ -32,6 +32,7 @@ _SPACE = (
     "iterations", "gravity", "damping", "collision_slop", "collision_bias", "collision_persistence"
 )  # fmt: skip
 _CALLBACKS = ("begin", "pre_solve", "post_solve", "separate")
+_OWN_CURVES = (None, pymunk.DampedSpring.spring_force, pymunk.DampedRotarySpring.spring_torque)
 # Chipmunk ends the process if one of these is negative, and a file may be a stranger's.
 _NEVER_NEGATIVE = {
     "mass", "moment", "friction", "elasticity", "max_force", "error_bias", "max_bias", "damping"
@@ -122,11 +123,7 @@ def _put_joint(cls: Any, joint: Any, data: Data) -> None:
     cls.__init__(joint, *arguments)
     _set(joint, _settings_of(cls), settings)
     for name, curve in zip(("force_func", "torque_func"), curves, strict=True):
-        if curve not in (
-            None,
-            pymunk.DampedSpring.spring_force,
-            pymunk.DampedRotarySpring.spring_torque,
-        ):
+        if curve not in _OWN_CURVES:
             setattr(joint, name, curve)
     if was_added:
         space.add(joint)

@@ -11,9 +11,9 @@ from evenframe.crowd._crowd import Crowd
 from evenframe.crowd._owed import Owed
 from evenframe.crowd._rows import Rows
 from evenframe.crowd._wheel import Wheel
-from evenframe.saving.graph.batch import Batch, Context
+from evenframe.saving.graph.batch import GONE, Batch, Context
 from evenframe.saving.kinds.records import declared, register
-from evenframe.saving.records.schedules import Scoped, end_if_gone
+from evenframe.saving.records.schedules import Scoped
 
 
 class _Crowds(Scoped):
@@ -22,8 +22,7 @@ class _Crowds(Scoped):
 
     def fill(self, batch: Batch, context: Context) -> None:
         super().fill(batch, context)
-        for crowd in batch.objects:
-            end_if_gone(crowd._task, crowd._update, context)
+        context.lost += [crowd._task for crowd in batch.objects if crowd._update is GONE]
 
 
 _INNER = (

@@ -6,9 +6,9 @@ from evenframe.crowd import Crowd
 from evenframe.lod._detail import Detail
 from evenframe.lod._levels import Ladder, Level, checked
 from evenframe.lod._subjects import Members, Tasks
-from evenframe.saving.graph.batch import Batch, Context
+from evenframe.saving.graph.batch import GONE, Batch, Context
 from evenframe.saving.kinds.records import Field, RecordKind, declared, register
-from evenframe.saving.records.schedules import Scoped, end_if_gone
+from evenframe.saving.records.schedules import Scoped
 
 
 class _Details(Scoped):
@@ -42,8 +42,7 @@ class _Details(Scoped):
             tasks._entries, tasks._free = subjects, free
             tasks._places = {entry[0]: at for at, entry in enumerate(subjects) if entry is not None}
         super().fill(batch, context)
-        for detail in batch.objects:
-            end_if_gone(detail._task, detail._score, context)
+        context.lost += [detail._task for detail in batch.objects if detail._score is GONE]
 
 
 def _subjects(detail: Detail) -> Any:

@@ -14,6 +14,7 @@ from evenframe._loop.loop import Loop
 from evenframe._sim.simulation import Simulation
 from evenframe._sim.tick import Tick
 from evenframe._time.pressure import MAX_PRESSURE
+from evenframe.saving.graph.batch import Context, Use
 from evenframe.saving.kinds.records import RecordKind, register, require
 from evenframe.saving.kinds.standard import fill_random, read_random
 from evenframe.saving.records import budgets
@@ -84,24 +85,32 @@ def has_clean_up(sim: Simulation) -> bool:
     return any(isinstance(work, Preempted) for work in works)
 
 
-def put_state(loop: Loop, state: Any, *, loaded: bool = False) -> None:
-    """Make a `State` the loop's. If one that was `loaded` from a file raises, nothing changes."""
+def put_state(loop: Loop, state: Any, context: Context) -> None:
+    """Make a `State` the loop's. If one from a file raises, nothing changes."""
     sim = loop._sim
     before = sim.tasks.number
-    (_put_loaded if loaded else _put)(state, sim)
+    if context.use is Use.FILE:
+        _install_checked(state, sim)
+    else:  # a snapshot has ended the old work already, and a fork has none
+        _install(state, sim)
+    fill_random(sim.random, state.words, state.gauss)
+    sim.inputs._convert(lambda values: list(state.inputs))
+    for_jobs = state.rate_for_jobs or state.rate
+    sim.resume_at(state.tick, state.rate, for_jobs, state.seed, state.pressure)
+    with sim.working():
+        for handle in context.lost:
+            handle.cancel()
     sim.budget._forget_recorded_work()
     loop.frame_jobs._table.rejoin_owners()
     sim.on_jump(before)
 
 
-def _put(state: State, sim: Simulation) -> None:
-    """Install a state that a snapshot has refilled, or that was copied for an empty simulation."""
+def _install(state: State, sim: Simulation) -> None:
     state.tasks.install(sim.schedule)
     state.jobs.install(sim.budget)
-    _put_the_rest(state, sim)
 
 
-def _put_loaded(state: Any, sim: Simulation) -> None:
+def _install_checked(state: Any, sim: Simulation) -> None:
     """Install a state from a file, or raise and leave the simulation as it was."""
     require(type(state) is State, "a file without a simulation")
     for rate in (state.rate, state.rate_for_jobs or state.rate):
@@ -113,25 +122,13 @@ def _put_loaded(state: Any, sim: Simulation) -> None:
     retiring = [state.tasks.retiring(sim.schedule), state.jobs.retiring(sim.budget)]
     undoing = [budgets.as_it_is(sim.budget), schedules.as_it_is(sim.schedule)]
     try:
-        state.tasks.install(sim.schedule)
-        state.jobs.install(sim.budget)
+        _install(state, sim)
     except BaseException:
         for undo in undoing:
             undo()
         raise
     for retire in retiring:
         retire()
-    _put_the_rest(state, sim)
-    with sim.working():
-        state.tasks.end_lost()
-        state.jobs.end_lost()
-
-
-def _put_the_rest(state: State, sim: Simulation) -> None:
-    fill_random(sim.random, state.words, state.gauss)
-    sim.inputs._convert(lambda values: list(state.inputs))
-    for_jobs = state.rate_for_jobs or state.rate
-    sim.resume_at(state.tick, state.rate, for_jobs, state.seed, state.pressure)
 
 
 _STATE: dict[str, Any] = {

@@ -3,7 +3,6 @@
 from _thread import get_ident
 from collections.abc import Generator
 from contextlib import _GeneratorContextManager, suppress
-from functools import partial
 from gc import get_referents
 from types import (
     AsyncGeneratorType,
@@ -12,7 +11,6 @@ from types import (
     CoroutineType,
     FunctionType,
     GeneratorType,
-    MethodType,
     ModuleType,
 )
 from typing import Any, Self
@@ -45,19 +43,11 @@ _FROZEN = frozenset({Frozen, FrozenIterator})
 _new = tuple.__new__  # a third of the time that a named tuple's own constructor takes
 
 
-def is_resumable(thing: Any) -> bool:
-    """Whether a coroutine, generator or function is `@resumable`. Its helpers may not be."""
-    if type(thing) is CoroutineType:
-        return plan_of(thing.cr_code) is not None
-    if type(thing) is GeneratorType:
-        return plan_of(thing.gi_code) is not None
-    if isinstance(thing, partial):
-        return is_resumable(thing.func)
-    if isinstance(thing, MethodType):
-        return is_resumable(thing.__func__)
-    if isinstance(thing, FunctionType) and plan_of(thing.__code__) is not None:
-        return True
-    return hasattr(thing, "__wrapped__") and is_resumable(thing.__wrapped__)
+def is_resumable(running: Any) -> bool:
+    """Whether a coroutine or a generator is of a `@resumable` function. Its helpers may not be."""
+    if type(running) is CoroutineType:
+        return plan_of(running.cr_code) is not None
+    return type(running) is GeneratorType and plan_of(running.gi_code) is not None
 
 
 def freeze(running: Any, memo: Memo | None = None) -> Frozen | FrozenIterator:

@@ -100,9 +100,9 @@ def _agrees(node: Definition, owner: str, code: CodeType) -> bool:
     spelt |= {name.partition(".")[0] for name in spelt}
     arguments = [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs]
     count = code.co_argcount + code.co_kwonlyargcount
-    return code.co_varnames[:count] == tuple(
-        mangled(argument.arg, owner) for argument in arguments
-    ) and all(name in spelt for name in code.co_varnames if name.isidentifier())
+    parameters = tuple(mangled(argument.arg, owner) for argument in arguments)
+    variables = filter(str.isidentifier, code.co_varnames)
+    return code.co_varnames[:count] == parameters and spelt.issuperset(variables)
 
 
 def _edited(text: str, code: CodeType) -> bool:

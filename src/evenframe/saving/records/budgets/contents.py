@@ -10,10 +10,10 @@ from evenframe._jobs.job import Job
 from evenframe._jobs.share import Share
 from evenframe._jobs.work import NO_WORK, Steps
 from evenframe._state import record
-from evenframe._state.record import derived, state
+from evenframe._state.record import state
 from evenframe._tasks.owners import SERIAL
 from evenframe.saving.graph.batch import Batch, Context
-from evenframe.saving.kinds.records import RecordKind, register, require, set_each, storable
+from evenframe.saving.kinds.records import RecordKind, register, require, storable
 from evenframe.saving.kinds.waiting import drop
 
 
@@ -46,10 +46,9 @@ class BudgetContents(record.Record):
     finished: list[Any] = state("finished")
     errors: list[Any] = state("errors")
     standings: tuple[Any, ...] = state("standings")
-    lost: list[Any] = derived(factory=list)  # those whose code a patch has removed or changed
 
     def __init__(self, root: Budget) -> None:
-        self.root, table, self.lost = root, root._table, []
+        self.root, table = root, root._table
         self.tick, self.next_serial, self.deal = table.number, table.next_serial, table.deal
         self.passes, self.max_wait = table.fitting.passes, table.fitting.max_wait
         self.max_jobs, self.max_started = root._max_jobs, root._max_started
@@ -93,11 +92,8 @@ class BudgetContents(record.Record):
         table, budgets = root._table, [root, *self.groups]
         table.clear()
         table.set_position(self.tick, self.next_serial)
-        table.deal, table.fitting.passes, table.fitting.max_wait = (
-            self.deal,
-            self.passes,
-            self.max_wait,
-        )
+        table.deal = self.deal
+        table.fitting.passes, table.fitting.max_wait = self.passes, self.max_wait
         root._max_jobs, root._max_started = self.max_jobs, self.max_started
         root._refused = self.refused
         for member in budgets + self.shares:
@@ -124,12 +120,6 @@ class BudgetContents(record.Record):
         """Return a function that stops a budget's work, and ends what is not in this too."""
         staying = {*self.groups, *self.jobs, *self.shares}
         return partial(_retire, [*_groups_in(root), *root._table.live.values()], staying)
-
-    def end_lost(self) -> None:
-        """End the jobs and shares whose code a patch has removed or changed."""
-        for one in self.lost:
-            if one._table is self.root._table:
-                one.cancel()
 
 
 def as_it_is(root: Budget) -> Callable[[], None]:
@@ -185,10 +175,6 @@ class _ContentsKind(RecordKind):
     def clear(self, batch: Batch, context: Context) -> None:
         for contents in batch.objects:
             contents.retiring(contents.root)()
-
-    def fill(self, batch: Batch, context: Context) -> None:
-        super().fill(batch, context)
-        set_each(batch.objects, lost=context.notes.setdefault("lost work", []))
 
 
 register(_ContentsKind("budget contents", BudgetContents, constant=["standings"]))

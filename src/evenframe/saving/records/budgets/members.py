@@ -13,7 +13,7 @@ from evenframe._jobs.remote import Remote
 from evenframe._jobs.share import Share
 from evenframe._jobs.work import NO_WORK, Needs, Steps, Work
 from evenframe.saving.graph.batch import GONE, Batch, Context, Refused, Use
-from evenframe.saving.kinds.records import Part, RecordKind, register, require, set_each, storable
+from evenframe.saving.kinds.records import Part, RecordKind, register, require, storable
 from evenframe.saving.kinds.waiting import frozen
 from evenframe.saving.records.budgets.contents import BudgetContents
 from evenframe.saving.resume import NotResumable
@@ -57,8 +57,7 @@ class _Shares(_Members):
 
     def fill(self, batch: Batch, context: Context) -> None:
         super().fill(batch, context)
-        lost = [share for share in batch.objects if share._fn is GONE]
-        context.notes.setdefault("lost work", []).extend(lost)
+        context.lost += [share for share in batch.objects if share._fn is GONE]
 
 
 def _describe(job: Any, context: Context) -> tuple[Any, ...]:
@@ -123,8 +122,8 @@ class _Jobs(_Members):
 
     def make(self, batch: Batch, context: Context) -> list[Any]:
         jobs = super().make(batch, context)
-        if jobs:
-            set_each(jobs, _waiters=(), _work=NO_WORK)
+        for job in jobs:
+            job._waiters, job._work = (), NO_WORK
         return jobs
 
     def fill(self, batch: Batch, context: Context) -> None:
@@ -134,7 +133,7 @@ class _Jobs(_Members):
             require(job._state in get_args(State), "a job's state")
             require(job._live or not job._unfinished, "a job's state")
             if any(code is GONE for code in (job._fn, job._on_done, generator)):
-                context.notes.setdefault("lost work", []).append(job)
+                context.lost.append(job)
                 runs, generator, job._fn = runs and "in steps", None, GONE
             for name in ("_result", "_error", "_best"):
                 if getattr(job, name) is GONE:
@@ -181,7 +180,6 @@ class _Budgets(_Members):
         if context.hooks is not None:  # the keyframe of an old recording has an old standing
             budget._table.follow_rules(context.hooks.rules)
         contents.install(budget)
-        contents.end_lost()
 
 
 _ROOT: dict[str, Any] = {"root": ("", Budget)}

@@ -7,6 +7,5 @@ for this folder is to refuse what no game can have written, and to freeze and th
 from evenframe.saving.records.schedules import scripts, tasks
 from evenframe.saving.records.schedules.contents import ScheduleContents
 from evenframe.saving.records.schedules.scopes import Scoped
-from evenframe.saving.records.schedules.tasks import end_if_gone
 
-__all__ = ["ScheduleContents", "Scoped", "end_if_gone", "scripts", "tasks"]
+__all__ = ["ScheduleContents", "Scoped", "scripts", "tasks"]

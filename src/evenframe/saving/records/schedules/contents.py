@@ -7,7 +7,7 @@ from typing import Any
 
 from evenframe._checks import LARGEST
 from evenframe._state import record
-from evenframe._state.record import derived, state
+from evenframe._state.record import state
 from evenframe._tasks import groups
 from evenframe._tasks.owners import SERIAL
 from evenframe._tasks.schedule import Schedule
@@ -17,7 +17,7 @@ from evenframe._tasks.script_table import ScriptTable
 from evenframe._tasks.task import Task
 from evenframe._tasks.waits import NEXT_TICK, Several
 from evenframe.saving.graph.batch import Batch, Context
-from evenframe.saving.kinds.records import RecordKind, register, require, set_each
+from evenframe.saving.kinds.records import RecordKind, register, require
 from evenframe.saving.kinds.waiting import drop
 
 _MOST_WAITS = 100_000  # inside `first` and `all`, beyond ten for each script
@@ -46,10 +46,9 @@ class ScheduleContents(record.Record):
     offsets: dict[int, int] = state("offsets")  # where periods in seconds have slid to, by serial
     stale: list[Any] = state("to reorder")
     astray: list[Any] = state("out of phase")
-    lost: list[Any] = derived()  # the tasks and scripts whose code a patch has removed
 
     def __init__(self, schedule: Schedule) -> None:
-        self.schedule, table, self.lost = schedule, schedule._table, []
+        self.schedule, table = schedule, schedule._table
         table.following.settle()
         table.scripts.thaw()
         self.tick, self.time, self.skew = table.number, table.time, table.skew
@@ -113,12 +112,6 @@ class ScheduleContents(record.Record):
         for script in self.scripts:
             table.scripts.enter(script)
 
-    def end_lost(self) -> None:
-        """End the tasks and scripts whose code a patch has removed or changed."""
-        for one in self.lost:
-            if one._table is self.schedule._table:
-                one.cancel()
-
 
 def as_it_is(schedule: Schedule) -> Callable[[], None]:
     """Return a function that undoes the `install` of records that are all new."""
@@ -157,10 +150,6 @@ class _ScheduleContentsKind(RecordKind):
     def clear(self, batch: Batch, context: Context) -> None:
         for contents in batch.objects:
             contents.retiring(contents.schedule)()
-
-    def fill(self, batch: Batch, context: Context) -> None:
-        super().fill(batch, context)
-        set_each(batch.objects, lost=context.notes.setdefault("lost", []))
 
 
 register(_ScheduleContentsKind("schedule contents", ScheduleContents))

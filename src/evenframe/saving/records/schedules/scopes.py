@@ -104,7 +104,6 @@ class _Schedules(Part):
         if use is Use.FILE:
             contents.check(schedule)
         contents.install(schedule)
-        contents.end_lost()
 
 
 register(_Groups("group", Group, constant=("time scale", "pace", "origin")))

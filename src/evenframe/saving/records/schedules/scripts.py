@@ -25,7 +25,6 @@ from evenframe.saving.graph.batch import GONE, Batch, Context, Refused, Use, joi
 from evenframe.saving.kinds.records import Fixed, RecordKind, register, require, storable
 from evenframe.saving.kinds.waiting import drop, thawed
 from evenframe.saving.records.schedules.scopes import Scoped
-from evenframe.saving.records.schedules.tasks import end_if_gone
 from evenframe.saving.resume import Frozen
 from evenframe.saving.resume.checkpoints import frame_or_coroutine
 
@@ -66,7 +65,7 @@ class _Scripts(Scoped):
                 script._coroutine = frame if frame is GONE else thawed(frame, context)
         for script in scripts if context.use is Use.FILE else ():
             if script._coroutine is GONE or script._wait is GONE:
-                end_if_gone(script, GONE, context)
+                context.lost.append(script)
                 drop(script._coroutine)
                 script._coroutine, script._wait, script._mark = _nothing(), NEXT_TICK, 0
                 context.undo.append(script._coroutine.close)

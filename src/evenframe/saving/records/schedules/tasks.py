@@ -12,12 +12,6 @@ from evenframe.saving.graph.batch import GONE, Batch, Context, Use
 from evenframe.saving.kinds.records import Field, Fixed, Part, register, require
 
 
-def end_if_gone(handle: Any, code: object, context: Context) -> None:
-    """See that a task or a script ends, if code that it needs has been lost in a patch."""
-    if code is GONE:
-        context.notes.setdefault("lost", []).append(handle)
-
-
 class _Tasks(Part):
     sees_gone = True
 
@@ -38,8 +32,7 @@ class _Tasks(Part):
             parts = {type(part) for key in keys for part in key}
             require(parts <= {int, float} and max(map(len, keys)) < 8, "the order of the tasks")
             require(self.cls is not Repeat or min(batch.columns["delay"]) > 0, "a countdown")
-            for task in batch.objects if context.missing else ():
-                end_if_gone(task, task._fn, context)
+            context.lost += [task for task in batch.objects if task._fn is GONE]
 
     def games_own(self, objects: list[Any], context: Context) -> dict[str, list[Any]]:
         return {}  # the callbacks of the live ones are among the `Referents`
