@@ -207,8 +207,10 @@ def play(seed):
             record(machines[number], None)
 
     with ExitStack() as stack:
-        record(host, rng.choice([None, None, 2]))
+        record_at = rng.choice([0, rng.randrange(40)])
         for frame in range(3000):
+            if frame == record_at:
+                record(host, rng.choice([None, None, 2]))
             if watch_at is not None and host.loop.tick_count >= watch_at:
                 watch_at = start_late(players)
             if crash_at is not None and host.session.confirmed_tick >= crash_at:
@@ -243,7 +245,7 @@ def play(seed):
         clips = {machine: recording.clip() for machine, recording in recordings.items()}
     check_machines(host, steady, everybody, length)
     for machine, clip in clips.items():
-        if len(machine.confirmed) > 10:
+        if replay.info(clip).ticks > 10:
             check_recording(clip, host, max(machine.confirmed), length, rng)
     return {
         "ticks": len(host.confirmed),

@@ -379,3 +379,26 @@ def test_random_matches_with_every_feature_agree_on_every_tick_and_end():
     command = [sys.executable, Path(__file__).with_name("matches.py"), "0", "4"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.stdout.startswith("0 of 5 went wrong"), done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("in_memory", [True, False])
+def test_a_recording_that_begins_on_a_wrong_guess_holds_the_true_game(match, in_memory, tmp_path):
+    game = match(delay=(5, 5), input_delay=0)
+    game.run(40)
+    game[1].loop.inputs.push(7)
+    game.run(3)
+    live, guessed = game[0], game[0].loop.tick_count
+    path = None if in_memory else tmp_path / "match.replay"
+    with replay.record(live.loop, path, world=live.world) as recording:
+        assert live.world["mix"] == 0
+        game.run(30, busy=0.3)
+    again = match()[0]
+    again.session.close()
+    with replay.play(again.loop, path or recording.clip(), world=again.world) as playback:
+        while not playback.finished:
+            again.frame()
+    ticks = range(playback.info.start_tick + 1, live.session.confirmed_tick + 1)
+    assert ticks[0] <= guessed
+    assert {n: run[:2] for n, run in again.history.items()} == {
+        n: live.history[n][:2] for n in ticks
+    }

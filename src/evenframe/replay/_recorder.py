@@ -130,6 +130,7 @@ class _Recorder(Decisions):
         self._tick: events.TickBegin | None = None
         self._closed: object = None  # the loop's latest tick, which a loaded game replaces
         self._number = self._flushed_ns = 0
+        self._start = 0  # the tick count from which the latest ticks go on without a jump
         self._after_set_up = True
 
     @contextmanager
@@ -165,9 +166,19 @@ class _Recorder(Decisions):
             )
         header.from_keyframe = bool(keyframe)
         self.log = Log(self._path, header, overwrite=overwrite, keep=self._keep)
-        self._flushed_ns = self._loop.clock.now_ns()
+        self._start, self._flushed_ns = self._loop.tick_count, self._loop.clock.now_ns()
         self._add(*keyframe)
         self.log.work(whole=True)
+
+    def _begin_file_again(self) -> None:
+        """The game that the file begins with has been replaced, and no tick of it was final."""
+        self._guessed.clear()
+        self._number = 0
+        self.log.close()
+        try:
+            self._begin_file(overwrite=True, entry=False)
+        except OSError as error:
+            self.log.give_up(error)
 
     def _header(self) -> events.Header:
         every = self._check_every if self.game.state else 0
@@ -191,6 +202,8 @@ class _Recorder(Decisions):
     # Decisions
 
     def open_tick(self, number: int) -> None:
+        if number <= self._start and self.log.error is None:  # it began on a wrong guess
+            self._begin_file_again()
         if self._guessed:
             self._drop_undone(number - 1)
             if self._sim.hooks.journal is None:  # the game goes on alone from its last guess
@@ -263,14 +276,10 @@ class _Recorder(Decisions):
         if self.log.error is not None:
             return
         self._guessed.clear()
-        self._number, is_moved = 0, self._sim.tick is self._closed
-        if self._tick is None:  # nothing before it is worth keeping
-            self.log.close()
-            try:
-                self._begin_file(overwrite=True, entry=False)
-            except OSError as error:
-                self.log.give_up(error)
-        elif is_moved:
+        self._number, self._start = 0, self._loop.tick_count
+        if self._tick is None:
+            self._begin_file_again()
+        elif self._sim.tick is self._closed:  # it has only been moved
             self._add(events.Jump(self._loop.tick_count, self._header().start))
         elif keyframe := self._keyframe():
             self._add(events.Jump(self._loop.tick_count, None), *keyframe)
