@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+import warnings
 import weakref
 from contextlib import ExitStack
 
@@ -168,3 +169,19 @@ def test_a_tick_may_hold_more_events_than_a_block(path):
             loop.jobs.steps_per_tick = 5000
             loop.run(ticks=3)
     assert next(errors) == 8400
+
+
+@pytest.mark.parametrize(
+    ("recorded", "fix"), [({}, r"world= to record\(\)"), ({"state": dict}, r"state= to play\(\)")]
+)
+def test_a_world_that_the_recording_cannot_check_is_warned_of(recorded, fix):
+    world, again, unchecked = World(), World(), World()
+    with replay.record(world.loop, None, **recorded) as recording:
+        world.run(30)
+    warning = pytest.warns(replay.RecordingWarning, match=f"no checks of the world.*{fix}")
+    with warning, replay.play(again.loop, recording.clip(), world=again):
+        again.run()
+    with warnings.catch_warnings(action="error"):
+        with replay.play(unchecked.loop, recording.clip(), world=unchecked, check=False):
+            unchecked.run()
+        assert unchecked.score == world.score

@@ -1,5 +1,9 @@
 """Recording into memory, and clips."""
 
+import importlib.util
+import subprocess
+import sys
+
 import pytest
 
 from evenframe import Loop, replay, saving
@@ -131,3 +135,34 @@ def test_a_clip_after_a_crash_holds_the_tick_that_raised(new):
 def test_bytes_that_are_no_recording_are_refused():
     with pytest.raises(replay.RecordingError, match="the clip is not an evenframe recording"):
         replay.info(b"a/file/name.replay")
+
+
+def test_a_clip_is_not_played_into_the_live_world():
+    town = Town()
+    with replay.record(town.loop, None, world=town, keep_seconds=0.2) as recording:
+        town.run(40)
+        loop, refusal = town.loop, pytest.raises(RuntimeError, match="make a second world")
+        with refusal, replay.play(Loop(), recording.clip(), world=town):
+            pass
+    assert town.loop is loop
+
+
+@pytest.mark.slow
+def test_a_clip_is_not_played_beside_a_live_game_whose_state_is_in_a_library():
+    script = """if True:
+        import esper
+        from evenframe import Loop, replay
+        loop, world = Loop(mode="unpaced"), {"hero": [0]}
+        hero = esper.create_entity(world["hero"])
+        with replay.record(loop, None, world=world, keep_seconds=0.2) as recording:
+            loop.run(lambda tick: None, ticks=40)
+            try:
+                replay.play(Loop(), recording.clip(), world={}).__enter__()
+            except RuntimeError as error:
+                print(error)
+        assert esper.component_for_entity(hero, list) is world["hero"]
+    """
+    if not importlib.util.find_spec("esper"):  # once imported here, every later world would hold it
+        pytest.skip("it needs esper")
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=100)
+    assert printed.startswith("esper keeps the game's state in its module")

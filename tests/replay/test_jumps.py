@@ -58,7 +58,9 @@ def test_it_holds_the_menu_and_the_match(ours, theirs, sends_game, keyframes):
         return
     recording, live = record(ours, theirs, sends_game=sends_game, keyframes=keyframes)
     game = Game()
-    with replay.play(game.loop, recording.clip(), world=game.world) as playback:
+    with replay.play(
+        game.loop, recording.clip(), world=game.world if keyframes else None
+    ) as playback:
         while not game.loop.stopped:
             game.frame()
     facts = playback.info

@@ -122,7 +122,7 @@ def test_a_keyframe_that_cannot_be_loaded_is_refused_and_the_replay_goes_on(path
 
 def test_a_keyframe_of_another_kind_of_world_is_refused(path, blocks):
     refusal = pytest.raises(replay.RecordingError, match="its world is not a list")
-    with replay.play(new()[0], path, world=[]) as playback, refusal:
+    with replay.play(new()[0], path, world=[], check=False) as playback, refusal:
         playback.seek(45)
 
 

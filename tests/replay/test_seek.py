@@ -109,7 +109,7 @@ def test_seeking_says_what_it_lacks(tmp_path):
     record(tmp_path / "plain", new(), world=None, keyframe_every=None)
     record(tmp_path / "game", new())
     for name, world, cause in (("plain", {}, "has none"), ("game", None, "given no world=")):
-        with replay.play(new().loop, tmp_path / name, world=world) as playback:
+        with replay.play(new().loop, tmp_path / name, world=world, check=False) as playback:
             with pytest.raises(RuntimeError, match=cause):
                 playback.seek(5)
             with pytest.raises(ValueError, match=r"at most 200.*info\.start_tick, 0"):

@@ -86,6 +86,8 @@ def _playing(
     game: arguments.Subject, source: str | bytes, target: int | None, check: bool
 ) -> Iterator[Playback]:
     loop = arguments.check_loop(game.loop, "play")
+    if game.world is not None:
+        game.world.check_not_live()
     file, path = arguments.open_recording(source)
     with file:
         found, recorded = survey(file, path), Events(file, path)
@@ -94,7 +96,7 @@ def _playing(
         seeker = Seeker(game, file, path, found.stops)
         player = _Player(game, recorded, found, seeker, Checker(game, seeker, on=check))
         goal = 0 if target is None else player.played_at("skip_to", target)
-        for doubt in _doubts(recorded.header, found.info, game):
+        for doubt in _doubts(recorded.header, found.info, game, check=check):
             warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=3)
         loop._sim.finish_tick()
         if (first := seeker.first(recorded.header)) is None:
@@ -124,7 +126,9 @@ def _playing(
                 loop.inputs._take()
 
 
-def _doubts(header: events.Header, info: Info, game: arguments.Subject) -> Iterator[str]:
+def _doubts(
+    header: events.Header, info: Info, game: arguments.Subject, *, check: bool
+) -> Iterator[str]:
     if not info.complete:
         yield f"is cut short, as by a crash: playing the {info.ticks} ticks that it holds"
     if header.planner != _origin.PLANNER:
@@ -132,8 +136,15 @@ def _doubts(header: events.Header, info: Info, game: arguments.Subject) -> Itera
             f"was made with version {header.planner} of the phase planner, and this is version "
             f"{_origin.PLANNER}: a game that calls rebalance() may play differently"
         )
-    if game.state and not header.check_every and (game.world is None or not info.checks):
+    has_state = header.check_every > 0
+    is_compared = game.state if has_state else game.world and (info.checks or info.keyframes)
+    if is_compared or not check or not info.ticks:
+        return
+    if game.state:
         yield "was recorded without state=, so no difference in the state will be noticed"
+    elif game.world and info.version > 2:  # before that, a world was only for keyframes
+        fix = "state= to play()" if has_state else "world= to record()"
+        yield f"has no checks of the world, so no difference will be noticed: pass {fix} too"
 
 
 def _place() -> frozenset[object]:

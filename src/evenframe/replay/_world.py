@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 from evenframe._loop.loop import Loop
 from evenframe.saving import _games as games
 from evenframe.saving._assets import checked
 from evenframe.saving.compare import Contents, Sums, first_difference, looped_set
+from evenframe.saving.kinds import registry
 from evenframe.saving.records import simulation
+
+_worlds: "WeakSet[RecordedWorld]" = WeakSet()
 
 
 class RecordedWorld:
@@ -17,6 +21,21 @@ class RecordedWorld:
     def __init__(self, loop: Loop, world: object, assets: Mapping[str, Any] | None) -> None:
         games.check_world(world)
         self._loop, self._world, self._assets = loop, world, checked(assets)
+        _worlds.add(self)
+
+    def check_not_live(self) -> None:
+        """Refuse a replay that would write into a game which is being recorded."""
+        for live in [other for other in _worlds if other._loop._sim.hooks.recording]:
+            if live._world is self._world:
+                raise RuntimeError(
+                    "this world is being recorded on another loop, and a replay would overwrite "
+                    "it: make a second world for the replay"
+                )
+            for name in (name for name, in_use in registry.roots().items() if in_use):
+                raise RuntimeError(
+                    f"{name} keeps the game's state in its module, so a replay would overwrite the "
+                    "game that is being recorded: play it in another process, or after the game"
+                )
 
     def inexact_job(self) -> str | None:
         """Name a running job that a keyframe would start again. It is quick, and may miss one."""
