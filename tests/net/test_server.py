@@ -1,3 +1,4 @@
+import contextlib
 import random
 import runpy
 from itertools import groupby
@@ -254,3 +255,14 @@ def test_a_shooter_cannot_claim_a_past_beyond_the_bound():
         arena.shoot(1, (x, y), when)
         outcomes.append(arena.hits[1] - hits)
     assert outcomes == [1, 0]
+
+
+def test_a_client_of_another_version_never_enters_the_game():
+    pair = Pair(version="2")
+    for _ in range(40):
+        with contextlib.suppress(SessionError):
+            pair.run(1)
+        pair.up += [pair.client.outgoing()] * (3 - len(pair.up))
+    with pytest.raises(SessionError, match="version='2'"):
+        pair.run(1)
+    assert {tick.departed for tick in pair.ticks} == {(1, 2)}

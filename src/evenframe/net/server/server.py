@@ -138,7 +138,7 @@ class Server(Endpoint):
         allows, and lost pieces are repeated.
         """
         connection = self._connection(self._checked(client))
-        data = self._decoder.encode(snapshot)
+        data = self._decoder.encode(snapshot, name="snapshot")
         self._decoder.decode(data)  # so that the error is here, and not at the client
         if connection is not None:
             connection.snapshot = (self._loop.tick_count, data)
@@ -187,7 +187,8 @@ class Server(Endpoint):
         players, gone = [self._loop.inputs._take()], []
         for client in self._links:
             connection = self._connection(client)
-            if connection is None or connection.replaces:
+            # A client that never begins, as one of another version, is not in the game.
+            if connection is None or connection.newest_tick is None or connection.replaces:
                 players.append(())
                 gone.append(client)
             else:
