@@ -13,15 +13,15 @@ from evenframe._loop.loop import Loop
 from evenframe.net.peers.messages import Compared
 from evenframe.net.peers.players import MOST_AHEAD, Player
 from evenframe.net.peers.world import World
+from evenframe.replay._checksums import RANDOM, random_sum
 from evenframe.replay._errors import Desync
 from evenframe.saving.compare import Contents, Sums, looped_set
 
 _MOST_PARTS = 16  # that a difference can name; the rest share the last
 _PICKLE = re.compile(rb"\x80[\x02-\x05].+\.", re.DOTALL)
 _ADVICE = (
-    "All must start from the same world, and let it depend only on ticks and loop.random; save "
-    "must copy all that a tick changes, and load restore it. If the world holds something local, "
-    "such as a camera, pass state="
+    "All must start from the same world, and let it depend only on ticks and loop.random. If it "
+    "holds something local, such as a camera, pass state="
 )
 
 
@@ -73,7 +73,7 @@ class Checksums:
         """Note the game at the end of a tick, if that tick is one to check."""
         due = self.every and (always or tick % self.every == 0)
         if due and tick > self._checked and tick not in self._notes:
-            self._notes[tick] = self._look(tick), self._sum_random()
+            self._notes[tick] = self._look(tick), random_sum(self._loop)
 
     def rewind(self, to: int) -> None:
         """The world has gone back to a tick, and may share the lists of what was noted there."""
@@ -105,7 +105,7 @@ class Checksums:
         if not self.every:
             return None
         is_alike = compares == self.compares
-        ours = self._sum(tick, self._look(tick) if is_alike else None, self._sum_random())
+        ours = self._sum(tick, self._look(tick) if is_alike else None, random_sum(self._loop))
         theirs = theirs if is_alike else theirs[-4:]
         return None if ours.sums == theirs else self.desync(ours, theirs, player)
 
@@ -117,6 +117,8 @@ class Checksums:
             part = ours.parts[byte // 4]
         cause = looped_set(self._contents()) if self._world.savable else None
         advice = _ADVICE if cause is None else f"A likely cause: {cause}, in no fixed order"
+        if self._world.copies:
+            advice += ". save must copy all that a tick changes, and load must restore it"
         return Desync(ours.tick, part, f"player {player} has another state. {advice}")
 
     def _contents(self) -> Contents:
@@ -131,11 +133,6 @@ class Checksums:
                 return self._contents()
         return self._world.save(tick) if self.compares == "save" and self._is_readable else None
 
-    def _sum_random(self) -> int:
-        words = self._loop._sim.random.getstate()[1]
-        # Any draw changes the last word, or else all the others.
-        return zlib.crc32(struct.pack(">4I", *words[1:4], words[-1]))
-
     def _sum(self, tick: int, seen: Any, random: int) -> TickSums:
         if seen is None or not self._is_readable:
             parts = {}
@@ -144,7 +141,7 @@ class Checksums:
                 parts = Sums(seen).finish().parts
         else:
             parts = dict(sorted((seen if self._state else self._sum_copy(seen)).items()))
-        parts = _folded(parts) | {"loop.random": random}
+        parts = _folded(parts) | {RANDOM: random}
         return TickSums(tick, [*parts], struct.pack(f">{len(parts)}I", *parts.values()))
 
     def _sum_copy(self, snapshot: Any) -> dict[str, int]:

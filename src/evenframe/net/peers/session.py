@@ -153,7 +153,7 @@ class Session(Endpoint):
         self._first_frame = loop._runner.frame_time()[0]
         # What there was to say, and the frame, its time, the clock
         self._sent: tuple[object, int, int, int] = (None, 0, 0, 0)
-        loop._sim.set_source(EndpointTicks(self), freezer=checkpoints, encode=outbox.encode)
+        loop._sim.set_source(EndpointTicks(self), freezer=checkpoints, encode=outbox.copy)
         loop._runner.begin_set_up()
 
     @property
