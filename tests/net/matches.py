@@ -5,7 +5,8 @@
 A match has scenes, scripts, signals, timers, groups, a crowd, `deliver_in` jobs in the slack and on
 threads, a spectator, and a player who crashes and joins again. Its machines stall, pause, are
 profiled, and take slow snapshots. Two are recorded, and the replays seek. Every confirmed tick of
-every machine must be what a plain loop makes of the same inputs, and every run must end.
+every machine must be what a plain loop makes of the same inputs, up to the one in which the machine
+has departed, and every run must end.
 """
 
 import random
@@ -243,6 +244,11 @@ def play(seed):
         else:
             raise AssertionError(f"no end: {[each.session for each in machines.values()]}")
         clips = {machine: recording.clip() for machine, recording in recordings.items()}
+    # The crashed player's last inputs may have reached nobody, and then never count.
+    gone_at = min((n for n, entry in host.confirmed.items() if victim in entry[1]), default=10**9)
+    everybody[victim].confirmed = {
+        n: entry for n, entry in everybody[victim].confirmed.items() if n < gone_at
+    }
     check_machines(host, steady, everybody, length)
     for machine, clip in clips.items():
         if replay.info(clip).ticks > 10:
