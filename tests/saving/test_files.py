@@ -369,6 +369,17 @@ def test_an_autosave_holds_the_moment_of_the_call(path):
     assert (again["ticks"], again["field"].tolist(), loop.tick_count) == ([], [0, 0], 0)
 
 
+def test_an_autosave_is_promised_time_in_a_game_that_has_no_slack(path):
+    clock = FakeClock()
+    loop, jobs = Loop(clock=clock), []
+    loop.frame_schedule.every(lambda dt: clock.advance(seconds=0.02))  # the drawing
+    for number in range(2):
+        jobs.append(saving.autosave(loop, number, path))
+        run_frames(loop, jobs[-1])
+    [group] = loop.frame_jobs._groups
+    assert (group.floor, [job.state for job in jobs]) == (0.002, ["done", "done"])
+
+
 def test_an_older_autosave_never_replaces_a_newer_file(path):
     loop = Loop(clock=FakeClock())
     jobs = [saving.autosave(loop, number, path) for number in range(3)]

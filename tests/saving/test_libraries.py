@@ -198,6 +198,19 @@ def test_a_picture_is_drawn_alike_after_loading(pygame, path, flags, depth, alph
     assert list(map(drawn, loaded(pictures, path))) == list(map(drawn, pictures))
 
 
+def test_a_subsurface_goes_on_sharing_the_pixels_of_its_parent(pygame, path):
+    sheet, board = pygame.Surface((4, 4)), pygame.Surface((6, 6))
+    world = [
+        sheet.subsurface(2, 0, 2, 2),
+        board.subsurface(1, 1, 4, 4).subsurface(1, 2, 1, 1),
+        board,
+    ]
+    frame, cell, board = loaded(world, path, assets={"sheet": sheet})
+    board.set_at((2, 3), "red")
+    assert (frame.get_parent(), frame.get_offset()) == (sheet, (2, 0))
+    assert cell.get_at((0, 0)) == pygame.Color("red")
+
+
 def test_a_picture_among_the_assets_is_named_and_not_stored(pygame, path):
     assets = {"walk": {"left": [pygame.Surface((2, 2))]}}
     assert loaded([assets["walk"]["left"][0]], path, assets=assets)[0] is assets["walk"]["left"][0]

@@ -273,6 +273,14 @@ changed(
     refused=EVERY_WAY,
 )
 changed(
+    "NumPy objects, and the same transposed",
+    lambda: with_view(np.transpose, dtype=object),
+    bump_first,
+    nothing,
+    refused=EVERY_WAY,
+)
+changed("closure that gains an attribute", counter, lambda add, n: n > 7 and bump(add, n), nothing)
+changed(
     "NumPy record",
     lambda: with_view(operator.itemgetter(1), 3, "i4,f4"),
     bump_first,
@@ -437,6 +445,17 @@ class LazyTotal:
         if n % 4 == 0:
             vars(self).pop("total", None)
         return self.total
+
+
+@stepped
+class Marked:
+    NOBODY = object()
+
+    def __init__(self):
+        self.target = self.NOBODY
+
+    def step(self, n):
+        return n, self.target is self.NOBODY
 
 
 @stepped

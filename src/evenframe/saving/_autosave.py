@@ -10,6 +10,8 @@ from evenframe._files import FileName, write_whole
 
 Steps = Generator[None, None, bytes]
 _GLANCE_SECONDS = 0.0002  # that one step waits for the disk
+_GROUP = "evenframe autosaves"
+_FLOOR_SECONDS = 0.002  # of each frame, so that a game with no slack is saved too
 
 
 class _Writer:
@@ -113,8 +115,17 @@ def begin(
         del _writers[key]
     writer = _writers.setdefault(_key(path), _Writer(os.path.abspath(path)))
     writer.ask(take, ready)
-    writer.job = budget.spawn(_autosave, writer, writer.asked, name="autosave")
+    writer.job = _group_in(budget).spawn(_autosave, writer, writer.asked, name="autosave")
     return writer.job
+
+
+def _group_in(budget: Budget) -> Budget:
+    for group in budget._groups:
+        if group.name == _GROUP:
+            return group
+    group = budget.group(_GROUP)
+    group.floor = _FLOOR_SECONDS
+    return group
 
 
 def stop_waiting() -> None:

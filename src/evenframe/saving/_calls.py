@@ -128,6 +128,8 @@ def autosave(
     file is on the disk, and raises any error there. If the program ends first, it finishes then.
     Once the job is cancelled, it writes nothing more. It never replaces a newer save.
 
+    Even with no slack, it gets 2 ms of each frame.
+
     While a job that is not resumable is under way, it waits up to 5 s before it takes the state.
     """
     take = _saving(loop, world, path, assets, metadata, max_bytes, "autosave")

@@ -243,6 +243,17 @@ class Game:
             if (namespace := self.namespace(module)) is not None:
                 yield module, namespace
 
+    def globals_of_type(self, cls: type) -> dict[int, tuple[str, str]]:
+        """Return the module and name of some globals and class attributes, by their values' ids."""
+        found: dict[int, tuple[str, str]] = {}
+        for module, namespace in self.modules():
+            named = list(namespace.items())
+            for name, value in list(named):
+                if issubclass(type(value), type) and stored_name(value.__module__) == module:
+                    named += [(f"{name}.{inner}", held) for inner, held in vars(value).items()]
+            found |= {id(value): (module, name) for name, value in named if type(value) is cls}
+        return found
+
     def owns(self, module: object) -> bool:
         """Whether the `__module__` of a class or function is the game's."""
         return type(module) is str and self.namespace(stored_name(module)) is not None

@@ -16,7 +16,7 @@ from evenframe.saving._dropped import skip_clean_up_with
 from evenframe.saving._errors import SaveError
 from evenframe.saving._file import LIMIT
 from evenframe.saving._game_modules import Game
-from evenframe.saving._uses import refuse_counters
+from evenframe.saving._globals import check_saved_code
 from evenframe.saving.graph.batch import Context, Use, exhaust
 from evenframe.saving.graph.whole import Graph, Stored, uncollected
 from evenframe.saving.kinds import registry
@@ -54,8 +54,7 @@ def _take(
     state = simulation.held(sim) if context.world_alone else simulation.State(sim)
     roots = {"world": world, "loop": state, **registry.roots()}
     graph = Graph(roots, Catalog(context), names.objects, names.excuse)
-    classes = [batch.cls for batch in graph.batches if batch.kind.has_class]
-    refuse_counters([*classes, *context.notes.get("functions", {}).values()])
+    check_saved_code(graph.batches, context)
     if finish_jobs and "begun" in context.notes:
         _begun_jobs.finish(loop, context.notes["begun"])
         context.notes.clear()

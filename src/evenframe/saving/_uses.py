@@ -1,4 +1,4 @@
-"""What the game's bytecode says of its functions: which are used as values, and which count.
+"""What bytecode says of the game's functions: which names they call, pass, count and compare.
 
 It needs no source, so it works in a frozen game.
 """
@@ -6,26 +6,26 @@ It needs no source, so it works in a frozen game.
 import dis
 import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
-from evenframe.saving import libraries
-from evenframe.saving._errors import SaveError
-from evenframe.saving._game_modules import Game, stored_name
-from evenframe.saving.graph.code import class_dict, code_name, defined, unwrapped
+from evenframe.saving._game_modules import Game
+from evenframe.saving.graph.code import code_name, defined, unwrapped
 from evenframe.saving.graph.sources import Sources
 from evenframe.saving.resume.state import COROUTINE, GENERATOR, LAZY, plan_of
 
 Dotted = tuple[str, ...]
 """A name as code spells it, such as `("units", "Guard", "heal")`."""
 
-_LOCAL, _RESULT = "<local>", "<result>"  # what begins a dotted name that begins with no global
+LOCAL, _RESULT = "<local>", "<result>"  # what begins a dotted name that begins with no global
 _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 _LOCAL_LOADS = ("LOAD_FAST", "LOAD_DEREF", "STORE_FAST_LOAD")
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
+_OPERANDS = ("LOAD_", "BUILD_TUPLE", "BUILD_LIST", "BUILD_SET")  # as in `tile in (WALL, DOOR)`
+_COMPARISONS = {"IS_OP": "is", "CONTAINS_OP": "in", "COMPARE_OP": "=="}
 # These decorators hand a function to nobody.
 _PLAIN = ("staticmethod", "classmethod", "cache", "lru_cache", "contextmanager")
 
@@ -36,27 +36,34 @@ class _Uses(NamedTuple):
     values: set[Dotted]
     called: set[Dotted]
     counted: dict[Dotted, int]  # each with the line that adds to it
+    compared: set[tuple[Dotted, str, int]]  # the names in capitals, with the operator and the line
     decorated: set[str]  # the functions that it defines and passes to a decorator
 
 
 @lru_cache(maxsize=4096)
-def _uses(code: CodeType) -> _Uses:
+def uses_of(code: CodeType) -> _Uses:
     steps = [one for one in dis.get_instructions(code) if one.opname != "EXTENDED_ARG"]
     # What is called begins at the very line and column where its call begins.
     calls = {one.positions[::2] for one in steps if one.positions and one.opname in _CALLS}
-    uses = _Uses(set(), set(), {}, set())
+    uses = _Uses(set(), set(), {}, set(), set())
     read: dict[dis.Positions, Dotted] = {}
     by_line: dict[int, set[Dotted]] = {}
     sums = {one.positions.lineno for one in steps if one.positions and one.opname == "BINARY_OP"}
+    additions = {
+        step.positions.lineno
+        for number, step in itertools.pairwise(steps)
+        if step.positions and step.argrepr in ("+", "-") and number.argrepr == "1"
+    }
     name: Dotted = ()
     for step, following in itertools.pairwise(steps):
         at, op, word = step.positions or dis.Positions(), step.opname, step.argval
         line = at.lineno or 0
         if op in ("STORE_GLOBAL", "STORE_ATTR"):  # `a.b += 1` stores where it has read
             stored = (word,) if op == "STORE_GLOBAL" else read.get(at, (*name, word))
-            if line in sums and stored in by_line.get(line, ()):
-                by_type = stored[0] == _RESULT and ("type",) in by_line[line]
-                uses.counted[(_LOCAL, "__class__", word) if by_type else stored] = line
+            in_two_lines = line in additions and stored in read.values()  # `id = n`, `n = id + 1`
+            if in_two_lines or (line in sums and stored in by_line.get(line, ())):
+                by_type = stored[0] == _RESULT and ("type",) in by_line.get(line, ())
+                uses.counted[(LOCAL, "__class__", word) if by_type else stored] = line
         elif type(word) is CodeType:
             above = (by_line.get(at, set()) for at in range(word.co_firstlineno, line))
             if any(one[-1] not in _PLAIN for names in above for one in names):
@@ -67,18 +74,36 @@ def _uses(code: CodeType) -> _Uses:
             name = (*(name or (_RESULT,)), word)
         elif op.startswith(_LOCAL_LOADS):
             *others, last = word if type(word) is tuple else (word,)  # Python 3.13 joins two
-            uses.values.update((_LOCAL, other) for other in others)
-            name = (_LOCAL, last)
+            uses.values.update((LOCAL, other) for other in others)
+            name = (LOCAL, last)
         elif op != "COPY":
             name = ()
         if name and following.opname not in (*_ATTRIBUTE_LOADS, "COPY"):
             (uses.called if at[::2] in calls else uses.values).add(name)
             by_line.setdefault(line, set()).add(name)
             read[at] = name
+    uses.compared.update(_compared(steps, read))
     return uses
 
 
-def _resolve(namespace: dict[str, Any], name: Dotted) -> Any:
+def _compared(
+    steps: list[dis.Instruction], read: dict[dis.Positions, Dotted]
+) -> Iterator[tuple[Dotted, str, int]]:
+    """Yield the names in capitals that are loaded just before a comparison, and lie inside it."""
+    operands = []
+    for step in steps:
+        at = step.positions or dis.Positions()
+        begins = at.lineno or 0, at.col_offset or 0
+        if step.opname.startswith(_OPERANDS):
+            operands += [(read[at], begins)] if at in read and read[at][-1].isupper() else []
+            continue
+        for name, place in operands if step.opname in _COMPARISONS else ():
+            if place >= begins:
+                yield name, _COMPARISONS[step.opname], place[0]
+        operands = []
+
+
+def resolve(namespace: dict[str, Any], name: Dotted) -> Any:
     """Follow a dotted name through modules and classes. It reads only dictionaries."""
     found: Any = namespace.get(name[0])
     for step in name[1:]:
@@ -112,11 +137,11 @@ def is_value_code(
     if word.startswith("<") or plan_of(code) is not None:
         return word == "<lambda>" or not word.startswith("<")
     holders = sources.holders(namespace, name)
-    if not holders or any(name in _uses(holder).decorated for holder in holders):
+    if not holders or any(name in uses_of(holder).decorated for holder in holders):
         return True  # with no holder it was typed at a prompt, where no code is kept to tell
     if name.endswith(f"<locals>.{word}"):  # a save also holds variables of closures and scripts
         return any(
-            (_LOCAL, word) in _uses(holder).values
+            (LOCAL, word) in uses_of(holder).values
             or word in holder.co_cellvars
             or holder.co_flags & (GENERATOR | COROUTINE)
             for holder in holders
@@ -126,78 +151,12 @@ def is_value_code(
     for module in itertools.chain([namespace], modules):
         words = {word, *(alias for alias, value in list(module.items()) if value is fn)}
         for user in sources.all(module):
-            for used in () if words.isdisjoint(user.co_names) else _uses(user).values:
+            for used in () if words.isdisjoint(user.co_names) else uses_of(user).values:
                 # Whose attribute a method is, and what a function imports, shows only as it runs.
-                imported = used[0] == _LOCAL and (
-                    used[1] in user.co_names or used[1] in sys.modules
-                )
+                imported = used[0] == LOCAL and (used[1] in user.co_names or used[1] in sys.modules)
                 lazy = type(module.get(used[0])) is LAZY
                 if used[-1] == word and (name != word or imported or lazy):
                     return True
-                if fn is not None and _resolve(module, used) is fn:
+                if fn is not None and resolve(module, used) is fn:
                     return True
     return False
-
-
-# No save holds a global or a class attribute, so a count in one would go on from another number.
-
-_checked: dict[int, object] = {}  # the code and the classes that do not count, by their ids
-
-
-def refuse_counters(things: Iterable[Any]) -> None:
-    """Raise if one of some classes and functions counts, or a function that it calls by name."""
-    waiting = [one for one in things if id(getattr(one, "__code__", one)) not in _checked]
-    if not waiting:
-        return
-    game, seen = Game(), {}
-    for thing in waiting:
-        key = thing.__code__ if type(thing) is FunctionType else thing
-        if id(key) in seen or id(key) in _checked:
-            continue
-        seen[id(key)] = key
-        if issubclass(type(thing), type):
-            waiting += [fn for base in thing.__mro__ for fn in _functions(class_dict(base))]
-        elif game.owns(module := thing.__globals__.get("__name__")) and not _is_supported(module):
-            waiting += _check(thing.__code__, thing.__globals__)
-    _checked.update(seen)
-
-
-def _is_supported(module: Any) -> bool:
-    """A library with a file in `libraries` has its counters looked after there, also if allowed."""
-    return module.partition(".")[0] in libraries.FILES
-
-
-def _functions(members: Any) -> Iterator[FunctionType]:
-    for member in members.values():
-        inner = member.__func__ if type(member) in (staticmethod, classmethod) else member
-        for part in (inner.fget, inner.fset) if type(inner) is property else (inner,):
-            yield from (fn for fn in unwrapped(part) if type(fn) is FunctionType)
-
-
-def _check(code: CodeType, namespace: dict[str, Any]) -> Iterator[FunctionType]:
-    """Raise if some code counts. Yield the functions that it calls."""
-    plan = plan_of(code)
-    code = code if plan is None else plan.original
-    uses = _uses(code)
-    counted = dict(uses.counted)
-    for name in uses.values if ("next",) in uses.called else ():
-        if type(_resolve(namespace, name)) is itertools.count:
-            lines = (one.positions for one in dis.get_instructions(code) if one.argval == name[-1])
-            counted[name] = next(at.lineno or 0 for at in lines if at)
-    for name, line in counted.items():
-        shared = issubclass(type(_resolve(namespace, name[:-1] or name)), type | ModuleType)
-        if len(name) == 1 or shared or name[-2] == "__class__" or name[:-1] == (_LOCAL, "cls"):
-            raise SaveError(
-                f"{stored_name(namespace.get('__name__'))}.{code_name(code)} ({code.co_filename}, "
-                f"line {line}) counts in `{name[-1]}`, but no save or snapshot holds a global "
-                "variable or a class attribute: keep the number in the world"
-            )
-    for name in uses.called:
-        callee = _resolve(namespace, name)
-        if issubclass(type(callee), type):
-            yield from _functions({n: defined(callee, n)[1] for n in ("__init__", "__post_init__")})
-        else:
-            yield from _functions({name: callee})
-    for inner in code.co_consts:
-        if type(inner) is CodeType:
-            yield from _check(inner, namespace)

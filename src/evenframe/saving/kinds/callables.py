@@ -90,23 +90,18 @@ class _Class(_Name):
 
 
 class _Marker(_Name):
-    """A bare `object()`, which is only good for `is`. One in a global variable stays itself."""
+    """A bare `object()`, which is only good for `is`. One in a module or a class stays itself."""
 
     name = "marker"
 
     def name_of(self, thing: Any, context: Context) -> tuple[str, str]:
         if "markers" not in context.notes:
-            context.notes["markers"] = {
-                id(value): (module, name)
-                for module, namespace in context.game.modules()
-                for name, value in list(namespace.items())
-                if type(value) is object
-            }
+            context.notes["markers"] = context.game.globals_of_type(object)
         found: tuple[str, str] = context.notes["markers"].get(id(thing), ("", ""))
         return found
 
     def find(self, module: str, name: str, context: Context) -> Any:
-        found = (namespace.get(name) for namespace in context.game.namespaces(module))
+        found = (look_up(namespace, name) for namespace in context.game.namespaces(module))
         return next((value for value in found if type(value) is object), object())
 
 
@@ -317,8 +312,7 @@ class _Function(Kind):
         rest = (batch.columns[name] for name in ("defaults", "keywords", "attributes", "title"))
         for fn, defaults, keywords, attributes, title in zip(batch.objects, *rest, strict=True):
             fn.__defaults__, fn.__kwdefaults__ = defaults, keywords
-            if attributes is not None:
-                fn.__dict__ = attributes
+            fn.__dict__ = {} if attributes is None else attributes
             if title is not None:
                 fn.__qualname__, fn.__name__ = title, title.rpartition(".")[2]
 

@@ -60,7 +60,7 @@ class Registered(Kind):
         """With no `make`, `put` is given an object that only `__new__` has made."""
         self._get, self._make, self._put = get, make, put
         self.exact, self.hidden = exact, hidden
-        self.shared = self.is_content = is_content
+        self.shared = self.is_content = self.nests = is_content  # a picture may lie in another
         self.fills, self.renewed = put is not None, put is None
         # `make` must wait for all that is inside the data's containers, which "items" lists.
         self.made_from = () if make is None else ("data", "items")

@@ -86,8 +86,6 @@ class _Array(Kind):
     def _kind_of(self, array: Any) -> Kind:
         base = _base_of(array)
         if array.dtype.kind == "O":
-            if isinstance(base, np.ndarray) and base.size != array.size:
-                raise Refused("is a view of an array of objects: keep the array and an index")
             return OBJECTS
         if array.dtype.hasobject:
             raise Refused(f"is an array of the type {array.dtype}: use numbers, or dtype=object")
@@ -165,6 +163,11 @@ class _Objects(Kind):
     nests = True
 
     def read(self, cls: Any, objects: list[Any], context: Context) -> Iterable[Batch]:
+        first_of = context.notes.setdefault("arrays of objects", {})  # by the owner of its memory
+        for array in objects:
+            owner = array if array.base is None else array.base
+            if first_of.setdefault(id(owner), array) is not array:
+                raise Refused("shares its objects with another array: keep one, and an index")
         shapes = [_words(array.shape) for array in objects]
         columns = {"shape": shapes, "items": joined(array.flat for array in objects)}
         return [Batch(self, cls, objects, columns, [array.size for array in objects])]

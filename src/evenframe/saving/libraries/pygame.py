@@ -23,44 +23,47 @@ from evenframe.saving.kinds.registry import (
 def _get_surface(surface: pygame.Surface) -> tuple[Any, ...]:
     if surface.get_abs_parent() is pygame.display.get_surface():
         raise SaveError("it is the window, so name it in assets=")
-    depth, width = surface.get_bitsize(), surface.get_width() * surface.get_bytesize()
-    own = surface.copy() if surface.get_parent() else surface  # a subsurface's buffer is too long
-    raw, pitch = own.get_buffer().raw, own.get_pitch()
-    rows = (raw[row * pitch : row * pitch + width] for row in range(surface.get_height()))
-    pixels = raw if len(raw) == width * surface.get_height() else b"".join(rows)
-    palette = tuple(map(tuple, surface.get_palette())) if depth == 8 else None
-    key, clip = surface.get_colorkey(), tuple(surface.get_clip())
+    palette = tuple(map(tuple, surface.get_palette())) if surface.get_bitsize() == 8 else None
+    key = surface.get_colorkey()
+    looks = palette, key and tuple(key), surface.get_alpha(), tuple(surface.get_clip())
+    if (parent := surface.get_parent()) is not None:  # whose pixels it goes on sharing
+        return surface.get_size(), parent, surface.get_offset(), *looks, None
+    (width, height), pitch = surface.get_size(), surface.get_pitch()
+    raw, row = surface.get_buffer().raw, width * surface.get_bytesize()
+    rows = (raw[y * pitch : y * pitch + row] for y in range(height))
+    pixels = raw if pitch == row else b"".join(rows)
     masks = tuple(mask & 0xFFFFFFFF for mask in surface.get_masks())
-    return (
-        surface.get_size(),
-        depth,
-        masks,
-        palette,
-        key and tuple(key),
-        surface.get_alpha(),
-        clip,
-        pixels,
-    )
+    return surface.get_size(), surface.get_bitsize(), masks, *looks, pixels
 
 
 def _make_surface(data: tuple[Any, ...]) -> pygame.Surface:
-    (width, height), depth, masks, palette, key, alpha, clip, pixels = data
-    row = width * ((depth + 7) // 8)
-    if row * height != len(pixels) or max(width, height) > max(len(pixels), 2**16):
-        raise ValueError("a picture does not have as many pixels as its size says")
-    if palette is None:
-        surface = pygame.Surface((width, height), pygame.SRCALPHA if masks[3] else 0, depth, masks)
+    size, *source, palette, key, alpha, clip, pixels = data
+    if pixels is None:
+        parent, offset = source
+        surface = pygame.Surface.subsurface(parent, offset, size)
     else:
-        surface = pygame.Surface((width, height), 0, depth)
+        surface = _from_pixels(pixels, *size, *source)
+    if palette is not None:
         surface.set_palette(palette)
-    if pixels:
-        padding = bytes(surface.get_pitch() - row)
-        rows = (pixels[start : start + row] for start in range(0, len(pixels), row))
-        surface.get_buffer().write(padding.join(rows) if padding else pixels)
     if surface.get_alpha() != alpha:
         surface.set_alpha(alpha)
     surface.set_colorkey(key)
     surface.set_clip(clip)
+    return surface
+
+
+def _from_pixels(pixels: bytes, width: int, height: int, depth: int, masks: Any) -> pygame.Surface:
+    row = width * ((depth + 7) // 8)
+    if row * height != len(pixels) or max(width, height) > max(len(pixels), 2**16):
+        raise ValueError("a picture does not have as many pixels as its size says")
+    if depth == 8:
+        surface = pygame.Surface((width, height), 0, depth)
+    else:
+        surface = pygame.Surface((width, height), pygame.SRCALPHA if masks[3] else 0, depth, masks)
+    if pixels:
+        padding = bytes(surface.get_pitch() - row)
+        rows = (pixels[start : start + row] for start in range(0, len(pixels), row))
+        surface.get_buffer().write(padding.join(rows) if padding else pixels)
     return surface
 
 

@@ -19,7 +19,6 @@ from evenframe._tasks.waits import (
     Until,
     Wait,
 )
-from evenframe.saving._game_modules import Game
 from evenframe.saving._trust import is_listed
 from evenframe.saving.graph.batch import GONE, Batch, Context, Refused, Use, joined
 from evenframe.saving.kinds.records import Fixed, RecordKind, register, require, storable
@@ -95,10 +94,8 @@ class _Signals(RecordKind):
         """A copy of a script waits for a copy of its signal, which code cannot reach by name."""
         if context.use is not Use.SNAPSHOT:
             if "global signals" not in context.notes:
-                values = joined(list(namespace.values()) for _, namespace in Game().modules())
-                values += joined(vars(one).values() for one in values if type(one) is type)
-                context.notes["global signals"] = {one for one in values if type(one) is Signal}
-            if not context.notes["global signals"].isdisjoint(objects):
+                context.notes["global signals"] = context.game.globals_of_type(Signal)
+            if not context.notes["global signals"].keys().isdisjoint(map(id, objects)):
                 raise Refused(
                     "is a Signal in a global variable or a class attribute, so its copy would "
                     "never be emitted: make it an attribute of the world"

@@ -1,4 +1,4 @@
-"""Saved code that counts where no save looks is refused, with its line."""
+"""Saved code that counts where no save looks, or compares with a copy, is refused by its line."""
 
 import itertools
 import sys
@@ -54,6 +54,12 @@ class ByCount:
         self.id = next(IDS)  # counts
 
 
+class InTwoLines:
+    def step(self):
+        self.id = ByName.made
+        ByName.made = self.id + 1  # counts
+
+
 def spawn(dt):
     return ByName()
 
@@ -80,6 +86,7 @@ async def earn():
         ByClassMethod,
         ByHelper,
         ByCount,
+        InTwoLines,
         spawn,
         in_a_module,
         earn,
@@ -115,3 +122,65 @@ class Harmless:
 def test_setting_reading_and_counting_in_an_object_are_not(path):
     saving.save(Loop(), Harmless(hp=3), path)
     assert saving.load(Loop(), path).hp == 3
+
+
+class Tile:
+    cost = 1
+
+
+@dataclass(frozen=True)
+class Species:
+    name: str
+
+
+WALL, DOOR, ORC, hero = Tile(), Tile(), Species("orc"), Tile()
+SOLID = {WALL}
+
+
+class Tiles:
+    ROCK = WALL
+
+
+def by_case(tile):
+    match tile:
+        case Tiles.ROCK:
+            return True
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        lambda tile: tile is WALL,
+        lambda tile: WALL is not tile,
+        lambda tile: tile == Tiles.ROCK,
+        lambda tile: tile in (WALL, DOOR),
+        lambda tile: tile in SOLID,
+        lambda tile: tile is ORC,
+        lambda tile: by_case(tile),
+    ],
+)
+def test_a_constant_that_saved_code_compares_with_must_be_an_asset(path, test):
+    world, assets = [test, WALL, ORC], {"wall": WALL, "orc": ORC}
+    for take in (saving.fork, lambda loop, world: saving.save(loop, world, path)):
+        with pytest.raises(saving.SaveError, match=r"line \d+\) compares with `[A-Z]+`.*assets="):
+            take(Loop(), world)
+    saving.snapshot(Loop(), world)  # which makes no copy
+    saving.save(Loop(), world, path, assets=assets)
+    again, *tiles = saving.load(Loop(), path, assets=assets)
+    assert list(map(again, tiles)) == [test(WALL), test(ORC)]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        lambda tile: tile is DOOR,  # which is not in the save
+        lambda tile: tile == ORC,
+        lambda tile: tile is hero,
+        lambda tile: WALL.cost == tile,
+        lambda tile: (WALL, tile == 1),
+        lambda tile: id(WALL) == tile,
+    ],
+)
+def test_other_uses_of_a_global_are_not_refused(path, test):
+    saving.save(Loop(), [test, WALL, ORC, hero], path)
+    assert saving.load(Loop(), path)[2] == ORC
