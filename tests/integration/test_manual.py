@@ -20,11 +20,16 @@ PAGES = [
 ]
 HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "Agg"}
 
-# A reader would close the window. Here a real QUIT event arrives on every 30th look at the queue.
+# A reader would press a key, and then close the window. Here those events take turns in the queue.
 CLOSE_THE_WINDOW = """
 import itertools, pygame
 def _get(*args, _real=pygame.event.get, _count=itertools.count(1), **options):
-    if next(_count) % 30 == 0:
+    look = next(_count) % 30
+    if look == 15:
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_F5))
+    if look == 20:
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_F9))
+    if look == 0:
         pygame.event.post(pygame.event.Event(pygame.QUIT))
     return _real(*args, **options)
 pygame.event.get = _get
@@ -44,10 +49,12 @@ def run(script, folder):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_code_of_a_page_runs(page, tmp_path):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-    code = "\n".join(textwrap.dedent(block) for _, block in blocks)
+    code = "\n".join(textwrap.dedent(block) for _, block in blocks) + "\nprint('the end')"
     script = tmp_path / "page.py"
     script.write_text(CLOSE_THE_WINDOW * ("pygame.event" in code) + code, encoding="utf-8")
-    run(script, tmp_path)
+    printed = run(script, tmp_path)
+    assert "the end" in printed
+    assert "Cannot load" not in printed
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)

@@ -27,6 +27,20 @@ pygame.draw.circle = circle
 exec(compile(open("moths.py").read(), "moths.py", "exec"))
 """
 
+# Runs the reader's file as fast as it can, and prints the tick on which the sky changes.
+WATCH_THE_SKY = """
+import pygame, evenframe.hosts.pygame as host
+def unpaced(real=host.PygameLoop, **options):
+    def look():
+        if pygame.display.get_surface().get_at((0, 0)) == pygame.Color("skyblue"):
+            print(loop.tick_count)
+            loop.stop()
+    loop = real(mode="unpaced", present=look, **options)
+    return loop
+host.PygameLoop = unpaced
+exec(compile(open("moths.py").read(), "moths.py", "exec"))
+"""
+
 
 def definitions(code):
     """Return the text of each function and class, by its name."""
@@ -115,11 +129,11 @@ def playing(step, folder, env, *words):
 
 def move_and_flash(game, step):
     game.hold("Right", until=lambda x, y, glow: x > 330)
-    if step >= 3:
+    if step >= 4:
         game.hold("space", until=lambda x, y, glow: glow > 20)
 
 
-@pytest.mark.parametrize("step", [1, 2, 3, 4])
+@pytest.mark.parametrize("step", [1, 2, 3, 4, 5])
 def test_a_step_obeys_the_keys_and_the_close_button(step, desktop, tmp_path):
     with playing(step, tmp_path, desktop) as game:
         assert game.first == [320, 240, 10]
@@ -127,10 +141,11 @@ def test_a_step_obeys_the_keys_and_the_close_button(step, desktop, tmp_path):
         assert game.close()[0] > 330
 
 
-@pytest.mark.parametrize("step", [5, 6])
+@pytest.mark.parametrize("step", [6, 7])
 def test_a_new_process_continues_the_saved_game(step, desktop, tmp_path):
     with playing(step, tmp_path, desktop) as game:
         move_and_flash(game, step)
+        game.do("key", "p", "s")
         saved = game.close()
     with playing(step, tmp_path, desktop, "load") as game:
         assert game.first == saved
@@ -141,15 +156,24 @@ def test_a_new_process_continues_the_saved_game(step, desktop, tmp_path):
 @pytest.mark.parametrize("loads", [False, True])
 def test_the_last_game_can_be_watched(loads, desktop, tmp_path):
     for words in [[], ["load"]][: 1 + loads]:
-        with playing(6, tmp_path, desktop, *words) as game:
+        with playing(7, tmp_path, desktop, *words) as game:
             game.hold("Down", until=lambda x, y, glow: y > game.first[1] and glow == 10)
-            move_and_flash(game, 6)
+            move_and_flash(game, 7)
+            game.do("key", "s")
             last = game.close()
-    with playing(6, tmp_path, desktop, "watch") as game:
+    with playing(7, tmp_path, desktop, "watch") as game:
         assert game.end() == last
+
+
+def test_the_sun_rises_after_30_seconds_and_a_missing_save_starts_a_new_game(tmp_path):
+    (tmp_path / "moths.py").write_text(file_after(6), encoding="utf-8")
+    env = os.environ | {"SDL_VIDEODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
+    command = [sys.executable, "-c", WATCH_THE_SKY, "load"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=env, text=True, timeout=PATIENCE)
+    assert printed.splitlines() == ["There is no saved game yet.", "1800"]
 
 
 def test_the_finished_file_is_what_the_steps_give():
     finished = (ROOT / "examples" / "tutorial" / "moths.py").read_text(encoding="utf-8")
-    assert len(STEPS) == 6
-    assert finished.partition('"""\n\n')[2] == file_after(6)
+    assert len(STEPS) == 7
+    assert finished.partition('"""\n\n')[2] == file_after(7)
