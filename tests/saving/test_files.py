@@ -1,10 +1,12 @@
 """A file is written whole or not at all, and a bad one is refused before anything changes."""
 
 import errno
+import gc
 import os
 import subprocess
 import sys
 import threading
+import weakref
 import zlib
 from functools import partial
 from os import system
@@ -14,7 +16,7 @@ import numpy as np
 import pytest
 
 from evenframe import Loop, saving, script
-from evenframe.saving import SaveError
+from evenframe.saving import SaveError, _info
 from evenframe.saving import _file as file
 from evenframe.saving.graph import guards
 from evenframe.saving.graph.batch import Batch
@@ -343,6 +345,37 @@ def test_metadata_that_cannot_be_saved_or_read_is_refused(path):
     with pytest.raises(SaveError, match="cannot be read: it is damaged"):
         saving.info(path)
     assert_refused(path, "it is damaged")
+
+
+ran = []
+
+
+@saving.resumable
+def cleaning_up():
+    try:
+        yield
+    finally:
+        ran.append("finally")
+
+
+class Watched:
+    def on_death(self, ref):
+        ran.append("callback")
+
+
+def test_info_runs_no_callback_and_no_finally_for_a_strangers_metadata(path, monkeypatch):
+    running, watched = cleaning_up(), Watched()
+    next(running)
+    for metadata in (running, weakref.ref(watched, Watched().on_death)):
+        with pytest.raises(SaveError, match="metadata holds a generator, a script or a weak"):
+            saving.save(Loop(), None, path, metadata=metadata)
+        with monkeypatch.context() as forger:
+            forger.setattr(_info, "_check_inert", id)
+            saving.save(Loop(), None, path, metadata=metadata)
+        with pytest.raises(SaveError, match="metadata holds"):
+            saving.info(path)
+        gc.collect()
+        assert ran == []
 
 
 # Autosave

@@ -6,8 +6,7 @@ from typing import Any
 
 from evenframe.saving import _file as file
 from evenframe.saving._errors import SaveError
-from evenframe.saving._game_modules import Game
-from evenframe.saving.graph.batch import GONE, Context, Kind, Use
+from evenframe.saving.graph.batch import GONE, Batch, Context, Kind, Use
 from evenframe.saving.graph.whole import Graph, Stored
 from evenframe.saving.kinds.catalog import Catalog
 
@@ -26,16 +25,25 @@ class SaveInfo:
 
 def packing(info: SaveInfo) -> Generator[None, None, bytes]:
     """Take the metadata as it is now, and return the steps that give the part's bytes."""
-    return Graph(vars(info), Catalog(Context(Use.FILE, Game()))).saving({}, file.LIMIT)
+    graph = Graph(vars(info), Catalog(Context(Use.FILE)))
+    _check_inert(graph.batches)
+    return graph.saving({}, file.LIMIT)
+
+
+def _check_inert(batches: list[Batch]) -> None:
+    """Freeing these would run the game's code, and a load menu reads every file that it finds."""
+    if any(batch.kind.weak or batch.kind.name == "frame" for batch in batches):
+        raise SaveError("the metadata holds a generator, a script or a weak reference: use data")
 
 
 def unpacked(part: bytes) -> SaveInfo:
     """Read the first part of a file."""
-    context = Context(Use.FILE, Game())
+    context = Context(Use.FILE)
     try:
         if file.version_of(part) == 1:
             return _of_format_1(part)
         stored = Stored(part, Catalog(context), lambda name: None, file.LIMIT)
+        _check_inert(stored.batches)
         info = SaveInfo(**stored.build({}, lambda roots: None))
         if type(info.tick) is not int or type(info.seconds) is not float:
             raise ValueError("it has no time")

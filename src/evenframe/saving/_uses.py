@@ -23,6 +23,7 @@ Dotted = tuple[str, ...]
 LOCAL, _RESULT = "<local>", "<result>"  # what begins a dotted name that begins with no global
 _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 _LOCAL_LOADS = ("LOAD_FAST", "LOAD_DEREF", "STORE_FAST_LOAD")
+_NUMBER_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT")
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
 _OPERANDS = ("LOAD_", "BUILD_TUPLE", "BUILD_LIST", "BUILD_SET")  # as in `tile in (WALL, DOOR)`
 _COMPARISONS = {"IS_OP": "is", "CONTAINS_OP": "in", "COMPARE_OP": "=="}
@@ -49,10 +50,11 @@ def uses_of(code: CodeType) -> _Uses:
     read: dict[dis.Positions, Dotted] = {}
     by_line: dict[int, set[Dotted]] = {}
     sums = {one.positions.lineno for one in steps if one.positions and one.opname == "BINARY_OP"}
-    additions = {
+    additions = {  # the lines with `+ 1`
         step.positions.lineno
         for number, step in itertools.pairwise(steps)
-        if step.positions and step.argrepr in ("+", "-") and number.argrepr == "1"
+        if step.positions and step.argrepr in ("+", "-")
+        if number.opname in _NUMBER_LOADS and number.argval == 1
     }
     name: Dotted = ()
     for step, following in itertools.pairwise(steps):

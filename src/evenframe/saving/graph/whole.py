@@ -78,7 +78,7 @@ class Stored:
         self, data: bytes, catalog: Catalog, find: Callable[[Name], Any], limit: int
     ) -> None:
         self._catalog, catalog.context.memory = catalog, limit
-        self._batches, self._roots = file.decode(file.unpack(data, limit), catalog, find, limit)
+        self.batches, self._roots = file.decode(file.unpack(data, limit), catalog, find, limit)
 
     def build(self, into: Mapping[str, Any], check: Callable[[dict[str, Any]], None]) -> Any:
         """Make the objects and return the roots, of which those in `into` are refilled.
@@ -91,7 +91,7 @@ class Stored:
         context = self._catalog.context
         context.refilling = set(map(id, into.values()))
         try:
-            roots = _new_roots(self._roots, build.copy(self._batches, context, given))
+            roots = _new_roots(self._roots, build.copy(self.batches, context, given))
             check(roots)
         except BaseException:
             for undo in context.undo:
@@ -103,7 +103,7 @@ class Stored:
 
     def _as_it_is(self, stand_in: Any, thing: Any) -> Batch:
         kind = self._catalog.kind_of(type(thing))
-        saved = next((b for b in self._batches if id(stand_in) in map(id, b.objects)), None)
+        saved = next((b for b in self.batches if id(stand_in) in map(id, b.objects)), None)
         name = type(thing).__name__
         if kind is None or not kind.fills or kind.renewed:
             raise SaveError(f"a {name} cannot be refilled: make the world an object or a dict")
