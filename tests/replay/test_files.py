@@ -94,6 +94,7 @@ def test_a_changed_bit_is_an_error_wherever_it_is(live, path):
         (lambda data: data.replace(b"\r\n", b"\n"), "as text"),
         (lambda data: data.decode("latin-1").encode("utf-16"), "as text"),
         (lambda data: data[:8] + b"\4\0" + data[10:], "version 4.*upgrade"),
+        (lambda data: data.replace(b"\0", b" "), "damaged"),
         (lambda data: data + data, "more after"),
         (lambda data: data.replace(list(stored_blocks(data))[2], b""), "checksum"),
     ],

@@ -132,8 +132,8 @@ class Reader:
         self.place = Place(len(SIGNATURE), 0)
         """Of the block that was read last."""
         self._next = Place(len(_OPENING), 0)
-        if self.version == 0:
-            raise self.damaged("its version is 0")
+        if not 0 < self.version < 256:  # an editor may turn its zero byte into a space
+            raise self.damaged(f"its version is {self.version}")
         if self.version > VERSION:
             raise RecordingError(
                 f"{path} is a recording of version {self.version}, which is newer than this "
