@@ -19,7 +19,7 @@ import msgspec
 from evenframe._codec.values import Decoder, encode
 from evenframe.replay._blocks import Reader, Writer
 
-PINNED = Path(__file__).parents[1] / "run/version_1"
+PINNED = Path(__file__).parents[1] / "run"
 MOST_MEMORY, MOST_SECONDS = 2**31, 60
 ODD = [
     None, True, -1, 0, 2**31, 2**40 - 1, 10**30, float("nan"), "", "x", "game:a/b", "both:\0", b"",
@@ -42,12 +42,12 @@ def spoilt(value, chance):
 def write(path, seed):
     """Spoil one note of a question, with each question as likely as any other. Return it."""
     chance, places = random.Random(seed), defaultdict(list)
-    with open(PINNED / "pinned.replay", "rb") as file:
+    with open(PINNED / f"version_{1 + seed % 2}/pinned.replay", "rb") as file:
         header, *blocks = map(msgspec.msgpack.decode, Reader(file, ""))
     for event in (event for block in blocks for event in block if event[0] == 0 and event[1:]):
         for at, data in enumerate(event[1] or ()):
             places[Decoder().decode(data)[0]].append((event[1], at))
-    inputs, at = chance.choice(places[sorted(places)[seed % len(places)]])
+    inputs, at = chance.choice(places[sorted(places)[seed // 2 % len(places)]])
     note = list(Decoder().decode(inputs[at]))
     part = 1 if chance.random() < 0.15 else 2  # the count, or the answer
     note[part] = spoilt(note[part], chance)
@@ -82,7 +82,7 @@ def main(first, count):
         folder = Path(name)
         (folder / "game").mkdir()
         (folder / "home").mkdir()
-        shutil.copy(PINNED / "pinned_game.py", folder / "game")
+        shutil.copy(PINNED / "version_1/pinned_game.py", folder / "game")
         for seed in range(first, first + count):
             note = write(folder / "spoilt.replay", seed)
             if fault := play(folder):
