@@ -107,10 +107,10 @@ def _checked(path: Path, units: int, ticks: int, rounds: int) -> Result:
 
 
 def _check(state: object) -> float:
-    start = time.perf_counter()
+    start = time.thread_time()
     for _ in range(20):
         digest(state)
-    return (time.perf_counter() - start) / 20 * 1e6
+    return (time.thread_time() - start) / 20 * 1e6
 
 
 def _rects(rounds: int) -> Result:
@@ -139,7 +139,7 @@ def run(quick: bool = False) -> list[Result]:
             method = f"CPU time of {ticks} hosted frames with empty job steps, median of {rounds}"
             results.append(Result(work, "µs", costs, outcome=outcome, method=method))
         size = replay.info(path).size / ticks
-        worlds = [_checked(path, units, 4 * ticks, rounds) for units in (10, 1000)]
+        worlds = [_checked(path, units, 4 * ticks, rounds) for units in (10, 1000, 10_000)]
     method = "The file of the row above, with no checks of the state"
     results.append(
         Result(

@@ -39,11 +39,19 @@ class Unit:
             await script.wait(seconds=1000)
             self.x = 0
 
+    @saving.resumable
+    async def shoot(self, loop: Loop) -> None:
+        while True:
+            await script.wait(ticks=1)
+            loop.schedule.once(Unit(0).explode, ticks=3)
+
 
 class _Game:
     """Units, each perhaps with a timer and a sleeping script, and tasks that are never due."""
 
-    def __init__(self, clock: Any, units: int = 0, scripted: bool = False, idle: int = 0) -> None:
+    def __init__(
+        self, clock: Any, units: int = 0, scripted: bool = False, idle: int = 0, busy: bool = False
+    ) -> None:
         self.loop, self.world = Loop(clock=clock(), seed=1), [Unit(n) for n in range(units)]
         for unit in self.world if scripted else ():
             self.loop.schedule.once(unit.explode, seconds=3000)
@@ -51,6 +59,8 @@ class _Game:
         for number in range(idle):
             add = self.loop.schedule.once if number % 2 else self.loop.schedule.every
             add(_nothing, ticks=10**7 + number % 100)
+        if busy:
+            self.loop.schedule.start(self.world[0].shoot, self.loop)
 
     def frame(self, seconds: float) -> int:
         """Run a frame, and return how many of its ticks ran again."""
@@ -157,15 +167,18 @@ def _guess(work: str, count: int, base: dict[str, Any], more: dict[str, Any]) ->
         target="at most 2 times the cost without",
         met=ratio <= 2,
         outcome=f"{ratio:.2f} times",
-        method="With `world=`, a snapshot before every tick, and no checksums to dilute the ratio.",
+        method=(
+            "With `world=`, a snapshot before every tick, and no checksums to dilute the ratio. "
+            "Where tasks change, a script wakes on every tick, one timer is made and one fires."
+        ),
     )
 
 
 def _rollback(units: int, count: int) -> Result:
     trials = {
         "going back": _Pair(SystemClock, units=units).rollback_ms,
-        "with a snapshot for each guess": _Pair(units=units).rollback_ms,
         "the ticks with no session": _Game(SystemClock, units).alone_ms,
+        "a frame whose guess is right": _Pair(SystemClock, units=units).guess_ms,
     }
     figures = _means(trials, count)
     ratio = figures["going back"] / figures["the ticks with no session"]
@@ -213,14 +226,20 @@ def run(quick: bool = False) -> list[Result]:
     idle = _means({name: pair.rollback_ms for name, pair in pairs.items()}, count)
     cost_ms, bare_ms = idle.values()
     uploads = {"6 inputs a second": _upload(False), "an input on every tick": _upload(True)}
+    tasks, scripted = {"idle": 10_000}, "a timer and a sleeping script for each of 1,000 units"
     return [
+        _guess("with 10,000 idle tasks", 2 * count, {}, tasks),
         _guess(
-            "with 10,000 idle tasks beside 10 units", 2 * count, {"units": 10}, {"idle": 10_000}
-        ),
-        _guess(
-            "with a timer and a sleeping script for each of 1,000 units",
+            "with 10,000 idle tasks while others change",
             2 * count,
-            {"units": 1000},
+            {"units": 1, "busy": True},
+            tasks,
+        ),
+        _guess(f"with {scripted}", 2 * count, {"units": 1000}, {"scripted": True}),
+        _guess(
+            f"with {scripted}, while tasks change",
+            2 * count,
+            {"units": 1000, "busy": True},
             {"scripted": True},
         ),
         _rollback(100, count),
