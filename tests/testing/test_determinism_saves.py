@@ -233,3 +233,32 @@ def test_a_script_and_a_package_that_it_allows_are_loaded_in_the_other_process(
         [sys.executable, tmp_path / "game/main.py"], capture_output=True, text=True
     )
     assert ended.stdout.strip() == "saved, and loaded in another process", ended.stderr
+
+
+ALLOWS_FUNCTIONS = """
+import operator
+from evenframe import saving
+from evenframe.testing import check_determinism
+
+def chase(n):
+    return n + 1
+
+class Game:
+    def __init__(self, loop):
+        self.n, self.acts = 0, [globals()["chase"], operator.neg]
+    def update(self, tick):
+        self.n = self.acts[tick.number % 3 == 0](self.n)
+    def state(self):
+        return self.n
+
+if __name__ == "__main__":
+    saving.allow(globals()["chase"], operator.neg)
+    print(check_determinism(Game, ticks=27, processes=1, frame_rates=(), saves=True)[-1])
+"""
+
+
+@pytest.mark.slow
+def test_functions_that_a_test_allows_are_allowed_in_the_other_process(tmp_path):
+    (tmp_path / "main.py").write_text(ALLOWS_FUNCTIONS)
+    ended = subprocess.run([sys.executable, tmp_path / "main.py"], capture_output=True, text=True)
+    assert ended.stdout.strip() == "saved, and loaded in another process", ended.stderr

@@ -62,6 +62,7 @@ def run(address: dict[str, str], first: FirstRun, hash_seed: int, *, loads: bool
     order = {
         **address, "path": first.path, "verdict": verdict, "sys.path": list(map(str, sys.path)),
         "timeout": first.timeout, "loads": loads, "allowed": games_code.allowed(),
+        "functions": list(games_code.allowed_functions),
     }  # fmt: skip
     with watching(first.run, None, None):  # the other process limits its own time
         ended = subprocess.run(
@@ -82,10 +83,15 @@ def run(address: dict[str, str], first: FirstRun, hash_seed: int, *, loads: bool
 
 def serve(order: dict[str, Any]) -> None:
     """Be the other process: play the first run, and write down the difference, if any."""
-    game = _follow(_load(order["module"], order["file"]), order["name"])
+    home = _load(order["module"], order["file"])
+    game = _follow(home, order["name"])
     del os.environ[_MARK]
     for module in order["allowed"]:
         games_code.allow(module)
+    loaded = {**sys.modules, games_code.MAIN: home}
+    for module, name in order["functions"]:
+        if fn := _follow(loaded.get(module), name):
+            games_code.allowed_functions[module, name] = fn
     difference: object = None
     first = FirstRun(game, order["path"], order["timeout"])
     first.run = "in another process"
