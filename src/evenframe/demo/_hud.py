@@ -10,7 +10,7 @@ _PANEL = (20, 24, 34, 240)
 TEXT, FAINT, GOOD = "#f2f4f8", "#a3adc2", "#7be0a4"
 LOOP_TITLES = {False: ("evenframe", GOOD), True: ("The usual loop", "#ff9170")}  # by `naive`
 _WIDTH, _MARGIN, _LINE = 270, 12, 21
-_MESSAGE_SECONDS = 4
+_MESSAGE_SECONDS, _RENEW_SECONDS = 4, 0.25
 _MESSAGE_AT = (SCREEN[0] // 2, 128)  # under the card that compares the loops
 
 _MOVING = {"Arrows, right drag": "pan", "Wheel, Z X": "zoom", "Space": "pause"}
@@ -35,7 +35,6 @@ class Hud:
         self._panel = pygame.Surface((0, 0))
         self._shown: tuple[object, ...] = ()
         self._message, self._said_at = pygame.Surface((0, 0)), 0.0
-        loop.frame_schedule.every(self._grow_stale, seconds=0.25, name="panel")
 
     def say(self, text: str) -> None:
         """Show a line for some seconds."""
@@ -48,17 +47,15 @@ class Hud:
     def draw(self, screen: pygame.Surface, colony: Colony) -> None:
         """Draw over the map."""
         loop = self._loop
-        settings = loop.paused and loop.tick_count, loop.paused, loop.speed, colony.naive
-        if settings != self._shown:  # the answer to a key cannot wait
+        moment = loop.frame_schedule.time // _RENEW_SECONDS, loop.paused and loop.tick_count
+        settings = moment, loop.paused, loop.speed, colony.naive  # a key is answered at once
+        if settings != self._shown:
             self._renew(colony)
             self._shown = settings
         if loop.frame_schedule.time < self._said_at + _MESSAGE_SECONDS:
             screen.blit(self._message, self._message.get_rect(midtop=_MESSAGE_AT))
         screen.blit(self._panel, (_MARGIN, _MARGIN))
         screen.blit(self._keys, self._keys.get_rect(midbottom=(SCREEN[0] // 2, SCREEN[1] - 8)))
-
-    def _grow_stale(self, dt: float) -> None:
-        self._shown = ()
 
     def _renew(self, colony: Colony) -> None:
         loop = self._loop

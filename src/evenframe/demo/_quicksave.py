@@ -15,7 +15,6 @@ class QuickSave:
     def __init__(self, loop: Loop, path: Path, hud: Hud) -> None:
         self._loop, self._path, self._hud = loop, path, hud
         self._reporting: Script[None] | None = None
-        loop.frame_jobs.floor = 0.002  # even with no slack, since the player waits for it
 
     def save(self, colony: Colony) -> None:
         """Take the game in this frame, and leave packing and writing to the slack."""

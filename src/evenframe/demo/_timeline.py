@@ -35,9 +35,8 @@ class SeekBar:
         """Act on an event, and return whether it was meant for the timeline."""
         left = getattr(event, "button", None) == pygame.BUTTON_LEFT
         if event.type == pygame.KEYDOWN:
-            return (self._held is not None and event.key != pygame.K_ESCAPE) or self._press(
-                event.key
-            )
+            ignored = self._held is not None and event.key != pygame.K_ESCAPE
+            return ignored or self._press(event.key)
         if event.type == pygame.MOUSEBUTTONDOWN and left and PLATE.collidepoint(event.pos):
             if self._held is None:
                 self._was_paused, self._loop.paused = self._loop.paused, True
