@@ -49,7 +49,8 @@ class Thief(Thing):
         pressed = [event.key for event in self.controls.events if event.type == pygame.KEYDOWN]
         if pygame.K_RETURN in pressed:
             self.world.skipped.emit()
-        if self.free and not self.world.cutscene:
+        has_left = self.world.thieves.index(self) in tick.departed  # perhaps with a key held
+        if self.free and not has_left and not self.world.cutscene:
             way = sum((step for (a, b), step in WAYS.items() if keys[a] or keys[b]), way)
             if pygame.K_SPACE in pressed and not self.pebble:
                 self.world.loop.schedule.start(self.throw)
