@@ -1,20 +1,20 @@
 """What `evenframe run --record` costs a game at 1280 by 720, and whether --profile finds a line."""
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks._harness import Result, main
+from benchmarks._harness import Result, main, take_turns
 from evenframe import replay
 
 _FRAME_US = 1e6 / 60
 # The mouse moves in every frame, and a key goes down or up in every tenth. The events enter SDL's
 # queue by the function that the runner has replaced, so it sees them as it does real ones.
+# It sleeps, since `tick(60)` ends its wait by spinning, and that varies more than recording costs.
 _GAME = """\
-import json, math, random, sys, time
+import math, random, sys, time
 import pygame
 from pygame.event import Event
 frames, hitches = int(sys.argv[1]), "--hitches" in sys.argv
@@ -39,8 +39,8 @@ for n in range(frames):
     if hitches and n % 15 == 14:
         search()
     pygame.display.flip()
-    clock.tick(60)
-print(json.dumps((time.process_time() - start) / frames * 1e6))
+    clock.tick(60) if hitches else (clock.tick(), time.sleep(0.015))
+print((time.process_time() - start) / frames * 1e6)
 """
 _HITCH_LINE = 10
 
@@ -53,20 +53,22 @@ def _run(folder: Path, *words: object) -> subprocess.CompletedProcess[str]:
 
 def run(quick: bool = False) -> list[Result]:
     """Run one game recorded, with no flag, and profiled with hitches."""
-    frames = 20 if quick else 240
+    frames = 20 if quick else 180
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "game.py").write_text(_GAME)
-        costs = {
-            how: json.loads(_run(folder, *flags, "game.py", frames).stdout)
-            for how, flags in (("recording", ("--record", "r")), ("no flag", ()))
-        }
+
+        def cost(*flags: str) -> float:
+            return float(_run(folder, *flags, "game.py", frames).stdout)
+
+        trials = {"recording": lambda: cost("--record", "r", "--overwrite"), "no flag": cost}
+        costs = take_turns(trials, rounds=1 if quick else 5)
         info = replay.info(folder / "r")
         planted = 1 if quick else 5
         report = _run(folder, "--profile", "game.py", 15 * planted + 1, "--hitches").stderr
     share = (costs["recording"] - costs["no flag"]) / _FRAME_US * 100
     size, traced = info.size / info.ticks, report.count(f"game.py:{_HITCH_LINE} in search")
-    game = f"{frames} frames at 60 fps with no window; the mouse moves in each"
+    game = f"{frames} frames, each with a sleep of 15 ms and no window; the mouse moves in each"
     return [
         Result(
             "A frame of 1280 by 720, with all rows checked", "µs", costs,
