@@ -2,11 +2,15 @@
 
 import json
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from evenframe import Loop
 from evenframe.profiling import Profiler
+from evenframe.profiling._advice import Adviser
+from evenframe.profiling._functions import Functions
+from evenframe.profiling._records import Line
 from evenframe.testing import FakeClock
 
 _GAME = """\
@@ -43,7 +47,13 @@ def main():
         {line}
         if frame.number == 40:
             break
-main()
+def draw_shadows():
+    for orc in orcs:
+        work(1)
+def menu():
+    main()
+while not loop.stats().frames:
+    menu() if through_menu else main()
 """
 
 
@@ -51,7 +61,7 @@ main()
 def profile(tmp_path, monkeypatch):
     """Run the game with one line in its frame. `work(ms)` is seen once in each millisecond."""
 
-    def run(line, **names):
+    def run(line, through_menu=False, **names):
         clock = FakeClock()
         loop = Loop(50, max_fps=50, clock=clock)
         profiler = Profiler(loop)
@@ -67,7 +77,7 @@ def profile(tmp_path, monkeypatch):
 
         (tmp_path / "game.py").write_text(source := _GAME.format(line=line))
         monkeypatch.chdir(tmp_path)
-        names |= {"loop": loop, "work": work, "__name__": "game"}
+        names |= {"loop": loop, "work": work, "through_menu": through_menu, "__name__": "game"}
         with profiler:
             exec(compile(source, str(tmp_path / "game.py"), "exec"), names)
         return profiler
@@ -115,6 +125,9 @@ def test_the_tables_give_steady_work_hitches_and_loading_with_their_callers(prof
         ("survey()", "survey (game.py:25) takes 5.0 ms", "Do it less often"),
         ("find_path()", "find_path (game.py:8) takes 60.0 ms of each", "Do it less often"),
         ("work(3); json.loads('1')", "main (game.py:31) takes 3.0 ms", "It loads in every frame"),
+        ("work(3) and path.read_text()", "main (game.py:31)", "It loads in every frame"),
+        ("work(3)  # as in font.render(text)", "main (game.py:31)", "It draws"),
+        ("draw_shadows()", "draw_shadows (game.py:36) takes 4.0 ms", "It draws"),
         (
             "frame.number == 9 and loop.jobs.spawn(lambda: (yield find_path()))",
             "find_path (game.py:8) takes up to 60 ms",
@@ -133,6 +146,25 @@ def test_each_kind_of_cost_gets_its_cure(profile, line, finding, cure):
 )
 def test_a_healthy_game_a_slow_start_and_a_wait_get_no_advice(profile, line):
     assert advice(profile(line)) == []
+
+
+def test_a_function_that_runs_the_frames_is_not_taken_for_a_rare_call(profile):
+    lines = advice(profile("work(1); frame.number == 20 and near(60)", through_menu=True))
+    assert lines[0] == "near (game.py:3) takes up to 60 ms, in 1 hitch"
+
+
+@pytest.mark.parametrize(("busy_ms", "found"), [(21, []), (60, ["takes up to 60 ms, in 1 hitch"])])
+def test_a_call_that_the_system_held_up_answers_only_for_its_processor_time(busy_ms, found):
+    functions, stack = Functions(), (Line("game.py", 7, "think", True),)
+    for length_ms, cause in [*[(20, None)] * 40, (200, "system")]:
+        samples = [(0, length_ms * 1_000_000, stack, False)] if cause else []
+        record = SimpleNamespace(
+            length_ns=length_ms * 1_000_000, busy_ns=busy_ms * 1_000_000, samples=samples,
+            part_at=lambda time_ns: (("drawing", "", ""), 0),
+        )  # fmt: skip
+        functions.see(record, cause)
+    findings = [text for text, _ in Adviser(functions).advice("")]
+    assert findings == [f"think (game.py:7) {cost}" for cost in found]
 
 
 def test_slow_blits_are_put_down_to_an_image_that_is_not_converted(profile):

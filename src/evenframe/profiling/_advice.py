@@ -20,6 +20,8 @@ _NOTABLE_NS = 1_000_000  # of each frame
 _MOST_ADVICE, _MOST_CALLERS = 3, 4
 _WAITS = re.compile(r"\b(flip|display\.update|present|sleep|wait|delay|tick_busy_loop)\(")
 _BLITS = re.compile(r"\.(f?blits?|draw)\(")
+_DRAWS = re.compile(r"\b(render|fill|convert(_alpha)?|Surface|(draw|gfxdraw|transform)\.\w+)\(")
+_DRAWING_NAMES = re.compile(r"(^|[._])(draw|render|paint|display)[^.]*$", re.IGNORECASE)
 _NO_UNITS = re.compile(r"range\(|loop$|ticks\(|event|scene|system|handler|callback", re.IGNORECASE)
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _CURES = {
@@ -33,6 +35,8 @@ _CURES = {
     "load": "It loads in every frame: load once, and keep the result. See docs/troubleshooting.md",
     "blit": "Draw less: skip what is off the screen, and draw what never moves onto one surface. "
     "See docs/troubleshooting.md",
+    "draw": "It draws: make what seldom changes, such as text or a scaled image, once and keep it. "
+    "Skip what is off the screen. See docs/troubleshooting.md",
     "convert": "{images}: call convert() or convert_alpha() on each image as you load it. "
     "See docs/troubleshooting.md",
 }
@@ -60,7 +64,8 @@ class Adviser:
             kind, stack, length_ns = self._heaviest(spike)
             if stack and 2 * length_ns >= spike.late_ns and not _matches(_WAITS, stack[-1]):
                 call = self._rare_call(stack)
-                cure = "step" if kind in JOBS else "blocked" if spike.blocked else "rare"
+                cure = "blocked" if spike.blocked else "draw" if _draws(call) else "rare"
+                cure = "step" if kind in JOBS else cure
                 by_call[call.file, call.function, cure].append((length_ns, stack, call))
         found = []
         for (_, _, cure), runs in sorted(by_call.items(), key=lambda p: -sum(r[0] for r in p[1])):
@@ -88,6 +93,7 @@ class Adviser:
     def _rare_call(self, stack: Stack) -> Line:
         """Return the search itself: neither what runs in every frame, nor a helper that it uses."""
         own = [line for line in stack if line.is_game] or list(stack)
+        own = [line for line in own if not self._is_outer(line)] or own[-1:]
         rare = [line for line in own if (line.file, line.function) not in self._callers]
         if looping := [n for n in self._looping(rare) if not self._uses_item(n, r"\.\w+\(")]:
             return looping[0]
@@ -110,6 +116,8 @@ class Adviser:
                 cure = "load"
             elif _matches(_BLITS, call):
                 cure = "convert" if images else "blit"
+            elif _draws(call):
+                cure = "draw"
             elif unit := self._unit_call(stack):
                 call, cure = unit, "unit"
             else:
@@ -146,8 +154,11 @@ class Adviser:
 
     def _looping(self, lines: list[Line]) -> list[Line]:
         """Return the lines that stand in a `while` or a count, which is not the loop of frames."""
-        inner = (line for line in lines if not self._functions.is_outer(line.file, line.function))
+        inner = (line for line in lines if not self._is_outer(line))
         return [line for line in inner if any(map(_is_work, self._loops(line)))]
+
+    def _is_outer(self, line: Line) -> bool:
+        return self._functions.is_outer(line.file, line.function)
 
     def _loops(self, line: Line) -> list[ast.AST]:
         if line.file not in self._trees:
@@ -162,6 +173,11 @@ class Adviser:
 def _is_work(loop: ast.AST) -> bool:
     source = ast.unparse(loop.iter) if isinstance(loop, ast.For) else "range("
     return "range(" in source or not _NO_UNITS.search(source)
+
+
+def _draws(line: Line) -> bool:
+    """Whether a line makes the picture, which can neither skip frames nor wait in a job."""
+    return _matches(_DRAWS, line) or _DRAWING_NAMES.search(line.function) is not None
 
 
 def _matches(pattern: re.Pattern[str], line: Line) -> bool:

@@ -15,7 +15,8 @@ _RECENT = 31  # frames that say what is usual
 _STARTING_FRAMES = 3
 _OUTER_EVERY = 7  # frames
 _SPIKE = 1.25  # times a usual frame: where every frame is late, the usual ones are steady work
-_LOADS = re.compile(r"(?<![a-z])load\w*\(|\b(open|Sound|Font|SysFont)\(|^\s*(import|from) ", re.I)
+_LOADERS = "open|read_text|read_bytes|Sound|Font|SysFont"
+_LOADS = re.compile(rf"(?<![a-z])load\w*\(|\b({_LOADERS})\(|^\s*(import|from) ", re.I)
 
 Times = Counter[tuple[str, Stack]]
 """Nanoseconds by the kind of work, such as `"task"`, and the stack."""
@@ -67,11 +68,14 @@ class Functions:
             if stack:
                 times[record.part_at(time_ns)[0][0], stack] += length_ns
         usual_ns, starting = median(self._lengths), len(self._lengths) < _STARTING_FRAMES
-        self._lengths.append(record.length_ns)
-        if cause is not None and record.length_ns > _SPIKE * usual_ns:
-            held_up = cause == "system" and (record.busy_ns or 0) < usual_ns
-            if cause != "gc" and not held_up:  # or else the stacks only happened to be there
-                late_ns = record.length_ns - usual_ns
+        self._lengths.append(length_ns := record.length_ns)
+        if cause == "system":  # the game answers only for its processor time
+            length_ns = record.busy_ns or 0
+            share = min(1, length_ns / max(1, times.total()))
+            times = Counter({key: round(ns * share) for key, ns in times.items()})
+        if cause is not None and length_ns > _SPIKE * usual_ns:
+            if cause != "gc":  # or else the stacks only happened to be there
+                late_ns = length_ns - usual_ns
                 self._spikes.append(Spike(times, late_ns, cause == "blocked", starting))
             return
         self.steady_frames += 1

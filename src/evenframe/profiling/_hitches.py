@@ -23,11 +23,12 @@ from evenframe.profiling._records import (
     PRESENTING,
     WAITING,
     FrameRecord,
+    Line,
     Part,
     Slice,
     median,
 )  # fmt: skip
-from evenframe.profiling._text import short_name, shown
+from evenframe.profiling._text import shown
 
 _USUAL_TOLERANCE_NS = 1_000_000
 _LEAST_NS = 250_000  # for a frame that began just before its deadline
@@ -76,14 +77,18 @@ class Hitch:
     `"system"`: it was ready, and the system kept it waiting. `""`: not known."""
 
     def __str__(self) -> str:
+        return self._text(with_culprit=True)
+
+    def _text(self, *, with_culprit: bool) -> str:
         who = f"{self.kind} {shown(self.culprit)}" if self.kind in NAMED else self.culprit
         where = f" in {shown(self.group)}" if self.group and self.kind != "group" else ""
         text = (
-            f"frame {self.frame} took {self.seconds * 1000:.1f} ms, {self.late * 1000:.1f} ms "
-            f"late: {who}{where} ({self.breakdown.get(self.culprit, 0) * 1000:.1f} ms)"
+            f"frame {self.frame} took {self.seconds * 1000:.1f} ms, {self.late * 1000:.1f} ms late"
         )
+        if with_culprit or self.kind == "gc":
+            text += f": {who}{where} ({self.breakdown.get(self.culprit, 0) * 1000:.1f} ms)"
         if self.file:
-            text += f" at {short_name(self.file)}:{self.line} in {shown(self.function)}"
+            text += f" at {Line(self.file, self.line, '', True).place} in {shown(self.function)}"
         return f"{text}, {_CAUSES[self.cause]}" if self.cause in _CAUSES else text
 
 

@@ -236,11 +236,14 @@ class Profiler:
 
         What `sys.stdout` cannot encode is escaped. It reads the game's source, so it may be slow.
         """
+        return self._summary(has_parts=True)
+
+    def _summary(self, *, has_parts: bool) -> str:
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        times = {"frame": self.frame_time} | ({"tick": self.tick_time} if has_parts else {})
         figures = SummaryFigures(
-            self.frame_count, self._elapsed_ns / NS, self.hitch_count, self.hitches,
-            {"frame": self.frame_time, "tick": self.tick_time}, self.costs(), self.costs("group"),
-            self.oldest_job, self._judge.functions,
+            self.frame_count, self._elapsed_ns / NS, self.hitch_count, self.hitches, times,
+            self.costs(), self.costs("group"), self.oldest_job, self._judge.functions, has_parts,
         )  # fmt: skip
         self._look_for_images()
         advice = Adviser(self._judge.functions).advice(self._images)

@@ -45,8 +45,8 @@ class Line(NamedTuple):
 
     @property
     def place(self) -> str:
-        """Its file and number, for people."""
-        return f"{short_name(self.file)}:{self.number}"
+        """Its file and number, for people. The jump back in some loops has no number."""
+        return f"{short_name(self.file)}:{self.number}".removesuffix(":0")
 
 
 Stack = tuple[Line, ...]

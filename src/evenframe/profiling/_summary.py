@@ -28,6 +28,8 @@ class SummaryFigures(NamedTuple):
     group_costs: list[Cost]
     oldest_job: Job[Any] | None
     functions: Functions
+    has_parts: bool
+    """False for a game with no `Loop`, whose whole frame would be shown as drawing."""
 
 
 def summarise(figures: SummaryFigures, advice: list[tuple[str, str]], encoding: str) -> str:
@@ -76,7 +78,7 @@ def summarise(figures: SummaryFigures, advice: list[tuple[str, str]], encoding: 
     hitches = sorted(figures.hitches, key=lambda hitch: -hitch.seconds)
     counts = Counter((hitch.culprit, hitch.kind) for hitch in hitches)
     worst = {(hitch.culprit, hitch.kind): hitch for hitch in reversed(hitches)}
-    lines += _table(
+    culprits = _table(
         ["Culprits", "kind", "hitches", "worst frame", "took ms", "own ms"],
         [
             [
@@ -87,7 +89,8 @@ def summarise(figures: SummaryFigures, advice: list[tuple[str, str]], encoding: 
         ],
         words=2,
     )  # fmt: skip
-    lines += costs("Costliest work", figures.costs[:10])
+    if figures.has_parts:
+        lines += culprits + costs("Costliest work", figures.costs[:10])
     lines += costs("Costliest groups", figures.group_costs[:5])
     for cost in figures.costs:
         if (cost.kind, cost.name) == ("state", "state=") and cost.seconds >= _NOTABLE * seconds > 0:
@@ -98,8 +101,8 @@ def summarise(figures: SummaryFigures, advice: list[tuple[str, str]], encoding: 
         why = name(job.why(), 200)
         lines += ["", f"Oldest waiting job: {name(job.name)}, of age {job.age:,} ({why})"]
     if hitches:
-        lines += ["", "Worst hitches"]
-        lines += [f"  {name(str(hitch), 1000)}" for hitch in hitches[:_MOST_HITCHES]]
+        texts = (hitch._text(with_culprit=figures.has_parts) for hitch in hitches[:_MOST_HITCHES])
+        lines += ["", "Worst hitches", *(f"  {name(text, 1000)}" for text in texts)]
     if waited := sum(hitch.cause == "system" for hitch in hitches):
         lines += [f"In {waited:,} of {len(hitches):,} hitches the system kept the game waiting."]
     sampled = figures.functions

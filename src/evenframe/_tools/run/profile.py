@@ -110,7 +110,7 @@ class Profile(FrameFollower):
         if not used:
             say("there is nothing to profile: the game showed no frames and ran no Loop")
         for profiler in used:
-            write("\n" + profiler.summary())
+            write("\n" + profiler._summary(has_parts=profiler is not self._profiler))
         if self._trace and used:
             longest = max(used, key=lambda profiler: profiler.frame_count)
             try:
