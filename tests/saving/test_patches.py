@@ -211,3 +211,28 @@ def test_what_is_gone_has_a_kind_and_a_name(after_patch):
     missing = []
     after_patch("class Chest", "class Box")(on_missing=missing.append)
     assert [(one.kind, one.name) for one in missing] == [("class", "patched_game.Chest")]
+
+
+def test_an_attribute_that_would_hide_a_new_method_is_refused(after_patch):
+    play = after_patch("    def ring(", "    def mood(self): ...\n\n    def ring(")
+    with pytest.raises(saving.SaveError, match=r"World\.mood is gone, or has become .* a method"):
+        play()
+
+
+def test_a_private_attribute_follows_its_class_to_a_new_name(path):
+    class Guard:
+        def __init__(self):
+            self.__hp = 3
+
+    class Sentry:
+        __hp = 100
+
+        def hp(self):
+            return self.__hp
+
+    saving.save(Loop(), Guard(), path)
+    renamed = {f"{__name__}.{Guard.__qualname__}": Sentry}
+    assert saving.load(Loop(), path, renamed=renamed).hp() == 3
+    Guard.__name__ = "Sentry"  # as if the old name were only kept as another for the new class
+    with pytest.raises(saving.SaveError, match="_Guard__hp is gone"):
+        saving.load(Loop(), path)

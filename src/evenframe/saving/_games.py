@@ -145,7 +145,8 @@ def _load(
             more = f" and {len(lost) - _NAMED} more" if len(lost) > _NAMED else ""
             raise SaveError(
                 f"it does not fit the game's code: {'; '.join(lost[:_NAMED])}{more}. If that is "
-                "only not loaded yet, import it first. To go on without it, pass on_missing="
+                "only not loaded yet, import it first. If it has a new name, pass renamed=. To go "
+                "on without it, pass on_missing="
             )
 
     def put_in(roots: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 import copyreg
 import dataclasses
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import MISSING
 from functools import partial
@@ -199,17 +199,18 @@ class Attributes:
     def undeclared(self, names: Iterable[str]) -> list[str]:
         """Return the attributes that the class has no place for, and the fields that lack."""
         fields = _fields(self._cls)
-        placeless = [
-            name
-            for name in names
-            if name not in self._slots
-            and (
-                not self._has_dict
-                or (fields and name not in fields)
-                or hasattr(type(defined(self._cls, name)[1]), "__set__")  # such as a property
-            )
-        ]
+        placeless = [name for name in names if not self._has_place(name, fields)]
         return placeless + [name for name in fields if name not in names]
+
+    def _has_place(self, name: str, fields: Collection[str]) -> bool:
+        if name in self._slots:
+            return True
+        if not self._has_dict or (fields and name not in fields):
+            return False
+        if name.startswith("_") and "__" in name[1:-2].lstrip("_"):  # as Python spells `self.__hp`
+            return name.startswith(tuple(_private(base.__name__) for base in self._cls.__mro__))
+        in_class = type(defined(self._cls, name)[1])
+        return in_class is not FunctionType and not hasattr(in_class, "__set__")
 
     def load(
         self, objects: list[Any], columns: Columns, before: str | None, context: Context
@@ -219,12 +220,16 @@ class Attributes:
         `before` has those that were undeclared even then. Format 1 does not say.
         """
         fields = _fields(self._cls)
+        for old, new in context.game.new_names.items():  # a class's name is in its private ones
+            was, now = _private(old.rpartition(".")[2]), _private(new.__name__)
+            if new in self._cls.__mro__:
+                columns = {name.replace(was, now, 1): held for name, held in columns.items()}
         changed = [one for one in self.undeclared(columns) if one not in (before or "").split("\n")]
         defaults = {name: fields[name] for name in changed if name not in columns}
         for name in changed:
             full = ".".join([*class_name(self._cls), name])
             if name in columns and (before is not None or not self._has_dict):
-                context.lose("attribute", full, "is gone, or has become a property")
+                context.lose("attribute", full, "is gone, or has become a property or a method")
                 del columns[name]
             elif name not in columns and before is not None and fields[name] is None:
                 context.lose("attribute", full, "is new, and has no default")
@@ -233,6 +238,11 @@ class Attributes:
         for name, default in defaults.items():
             if default is not None:
                 self.write(objects, {name: list(map(default, objects))}, stale=False)
+
+
+def _private(class_name: str) -> str:
+    """Return what Python puts in place of the two underscores of `self.__hp`."""
+    return f"_{class_name.lstrip('_')}__"
 
 
 def _dict_of(thing: Any) -> Any:
@@ -329,7 +339,7 @@ class Instances(Kind):
         if column[0] != ".":
             return self._base.label(holder, column, place, key)
         for base in type(holder).__mro__:  # as pygame keeps a sprite's image behind a property
-            private = column.removeprefix(f"._{base.__name__.lstrip('_')}__")
+            private = column.removeprefix(f".{_private(base.__name__)}")
             if private != column:
                 return f".{private}" if defined(base, private)[0] else f".__{private}"
         return column
