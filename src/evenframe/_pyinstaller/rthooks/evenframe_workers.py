@@ -17,8 +17,9 @@ def _be_a_helper_if_asked() -> None:
     elif len(words) == 2 and words[0] == "--multiprocessing-fork" and words[1].isdigit():
         from loky.backend.popen_loky_win32 import main  # type: ignore[import-untyped]
 
-        main(int(words[1]), os.getppid())
+        main(int(words[1]), int(os.environ["EVENFRAME_GAME_PID"]))
     else:
+        os.environ["EVENFRAME_GAME_PID"] = str(os.getpid())  # `getppid` crashes under Wine 8
         return
     sys.exit()
 
