@@ -60,11 +60,11 @@ def positive(name: str, value: Any, *, hint: str = "") -> Fraction:
     return exact
 
 
-def duration_ns(name: str, seconds: Any, *, hint: str = "") -> int:
+def duration_ns(name: str, seconds: Any) -> int:
     """Return zero or more seconds as whole nanoseconds."""
     if type(seconds) is float and 0 <= seconds <= 1:  # exact enough, and a pass cannot spare more
         return round(seconds * 10**9)
-    return round(number(name, seconds, least=0, hint=hint) * 10**9)
+    return round(number(name, seconds, least=0) * 10**9)
 
 
 def whole(name: str, value: Any, *, least: int = 0, most: int = LARGEST, hint: str = "") -> int:

@@ -18,9 +18,9 @@ from typing import BinaryIO
 FileName = str | os.PathLike[str]
 
 
-def write_whole(path: FileName, data: bytes, *, overwrite: bool = True) -> None:
+def write_whole(path: FileName, data: bytes) -> None:
     """Write a file in one go: see `whole_file`."""
-    with whole_file(path, overwrite=overwrite) as file:
+    with whole_file(path) as file:
         file.write(data)
 
 
