@@ -93,10 +93,10 @@ def test_a_bad_output_path_names_its_flag_and_cause(tmp_path, name, cause):
         check_writable("--plot", tmp_path / name, overwrite=False)
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["demo"], ["replay", "info"]])
-def test_help_shows_a_flag_with_no_type(command, capsys):
+@pytest.mark.parametrize("command", [[], ["run"], ["demo"], ["plan"], ["replay", "info"]])
+def test_help_names_no_python_type(command, capsys):
     with pytest.raises(SystemExit):
         main([*command, "--help"])
     shown = capsys.readouterr().out
     assert "Show this message" in shown
-    assert "bool" not in shown
+    assert [word for word in ("bool", "<", "{") if word in shown] == []
