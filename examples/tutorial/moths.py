@@ -99,7 +99,7 @@ def pressed(key, events):
     return any(event.type == pygame.KEYDOWN and event.key == key for event in events)
 
 
-@saving.resumable
+@saving.resumable  # a job needs this line too
 def find_place(loop, lamp):
     best = (0, 0)
     for attempt in range(1000):
