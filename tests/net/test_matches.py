@@ -402,3 +402,14 @@ def test_a_recording_that_begins_on_a_wrong_guess_holds_the_true_game(match, in_
     assert {n: run[:2] for n, run in again.history.items()} == {
         n: live.history[n][:2] for n in ticks
     }
+
+
+def test_a_spectator_compares_a_world_of_as_many_parts_as_can_be_named():
+    match = Party(2, loss=0, most_delay=1)
+    match.start(2)
+    for machine in match.machines.values():
+        vars(machine.game).update({f"part_{n:03}": 0 for n in range(240)})
+    match.run(20)
+    match[2].game.part_200 = 1
+    with pytest.raises(Desync, match="differs in 'part_200'"):
+        match.run(60)

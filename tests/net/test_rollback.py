@@ -331,7 +331,7 @@ def test_state_chooses_what_is_compared_and_check_every_how_often(match):
     game[0].world["items"].append("for this player's eyes only")
     game[1].on_tick = lambda peer, tick: tick.number == 37 and states[1].update({"part 20": 1})
     error = game.until_errors()[0]
-    assert (error.tick, error.part) == (40, "part 15 to part 29")
+    assert (error.tick, error.part) == (40, "part 20")
 
 
 def test_a_snapshot_that_cannot_be_compared_warns_once_and_plays_on(match):

@@ -80,26 +80,23 @@ class Writer:
             rest = rest[self._file.write(rest) :]
         self.size, self._chain, self._torn = self.size + len(whole), chain, False
 
-    def copy(self, first: bytes, offset: int) -> "Writer":
-        """Return a copy in memory, in which one block stands for all those before an offset."""
-        other = Writer(None, first, overwrite=False)
-        other._chain = self._copy_blocks(offset, other._chain, other._file)
-        other.size = other._file.tell()
-        return other
+    def copy(self, first: bytes, offset: int, last: bytes | None) -> bytes:
+        """Return a file with one block in place of those before an offset, and one more at last."""
+        chain = self._rewrite(new := io.BytesIO(), first, offset)
+        return new.getvalue() + (b"" if last is None else frame(_compress(last), chain)[0])
 
-    def begin_again(self, first: bytes, offset: int) -> int:
-        """Replace the blocks before an offset by one, and return how far the others have moved."""
-        block, chain = frame(_compress(first), 0)
+    def begin_again(self, first: bytes, offset: int) -> None:
+        """Replace the blocks before an offset by one."""
         self.close()  # Windows replaces no file that is open
         memory = io.BytesIO()
         with files.whole_file(self._path) if self._path else nullcontext(memory) as new:
-            moved = new.write(_OPENING + block) - offset
-            chain = self._copy_blocks(offset, chain, new)
+            chain = self._rewrite(new, first, offset)
         self._file = io.FileIO(self._path, "r+") if self._path else memory
         self.size, self._chain, self._torn = self._file.seek(0, os.SEEK_END), chain, False
-        return moved
 
-    def _copy_blocks(self, offset: int, chain: int, new: BinaryIO) -> int:
+    def _rewrite(self, new: BinaryIO, first: bytes, offset: int) -> int:
+        block, chain = frame(_compress(first), 0)
+        new.write(_OPENING + block)
         with self.reopen() as old:
             old.seek(offset)
             while old.tell() < self.size:

@@ -23,10 +23,9 @@ class Desync(Exception):
     def __init__(self, tick: int, part: str, detail: str = "", run: str | None = None) -> None:
         super().__init__(tick, part, detail, run)
         self.tick, self.part, self.run = tick, part, run
-        self._detail = detail
 
     def __str__(self) -> str:
-        text = f"tick {self.tick} differs in {self.part!r}"
+        text, detail = f"tick {self.tick} differs in {self.part!r}", self.args[2]
         if self.run is not None:
             text += f" ({self.run})"
-        return f"{text}: {self._detail}" if self._detail else text
+        return f"{text}: {detail}" if detail else text

@@ -155,23 +155,22 @@ class Log:
             self.flush()
             if self.error is not None:
                 return
+            size = self.writer.size
             try:
-                moved = self.writer.begin_again(encode(kept[0].header), kept[0].offset)
+                self.writer.begin_again(encode(kept[0].header), kept[0].offset)
             except OSError as error:
                 self.give_up(error)
                 return
-            self._offered = (self.writer.size, 0)
-            self._beginnings = [one._replace(offset=one.offset + moved) for one in kept]
+            self._offered, cut = (self.writer.size, 0), size - self.writer.size
+            self._beginnings = [one._replace(offset=one.offset - cut) for one in kept]
 
     def clip(self, now: float) -> bytes:
         """Return what is to be kept, as a recording that has ended."""
         self.work(whole=True)
         self.flush()
         _, header, offset = (self._kept(now) or [self._whole])[0]
-        copy = self.writer.copy(encode(header), offset)
-        if not self._ended and self.error is None:
-            copy.write(encode([kinds.End()]))
-        return copy.reopen().read()
+        end = None if self._ended or self.error else encode([kinds.End()])
+        return self.writer.copy(encode(header), offset, end)
 
     # Ending
 

@@ -17,7 +17,6 @@ from evenframe.replay._checksums import RANDOM, random_sum
 from evenframe.replay._errors import Desync
 from evenframe.saving.compare import Contents, Sums, looped_set
 
-_MOST_PARTS = 16  # that a difference can name; the rest share the last
 _PICKLE = re.compile(rb"\x80[\x02-\x05].+\.", re.DOTALL)
 _ADVICE = (
     "All must start from the same world, and let it depend only on ticks and loop.random. If it "
@@ -141,7 +140,9 @@ class Checksums:
                 parts = Sums(seen).finish().parts
         else:
             parts = dict(sorted((seen if self._state else self._sum_copy(seen)).items()))
-        parts = _folded(parts) | {RANDOM: random}
+        # Only the sums travel, so each one covers its part's name too.
+        parts = {name: zlib.crc32(name.encode(), value) for name, value in parts.items()}
+        parts[RANDOM] = random
         return TickSums(tick, [*parts], struct.pack(f">{len(parts)}I", *parts.values()))
 
     def _sum_copy(self, snapshot: Any) -> dict[str, int]:
@@ -166,13 +167,3 @@ def _holds_pickle(snapshot: Any) -> bool:
         snapshot = list(snapshot.values())
     parts = snapshot if isinstance(snapshot, (list, tuple)) else [snapshot]
     return any(isinstance(part, bytes) and _PICKLE.fullmatch(part) for part in parts)
-
-
-def _folded(sums: dict[str, int]) -> dict[str, int]:
-    """Mix each part's name into its checksum, and make one part of all that are too many."""
-    named = [(name, zlib.crc32(name.encode(), value)) for name, value in sums.items()]
-    own, rest = named[: _MOST_PARTS - 1], named[_MOST_PARTS - 1 :]
-    if len(rest) > 1:
-        shared = zlib.crc32(b"".join(value.to_bytes(4) for _, value in rest))
-        rest = [(f"{rest[0][0]} to {rest[-1][0]}", shared)]
-    return dict(own + rest)

@@ -119,5 +119,5 @@ class FinalTick(Message, omit_defaults=True):
 
     inputs: Annotated[list[list[bytes]], Meta(max_length=MOST_PLAYERS)]
     departed: _ByPlayer = []  # noqa: RUF012  msgspec makes a new list each time
-    sums: Annotated[bytes, Meta(max_length=128)] | None = None  # of the world, now and then
+    sums: Annotated[bytes, Meta(max_length=2048)] | None = None  # of the world, now and then
     lineup: Lineup | None = None

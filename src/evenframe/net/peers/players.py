@@ -29,11 +29,6 @@ class Player:
         self.compared = 0
         self.parts: dict[int, bytes] = {}  # the sums of a check that differed, by its number
 
-    @property
-    def known(self) -> float:
-        """The latest tick for which nothing has to be guessed."""
-        return math.inf if self.ended else self.last
-
     def add(self, values: list[bytes]) -> bool:
         """Take its values for the next tick, and return whether they differ from the guess."""
         self.last += 1
@@ -65,7 +60,8 @@ class Roster:
 
     def known(self) -> float:
         """Return the latest tick for which nobody's inputs have to be guessed."""
-        return min([*(player.known for player in self.players), *self.joins])
+        lasts = [player.last for player in self.players if not player.ended]
+        return min([*lasts, *self.joins], default=math.inf)
 
     def raw_inputs(self, tick: int) -> list[list[bytes]]:
         """Return each player's values as they were sent."""

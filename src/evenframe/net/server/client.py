@@ -85,8 +85,7 @@ class Client(Endpoint):
     def receive(self, datagram: bytes | bytearray | memoryview) -> None:
         """Take a datagram from the server. A bad one is counted in `stats()` and dropped."""
         self._link.receive(datagram, self._take)
-        if self._link.token != self._token:
-            self._forget_server()
+        self._notice_restart()
 
     def outgoing(self) -> list[bytes]:
         """Return the datagrams to send now. Call it in every frame, after the ticks."""
@@ -166,8 +165,10 @@ class Client(Endpoint):
     def _position(self) -> float:
         return self._loop.tick_count + self._loop._runner.alpha
 
-    def _forget_server(self) -> None:
-        """Another process has answered, perhaps the first."""
+    def _notice_restart(self) -> None:
+        """Forget the server's earlier process, if another has answered."""
+        if self._link.token == self._token:
+            return
         self._restarts += self._headway is not None
         self._token, self._headway, self._large = self._link.token, None, Stream()
         self._serial = self._acknowledged = 0
@@ -176,8 +177,7 @@ class Client(Endpoint):
             kept.clear()
 
     def _take(self, serial: int, message: bytes) -> None:
-        if self._link.token != self._token:
-            self._forget_server()
+        self._notice_restart()
         said: Down | Piece = read(message, Down | Piece)  # type: ignore[arg-type]
         if isinstance(said, Piece):
             self._large.add(said.offset, said.data, self._keep_large)
