@@ -11,6 +11,7 @@ Cell = tuple[int, int]
 PAVING, GRASS, SWAMP, BUILDING, OUTSIDE, TREE, WATER = b".GS@OTW"  # the Moving AI letters
 BRIDGE, FLOWERS, FIELD, HEDGE = b"=*,#"  # only in generated towns
 WALKABLE = (PAVING, GRASS, SWAMP, BRIDGE, FLOWERS, FIELD)
+_NEAR = 12  # cells
 
 
 class Grid:
@@ -34,10 +35,10 @@ class Grid:
         """Whether there is a path between two cells of the map."""
         return bool(self.region[start[::-1]] == self.region[goal[::-1]] != 0)
 
-    def walkable_near(self, cell: Cell, count: int, reach: int = 12) -> list[Cell]:
-        """Return up to `count` walkable cells within `reach` of any cell, the nearest first."""
+    def walkable_near(self, cell: Cell, count: int) -> list[Cell]:
+        """Return up to `count` walkable cells round any cell, the nearest first."""
         x, y = cell
-        ys, xs = np.mgrid[y - reach : y + reach + 1, x - reach : x + reach + 1].reshape(2, -1)
+        ys, xs = np.mgrid[y - _NEAR : y + _NEAR + 1, x - _NEAR : x + _NEAR + 1].reshape(2, -1)
         free = (xs >= 0) & (xs < self.width) & (ys >= 0) & (ys < self.height)
         free[free] = self.walkable[ys[free], xs[free]]
         xs, ys = xs[free], ys[free]
