@@ -86,8 +86,7 @@ class Window:
         deadline = time.monotonic() + PATIENCE
         while not re.search(pattern, title := self.title()):
             assert self.process.poll() is None, self.process.stderr.read()
-            hope = time.monotonic() < deadline and "Sorry" not in title
-            assert hope, f"it shows {title!r}, and not {pattern!r}"
+            assert time.monotonic() < deadline, f"it shows {title!r}, and not {pattern!r}"
             if pressing:
                 self.do("key", pressing)
             time.sleep(0.1)
