@@ -216,6 +216,38 @@ def test_an_installed_game_writes_beside_its_own_modules_only_in_the_copy(game, 
         assert (done.stdout, (package / "best.txt").read_text()) == ("1\n", "10"), done.stderr
 
 
+def test_a_command_that_pip_has_installed_is_its_package_to_replay_and_profile(game, tmp_path):
+    site = tmp_path / "site-packages"
+    for name, text in {
+        "quest-1.dist-info/METADATA": "Name: quest\nVersion: 1\n",
+        "quest-1.dist-info/entry_points.txt": "[gui_scripts]\nplay-quest = quest:main\n",
+        "quest/best.txt": "1",
+        "quest/__init__.py": _COMMAND_GAME,
+    }.items():
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_text(text)
+    (game.folder / "play-quest").write_text("from quest import main\nmain()")
+    for flag in ("--record", "--play"):
+        done = game.run(flag, "../r", "--profile", "play-quest", PYTHONPATH=str(site))
+        assert (done.stdout, (site / "quest/best.txt").read_text()) == ("1\n", "10"), done.stderr
+        assert "  think (quest/__init__.py:" in done.stderr.partition("What to fix")[2]
+
+
+_COMMAND_GAME = """
+import os, pygame
+def think():
+    return sum(range(10**6))
+def main():
+    with open(os.path.join(os.path.dirname(__file__), "best.txt"), "r+") as file:
+        print(file.read())
+        file.write("0")
+    clock = pygame.time.Clock()
+    for _ in range(30):
+        think()
+        clock.tick()
+"""
+
+
 def test_version_control_and_environments_are_not_copied_and_the_copy_is_removed(game):
     for name in (".git/HEAD", "env/pyvenv.cfg", "data/level"):
         (game.folder / name).parent.mkdir()

@@ -96,7 +96,8 @@ def test_a_frame_ends_at_the_clock_or_without_one_at_the_picture(game, ends):
             self.count += 1
 
     counter = Counter()
-    frames, seen = Frames([counter]), ""
+    frames, seen = Frames(), ""
+    frames.parts.append(counter)
     steps = {
         "listen": frames.listen,
         "show": lambda: frames.show(None, list),

@@ -127,6 +127,22 @@ def test_each_kind_of_difference_names_its_frame_and_cause_and_other_edits_pass(
     assert game.write(_STEADY.replace("pass", harmless)).play().returncode == 0
 
 
+def test_a_picture_too_many_or_too_few_is_a_difference(game):
+    code = "for frame in range(1, 9):\n    frame in {} and pygame.display.flip()\n    clock.tick()"
+    game.write(code.format((1, 5))).record()
+    more = game.write(code.format((1, 3, 5))).play().stderr
+    assert "frame 3 differs from the recording: the game shows a picture here" in more
+    fewer = game.write(code.format((1,))).play().stderr
+    assert "frame 5 differs from the recording: the recorded game showed a picture here" in fewer
+
+
+def test_a_warning_of_pygame_names_the_games_line(game):
+    game.write("pygame.display.quit()\npygame.display.set_mode((9, 9), pygame.SCALED)")
+    plain = game.plain("game.py").stderr
+    assert "game.py:6: Warning: no fast renderer" in plain
+    assert game.record().stderr.startswith(plain)
+
+
 def test_no_cause_is_given_without_evidence(game):
     game.write("import os\nscreen.fill(os.environ['COLOUR'])\npygame.display.flip()")
     game.record(COLOUR="red")
@@ -212,6 +228,7 @@ def test_the_profile_names_the_line_of_a_hitch_and_saves_a_trace(game, code):
     done = game.write(code).run("--trace", "t.json", "--overlay", "--slow", "2", "game.py")
     assert done.returncode == 0, done.stderr
     assert re.search(r"game\.py\D+12\b", done.stderr)
+    assert ("drawing" in done.stderr) == (code == _OWN_LOOP)
     assert json.loads((game.folder / "t.json").read_text())["traceEvents"]
 
 

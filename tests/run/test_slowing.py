@@ -1,6 +1,6 @@
 import pytest
 
-from evenframe import Loop
+from evenframe import Loop, SystemClock
 from evenframe._tools.run import slowing
 from evenframe.testing import FakeClock
 
@@ -22,6 +22,8 @@ def machine(monkeypatch):
     machine = Machine()
     monkeypatch.setattr(slowing, "_work_ns", lambda: machine.worked_ns)
     monkeypatch.setattr(slowing, "_spin", spin)
+    monkeypatch.setattr(SystemClock, "now_ns", staticmethod(machine.clock.now_ns))
+    monkeypatch.setattr(SystemClock, "wait_until", lambda _, ns: machine.clock.wait_until(ns))
     return machine
 
 
@@ -35,7 +37,8 @@ def test_work_takes_four_times_as_long_and_waiting_does_not(machine):
 
 
 def test_a_slowed_loop_keeps_its_game_speed_with_fewer_frames(machine):
-    loop = Loop(clock=slowing.SlowClock(machine.clock, slowing.Brake(4)))
+    slowing.Brake(4)
+    loop = Loop()
     lengths = []
     for frame in loop:
         list(frame.ticks())
@@ -44,3 +47,15 @@ def test_a_slowed_loop_keeps_its_game_speed_with_fewer_frames(machine):
         if frame.number == 26:
             break
     assert (set(lengths[1:]), loop.tick_count) == ({0.04}, 60)
+
+
+def test_the_spin_that_ends_a_wait_is_no_work(machine, monkeypatch):
+    def spin_until(clock, deadline_ns):
+        while clock.now_ns() < deadline_ns:
+            machine.work(1)
+
+    monkeypatch.setattr(SystemClock, "wait_until", spin_until)
+    slowing.Brake(4).rested()
+    machine.work(1)
+    SystemClock().wait_until(10_000_000)
+    assert SystemClock().now_ns() == 10_000_000

@@ -42,6 +42,14 @@ def test_a_video_shows_each_picture_for_its_recorded_time_from_a_frame_on(game, 
     assert "already exists" in game.play("--video", name).stderr
 
 
+def test_a_video_goes_on_after_a_difference(game):
+    ffmpeg = pytest.importorskip("imageio_ffmpeg")
+    game.write(_GAME).record()
+    done = game.write(_GAME.replace("white", "black")).play("--video", "a.gif")
+    assert done.returncode == 3
+    assert list(ffmpeg.read_frames(str(game.folder / "a.gif")))[-1][:3] == bytes((0, 0, 255))
+
+
 def test_a_video_needs_a_replay_and_a_known_format(game):
     assert "add --play FILE" in game.write("").run("--video", "a.gif", "game.py").stderr
     assert "ends in .gif or .mp4" in game.play("--video", "a.png").stderr

@@ -98,8 +98,7 @@ class Profiler:
         self._judge = Judge(checks.duration_ns("tolerance", tolerance))
         folder = None if hitch_folder is None else _path("hitch_folder", hitch_folder).absolute()
         self._files = None if folder is None else HitchFiles(folder, self._history, loop)
-        clock = getattr(loop.clock, "__wrapped__", loop.clock)  # under `evenframe run --slow`
-        real = clock.now_ns is SystemClock.now_ns
+        real = loop.clock.now_ns is SystemClock.now_ns
         self._lines = checks.flag("lines", lines) and real
         self._cpu_ns = 0 if real else None  # the processor time at the last frame's end
         self._backlog = Backlog(self._count, self._read, times_tasks=times_tasks)

@@ -80,9 +80,8 @@ class FrameChecker(FrameFollower):
     def what_was_compared(self) -> str:
         """Return it in words, for the verdict."""
         how = "some rows" if self._some_rows else "every pixel"
-        screens = (
-            f"{how} of {counted(self._compared, 'picture')}" if self._compared else "no picture"
-        )
+        pictures = counted(self._compared, "picture")
+        screens = f"{how} of {pictures}" if self._compared else "no picture"
         reason = ": what OpenGL or a Renderer draws cannot be read" if self._on_gpu else ""
         return f"compared the state of `random` and {screens}{reason}"
 

@@ -5,8 +5,11 @@ the picture is shown. Recordings depend on these rules.
 """
 
 from collections.abc import Callable
+from os import _exit
 from threading import get_ident
-from typing import Any
+from typing import Any, NoReturn
+
+from evenframe._tools.run.output import flush
 
 
 class FrameFollower:
@@ -27,12 +30,18 @@ class FrameFollower:
     def rested(self) -> None:
         """The wait is over."""
 
+    def ended(self, error: BaseException | None) -> None:
+        """The game's main code has returned or raised."""
+
+    def close(self) -> None:
+        """The process is about to end."""
+
 
 class Frames:
     """Is told what the game does, and tells its parts."""
 
-    def __init__(self, parts: list[FrameFollower]) -> None:
-        self.parts = parts
+    def __init__(self) -> None:
+        self.parts: list[FrameFollower] = []
         self.rests_of_other_threads = 0
         self._thread: int | None = get_ident()
         self._shown = self._listened = False  # in this frame; the latter since it was shown
@@ -42,9 +51,26 @@ class Frames:
     def _active(self) -> bool:
         return get_ident() == self._thread
 
-    def stop(self) -> None:
-        """The game has ended, or this is a forked process."""
-        self._thread = None
+    def stop(self, error: BaseException | None) -> None:
+        """The game has ended."""
+        running, self._thread = self._thread is not None, None
+        for part in self.parts if running else ():
+            part.ended(error)
+
+    def close(self) -> None:
+        """The process is about to end."""
+        flush()
+        while self.parts:
+            self.parts.pop(0).close()
+
+    def leave(self, status: int) -> NoReturn:
+        """End the process at once, since a game may catch any exception."""
+        self.close()
+        _exit(status)
+
+    def forked(self) -> None:
+        """Leave the parts to the parent process."""
+        self.parts, self._thread = [], None
 
     def tick(self, clock: object, rate: float) -> bool:
         """Return whether a `Clock.tick` ends a frame. One that only measures does not."""

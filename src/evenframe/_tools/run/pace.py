@@ -1,23 +1,18 @@
 """The functions by which a game shows its frames and waits for the next one."""
 
-from __future__ import annotations
-
 import importlib
 import math
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 from evenframe import SystemClock
 from evenframe._tools.run.frames import Frames
-from evenframe._tools.run.patching import Function, real_pygame, replace, when_imported
-
-if TYPE_CHECKING:
-    from evenframe._tools.run.profile import Profile
-    from evenframe._tools.run.tape import Tape
+from evenframe._tools.run.patching import Function, put_all, real_pygame, replace, when_imported
+from evenframe._tools.run.profile import Profile
+from evenframe._tools.run.tape import Tape
 
 
-def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> None:
+def install_clock(frames: Frames, tape: Tape, pacer: Profile | None) -> None:
     """Give the game an exact `Clock`. A `pacer` does the waiting at the end of a frame."""
     exact: list[Any] = []
 
@@ -27,7 +22,7 @@ def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> N
         __exact: Any
         __time_ms = __waited_ms = 0
 
-        def __new__(cls, *args: Any, **options: Any) -> Clock:
+        def __new__(cls, *args: Any, **options: Any) -> Self:
             self = super().__new__(cls)  # a subclass need not call `__init__`
             real_pygame.time.Clock()  # starts SDL's timer
             self.__exact = exact[0](clock=SystemClock())
@@ -43,7 +38,7 @@ def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> N
                 time_ms = self.__exact.tick(0 if paced else rate)
                 return max(1, time_ms) if paced and 0 < rate <= 1000 else time_ms
 
-            self.__time_ms = frames.rest(lambda: _ask(tape, "Clock.tick", wait))
+            self.__time_ms = frames.rest(lambda: tape.ask("Clock.tick", wait))
             return self.get_time()
 
         tick_busy_loop = tick
@@ -53,10 +48,10 @@ def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> N
 
         def get_rawtime(self) -> Any:
             worked_ms = max(0, self.__exact.get_rawtime() - self.__waited_ms)
-            return _ask(tape, "Clock.get_rawtime", lambda: worked_ms)
+            return tape.ask("Clock.get_rawtime", lambda: worked_ms)
 
         def get_fps(self) -> Any:
-            return _ask(tape, "Clock.get_fps", self.__exact.get_fps)
+            return tape.ask("Clock.get_fps", self.__exact.get_fps)
 
         def __repr__(self) -> str:
             return f"<Clock(fps={self.get_fps():.2f})>"
@@ -64,9 +59,7 @@ def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> N
     Clock.__module__, Clock.__qualname__ = "pygame.time", "Clock"
 
     def on_pygame(pygame: Any) -> None:
-        pygame.time.Clock = Clock
-        if hasattr(pygame, "Clock"):
-            pygame.Clock = Clock
+        put_all(pygame.time.Clock, Clock)
         importlib.import_module("evenframe.hosts.pygame")  # unless that is what imports pygame
 
     def on_host(host: Any) -> None:
@@ -78,20 +71,19 @@ def install_clock(frames: Frames, tape: Tape | None, pacer: Profile | None) -> N
     when_imported("evenframe.hosts.pygame", on_host)
 
 
-def install_waits(frames: Frames, tape: Tape | None, *, overlay: bool) -> None:
+def install_waits(frames: Frames, tape: Tape, *, overlay: bool) -> None:
     """Follow the game's waits and flips. In a replay it does not really wait."""
-
     on_gpu = False
     surfaces: dict[int, Any] = {}  # of each `pygame.Window`
 
     def sleep(real: Function, seconds: float) -> None:
         frames.listen()
-        skips = tape is not None and tape.playing and tape.serves_caller() and seconds >= 0
+        skips = tape.playing and tape.serves_caller() and seconds >= 0
         frames.rest(lambda: None if skips else real(seconds))
 
     def delay(real: Function, milliseconds: int) -> Any:
         frames.listen()
-        return frames.rest(lambda: _ask(tape, "time.wait", lambda: real(milliseconds)))
+        return frames.rest(lambda: tape.ask("time.wait", lambda: real(milliseconds)))
 
     def set_mode(real: Function, *args: Any, **options: Any) -> Any:
         nonlocal on_gpu
@@ -125,7 +117,3 @@ def install_waits(frames: Frames, tape: Tape | None, *, overlay: bool) -> None:
     replace(time, "sleep", sleep, game_only=True)
     when_imported("pygame", on_pygame)
     when_imported("pygame._sdl2.video", lambda video: replace(video.Renderer, "present", present))
-
-
-def _ask(tape: Tape | None, question: str, read: Callable[[], Any]) -> Any:
-    return read() if tape is None else tape.ask(question, read)

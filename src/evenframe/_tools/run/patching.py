@@ -23,6 +23,7 @@ _TOOLS = (
     *("pkg_resources", "setuptools", "importlib_metadata"),  # which the original pygame loads
 )
 
+_waiting: dict[str, list[Function]] = defaultdict(list)  # for a module, by its name
 real_pygame: Any = SimpleNamespace()
 """pygame as it was imported. The runner calls this, since games too replace pygame's functions."""
 
@@ -74,7 +75,11 @@ class _LikeBuiltIn(staticmethod):  # type: ignore[type-arg]
 def replace_class(original: Any, init: Function) -> None:
     """Put a subclass wherever pygame has one of its classes, and replace its `__init__`."""
     members = {"__init__": _stand_in(original.__init__, init), "__module__": original.__module__}
-    new = type(original.__name__, (original,), {**members, "__slots__": ()})
+    put_all(original, type(original.__name__, (original,), {**members, "__slots__": ()}))
+
+
+def put_all(original: object, new: object) -> None:
+    """Put a class or a function under all the names that pygame has for another."""
     for module in [m for name, m in sys.modules.items() if name.partition(".")[0] == "pygame"]:
         vars(module).update({name: new for name, old in vars(module).items() if old is original})
 
@@ -102,37 +107,33 @@ def when_imported(name: str, then: Callable[[Any], None]) -> None:
     if name in sys.modules:
         then(sys.modules[name])
     else:
-        _watcher.waiting[name].append(then)
-        if _watcher not in sys.meta_path:
-            sys.meta_path.insert(0, _watcher)
+        _waiting[name].append(then)
 
 
-def find_after(finder: Any, *request: Any) -> ModuleSpec | None:
-    """Return what the finders after one on `sys.meta_path` find."""
-    others = sys.meta_path[sys.meta_path.index(finder) + 1 :]
-    specs = (each.find_spec(*request) for each in others if hasattr(each, "find_spec"))
-    return next(filter(None, specs), None)
+def tell_of_import(spec: Any, path: Any) -> None:
+    """Have the loader of a module that is waited for say when it has run."""
 
-
-class _ImportWatcher:
-    """Lets the other finders find a module, and has its loader say when it has run."""
-
-    def __init__(self) -> None:
-        self.waiting: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        spec: Any = find_after(self, name, path, target) if name in self.waiting else None
-        if spec is not None and spec.loader is not None:
-            spec.loader.exec_module = functools.partial(self._run, spec.loader.exec_module)
-        return spec  # type: ignore[no-any-return]
-
-    def _run(self, exec_module: Function, module: Any) -> None:
+    def run(exec_module: Function, module: Any) -> None:
         exec_module(module)
-        for then in self.waiting.pop(module.__name__, ()):
+        for then in _waiting.pop(module.__name__, ()):
             then(module)
 
+    if spec.name in _waiting and spec.loader is not None:
+        spec.loader.exec_module = functools.partial(run, spec.loader.exec_module)
 
-_watcher = _ImportWatcher()
+
+def when_found(change: Callable[[ModuleSpec, Any], None]) -> None:
+    """Let the other finders find each module, and call `change(spec, where it was looked for)`."""
+
+    def find_spec(name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        others = sys.meta_path[sys.meta_path.index(finder) + 1 :]
+        specs = (one.find_spec(name, path, target) for one in others if hasattr(one, "find_spec"))
+        if (spec := next(filter(None, specs), None)) is not None:
+            change(spec, path or sys.path)
+        return spec
+
+    finder: Any = SimpleNamespace(find_spec=find_spec)
+    sys.meta_path.insert(0, finder)
 
 
 @functools.cache

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from weakref import WeakSet
 
-from evenframe import Frame, Loop
+from evenframe import Frame, Loop, SystemClock
 from evenframe._tools.run.files.uses import unwatched
 from evenframe._tools.run.frames import FrameFollower
 from evenframe._tools.run.options import RunOptions
@@ -32,6 +32,7 @@ class Profile(FrameFollower):
         self._games: list[tuple[Loop, Profiler]] = []
         self._images: WeakSet[Any] = WeakSet()
         when_imported("pygame", lambda pygame: replace(pygame.image, "load", self._load))
+        replace(Loop, "__init__", self._watch)
         self._covered: Any = None  # the overlay's place
         self._beneath: tuple[Any, Any] | None = None
 
@@ -39,8 +40,11 @@ class Profile(FrameFollower):
         self._images.add(image := real(*args, **options))
         return image
 
-    def watch(self, loop: Loop) -> None:
-        """Profile a loop that the game has made."""
+    def _watch(self, real: Function, loop: Loop, *args: Any, **options: Any) -> None:
+        """Profile a loop that the game makes."""
+        real(loop, *args, **options)
+        if not isinstance(loop.clock, SystemClock):  # a test's or a lab's
+            return
         if len(self._games) >= _MOST_LOOPS:
             least = min(self._games, key=lambda game: game[1].frame_count)
             least[1].stop()
@@ -101,7 +105,7 @@ class Profile(FrameFollower):
             (surface, picture), self._beneath = self._beneath, None
             surface.blit(picture, (0, 0))
 
-    def report(self) -> None:
+    def close(self) -> None:
         """Print what was found, and save the trace of the loop that ran most."""
         profilers = [self._profiler, *(profiler for _, profiler in self._games)]
         for profiler in profilers:

@@ -1,17 +1,21 @@
 """Running a file or a module as `python` itself would, tracebacks included."""
 
 import builtins
+import importlib.metadata
 import importlib.util
 import os
 import pkgutil
 import runpy
 import sys
+import warnings
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader, SourcelessFileLoader
+from traceback import walk_stack
 from types import ModuleType, TracebackType
+from typing import Any
 
 from evenframe._tools.run.options import RunOptions
-from evenframe._tools.run.patching import RUNNER
+from evenframe._tools.run.patching import RUNNER, Function, replace
 
 _NEEDED = ("evenframe", "__main__", "os", "site", "abc", "codecs", "encodings", "io", "stat")
 
@@ -21,6 +25,7 @@ class Program:
 
     def __init__(self, options: RunOptions) -> None:
         self._options = options
+        self.place: Callable[[str], str] = str  # where the game is to see a real file
         self._path = os.path.abspath(options.game)
         self._packed = not options.module and pkgutil.get_importer(self._path) is not None
         self._first = os.path.dirname(os.path.realpath(self._path))
@@ -31,16 +36,16 @@ class Program:
         self._modules = [found.name for found in pkgutil.iter_modules([self._first])]
         self.folder = self._first
         """Where the game's code is."""
-        if options.module:
-            spec = importlib.util.find_spec(options.game.partition(".")[0] or "?")
-            if spec is None:
-                raise ValueError(f"-m {options.game}: there is no such module")
-            if spec.submodule_search_locations:
-                self.folder = next(iter(spec.submodule_search_locations))
+        self._package = options.game.partition(".")[0] if options.module else _command(self._path)
+        spec = importlib.util.find_spec(self._package) if self._package else None
+        if spec is None and options.module:
+            raise ValueError(f"-m {options.game}: there is no such module")
+        if spec is not None and spec.submodule_search_locations:
+            self.folder = next(iter(spec.submodule_search_locations))
 
-    def run(self, place: Callable[[str], str]) -> None:
-        """Run it as `__main__`. `place(path)` is where the game is to see a real file."""
-        options = self._options
+    def run(self) -> None:
+        """Run it as `__main__`."""
+        options, place = self._options, self.place
         self._unhide_its_modules()
         if self._first in sys.path:
             sys.path[sys.path.index(self._first)] = place(self._first)
@@ -56,6 +61,7 @@ class Program:
         path, compiled = self._path, self._path.endswith(".pyc")
         loader = (SourcelessFileLoader if compiled else SourceFileLoader)("__main__", path)
         vars(main).update(__file__=place(path), __cached__=None, __loader__=loader)
+        main.__package__ = self._package  # by which the profiler knows an installed game's code
         data = loader.get_data(path)
         code = loader.get_code("__main__") if compiled else compile(data, path, "exec")
         exec(code or "", vars(main))
@@ -68,21 +74,28 @@ class Program:
                 del sys.modules[name]
 
 
+def _command(path: str) -> str | None:
+    """If a file is a command that pip has installed, return the package that it starts."""
+    name = os.path.basename(path).removesuffix(".exe")
+    found = () if name.endswith(".py") else importlib.metadata.entry_points(name=name)
+    return next((e.module.partition(".")[0] for e in found if e.group.endswith("_scripts")), None)
+
+
 def _is_full_path(word: str) -> bool:
     folder = os.path.dirname(word)  # `/fullscreen` is a flag
     return os.path.isabs(word) and folder != os.path.dirname(folder) and os.path.isdir(folder)
 
 
-def hide_runner_in_traceback() -> None:
-    """Have the exception that is on its way out printed without the runner's frames."""
-    hook = sys.excepthook
+def name_game_in_warnings() -> None:
+    """pygame gives a warning the line that has called it, which is now often the runner's."""
 
-    def show(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        sys.excepthook = hook
-        trace = trace and (trace.tb_next or trace)  # the line that started the interpreter
-        hook(kind, error, trim(error.with_traceback(trace)))
+    def show(real: Function, message: Any, kind: Any, file: str, line: int, *more: Any) -> None:
+        frames = (frame for frame, _ in walk_stack(sys._getframe(3)))  # above `warnings`
+        while file.startswith(RUNNER) and (frame := next(frames, None)):
+            file, line = frame.f_code.co_filename, frame.f_lineno
+        real(message, kind, file, line, *more)
 
-    sys.excepthook = show
+    replace(warnings, "showwarning", show)
 
 
 def trim(error: BaseException) -> TracebackType | None:

@@ -19,12 +19,9 @@ from msgspec.msgpack import encode
 
 from evenframe._codec import values
 from evenframe._tools.run.output import say
+from evenframe._tools.run.tape import VERSION, Note
 from evenframe.replay import RecordingError, _blocks, _events
 from evenframe.replay._reading import Events
-
-VERSION = 2
-Note = tuple[str, int, Any]
-"""A question, how many times it had been asked in the frame (0 for a fact), and the answer."""
 
 _MARK = "evenframe run"
 _FLUSH_SECONDS = 0.5
@@ -175,11 +172,6 @@ class NoteWriter:
         self._open = True
         _thread.start_new_thread(self._watch, ())  # not among the game's `threading.enumerate()`
 
-    @property
-    def size(self) -> int:
-        """Bytes so far."""
-        return self._file.size
-
     def end_frame(self, rate: float) -> None:
         """End a frame. `rate` is what the game asked its clock for, or 0."""
         with self._lock:
@@ -188,8 +180,8 @@ class NoteWriter:
             if len(self._ended) >= _BATCH:
                 self._pack()
 
-    def close(self) -> None:
-        """Write the last frame, and close the file."""
+    def close(self) -> int:
+        """Write the last frame, close the file, and return its size."""
         with self._lock:
             self._open = False
             self._ended.append((self._take_notes(), 0))
@@ -197,6 +189,7 @@ class NoteWriter:
             self._block.append(_events.End())
             self._write()
             self._file.close()
+            return self._file.size
 
     def _take_notes(self) -> list[Note]:
         return [self.notes.popleft() for _ in range(len(self.notes))]

@@ -5,8 +5,9 @@ from threading import get_ident
 from time import perf_counter_ns, thread_time_ns
 from typing import Any
 
-from evenframe import TimeSource
+from evenframe import SystemClock
 from evenframe._tools.run.frames import FrameFollower
+from evenframe._tools.run.patching import Function, replace
 
 # Work is processor time, so that waiting for vsync or for an engine's timer is not stretched.
 # Windows counts that in steps of 16 ms, so there it is the time between the waits that are known.
@@ -24,61 +25,41 @@ class Brake(FrameFollower):
 
     def __init__(self, factor: float) -> None:
         self._extra = factor - 1
-        self._thread = get_ident()
+        self._thread: int | None = get_ident()  # none is slowed while it waits
         self._mark_ns: int | None = None  # starting up is not slowed
+        self._real_ns = SystemClock.now_ns
+        # A `Loop` reads its clock after each piece of work, so the piece is stretched there.
+        SystemClock.now_ns = staticmethod(self._now_ns)
+        replace(SystemClock, "wait_until", self._wait_until)
 
-    def pay(self) -> None:
-        """Make up for the work since the last call."""
-        if get_ident() != self._thread:
-            return
-        if self._mark_ns is not None:
-            _spin(round((_work_ns() - self._mark_ns) * self._extra))
-        self._mark_ns = _work_ns()
-
-    def rested(self) -> None:
+    def _now_ns(self) -> int:
+        """Make up for the work since the last call, and return the time."""
         if get_ident() == self._thread:
+            if self._mark_ns is not None:
+                _spin(round((_work_ns() - self._mark_ns) * self._extra))
             self._mark_ns = _work_ns()
+        return self._real_ns()
+
+    def _wait_until(self, real: Function, clock: SystemClock, deadline_ns: int) -> None:
+        if get_ident() != self._thread:
+            return real(clock, deadline_ns)  # type: ignore[no-any-return]
+        self._now_ns()
+        self._thread = None
+        try:
+            real(clock, deadline_ns)
+        finally:
+            self._thread, self._mark_ns = get_ident(), _work_ns()
 
     def showing(self, surface: Any) -> None:
-        self.pay()
-
-    def shown(self) -> None:
-        self.rested()
+        self._now_ns()
 
     def frame_ended(self, rate: float) -> None:
-        self.pay()
+        self._now_ns()
 
     def resting(self, *, for_player: bool) -> None:
-        self.pay()
+        self._now_ns()
 
+    def rested(self) -> None:
+        self._mark_ns = _work_ns()
 
-class SlowClock:
-    """A loop reads its clock after each piece of work, so that is where the piece is stretched."""
-
-    def __init__(self, clock: TimeSource, brake: Brake) -> None:
-        self._clock, self._brake = clock, brake
-        self.__wrapped__ = clock  # tells a profiler that the time is real
-
-    def now_ns(self) -> int:
-        """Return the time, once the work so far is paid for."""
-        self._brake.pay()
-        return self._clock.now_ns()
-
-    def wait_until(self, deadline_ns: int) -> None:
-        """Wait, which takes no longer on a slow machine."""
-        self._brake.pay()
-        self._clock.wait_until(deadline_ns)
-        self._brake.rested()
-
-    async def wait_until_async(self, deadline_ns: int) -> None:
-        """Wait. What other tasks do meanwhile is work."""
-        await self._clock.wait_until_async(deadline_ns)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._clock, name)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        if name.startswith("_"):
-            super().__setattr__(name, value)
-        else:  # such as `loop.clock.power_saving`
-            setattr(self._clock, name, value)
+    shown = rested

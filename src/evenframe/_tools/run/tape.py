@@ -7,16 +7,20 @@ own sees each change at the very same call, and an added `print` does not upset 
 
 import builtins
 import copy
+import os
 import sys
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from threading import get_ident
 from time import perf_counter_ns
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from evenframe._tools.run.recording import VERSION, Note, RecordedRun
+if TYPE_CHECKING:  # which needs the `run` extra
+    from evenframe._tools.run.recording import RecordedRun
 
+VERSION = 2
+Note = tuple[str, int, Any]
+"""A question, how many times it had been asked in the frame (0 for a fact), and the answer."""
 STEP_NS = 100_000
 """The unit of the time in a recording."""
 
@@ -42,19 +46,28 @@ def is_plain(value: Any, depth: int = 8) -> bool:
     return depth > 0 and all(is_plain(item, depth - 1) for item in value)
 
 
-class Tape(ABC):
-    """Serves the thread that made it. Other threads run in no fixed order, and are not noted."""
+class Tape:
+    """Gives the real answers, and notes them.
 
-    playing: bool
+    It serves the thread that made it. Other threads run in no fixed order, and are not noted.
+    """
+
+    playing = False
     version = VERSION
 
-    def __init__(self) -> None:
+    def __init__(self, note: Callable[[Note], None] = lambda note: None) -> None:
         self.frame = 1
+        self.time_ns = 0
+        """The time that the game was last told."""
+        self._note = note
         self._owner: int | None = get_ident()
         self._asked: dict[str, int] = {}
         self._latest: dict[str, Any] = {}
-        self._noted_ns = self._now_ns = 0
-        self.start_ns = perf_counter_ns()
+        self._noted_ns = 0
+        self._jumps = 0  # of the time, in this frame
+        self._start_ns = perf_counter_ns()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self.release)
 
     def serves_caller(self) -> bool:
         """Whether this thread's questions are noted."""
@@ -68,45 +81,8 @@ class Tape(ABC):
         asked = self._asked[question] = self._asked.get(question, 0) + 1
         return asked
 
-    @abstractmethod
     def ask(self, question: str, read: Callable[[], Any]) -> Any:
         """Return how something stands. `read()` gives the real answer, or raises."""
-
-    @abstractmethod
-    def news(self, question: str, read: Callable[[], list[Any]]) -> list[Any]:
-        """Return what has arrived since the question was last asked: mostly nothing."""
-
-    @abstractmethod
-    def now_ns(self, *, after_wait: bool = False) -> int:
-        """Return the time since the start. It rises with every call."""
-
-    @abstractmethod
-    def loose_ns(self) -> int:
-        """Return about the same for another thread, without counting the call."""
-
-    @abstractmethod
-    def check(self, what: str, checksum: int) -> bool:
-        """Note a checksum of this frame, or compare it. Return whether there was one to compare."""
-
-    def tell(self, name: str, value: object) -> None:  # noqa: B027
-        """While recording, note a fact. Any thread may."""
-
-    @abstractmethod
-    def next_frame(self) -> None:
-        """Begin the next frame."""
-
-
-class RecordingTape(Tape):
-    """Gives the real answers, and notes them."""
-
-    playing = False
-
-    def __init__(self, note: Callable[[Note], None]) -> None:
-        super().__init__()
-        self._note = note
-        self._jumps = 0  # of the time, in this frame
-
-    def ask(self, question: str, read: Callable[[], Any]) -> Any:
         if get_ident() != self._owner:
             return read()
         try:
@@ -124,6 +100,7 @@ class RecordingTape(Tape):
             self._note((question, asked, answer))
 
     def news(self, question: str, read: Callable[[], list[Any]]) -> list[Any]:
+        """Return what has arrived since the question was last asked: mostly nothing."""
         if get_ident() != self._owner:
             return read()
         asked = self._count(question)
@@ -137,29 +114,34 @@ class RecordingTape(Tape):
         return items
 
     def now_ns(self, *, after_wait: bool = False) -> int:
+        """Return the time since the start. It rises with every call."""
         asked = self._count("time")
-        passed_ns = perf_counter_ns() - self.start_ns - self._noted_ns
-        self._now_ns += _CREEP_NS
+        passed_ns = perf_counter_ns() - self._start_ns - self._noted_ns
+        self.time_ns += _CREEP_NS
         # A game that reads the time all through a frame would fill the file.
         if passed_ns > (0 if after_wait else 1_000_000 if self._jumps < 3 else 2_000_000):
             steps = -(-passed_ns // STEP_NS)
             self._note(("time", asked, steps))
             self._jumps += 1
             self._noted_ns += steps * STEP_NS
-            self._now_ns = max(self._now_ns, self._noted_ns)
-        return self._now_ns
+            self.time_ns = max(self.time_ns, self._noted_ns)
+        return self.time_ns
 
     def loose_ns(self) -> int:
-        return perf_counter_ns() - self.start_ns
+        """Return about the same for another thread, without counting the call."""
+        return perf_counter_ns() - self._start_ns
 
     def check(self, what: str, checksum: int) -> bool:
+        """Note a checksum of this frame, or compare it. Return whether there was one to compare."""
         self._note((what, 0, checksum))
         return False
 
     def tell(self, name: str, value: object) -> None:
+        """Note a fact. Any thread may."""
         self._note((name, 0, value))
 
     def next_frame(self) -> None:
+        """Begin the next frame."""
         self.frame += 1
         self._jumps = 0
         self._asked.clear()
@@ -171,7 +153,7 @@ class RecordingTape(Tape):
 
 
 class PlayingTape(Tape):
-    """Gives the noted answers.
+    """Gives the noted answers instead, and notes nothing.
 
     Args:
         contents: The recording.
@@ -183,31 +165,28 @@ class PlayingTape(Tape):
 
     def __init__(
         self,
-        contents: RecordedRun,
+        contents: "RecordedRun",
         differs: Callable[[str], None],
         stuck: Callable[[str], NoReturn],
     ) -> None:
         super().__init__()
         self._contents, self._differs, self.stuck = contents, differs, stuck
         self.version = contents.version
-        self._coming: dict[str, deque[tuple[int, Any]]] = {}
-        self._most_asks = 0
-        self._jumped_ns = self.start_ns
+        self._jumped_ns = self._start_ns
         self.unanswered: dict[str, int] = {}
         """Questions that the recorded game had not asked, and the frame of each."""
         self._load()
 
     def _load(self) -> None:
-        coming: dict[str, deque[tuple[int, Any]]] = {}
-        most = _MANY_ASKS
+        self._coming: dict[str, deque[tuple[int, Any]]] = {}
+        self._most_asks = _MANY_ASKS
         for question, asked, answer in self._contents.notes(self.frame):
-            coming.setdefault(question, deque()).append((asked, answer))
-            most = max(most, answer if question == "asks" else asked)
-        self._coming, self._most_asks = coming, 2 * most
+            self._coming.setdefault(question, deque()).append((asked, answer))
+            self._most_asks = max(self._most_asks, answer if question == "asks" else asked)
 
     def _due(self, question: str) -> list[Any]:
         asked = self._count(question)
-        if asked > self._most_asks:
+        if asked > 2 * self._most_asks:
             self.stuck(question)
         due, coming = [], self._coming.get(question)
         while coming and coming[0][0] <= asked:
@@ -229,23 +208,18 @@ class PlayingTape(Tape):
         return [_or_raise(item) for item in self._due(question)]
 
     def now_ns(self, *, after_wait: bool = False) -> int:
-        self._now_ns += _CREEP_NS
+        self.time_ns += _CREEP_NS
         if due := self._due("time"):
             self._jump(sum(due))
-        return self._now_ns
+        return self.time_ns
 
     def _jump(self, steps: int) -> None:
         self._noted_ns += steps * STEP_NS
-        self._now_ns = max(self._now_ns, self._noted_ns)
+        self.time_ns = max(self.time_ns, self._noted_ns)
         self._jumped_ns = perf_counter_ns()
 
     def loose_ns(self) -> int:
-        return self._now_ns + perf_counter_ns() - self._jumped_ns
-
-    @property
-    def time_ns(self) -> int:
-        """The recorded time so far. Reading it is no question."""
-        return self._now_ns
+        return self.time_ns + perf_counter_ns() - self._jumped_ns
 
     def has(self, name: str) -> bool:
         """Whether this frame has a note of that name that has not been used."""
@@ -255,6 +229,8 @@ class PlayingTape(Tape):
         noted = self.has(what)
         if noted and self._coming[what].popleft()[1] != checksum:
             self._differs(_DIFFERENCES[what])
+        elif not noted and self.has("random"):  # so the recording has the whole of this frame
+            self._differs("the game shows a picture here, and the recorded one did not")
         return noted
 
     def next_frame(self) -> None:
@@ -264,12 +240,10 @@ class PlayingTape(Tape):
             elif left:
                 self._latest[question] = left[-1][1]
         events = self._coming.get("event", ())
-        self.frame += 1
-        self._asked.clear()
+        super().next_frame()
         self._load()
-        if events:
-            later = self._coming.get("event", ())
-            self._coming["event"] = deque([*((0, event) for _, event in events), *later])
+        later = self._coming.get("event", ())
+        self._coming["event"] = deque([*((0, event) for _, event in events), *later])
 
 
 def _describe(error: Exception) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+from evenframe import Loop
 from evenframe._tools.run import recording
 from evenframe._tools.run.checking import FrameChecker
 from evenframe._tools.run.files import listings, moving, uses
@@ -15,29 +16,41 @@ from evenframe._tools.run.files.names import FileNames, is_code
 from evenframe._tools.run.files.private import PrivateCopy
 from evenframe._tools.run.frames import FrameFollower, Frames
 from evenframe._tools.run.options import RunOptions, hash_seed
-from evenframe._tools.run.output import counted, say
+from evenframe._tools.run.output import counted, flush, say
 from evenframe._tools.run.outside import chance, clocks, getters, hashes, sound
 from evenframe._tools.run.outside.events import EventQueue
-from evenframe._tools.run.outside.hazards import Hazards
-from evenframe._tools.run.patching import when_imported
-from evenframe._tools.run.tape import PlayingTape, RecordingTape, Tape
+from evenframe._tools.run.outside.hazards import Hazards, refuse_sockets
+from evenframe._tools.run.patching import replace, when_imported
+from evenframe._tools.run.tape import PlayingTape, Tape
 from evenframe._tools.run.viewer import Viewer
 
 DIFFERS = 3
 """The exit status for a difference. 1 is a crash, and 2 a wrong flag."""
 
 _MOST_NAMED = 5  # causes of one kind
-_NO_CAUSE = "no cause was found: see 'What is not repeated' on the manual's page for evenframe run"
+_OWN_LOOP = (
+    "this game makes a Loop of its own, so it is recorded with replay.record(loop, path) "
+    "and played with replay.play(loop, path): see docs/replay.md"
+)
+_NO_CAUSE = "no cause was found: see 'What is not repeated' in docs/run.md"
 
 
-def _install(tape: Tape, frames: Frames, entropy: bytes, hazards: Hazards) -> None:
+def _install(tape: Tape, frames: Frames, entropy: bytes, discard: Callable[[], None]) -> None:
     """Send everything that the game can learn from outside through the tape."""
+    hazards, exit_at_once = Hazards(tape, frames), os._exit
 
     def on_pygame(pygame: Any) -> None:
         tape.tell("pygame", (_pygame_version(),))
         EventQueue(pygame, tape, frames, hazards.warn)
         sound.install(pygame, tape)
 
+    def refuse_loop(*args: Any, **options: Any) -> None:
+        flush()
+        say(_OWN_LOOP)
+        discard()
+        exit_at_once(1)
+
+    replace(Loop, "__init__", refuse_loop)
     clocks.install(tape)
     chance.install(entropy)
     hashes.install()
@@ -76,11 +89,10 @@ class RecordMode(FrameFollower):
             options.game, options.arguments, hash_seed() or 0, os.urandom(32), _python_version()
         )
         self._writer = recording.NoteWriter(path, self._header, overwrite=options.overwrite)
-        self.tape = RecordingTape(self._writer.notes.append)
+        self.tape = Tape(self._writer.notes.append)
         self.checker = FrameChecker(self.tape)
         self._names = FileNames(folder)
         self._keeper = Keeper(self.tape, self._names, os.path.abspath(path))
-        self.place = str  # the game sees each file where it really is
         self._writing = self._interrupted = False
         self._made = None if options.overwrite else os.path.abspath(path)
 
@@ -89,7 +101,7 @@ class RecordMode(FrameFollower):
         for folder in self._names.folders:
             self._keeper.use(folder, uses.FileUse.WHOLE)
         self._writer.before_writing = self._keeper.look
-        _install(self.tape, frames, self._header.entropy, Hazards(self.tape, frames))
+        _install(self.tape, frames, self._header.entropy, self._discard)
         uses.install(self._keeper.use)
         listings.install(self.tape, self._names.of_folder)
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
@@ -117,33 +129,30 @@ class RecordMode(FrameFollower):
         self.tape.now_ns(after_wait=True)
 
     def ended(self, error: BaseException | None) -> None:
-        """The game's main code has returned or raised."""
         self.tape.tell("end", _ending(error))
 
     def close(self) -> None:
-        """The process is about to end."""
         self._writing = True
         self._keeper.look(last=True)
         self.tape.note_many_asks()
         self.tape.release()
-        self._writer.close()
+        size = self._writer.close()
         if not self._writer.failed:
             frames, kept = counted(self.tape.frame, "frame"), ", ".join(sorted(self._keeper.kept))
-            say(f"recorded {frames} in {self._path} ({self._writer.size:,} bytes)")
+            say(f"recorded {frames} in {self._path} ({size:,} bytes)")
             files = f"the earlier content of {kept}" if kept else "no files"
             say(f"it holds all that was typed, and {files}")
             for reason in self._keeper.left_out:
                 say(f"warning: the replay may differ, for it lacks the earlier {reason}")
 
-    def discard(self) -> None:
-        """The game has turned out to be one that cannot be recorded in this way."""
+    def _discard(self) -> None:
         self._writer.close()
         if self._made is not None and os.path.isfile(self._made):
             os.remove(self._made)
 
 
 class PlayMode(FrameFollower):
-    """`--play`. `leave(status)` ends the process at once, since a game may catch any exception."""
+    """`--play`. `leave(status)` ends the process."""
 
     def __init__(
         self, options: RunOptions, path: str, folder: str, leave: Callable[[int], NoReturn]
@@ -168,9 +177,8 @@ class PlayMode(FrameFollower):
         """Begin to answer the game."""
         copy = self._copy
         moving.move_into(copy)
-        hazards = Hazards(self.tape, frames)
-        hazards.refuse_sockets(copy.refuse)
-        _install(self.tape, frames, self._contents.header.entropy, hazards)
+        refuse_sockets(copy.refuse)
+        _install(self.tape, frames, self._contents.header.entropy, copy.close)
         uses.install(copy.use)
         listings.install(self.tape, lambda path: copy.names.of_folder(copy.real(path)))
 
@@ -210,12 +218,13 @@ class PlayMode(FrameFollower):
         self._leave(DIFFERS)
 
     def ended(self, error: BaseException | None) -> None:
-        """The game's main code has returned or raised."""
         if isinstance(error, KeyboardInterrupt):
             return
         ending, frame = _ending(error), self.tape.frame
         recorded = self._ending if frame == self._last else None
-        if self._breaks_off() or ending == recorded:
+        if self._breaks_off():
+            self._same(f", as far as the recording goes, and then {_in_words(ending)}")
+        elif ending == recorded:
             crash = f", and {_in_words(ending)} on frame {frame:,}"
             self._same(crash if ending[0] == "crash" else "")
         elif recorded and recorded[0] == "crash" and ending == ("exit", "0"):
@@ -231,13 +240,13 @@ class PlayMode(FrameFollower):
             self._verdict = f"played {counted(self.tape.frame, 'frame')} with no difference{remark}"
 
     def _differs(self, how: str) -> None:
-        """Somebody who is watching may want to see what follows."""
+        """Somebody who is watching or filming may want to see what follows."""
         if self._status:
             return
         self._report(how)
         if self._options.pdb:
             _debug_game()
-        elif not self.viewer.watched:
+        elif not self.viewer.watched and self._options.video is None:
             self._leave(DIFFERS)
 
     def _report(self, how: str) -> None:
@@ -248,8 +257,7 @@ class PlayMode(FrameFollower):
                 say(line)
 
     def _changed(self, path: str) -> str:
-        with uses.unwatched():
-            how = "has changed" if os.path.exists(path) else "has been removed"
+        how = "has changed" if os.path.exists(path) else "has been removed"
         return f"{self._copy.names.shown(path)} {how} since it was recorded"
 
     def _causes(self) -> Iterator[str]:
@@ -272,17 +280,12 @@ class PlayMode(FrameFollower):
                 yield f"it was recorded with {version}"
 
     def close(self) -> None:
-        """The process is about to end."""
         if self._verdict:
             for path in self._copy.changed_files():
                 if not is_code(path):
                     say(f"note: {self._changed(path)}")
             say(self.checker.what_was_compared())
             say(self._verdict)
-        self._copy.close()
-
-    def discard(self) -> None:
-        """The game has turned out to be one that cannot be played in this way."""
         self._copy.close()
 
 

@@ -77,7 +77,7 @@ class Video(FrameFollower):
     def close(self) -> None:
         """Finish the file, and say how that went."""
         if self._picture is None:
-            say("--video: there is no picture to write. OpenGL and a Renderer cannot be filmed")
+            say("--video: no picture was shown, or only by OpenGL or a Renderer")
             return
         self._hold(_LAST_NS)
         if self._writer is not None:

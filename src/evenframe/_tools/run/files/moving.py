@@ -16,7 +16,7 @@ from typing import Any
 
 from evenframe._tools.run.files.private import PrivateCopy
 from evenframe._tools.run.files.uses import FileUse, is_unwatched, unwatched
-from evenframe._tools.run.patching import Function, find_after, replace, when_imported
+from evenframe._tools.run.patching import Function, replace, when_found, when_imported
 
 _FOLDERS = (
     *("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP", "PWD"),
@@ -86,31 +86,22 @@ def _import_real_code(copy: PrivateCopy) -> None:
     def real_breakpoints(canonic: Function, debugger: Any, name: str) -> str:
         return copy.real(canonic(debugger, name))
 
+    def place_module(spec: ModuleSpec, path: Any) -> None:
+        """If a module is the game's, it seems to be in the copy."""
+        if spec.origin is None or not isinstance(spec.loader, SourceFileLoader):
+            return
+        folders = spec.submodule_search_locations or []
+        found_in = copy.place(os.path.dirname(folders[0] if folders else spec.origin))
+        if copy.names.is_in_game(spec.origin) or found_in in map(os.path.abspath, path):
+            spec.origin = spec.loader.path = copy.place(spec.origin)
+            folders[:] = map(copy.place, folders)
+
     sys.dont_write_bytecode = True
     sys.path_hooks.insert(0, real_finder)
     sys.path_importer_cache.clear()
-    sys.meta_path.insert(0, _PlacesModules(copy))
+    when_found(place_module)
     replace(SourceFileLoader, "get_code", real_code)
     when_imported("bdb", lambda bdb: replace(bdb.Bdb, "canonic", real_breakpoints))
-
-
-class _PlacesModules:
-    """Lets the other finders find a module. If it is the game's, it seems to be in the copy."""
-
-    def __init__(self, copy: PrivateCopy) -> None:
-        self._copy = copy
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        copy, spec = self._copy, find_after(self, name, path, target)
-        if spec is None or spec.origin is None or not isinstance(spec.loader, SourceFileLoader):
-            return spec
-        folders = spec.submodule_search_locations
-        found_in = copy.place(os.path.dirname(folders[0] if folders else spec.origin))
-        if copy.names.is_in_game(spec.origin) or found_in in map(os.path.abspath, path or sys.path):
-            spec.origin = spec.loader.path = copy.place(spec.origin)
-            if folders:
-                folders[:] = map(copy.place, folders)
-        return spec
 
 
 def _refuse_brought_code(copy: PrivateCopy) -> None:

@@ -6,9 +6,9 @@ so those are wrapped.
 
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import Enum, auto
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -26,26 +26,18 @@ class FileUse(Enum):
     WHOLE = auto()  # anything in this folder may be used, with no further report
 
 
-class _Thread(threading.local):
-    unwatched = False
-
-
-_thread = _Thread()
+_unwatched = ContextVar("unwatched", default=False)
+is_unwatched = _unwatched.get
 
 
 @contextmanager
 def unwatched() -> Iterator[None]:
     """Let the runner use files on this thread without a report."""
-    before, _thread.unwatched = _thread.unwatched, True
+    before = _unwatched.set(True)
     try:
         yield
     finally:
-        _thread.unwatched = before
-
-
-def is_unwatched() -> bool:
-    """Whether this thread is inside `unwatched`."""
-    return _thread.unwatched
+        _unwatched.reset(before)
 
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -69,7 +61,7 @@ def install(tell: Callable[[str, FileUse], None]) -> None:
     """Call `tell(absolute path, use)` before each use. What it raises, the game's call raises."""
 
     def report(given: Any, use: FileUse) -> None:
-        if not _thread.unwatched and (path := full_path(given)) is not None:
+        if not is_unwatched() and (path := full_path(given)) is not None:
             with unwatched():
                 tell(path, use)
 

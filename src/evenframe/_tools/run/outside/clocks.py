@@ -5,7 +5,7 @@ import functools
 import time
 from typing import Any
 
-from evenframe._tools.run.patching import Function, replace, when_imported
+from evenframe._tools.run.patching import Function, put_all, real_pygame, replace, when_imported
 from evenframe._tools.run.tape import Tape
 
 _PROCESSOR_CLOCKS = "process_time process_time_ns thread_time thread_time_ns"
@@ -101,5 +101,4 @@ def _replace_ticks(tape: Tape, pygame: Any) -> None:
         return 0 if origin_ns is None else max(0, (_elapsed_ns(tape) - origin_ns) // 1_000_000)
 
     _replace(pygame.time, "get_ticks", get_ticks)
-    if hasattr(getattr(pygame, "sprite", None), "get_ticks"):  # LayeredDirty draws by the time
-        pygame.sprite.get_ticks = pygame.time.get_ticks
+    put_all(real_pygame.time.get_ticks, pygame.time.get_ticks)  # LayeredDirty draws by it

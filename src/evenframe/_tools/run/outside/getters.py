@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from evenframe._tools.run.patching import Function, real_pygame, replace, when_imported
+from evenframe._tools.run.patching import Function, put_all, real_pygame, replace, when_imported
 from evenframe._tools.run.tape import Tape
 
 # Not every pygame has them all.
@@ -42,12 +42,9 @@ def install(tape: Tape) -> None:
             replace(pygame.mouse, "set_pos set_relative_mode", lambda *args, **options: None)
             replace(pygame.event, "set_grab", lambda *args, **options: None)
             replace(pygame.mouse, "_set_cursor set_system_cursor", _if_possible)
-        joystick = pygame.joystick
-        joystick.Joystick = joystick.JoystickType = _device(
-            tape, joystick.JoystickType, joystick.Joystick, "Joystick"
-        )
-        if hasattr(pygame, "Joystick"):
-            pygame.Joystick = joystick.Joystick
+        originals = pygame.joystick.JoystickType, pygame.joystick.Joystick
+        put_all(originals[1], _device(tape, *originals, "Joystick"))
+        pygame.joystick.JoystickType = pygame.joystick.Joystick
 
     def on_controller(module: Any) -> None:
         module.Controller = _device(tape, module.Controller, module.Controller, "Controller")

@@ -38,6 +38,16 @@ _PATIENCE_LOOKS = 30  # with an idle thread that had ended by this point in the 
 _is_alive = threading.Thread.is_alive
 
 
+def refuse_sockets(refuse: Callable[[str], NoReturn]) -> None:
+    """A replay must not send a score again, or join a real match."""
+
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        if event in _SOCKET_EVENTS and sys._getframe(1).f_code.co_name not in _TO_ITSELF:
+            refuse("use a socket")
+
+    sys.addaudithook(audit)
+
+
 class Hazards:
     """Warns of each one with its line, and notes it so that a replay can name it as a cause."""
 
@@ -49,15 +59,6 @@ class Hazards:
         replace(threading.Thread, "is_alive", self._ask_if_alive, game_only=True)
         for module, *call in () if tape.playing else _CALLS:
             when_imported(module, functools.partial(self._watch, *call))
-
-    def refuse_sockets(self, refuse: Callable[[str], NoReturn]) -> None:
-        """A replay must not send a score again, or join a real match."""
-
-        def audit(event: str, args: tuple[Any, ...]) -> None:
-            if event in _SOCKET_EVENTS and sys._getframe(1).f_code.co_name not in _TO_ITSELF:
-                refuse("use a socket")
-
-        sys.addaudithook(audit)
 
     def warn(self, deed: str, *, repeats: bool = False) -> None:
         """Report something that the game does, such as `"starts a thread"`."""
