@@ -52,11 +52,7 @@ def _there_and_back(loop: Loop, world: object) -> float:
 
 def _measure(count: int, rounds: int) -> list[Result]:
     (loop, guards), rewound = _game(count), _game(count)
-    plain, loop, empty = (
-        [Plain(number) for number in range(count)],
-        loop,
-        Loop(mode="unpaced"),
-    )
+    plain, empty = [Plain(number) for number in range(count)], Loop(mode="unpaced")
     saving.snapshot(*rewound)
     Capture(loop, guards, {})  # which freezes each script, for as long as it sleeps
     waking = _game(count)

@@ -5,6 +5,7 @@ raise `SaveError` and leave the loop as it was.
 """
 
 import faulthandler
+import math
 import random
 import re
 import resource
@@ -20,29 +21,12 @@ import random_game
 
 from evenframe.saving import SaveError, _games, _info
 from evenframe.saving import _file as file
-from evenframe.saving._game_modules import Game
 from evenframe.saving._games import Capture, load_bytes
 from evenframe.saving.graph.batch import Context, Use
 
 MOST_MEMORY, MOST_SECONDS = 2**31, 20
 TEXTS = {"frame": "shape", "code": "marks"}
-ODD = [
-    None,
-    True,
-    -1,
-    0,
-    1,
-    2**31,
-    2**63,
-    -(10**40),
-    10**200,
-    0.0,
-    1e308,
-    float("nan"),
-    "",
-    "x",
-    b"",
-]
+ODD = [None, True, -1, 0, 1, 2**31, 2**63, -(10**40), 10**200, 0.0, 1e308, math.nan, "", "x", b""]
 
 
 def to_the_end(steps):
@@ -69,7 +53,7 @@ def spoil_text(text, chance):
 def spoil_values(game, chance):
     """Put an odd value, or another object of the game, into some fields."""
     names = _games._names(game.loop, {})
-    graph = _games._take(game.loop, game, Context(Use.FILE, Game()), names)
+    graph = _games._take(game.loop, game, Context(Use.FILE), names)
     batches = graph.batches
     texts = [one.columns[TEXTS[one.kind.name]] for one in batches if one.kind.name in TEXTS]
     if chance.random() < 0.5:
@@ -95,6 +79,15 @@ def spoil_bytes(body, chance):
     return bytes(body)
 
 
+def pictures():
+    try:
+        import pygame
+    except ImportError:
+        return []
+    sheet, mask = pygame.Surface((5, 3), 0, 8), pygame.Mask((3, 2), fill=True)
+    return [sheet.subsurface(1, 1, 2, 2), pygame.Surface((1, 2), 0, 24), mask, sheet.get_rect()]
+
+
 def main(first, count):
     warnings.simplefilter("ignore")
     game = random_game.Game(random_game.new_loop(first))
@@ -105,6 +98,7 @@ def main(first, count):
         defaultdict(list), deque([1]), frozenset({(1, 2)}), iter({1: 2}),
         types.SimpleNamespace(a=1),
         zip("a", [1], strict=True), KeyError(1), np.float32(1), bytearray(2), random.Random(1),
+        *pictures(),
     ]  # fmt: skip
     body = file.unpack(Capture(game.loop, game, {}).to_bytes(), file.LIMIT)
     info = _info.SaveInfo({"level": "cave", "more": game.more[1:8]}, 40, 4.0)

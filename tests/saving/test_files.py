@@ -479,4 +479,4 @@ def test_a_spoilt_file_loads_or_is_refused_within_caps_on_memory_and_time(long):
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     ended = subprocess.run(command, capture_output=True, text=True, env=one_thread)
     assert ended.returncode == 0, ended.stderr
-    assert min(map(int, ended.stdout.split())) > 10
+    assert min(map(int, ended.stdout.splitlines()[-1].split())) > 10

@@ -28,14 +28,13 @@ import pytest
 from evenframe import Loop
 from evenframe.saving._errors import SaveError
 from evenframe.saving._file import LIMIT
-from evenframe.saving._game_modules import Game
 from evenframe.saving.graph.batch import Context, Use
 from evenframe.saving.graph.whole import Graph, Stored
 from evenframe.saving.kinds.catalog import Catalog
 
 
 def graph_of(world, use):
-    return Graph({"world": world}, Catalog(Context(use, Game())))
+    return Graph({"world": world}, Catalog(Context(use)))
 
 
 def to_bytes(world):
@@ -48,7 +47,7 @@ def to_bytes(world):
 
 
 def through_file(world):
-    catalog = Catalog(Context(Use.FILE, Game()))
+    catalog = Catalog(Context(Use.FILE))
     roots = Stored(to_bytes(world), catalog, None, LIMIT).build({}, lambda roots: None)
     assert not catalog.context.missing
     return roots["world"]

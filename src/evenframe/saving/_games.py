@@ -15,7 +15,6 @@ from evenframe.saving._assets import Names
 from evenframe.saving._dropped import skip_clean_up_with
 from evenframe.saving._errors import SaveError
 from evenframe.saving._file import LIMIT
-from evenframe.saving._game_modules import Game
 from evenframe.saving._globals import check_saved_code
 from evenframe.saving.graph.batch import Context, Use, exhaust
 from evenframe.saving.graph.whole import Graph, Stored, uncollected
@@ -81,7 +80,7 @@ class Capture:
         limit: int = LIMIT,
         finish_jobs: bool = False,
     ) -> None:
-        names, context = _names(loop, assets), Context(Use.FILE, Game())
+        names, context = _names(loop, assets), Context(Use.FILE)
         context.memory = limit
         graph = _take(loop, world, context, names, finish_jobs=finish_jobs)
         begun = context.notes.get("begun", {})
@@ -137,7 +136,7 @@ def _load(
     loop: Loop, data: bytes, assets: dict[str, Any], into: Any, limit: int,
     missing: list[str] | None, tick: int | None,
 ) -> Any:  # fmt: skip
-    context = Context(Use.FILE, Game(), hooks=loop._sim.hooks)
+    context = Context(Use.FILE, hooks=loop._sim.hooks)
 
     def check_missing() -> None:
         if context.missing and missing is None:

@@ -109,7 +109,9 @@ def require_class(cls: type, game: Game, words: str) -> None:
     if base is not None:
         words = words if base is cls else f"{words} {cls.__name__}, a subclass of"
         raise Refused(outside(words, *class_name(base)))
-    if find_class(*class_name(cls), Context(Use.FILE, game)) is not cls:
+    trial = Context(Use.FILE)  # so that nothing is noted as missing
+    trial.game = game
+    if find_class(*class_name(cls), trial) is not cls:
         raise Refused(
             f"{words} {cls.__name__}, but a file could not find that class by its name: define "
             "the class once, at the top level of a module"

@@ -18,7 +18,7 @@ from uuid import UUID
 import numpy as np
 
 from evenframe._codec.digest import MOST_PARTS
-from evenframe.saving._game_modules import Game, is_evenframe
+from evenframe.saving._game_modules import is_evenframe
 from evenframe.saving.graph.batch import ATOMS, Batch, Context, Kind, Use
 from evenframe.saving.graph.walk import walk
 from evenframe.saving.kinds import registry
@@ -89,7 +89,7 @@ class Contents:
         kind = self._catalog.kind_of(cls)
         if kind is None and cls.__eq__ is not object.__eq__:
             # A value that never changes, such as a date. Only a file looks into those.
-            kind = Catalog(Context(Use.FILE, Game())).kind_of(cls)
+            kind = Catalog(Context(Use.FILE)).kind_of(cls)
         is_mark = cls is UUID and "py_trees" in self.roots
         is_trimmed = cls is np.ndarray or is_mark or _left_out(cls)
         if kind is not None and (is_trimmed or kind.name == "position"):

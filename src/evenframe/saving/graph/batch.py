@@ -6,6 +6,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from enum import Enum, IntEnum, auto
+from functools import cached_property
 from itertools import accumulate, chain, islice, repeat
 from types import MappingProxyType, NoneType
 from typing import Any
@@ -64,9 +65,8 @@ class Turn(IntEnum):
 class Context:
     """What the kinds share during one walk or one build."""
 
-    def __init__(self, use: Use, game: Game | None = None, *, hooks: object = None) -> None:
+    def __init__(self, use: Use, *, hooks: object = None) -> None:
         self.use = use
-        self._game = game
         self.hooks = hooks
         """Tells the parts of the simulation that is taken from those of any other."""
         self.world_alone = False
@@ -94,12 +94,10 @@ class Context:
         self.notes: dict[str, Any] = {}
         """For the kinds' own use."""
 
-    @property
+    @cached_property
     def game(self) -> Game:
         """Whose code a file may name."""
-        if self._game is None:
-            self._game = Game()
-        return self._game
+        return Game()
 
     def is_refilling(self, thing: Any) -> bool:
         """Whether an object that is filled holds something already."""
