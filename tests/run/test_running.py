@@ -136,6 +136,12 @@ def test_a_picture_too_many_or_too_few_is_a_difference(game):
     assert "frame 5 differs from the recording: the recorded game showed a picture here" in fewer
 
 
+def test_a_last_picture_that_is_not_shown_is_a_difference(game):
+    game.write("clock.tick()\npygame.display.flip()").record()
+    done = game.write("clock.tick()").play()
+    assert (done.returncode, "the recorded game showed a picture" in done.stderr) == (3, True)
+
+
 def test_a_warning_of_pygame_names_the_games_line(game):
     game.write("pygame.display.quit()\npygame.display.set_mode((9, 9), pygame.SCALED)")
     plain = game.plain("game.py").stderr

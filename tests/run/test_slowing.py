@@ -32,7 +32,7 @@ def test_work_takes_four_times_as_long_and_waiting_does_not(machine):
     brake.rested()
     machine.work(3)
     machine.clock.advance(seconds=0.010)
-    brake.frame_ended(60)
+    brake.resting(for_player=False)
     assert machine.clock.now_ns() == 22_000_000
 
 

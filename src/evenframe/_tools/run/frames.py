@@ -48,9 +48,6 @@ class Frames:
         self._clockless = False
         self._pacer: object = None  # the clock that ended the frame before
 
-    def _active(self) -> bool:
-        return get_ident() == self._thread
-
     def stop(self, error: BaseException | None) -> None:
         """The game has ended."""
         running, self._thread = self._thread is not None, None
@@ -75,7 +72,7 @@ class Frames:
     def tick(self, clock: object, rate: float) -> bool:
         """Return whether a `Clock.tick` ends a frame. One that only measures does not."""
         measures = not rate and not self._shown and self._pacer not in (None, clock)
-        if measures or not self._active():
+        if measures or get_ident() != self._thread:
             return False
         self._clockless, self._pacer = False, clock
         self._end(rate)
@@ -87,7 +84,7 @@ class Frames:
 
     def show(self, surface: Any, present: Callable[[], Any]) -> Any:
         """Call a function that shows a picture."""
-        if not self._active():
+        if get_ident() != self._thread:
             return present()
         if self._shown and self._listened and not self._clockless:
             self._clockless = True
@@ -108,7 +105,7 @@ class Frames:
 
     def rest(self, wait: Callable[[], Any], *, for_player: bool = False) -> Any:
         """Call a function that waits."""
-        if not self._active():
+        if get_ident() != self._thread:
             self.rests_of_other_threads += 1
             return wait()
         for part in self.parts:

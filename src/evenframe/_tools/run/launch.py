@@ -9,6 +9,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+from traceback import walk_stack
 from typing import IO
 
 from evenframe._tools.run.options import RunOptions, hash_seed
@@ -54,12 +55,8 @@ def _environment(options: RunOptions) -> dict[str, str]:
 
 
 def _is_debugged() -> bool:
-    frame = sys._getframe()
-    while frame.f_back is not None:
-        frame = frame.f_back
-        if any(part.startswith(_DEBUGGERS) for part in Path(frame.f_code.co_filename).parts[-3:]):
-            return True
-    return False
+    files = (Path(frame.f_code.co_filename) for frame, _ in walk_stack(sys._getframe(1)))
+    return any(part.startswith(_DEBUGGERS) for file in files for part in file.parts[-3:])
 
 
 def _under_debugger(options: RunOptions, changes: dict[str, str]) -> int:

@@ -23,9 +23,7 @@ def main(words: str) -> None:
     options = RunOptions(**json.loads(words))
     try:
         run(options)
-    except SystemExit:
-        raise
-    except BaseException as error:
+    except (Exception, KeyboardInterrupt) as error:
         sys.excepthook(type(error), error, trim(error))
         if options.pdb and not isinstance(error, KeyboardInterrupt):
             import pdb
@@ -69,8 +67,7 @@ def _prepare(options: RunOptions) -> tuple[Program, Frames]:
     if options.record is not None:
         taping = RecordMode(options, options.record, program.folder)
     elif options.play is not None:
-        taping = PlayMode(options, options.play, program.folder, frames.leave)
-        program.place = taping.place
+        taping = PlayMode(options, options.play, program, frames)
         if profile is not None:
             taping.viewer.on_pause = profile.look_away
         if options.video is not None:

@@ -53,9 +53,6 @@ class Brake(FrameFollower):
     def showing(self, surface: Any) -> None:
         self._now_ns()
 
-    def frame_ended(self, rate: float) -> None:
-        self._now_ns()
-
     def resting(self, *, for_player: bool) -> None:
         self._now_ns()
 

@@ -21,6 +21,7 @@ from evenframe._tools.run.outside import chance, clocks, getters, hashes, sound
 from evenframe._tools.run.outside.events import EventQueue
 from evenframe._tools.run.outside.hazards import Hazards, refuse_sockets
 from evenframe._tools.run.patching import replace, when_imported
+from evenframe._tools.run.program import Program
 from evenframe._tools.run.tape import PlayingTape, Tape
 from evenframe._tools.run.viewer import Viewer
 
@@ -32,6 +33,7 @@ _OWN_LOOP = (
     "this game makes a Loop of its own, so it is recorded with replay.record(loop, path) "
     "and played with replay.play(loop, path): see docs/replay.md"
 )
+_NO_PICTURE = "the recorded game showed a picture here, and this one does not"
 _NO_CAUSE = "no cause was found: see 'What is not repeated' in docs/run.md"
 
 
@@ -152,12 +154,11 @@ class RecordMode(FrameFollower):
 
 
 class PlayMode(FrameFollower):
-    """`--play`. `leave(status)` ends the process."""
+    """`--play`."""
 
-    def __init__(
-        self, options: RunOptions, path: str, folder: str, leave: Callable[[int], NoReturn]
-    ) -> None:
-        self._options, self._leave = options, leave
+    def __init__(self, options: RunOptions, path: str, program: Program, frames: Frames) -> None:
+        self._options = options
+        self._leave = leave = frames.leave
         self._contents = contents = recording.read(path)
         self._ending: tuple[str, str] | None = contents.facts.get("end", [None])[0]
         self._last = len(contents.frames)
@@ -168,10 +169,9 @@ class PlayMode(FrameFollower):
         self.tape = PlayingTape(contents, self._differs, self._stuck)
         self.viewer = Viewer(self.tape, self._last, options.skip_to, lambda: leave(self._status))
         self.checker = FrameChecker(self.tape)
-        self._copy = PrivateCopy(contents, FileNames(folder))
-        self.place = self._copy.place
-        self._status = 0
-        self._verdict = ""
+        self._copy = PrivateCopy(contents, FileNames(program.folder))
+        program.place = self._copy.place
+        self._status, self._verdict = 0, ""
 
     def install(self, frames: Frames) -> None:
         """Begin to answer the game."""
@@ -190,7 +190,7 @@ class PlayMode(FrameFollower):
     def frame_ended(self, rate: float) -> None:
         tape = self.tape
         if tape.has("screen") and not self._breaks_off():
-            self._differs("the recorded game showed a picture here, and this one does not")
+            self._differs(_NO_PICTURE)
         if self._breaks_off() or (self._ending is not None and tape.frame == self._last):
             self._run_out()
         self.viewer.frame_ended(rate)
@@ -224,6 +224,8 @@ class PlayMode(FrameFollower):
         recorded = self._ending if frame == self._last else None
         if self._breaks_off():
             self._same(f", as far as the recording goes, and then {_in_words(ending)}")
+        elif ending == recorded and self.tape.has("screen"):
+            self._report(_NO_PICTURE)
         elif ending == recorded:
             crash = f", and {_in_words(ending)} on frame {frame:,}"
             self._same(crash if ending[0] == "crash" else "")

@@ -5,7 +5,7 @@ import os
 import random
 import sys
 from collections import Counter
-from types import FrameType
+from traceback import walk_stack
 from typing import Any
 
 from evenframe._tools.run.patching import Function, replace, when_imported
@@ -25,7 +25,7 @@ def install(entropy: bytes) -> None:
     def urandom(size: int) -> bytes:
         if os.getpid() != process or not isinstance(size, int) or size < 0:
             return real_urandom(size)
-        return draw(_user(sys._getframe(1)), size)
+        return draw(_user(), size)
 
     def seed(real: Function, generator: Any, a: Any = None, *args: Any, **options: Any) -> None:
         real(generator, int.from_bytes(urandom(32)) if a is None else a, *args, **options)
@@ -39,13 +39,12 @@ def install(entropy: bytes) -> None:
     when_imported("numpy.random", lambda module: module.seed(list(draw("numpy", 32))))
 
 
-def _user(frame: FrameType | None) -> str:
+def _user() -> str:
     """Each module has a stream of its own, so that a debugger or a library shifts no other's."""
-    while frame is not None:
+    for frame, _ in walk_stack(sys._getframe(1)):
         name = str(frame.f_globals.get("__name__"))
         if name == "numpy.random":  # it is being imported, in one run perhaps by a tool
             return "import"
         if name.partition(".")[0] not in _PASS_IT_ON:
             return name
-        frame = frame.f_back
     return ""

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from itertools import count
 from time import process_time
-from types import FrameType
+from traceback import walk_stack
 from typing import Any, NoReturn
 
 from evenframe._tools.run.frames import Frames
@@ -130,14 +130,12 @@ def _wait_for(thread: threading.Thread) -> None:
 
 def _place_in_game() -> str | None:
     """Return the game's line that is running, unless the call is harmless or not the game's."""
-    frame: FrameType | None = sys._getframe(1)
     place = None
-    while frame is not None:
+    for frame, line in walk_stack(sys._getframe(1)):
         module, filename = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
         if module.startswith(_HARMLESS) or frame.f_code.co_name in _TO_ITSELF:
             return None
         own = module.startswith(("evenframe.", "asyncio."))
         if place is None and is_game_code(filename) and not own:
-            place = f"{os.path.basename(filename)}, line {frame.f_lineno}"
-        frame = frame.f_back
+            place = f"{os.path.basename(filename)}, line {line}"
     return place
