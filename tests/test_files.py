@@ -17,6 +17,11 @@ def stream(path, data, **settings):
         files.sync(file)
 
 
+def whole(path, data, **settings):
+    with files.whole_file(path, **settings) as file:
+        file.write(data)
+
+
 writers = pytest.mark.parametrize("write", [files.write_whole, stream])
 
 
@@ -55,7 +60,7 @@ def test_a_disk_that_fails_to_sync_costs_nothing_and_is_named(tmp_path, monkeypa
     assert (caught.value.filename, path.read_bytes()) == (str(path), b"old")
 
 
-@writers
+@pytest.mark.parametrize("write", [whole, stream])
 def test_without_overwrite_only_a_new_name_is_taken(tmp_path, write):
     write(tmp_path / "a", b"one", overwrite=False)
     with pytest.raises(FileExistsError, match="overwrite=True"):
