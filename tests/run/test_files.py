@@ -138,6 +138,21 @@ def test_a_replay_starts_from_the_old_content_and_changes_no_real_file(game, tmp
     assert game.files(tmp_path) == before
 
 
+def test_a_folder_found_by_inspect_or_as_a_package_with_no_init_is_in_the_copy(game):
+    (game.folder / "data").mkdir()
+    for name in "abc":
+        (game.folder / "data" / name).write_text("<n>7</n>")
+    game.write("""
+import importlib, importlib.resources, inspect, os, data
+importlib.invalidate_caches()
+paths = [os.path.join(os.path.dirname(inspect.stack()[0].filename), "data", "a")]
+paths += [os.path.join(*data.__path__, "b"), str(importlib.resources.files("data") / "c")]
+for path in paths:""" + _WRITERS["child"])  # fmt: skip
+    assert game.record().stdout == "7\n" * 3
+    before = game.files()
+    assert (game.play().stdout, game.files()) == ("7\n" * 3, before)
+
+
 def test_a_file_that_a_child_process_has_made_is_not_there_yet_in_the_replay(game):
     game.write("""
         import subprocess, sys

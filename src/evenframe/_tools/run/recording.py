@@ -54,8 +54,7 @@ class RecordedRun:
 
     def notes(self, frame: int) -> list[Note]:
         """Return the notes of a frame, counted from 1."""
-        notes: list[Note] = marshal.loads(self.frames[frame - 1])
-        return notes
+        return list(marshal.loads(self.frames[frame - 1]))
 
 
 # The types in each fact about the whole run.

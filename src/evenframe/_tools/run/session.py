@@ -83,11 +83,11 @@ def _prepare(options: RunOptions) -> tuple[Program, Frames]:
         if taping is not None:
             taping.install(frames)
         name_game_in_warnings()
-        _follow_endings(frames)
+        _follow_endings(frames, tape)
     return program, frames
 
 
-def _follow_endings(frames: Frames) -> None:
+def _follow_endings(frames: Frames, tape: Tape) -> None:
     def exit_at_once(real: object, status: int) -> None:
         try:
             frames.stop(SystemExit(status))
@@ -99,3 +99,4 @@ def _follow_endings(frames: Frames) -> None:
     atexit.register(frames.close)  # before the game's own, so that it runs after them
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=frames.forked)
+        os.register_at_fork(after_in_child=tape.release)

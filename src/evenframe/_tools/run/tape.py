@@ -7,7 +7,6 @@ own sees each change at the very same call, and an added `print` does not upset 
 
 import builtins
 import copy
-import os
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -66,8 +65,6 @@ class Tape:
         self._noted_ns = 0
         self._jumps = 0  # of the time, in this frame
         self._start_ns = perf_counter_ns()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self.release)
 
     def serves_caller(self) -> bool:
         """Whether this thread's questions are noted."""

@@ -25,9 +25,7 @@ from evenframe._tools.run.program import Program
 from evenframe._tools.run.tape import PlayingTape, Tape
 from evenframe._tools.run.viewer import Viewer
 
-DIFFERS = 3
-"""The exit status for a difference. 1 is a crash, and 2 a wrong flag."""
-
+_DIFFERS = 3  # the exit status: 1 is a crash, and 2 a wrong flag
 _MOST_NAMED = 5  # causes of one kind
 _OWN_LOOP = (
     "this game makes a Loop of its own, so it is recorded with replay.record(loop, path) "
@@ -215,7 +213,7 @@ class PlayMode(FrameFollower):
         if self._breaks_off():
             self._run_out()
         self._differs(f"the game keeps waiting for another answer to {question!r}")
-        self._leave(DIFFERS)
+        self._leave(_DIFFERS)
 
     def ended(self, error: BaseException | None) -> None:
         if isinstance(error, KeyboardInterrupt):
@@ -249,11 +247,11 @@ class PlayMode(FrameFollower):
         if self._options.pdb:
             _debug_game()
         elif not self.viewer.watched and self._options.video is None:
-            self._leave(DIFFERS)
+            self._leave(_DIFFERS)
 
     def _report(self, how: str) -> None:
         if not self._status:
-            self._status = DIFFERS
+            self._status = _DIFFERS
             say(f"frame {self.tape.frame:,} differs from the recording: {how}")
             for line in [f"likely cause: {cause}" for cause in self._causes()] or [_NO_CAUSE]:
                 say(line)

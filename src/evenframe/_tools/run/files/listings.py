@@ -61,9 +61,6 @@ class _Entry:
     def __fspath__(self) -> str:
         return self.path
 
-    def __repr__(self) -> str:
-        return f"<DirEntry {self.name!r}>"
-
     def is_dir(self, *, follow_symlinks: bool = True) -> bool:
         return self._is_folder and (follow_symlinks or not self.is_symlink())
 

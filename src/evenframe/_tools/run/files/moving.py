@@ -5,13 +5,15 @@ recording has put into the copy can be imported.
 """
 
 import ast
+import bdb
+import inspect
 import os
 import pkgutil
 import site
 import sys
 import tempfile
 from contextlib import suppress
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 from typing import Any
 
 from evenframe._tools.run.files.private import PrivateCopy
@@ -83,8 +85,13 @@ def _import_real_code(copy: PrivateCopy) -> None:
         path = copy.real(os.path.abspath(loader.path))
         return get_code(SourceFileLoader(loader.name, path), name)
 
-    def real_breakpoints(canonic: Function, debugger: Any, name: str) -> str:
-        return copy.real(canonic(debugger, name))
+    def placed(path: str) -> str:
+        return copy.place(path) if copy.names.is_in_game(path) else path
+
+    def place_bare_folder(find_spec: Function, *request: Any) -> Any:
+        if (spec := find_spec(*request)) is not None and spec.loader is None:  # no __init__.py
+            spec.submodule_search_locations = list(map(placed, spec.submodule_search_locations))
+        return spec
 
     def place_module(spec: ModuleSpec, path: Any) -> None:
         """If a module is the game's, it seems to be in the copy."""
@@ -100,8 +107,10 @@ def _import_real_code(copy: PrivateCopy) -> None:
     sys.path_hooks.insert(0, real_finder)
     sys.path_importer_cache.clear()
     when_found(place_module)
+    replace(FileFinder, "find_spec", place_bare_folder)
+    replace(inspect, "getfile", lambda real, item: placed(real(item)))
     replace(SourceFileLoader, "get_code", real_code)
-    when_imported("bdb", lambda bdb: replace(bdb.Bdb, "canonic", real_breakpoints))
+    replace(bdb.Bdb, "canonic", lambda real, debugger, name: copy.real(real(debugger, name)))
 
 
 def _refuse_brought_code(copy: PrivateCopy) -> None:
