@@ -7,6 +7,7 @@ import runpy
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -413,3 +414,16 @@ def test_a_spectator_compares_a_world_of_as_many_parts_as_can_be_named():
     match[2].game.part_200 = 1
     with pytest.raises(Desync, match="differs in 'part_200'"):
         match.run(60)
+
+
+def test_a_player_who_joins_has_departed_until_its_first_tick():
+    match = Party(2, loss=0, most_delay=1)
+    match.run(20)
+    joiner, present = match.start(1), []
+    joiner.loop.paused = True  # so that the game is loaded in a frame that has no tick
+    for frame in range(140):
+        match.run(1)
+        joiner.loop.paused = frame < 20
+        if joiner.session.state == "playing":
+            present.append(1 not in joiner.session.departed)
+    assert [key for key, _ in groupby(present)] == [False, True]

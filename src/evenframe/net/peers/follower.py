@@ -44,7 +44,7 @@ class Follower:
         self._failure: Exception | None = None
         self.pace = Fraction(1)
         self.confirmed = self._loop.tick_count
-        self.departed: tuple[int, ...] = ()
+        self.departed: tuple[int, ...] = () if shared.local is None else (shared.local,)
         self.lineup: Lineup | None = None
         """Set once the players have let this one in."""
         self._look_for_a_host()
