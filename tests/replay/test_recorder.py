@@ -284,3 +284,12 @@ def test_a_call_without_with_warns_at_its_line_and_names_the_cure(new, path, cal
         getattr(replay, call)(new().loop, path)
     assert [warning.filename for warning in caught] == [__file__]
     assert not path.exists()
+
+
+def test_a_call_serves_one_with_block(new):
+    game = new()
+    with (block := replay.record(game.loop, None)) as recording:
+        game.run(5)
+    with pytest.raises(RuntimeError, match="call it again"), block:
+        pass
+    assert replay.info(recording.clip()).ticks == 5

@@ -1,12 +1,11 @@
 """Checks of the arguments that `record`, `play` and `info` share."""
 
-import inspect
 import io
 import os
 import warnings
-import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeVar
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 from evenframe import _checks as checks
 from evenframe._loop.loop import Loop, checked_loop
@@ -53,16 +52,25 @@ def open_recording(path: FilePath | bytes) -> tuple[BinaryIO, str]:
     return open(name := check_path(path), "rb"), name
 
 
-def warn_if_unused(block: T, call: str) -> T:
-    """Have a context manager warn if it is dropped without a `with` block."""
+class OneBlock(Generic[T]):
+    """What `record` and `play` return, which must be used in exactly one `with` block."""
 
-    def dropped(steps: Any) -> None:
-        if inspect.getgeneratorstate(steps) == inspect.GEN_CREATED:
-            fix = f"write `with replay.{call}(loop, path):` and run the loop inside it"
-            warnings.warn(f"replay.{call}() did nothing: {fix}", RecordingWarning, stacklevel=3)
+    def __init__(self, block: AbstractContextManager[T], call: str) -> None:
+        self._block, self._call, self._is_used = block, call, False
 
-    weakref.finalize(block, dropped, vars(block)["gen"])
-    return block
+    def __enter__(self) -> T:
+        if self._is_used:
+            raise RuntimeError(f"replay.{self._call}() serves one `with` block: call it again")
+        self._is_used = True
+        return self._block.__enter__()
+
+    def __exit__(self, *exception: Any) -> bool | None:
+        return self._block.__exit__(*exception)
+
+    def __del__(self) -> None:
+        if not self._is_used:
+            fix = f"write `with replay.{self._call}(loop, path):` and run the loop inside it"
+            warnings.warn(f"replay.{self._call}() did nothing: {fix}", RecordingWarning, 2)
 
 
 def check_path(path: Any) -> str:

@@ -78,7 +78,7 @@ def play(
     target = None if skip_to is None else checks.whole("skip_to", skip_to, least=1)
     source = path if isinstance(path, bytes) else arguments.check_path(path)
     playing = _playing(game, source, target, checks.flag("check", check))
-    return arguments.warn_if_unused(playing, "play")
+    return arguments.OneBlock(playing, "play")
 
 
 @contextmanager
@@ -97,7 +97,7 @@ def _playing(
         player = _Player(game, recorded, found, seeker, Checker(game, seeker, on=check))
         goal = 0 if target is None else player.played_at("skip_to", target)
         for doubt in _doubts(recorded.header, found.info, game, check=check):
-            warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=3)
+            warnings.warn(f"{path} {doubt}", RecordingWarning, stacklevel=4)
         loop._sim.finish_tick()
         if (first := seeker.first(recorded.header)) is None:
             _origin.align(loop, recorded.header, path)

@@ -82,7 +82,7 @@ def record(
     name = None if path is None else arguments.check_path(path)
     recorder = _Recorder(game, name, every, flush_ns, packed, keyframer, keep)
     running = recorder.running(overwrite=checks.flag("overwrite", overwrite))
-    return arguments.warn_if_unused(running, "record")
+    return arguments.OneBlock(running, "record")
 
 
 class Recording:
@@ -162,7 +162,7 @@ class _Recorder(Decisions):
                 "way: pass world=, or record from the start, or cancel them and add new ones "
                 "inside the `with` block",
                 RecordingWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         header.from_keyframe = bool(keyframe)
         self.log = Log(self._path, header, overwrite=overwrite, keep=self._keep)
