@@ -1,7 +1,7 @@
 """A profile as plain text. It has no colour or markup, so it suits a log as well as a terminal."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from evenframe import Job
@@ -23,7 +23,7 @@ class SummaryFigures(NamedTuple):
     seconds: float
     hitch_count: int
     hitches: list[Hitch]
-    times: dict[str, Callable[[float], float]]  # by percentile
+    times: Mapping[str, Callable[[float], float]]  # by percentile
     costs: list[Cost]
     group_costs: list[Cost]
     oldest_job: Job[Any] | None
