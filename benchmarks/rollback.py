@@ -145,7 +145,7 @@ def _means(trials: dict[str, Callable[[], float]], count: int) -> dict[str, floa
     for trial in [*trials.values()] * 12:  # until the peers have met, and know their costs
         trial()
     batches = {name: partial(_mean, trial, count) for name, trial in trials.items()}
-    return take_turns(batches, 3)
+    return take_turns(batches, 9)
 
 
 def _mean(trial: Callable[[], float], count: int) -> float:
