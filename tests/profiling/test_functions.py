@@ -153,16 +153,28 @@ def test_a_function_that_runs_the_frames_is_not_taken_for_a_rare_call(profile):
     assert lines[0] == "near (game.py:3) takes up to 60 ms, in 1 hitch"
 
 
-@pytest.mark.parametrize(("busy_ms", "found"), [(21, []), (60, ["takes up to 60 ms, in 1 hitch"])])
-def test_a_call_that_the_system_held_up_answers_only_for_its_processor_time(busy_ms, found):
-    functions, stack = Functions(), (Line("game.py", 7, "think", True),)
-    for length_ms, cause in [*[(20, None)] * 40, (200, "system")]:
-        samples = [(0, length_ms * 1_000_000, stack, False)] if cause else []
-        record = SimpleNamespace(
-            length_ns=length_ms * 1_000_000, busy_ns=busy_ms * 1_000_000, samples=samples,
+@pytest.mark.parametrize(
+    ("cause", "frame_ms", "busy_ms", "call_ms", "found"),
+    [
+        ("system", 200, 11, 200, []),
+        ("system", 200, 60, 200, ["takes up to 60 ms, in 1 hitch"]),
+        ("busy", 14, 14, 4, []),
+        ("busy", 16, 16, 6, ["takes up to 6 ms, in 1 hitch"]),
+    ],
+)
+def test_a_call_is_not_blamed_for_the_systems_delay_nor_for_a_single_sample(
+    cause, frame_ms, busy_ms, call_ms, found
+):
+    def record(length_ms, samples):
+        return SimpleNamespace(
+            length_ns=length_ms * 10**6, busy_ns=busy_ms * 10**6, samples=samples,
             part_at=lambda time_ns: (("drawing", "", ""), 0),
         )  # fmt: skip
-        functions.see(record, cause)
+
+    functions, stack = Functions(), (Line("game.py", 7, "think", True),)
+    for _ in range(40):
+        functions.see(record(10, []), None)
+    functions.see(record(frame_ms, [(0, call_ms * 10**6, stack, False)]), cause)
     findings = [text for text, _ in Adviser(functions).advice("")]
     assert findings == [f"think (game.py:7) {cost}" for cost in found]
 

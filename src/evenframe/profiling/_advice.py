@@ -17,6 +17,7 @@ from evenframe.profiling._functions import Functions, Spike, loads
 from evenframe.profiling._records import JOBS, Line, Stack
 
 _NOTABLE_NS = 1_000_000  # of each frame
+_NOTABLE_HITCH_NS = 5_000_000  # a shorter one may be a single late sample
 _MOST_ADVICE, _MOST_CALLERS = 3, 4
 _WAITS = re.compile(r"\b(flip|display\.update|present|sleep|wait|delay|tick_busy_loop)\(")
 _BLITS = re.compile(r"\.(f?blits?|draw)\(")
@@ -62,7 +63,8 @@ class Adviser:
         by_call: dict[tuple[str, str, str], list[tuple[int, Stack, Line]]] = defaultdict(list)
         for spike in self._functions.spikes(loading=False):
             kind, stack, length_ns = self._heaviest(spike)
-            if stack and 2 * length_ns >= spike.late_ns and not _matches(_WAITS, stack[-1]):
+            to_blame = length_ns >= max(_NOTABLE_HITCH_NS, spike.late_ns // 2)
+            if to_blame and not _matches(_WAITS, stack[-1]):
                 call = self._rare_call(stack)
                 cure = "blocked" if spike.blocked else "draw" if _draws(call) else "rare"
                 cure = "step" if kind in JOBS else cure
