@@ -100,7 +100,7 @@ def spawning(count: int, rounds: int) -> Result:
     ratio = us["evenframe"] / us["asyncio"]
     return Result(
         "Spawning, running and delivering a job", "µs", us,
-        "at most 3 times an asyncio task, as in release 1",
+        "at most 3 times an asyncio task",
         ratio <= 3, f"{ratio:.1f} times an asyncio task",
         f"{count:,} jobs of one empty step are spawned at once, each with an `on_done`.",
     )  # fmt: skip

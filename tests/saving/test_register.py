@@ -163,6 +163,20 @@ def test_a_dropped_fork_runs_no_clean_up_and_the_live_game_still_does():
     assert music == ["script", "job"]
 
 
+def test_the_live_game_cleans_up_after_a_collection_whose_end_was_not_told():
+    loop, music = Loop(mode="unpaced"), []
+    scene = loop.schedule.start(cutscene, music)
+    loop.run(ticks=2)
+    ahead = saving.fork(loop, {}, assets={"music": music})
+    for callback in gc.callbacks:  # as when Ctrl-C strikes the callbacks of its end
+        callback("start", {"generation": 0, "collected": 0, "uncollectable": 0})
+    del ahead
+    gc.collect()
+    assert music == []
+    scene.cancel()
+    assert music == ["script"]
+
+
 @pytest.fixture
 def patched(path, monkeypatch):
     """Save an object, put another class in the place of its own, and load it."""

@@ -11,7 +11,7 @@ from threading import get_ident
 
 from evenframe.saving.resume.runtime import dropping
 
-_collections: list[list[int]] = []  # the one under way, with what it has added to `dropping`
+_collecting = False
 
 
 def skip_clean_up_with(*parts: object) -> None:
@@ -23,14 +23,13 @@ def skip_clean_up_with(*parts: object) -> None:
 
 
 def _on_part_freed() -> None:
-    for added in _collections:
-        added.append(get_ident())
-        dropping.append(get_ident())
+    if _collecting:
+        dropping.append(-get_ident())
 
 
 def _on_collection(phase: str, details: object) -> None:
-    if phase == "start":
-        _collections.append([])
-    elif _collections:
-        for thread in _collections.pop():
-            dropping.remove(thread)
+    """Both phases take the marks away, since Ctrl-C or a full stack can make one call fail."""
+    global _collecting
+    _collecting = phase == "start"
+    for mark in [mark for mark in dropping if mark < 0]:
+        dropping.remove(mark)

@@ -370,13 +370,14 @@ def abandon(running: Any) -> None:
     not resumable cannot be kept from cleaning up, and is closed.
     """
     frame = getattr(running, "cr_frame", None) or getattr(running, "gi_frame", None)
-    runtime.dropping.append(get_ident())
+    thread = get_ident()
     try:
+        runtime.dropping.append(thread)
         running.close()
         if frame is not None:
             frame.clear()  # a traceback may hold it, and its generators would be closed later
     finally:
-        runtime.dropping.remove(get_ident())
+        runtime.dropping.remove(thread)
 
 
 async def _no_script() -> None: ...

@@ -13,11 +13,11 @@ __all__ = ["stand_in", "untouched"]
 
 iterate, exception, everything, exhausted = iter, sys.exception, BaseException, StopAsyncIteration
 
-dropping: list[int] = []  # the threads that are inside `abandon`
+dropping: list[int] = []  # the threads inside `abandon` and, negated, one that is collecting a fork
 
 
 def dropped() -> bool:
-    return get_ident() in dropping
+    return get_ident() in dropping or -get_ident() in dropping
 
 
 def rejoin(iterator: Iterator[Any]) -> Iterator[Any]:
