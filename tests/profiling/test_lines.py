@@ -18,6 +18,15 @@ has_a_lock = getattr(sys, "_is_gil_enabled", lambda: True)()
 MS = 1_000_000
 
 
+@pytest.fixture
+def no_collections():
+    """A collection that fell in a planted hitch would be its culprit."""
+    before = gc.get_threshold()
+    gc.set_threshold(0)
+    yield
+    gc.set_threshold(*before)
+
+
 def stall(samples):
     """Stay on one line until it has been seen often enough, however slow the machine is."""
     end = time.perf_counter() + 0.04
@@ -26,7 +35,7 @@ def stall(samples):
 
 @pytest.mark.skipif(not has_a_lock, reason="another thread's frames cannot be read safely")
 @pytest.mark.parametrize("kind", ["drawing", "body", "task", "job"])
-def test_a_planted_hitch_is_traced_to_its_line(kind):
+def test_a_planted_hitch_is_traced_to_its_line(kind, no_collections):
     loop, interval = Loop(100, mode="locked"), sys.getswitchinterval()
     profiler = Profiler(loop)
     samples = profiler._sampler._samples

@@ -12,7 +12,7 @@ from typing import Any
 
 Function = Callable[..., Any]
 
-_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+_IMMUTABLE, _BASE_TYPE = 1 << 8, 1 << 10  # among Py_TPFLAGS
 LIBRARY = os.path.dirname(os.__file__) + os.sep
 RUNNER = os.path.dirname(__file__) + os.sep
 EVENFRAME = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
@@ -75,7 +75,8 @@ class _LikeBuiltIn(staticmethod):  # type: ignore[type-arg]
 def replace_class(original: Any, init: Function) -> None:
     """Put a subclass wherever pygame has one of its classes, and replace its `__init__`."""
     members = {"__init__": _stand_in(original.__init__, init), "__module__": original.__module__}
-    put_all(original, type(original.__name__, (original,), {**members, "__slots__": ()}))
+    if original.__flags__ & _BASE_TYPE:  # which `Window` is not in pygame-ce 2.5.0
+        put_all(original, type(original.__name__, (original,), {**members, "__slots__": ()}))
 
 
 def put_all(original: object, new: object) -> None:
