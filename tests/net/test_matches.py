@@ -427,3 +427,13 @@ def test_a_player_who_joins_has_departed_until_its_first_tick():
         if joiner.session.state == "playing":
             present.append(1 not in joiner.session.departed)
     assert [key for key, _ in groupby(present)] == [False, True]
+
+
+def test_a_spectator_does_not_wait_for_ever_on_a_player_who_waits_for_the_next_match():
+    match = Party(2, loss=0, most_delay=1, rate=20, timeout=0.5)
+    spectator = match.start(2)
+    match.run(30)
+    match[0].running = False
+    waiting = match.start(1)
+    match.run(100)
+    assert (spectator.session.state, waiting.session.state) == ("left", "connecting")

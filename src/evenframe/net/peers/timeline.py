@@ -340,8 +340,9 @@ class Timeline:
         state, mesh = self._shared.state, self.mesh
         peer = mesh.peers.get(sender)
         if isinstance(message, Ask):
-            # A player who asks so early is still after another match, and will greet this one soon.
-            if state != "failed" and (peer is None or state != "connecting"):
+            # Before the match, a player or one who has ticks is still after an earlier match.
+            is_fresh = peer is None and message.tick is None
+            if state != "failed" and (is_fresh or state != "connecting"):
                 self.feeds.hear(sender, serial, message)
         elif isinstance(message, PeerReport) and peer is not None:
             is_new = peer.token != peer.link.token and (peer.token or sender not in mesh.live)
