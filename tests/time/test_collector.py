@@ -1,4 +1,6 @@
 import gc
+import subprocess
+import sys
 import weakref
 from collections import deque
 
@@ -139,9 +141,7 @@ def test_a_stopped_collector_does_nothing(clock, collector):
     assert collector.collect(100 * MS) is None
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(_ALWAYS_FULL, reason="free-threaded Python has no generations")
-def test_a_full_collection_runs_early_rather_than_grow_too_long_to_fit():
+def dearest_collection_ns():
     clock, costs, recent = FakeClock(), [], deque(maxlen=30)
 
     def charge(phase, info):
@@ -161,4 +161,12 @@ def test_a_full_collection_runs_early_rather_than_grow_too_long_to_fit():
     finally:
         gc.callbacks.remove(charge)
         collector.stop()
-    assert max(costs) <= 14 * MS
+    return max(costs)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(_ALWAYS_FULL, reason="free-threaded Python has no generations")
+def test_a_full_collection_runs_early_rather_than_grow_too_long_to_fit():
+    """It has a process of its own, since the heap that other tests leave would count."""
+    code = f"import runpy; print(runpy.run_path({__file__!r})['dearest_collection_ns']())"
+    assert int(subprocess.check_output([sys.executable, "-c", code])) <= 14 * MS
