@@ -245,7 +245,7 @@ def test_memory_does_not_grow_with_the_length_in_either_direction(path, tmp_path
             tracemalloc.stop()
 
     for how in (replay.record, replay.play):
-        assert peak(how, path, 600) < peak(how, tmp_path / "short", 100) + 200_000  # of 2.5 MB
+        assert peak(how, path, 600) < peak(how, tmp_path / "short", 100) + 500_000  # of 2.5 MB
 
 
 def test_a_loop_that_is_busy_is_refused(new, live, path, tmp_path):

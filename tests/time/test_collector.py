@@ -73,7 +73,8 @@ def test_a_collection_is_put_off_until_it_fits(clock, collector):
 @pytest.mark.parametrize("slack", [0, None])
 def test_a_collection_that_never_fits_runs_in_the_end(collector, slack):
     knot = weakref.ref(Knot())
-    for _ in range(700):
+    # With no generations, it waits until the heap has grown by a quarter, and pytest's is large.
+    for _ in range(3000 if _ALWAYS_FULL else 700):
         if knot() is not None:
             for _ in range(300):
                 Knot()

@@ -60,7 +60,9 @@ class Program:
             return
         path, compiled = self._path, self._path.endswith(".pyc")
         loader = (SourcelessFileLoader if compiled else SourceFileLoader)("__main__", path)
-        vars(main).update(__file__=place(path), __cached__=None, __loader__=loader)
+        vars(main).update(__file__=place(path), __loader__=loader)
+        if sys.version_info < (3, 15):
+            vars(main)["__cached__"] = None
         main.__package__ = self._package  # by which the profiler knows an installed game's code
         data = loader.get_data(path)
         code = loader.get_code("__main__") if compiled else compile(data, path, "exec")
