@@ -41,7 +41,7 @@ def test_a_frozen_game_carries_the_source_it_needs_and_says_so_if_that_is_lost(t
     (source / "guards" / "walking.py").write_text(WALKING)
     build = [sys.executable, "-m", "PyInstaller", "--log-level", "WARN", str(source / "game.py")]
     build += [f"--additional-hooks-dir={folder}" for folder in hook_folders()]
-    for unused in ("numpy", "pygame", "matplotlib", "rich", "msgspec", "setuptools", "tkinter"):
+    for unused in ("pygame", "matplotlib", "rich", "msgspec", "setuptools", "tkinter"):
         build += ["--exclude-module", unused]  # only to make the build short
     subprocess.run(build, cwd=tmp_path, check=True, timeout=240)
     shutil.rmtree(source)
