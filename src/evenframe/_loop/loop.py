@@ -215,7 +215,7 @@ class Loop(Handle):
 
     @property
     def paused(self) -> bool:
-        """While set, no tick runs, nor any job of `loop.budget`, and alpha stands still.
+        """While set, no tick runs, nor any job of `loop.jobs`, and alpha stands still.
 
         Frames keep coming, with their tasks and `frame_jobs`. It acts at once. The game may block
         meanwhile, and does not then catch up. In a replay, a pause set by a tick is ignored, since

@@ -128,10 +128,8 @@ class Slack:
         pace = self._pace
         if not pace.paced:
             return None
-        if (
-            pace.pacer.frame_period_ns is None and pace.stepper.waits_for_ticks
-        ):  # frameskip with no cap
-            return pace.stepper.tick_ns
+        if pace.pacer.frame_period_ns is None and pace.stepper.waits_for_ticks:
+            return pace.stepper.tick_ns  # frameskip with no cap
         return pace.pacer.frame_period_ns
 
     def _sharing_with(self) -> Neighbour | None:

@@ -67,9 +67,8 @@ class Following:
         self.astray: dict[Task, None] = {}
         self.lags: dict[Link, _Lag] = {}  # whatever reads or sets a phase first calls `settle`
         self._checked: dict[Link, list[Leader]] = {}  # the leaders that followers last saw
-        self._unsure: list[Task] | None = (
-            None  # followers that may have slid: see `_any_would_move`
-        )
+        # Followers that may have slid: see `_any_would_move`.
+        self._unsure: list[Task] | None = None
 
     def leaders(self, after: Iterable[Link]) -> list[Leader]:
         """Return the periods and phases that a follower should share ticks with, in order."""

@@ -19,7 +19,7 @@ from evenframe._tasks.task import REORDERS, Key, Task
 
 Places = dict[Task, list[Key]]
 """Where some tasks stand: each one's own key, and the own keys of those that hold it back."""
-_Answers = dict[Task, tuple[Key, bool]]  # a task's `_behind`, and whether it is REORDERS
+_Answers = dict[Task, tuple[Key, bool]]  # a task's `_behind`, and its flag REORDERS
 
 
 def _own_key(task: Task) -> Key:

@@ -57,9 +57,8 @@ class TaskTable:
         """`unit` is "tick", or "frame" for the schedule that runs on a loop's frames."""
         self.unit, self.hooks = unit, hooks
         self.is_paused: Callable[[], bool] = bool  # whether the whole game is, for `why()`
-        self.blocked_grains: Callable[[], int] = (
-            int  # grains by which a long frame has left `time` behind
-        )
+        # How far a long frame has left `time` behind.
+        self.blocked_grains: Callable[[], int] = int
         self.dispatch = Dispatch(hooks, failures, now_ns)
         self._labels = STAGES if unit == "tick" else (unit, unit)
         self.number = 0  # of the latest tick
