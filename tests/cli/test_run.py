@@ -54,6 +54,16 @@ def test_a_mistake_is_one_line_and_changes_no_file(capsys, tmp_path, monkeypatch
 
 
 @pytest.mark.slow
+def test_a_game_that_crashes_in_c_ends_with_the_status_that_plain_python_gives(tmp_path):
+    (tmp_path / "game.py").write_text("import os; os._exit(0xC0000005 - 2**32)")  # a bad address
+    plain, ours = (
+        subprocess.run([sys.executable, *words, "game.py"], cwd=tmp_path).returncode
+        for words in ([], ["-m", "evenframe", "run"])
+    )
+    assert ours == plain == (0xC0000005 if os.name == "nt" else 5)
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="closes a descriptor before the start")
 @pytest.mark.parametrize("how", ["closed", "reader gone"])
 @pytest.mark.parametrize(

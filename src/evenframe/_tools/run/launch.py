@@ -104,4 +104,7 @@ def _wait(child: "subprocess.Popen[bytes]") -> int:
         status = child.wait()
     finally:
         signal.signal(signal.SIGINT, before)
-    return status if status >= 0 else 128 - status
+    if status < 0:  # a signal, which a shell reports in this way
+        return 128 - status
+    # Windows tells of a crash with all 32 bits, and `sys.exit` takes only a signed number.
+    return status - 2**32 if status >= 2**31 else status
