@@ -1,14 +1,21 @@
-"""Saved code that counts where no save looks, or compares with a copy, is refused by its line."""
+"""Saved code that keeps state where no save looks, or compares with a copy, is refused."""
 
 import itertools
+import linecache
 import sys
+import weakref
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import pytest
 
 from evenframe import Loop, saving, script
 
 gold, IDS, THIS = 0, itertools.count(), sys.modules[__name__]
+
+
+def line_named(error):
+    return linecache.getline(__file__, int(str(error).split("line ")[1].split(")")[0])).strip()
 
 
 def new_id():
@@ -98,9 +105,7 @@ def test_counting_in_a_global_or_a_class_attribute_is_refused(path, take, code):
         started = (loop.schedule.start if code is earn else loop.schedule.once)(code)
     with pytest.raises(saving.SaveError, match="keep the number in the world") as caught:
         take(loop, world, *[path] * (take is saving.save))
-    line = int(str(caught.value).split("line ")[1].split(")")[0])
-    with open(__file__, encoding="utf-8") as file:
-        assert file.readlines()[line - 1].endswith("# counts\n")
+    assert line_named(caught.value).endswith("# counts")
     if not world:
         started.cancel()
 
@@ -122,6 +127,95 @@ class Harmless:
 def test_setting_reading_and_counting_in_an_object_are_not(path):
     saving.save(Loop(), Harmless(hp=3), path)
     assert saving.load(Loop(), path).hp == 3
+
+
+everyone, KINDS = [], {}
+
+
+class InItsClass:
+    all: ClassVar = []
+
+    def __init__(self):
+        InItsClass.all.append(self)  # joins
+
+
+class InItsBase(InItsClass):
+    pass
+
+
+class ThroughItself:
+    by_name: ClassVar = {}
+
+    def join(self, name):
+        self.by_name[name] = self  # joins
+
+
+class ThroughItsType:
+    alive: ClassVar = weakref.WeakSet()
+
+    def join(self):
+        type(self).alive.add(self)  # joins
+
+
+class ThroughItsClass:
+    all: ClassVar = set()
+
+    def join(self):
+        self.__class__.all.add(self)  # joins
+
+
+class InAGlobal:
+    def join(self):
+        everyone.append(self)  # joins
+
+
+class Kind:
+    def __init__(self, name="orc"):
+        KINDS[name] = self  # joins
+
+
+@pytest.mark.parametrize("take", [saving.snapshot, saving.fork, saving.save])
+@pytest.mark.parametrize(
+    "cls", [InItsClass, InItsBase, ThroughItself, ThroughItsType, ThroughItsClass, InAGlobal, Kind]
+)
+def test_an_object_that_lists_itself_in_a_global_or_a_class_attribute_is_refused(path, take, cls):
+    with pytest.raises(saving.SaveError, match=r"puts `self` into .* in the world") as caught:
+        take(Loop(), [cls()], *[path] * (take is saving.save))
+    assert line_named(caught.value).endswith("# joins")
+
+
+def test_such_a_list_is_restored_if_the_world_holds_it():
+    InItsClass.all.clear()
+    first = InItsClass()
+    before = saving.snapshot(Loop(), {"enemies": InItsClass.all})
+    InItsClass()
+    before.restore()
+    assert InItsClass.all == [first]
+
+
+def test_such_objects_may_be_assets(path):
+    orc = Kind("orc")
+    saving.save(Loop(), [orc], path, assets=KINDS)
+    assert saving.load(Loop(), path, assets=KINDS)[0] is orc
+
+
+class Member:
+    cache: ClassVar = {}
+
+    def join(self, world, name):
+        world.units.append(self)
+        world.by_name[name] = self
+        self.team.add(self)
+        self.kind = KINDS[name]
+        everyone.append(self.kind)
+        everyone.append(repr(self))
+        Member.cache[name] = Member()
+        self.look = Member.cache[name] = Member.cache.get(name)
+
+
+def test_joining_a_list_of_the_world_and_filling_a_cache_are_not(path):
+    saving.save(Loop(), Member(), path)
+    assert type(saving.load(Loop(), path)) is Member
 
 
 class Tile:

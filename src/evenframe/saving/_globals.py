@@ -5,14 +5,14 @@ Saved code is the functions in a graph, the methods of its objects, and all that
 
 import dis
 import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from evenframe.saving import libraries
 from evenframe.saving._errors import SaveError
 from evenframe.saving._game_modules import Game, stored_name
-from evenframe.saving._uses import LOCAL, Dotted, resolve, uses_of
+from evenframe.saving._uses import LOCAL, RESULT, SELF, Dotted, resolve, uses_of
 from evenframe.saving.graph.batch import Batch, Context, Use
 from evenframe.saving.graph.code import class_dict, code_name, defined, unwrapped
 from evenframe.saving.resume.state import plan_of
@@ -27,22 +27,33 @@ class _Comparison(NamedTuple):
     place: str
 
 
+class _Registry(NamedTuple):
+    """Such as the list in `Enemy.all.append(self)`, which would keep the old game's objects."""
+
+    namespace: dict[str, Any]
+    name: Dotted
+    place: str
+
+
 # By the id of a class or of some code, which the value keeps alive. None of these counts.
-_checked: dict[int, tuple[object, list[_Comparison]]] = {}
+_checked: dict[int, tuple[object, list[_Comparison | _Registry]]] = {}
 
 
 def check_saved_code(batches: list[Batch], context: Context) -> None:
-    """Raise if it counts in a global, or compares with a constant of which a copy is made."""
+    """Raise if it counts or lists its objects in a global, or compares with a copied constant."""
     instances = [batch for batch in batches if batch.kind.has_class]
     for thing in [*(one.cls for one in instances), *context.notes.get("functions", {}).values()]:
         key = thing.__code__ if type(thing) is FunctionType else thing
         if id(key) not in _checked:
-            _checked[id(key)] = key, list(_comparisons_in(thing, context.game))
-        for comparison in _checked[id(key)][1] if context.use is not Use.SNAPSHOT else ():
-            _refuse_copy(comparison, instances)
+            _checked[id(key)] = key, list(_risks_in(thing, context.game))
+        for risk in _checked[id(key)][1]:
+            if isinstance(risk, _Registry):
+                _refuse_unsaved(risk, batches)
+            elif context.use is not Use.SNAPSHOT:
+                _refuse_copy(risk, instances)
 
 
-def _comparisons_in(thing: Any, game: Game) -> Iterator[_Comparison]:
+def _risks_in(thing: Any, game: Game) -> Iterator[_Comparison | _Registry]:
     """Go through a class or a function, and all that it calls. Raise if any of that counts."""
     functions = [thing]
     if issubclass(type(thing), type):
@@ -64,6 +75,11 @@ def _comparisons_in(thing: Any, game: Game) -> Iterator[_Comparison]:
             )
         for name, operator, line in sorted(uses_of(code).compared):
             yield _Comparison(namespace, name, operator, f"{place}{line})")
+        for name, line in uses_of(code).joined.items():
+            if name[:-1] in (SELF, (*SELF, "__class__"), (RESULT,)):  # the last is `type(self)`
+                yield _Registry({"cls": thing}, ("cls", name[-1]), f"{place}{line})")
+            else:
+                yield _Registry(namespace, name, f"{place}{line})")
         waiting += [(fn.__code__, fn.__globals__) for fn in _callees(code, namespace)]
         waiting += [(inner, namespace) for inner in code.co_consts if type(inner) is CodeType]
 
@@ -96,6 +112,19 @@ def _counters(code: CodeType, namespace: dict[str, Any]) -> Iterator[tuple[Dotte
         shared = issubclass(type(resolve(namespace, name[:-1] or name)), type | ModuleType)
         if len(name) == 1 or shared or name[-2] == "__class__" or name[:-1] == (LOCAL, "cls"):
             yield name, line
+
+
+def _refuse_unsaved(registry: _Registry, batches: list[Batch]) -> None:
+    members = resolve(registry.namespace, registry.name)
+    if not issubclass(type(members), Collection):
+        return
+    saved = (batch.objects for batch in batches if batch.cls is type(members))
+    if id(members) not in map(id, itertools.chain.from_iterable(saved)):
+        raise SaveError(
+            f"{registry.place} puts `self` into `{registry.name[-1]}`, but no save or snapshot "
+            f"holds a global variable or a class attribute: keep that {type(members).__name__} in "
+            "the world. If such objects never change, name each of them in assets="
+        )
 
 
 def _refuse_copy(comparison: _Comparison, instances: list[Batch]) -> None:

@@ -1,4 +1,4 @@
-"""What bytecode says of the game's functions: which names they call, pass, count and compare.
+"""What bytecode says of the game's functions: which names they call, pass, change and compare.
 
 It needs no source, so it works in a frozen game.
 """
@@ -20,7 +20,8 @@ from evenframe.saving.resume.state import COROUTINE, GENERATOR, LAZY, plan_of
 Dotted = tuple[str, ...]
 """A name as code spells it, such as `("units", "Guard", "heal")`."""
 
-LOCAL, _RESULT = "<local>", "<result>"  # what begins a dotted name that begins with no global
+LOCAL, RESULT = "<local>", "<result>"  # what begins a dotted name that begins with no global
+SELF = (LOCAL, "self")
 _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 _LOCAL_LOADS = ("LOAD_FAST", "LOAD_DEREF", "STORE_FAST_LOAD")
 _NUMBER_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT")
@@ -37,6 +38,7 @@ class _Uses(NamedTuple):
     values: set[Dotted]
     called: set[Dotted]
     counted: dict[Dotted, int]  # each with the line that adds to it
+    joined: dict[Dotted, int]  # each with the line that puts `self` into it
     compared: set[tuple[Dotted, str, int]]  # the names in capitals, with the operator and the line
     decorated: set[str]  # the functions that it defines and passes to a decorator
 
@@ -46,9 +48,10 @@ def uses_of(code: CodeType) -> _Uses:
     steps = [one for one in dis.get_instructions(code) if one.opname != "EXTENDED_ARG"]
     # What is called begins at the very line and column where its call begins.
     calls = {one.positions[::2] for one in steps if one.positions and one.opname in _CALLS}
-    uses = _Uses(set(), set(), {}, set(), set())
+    uses = _Uses(set(), set(), {}, {}, set(), set())
     read: dict[dis.Positions, Dotted] = {}
     by_line: dict[int, set[Dotted]] = {}
+    in_order: list[tuple[Dotted, int]] = []
     sums = {one.positions.lineno for one in steps if one.positions and one.opname == "BINARY_OP"}
     additions = {  # the lines with `+ 1`
         step.positions.lineno
@@ -64,7 +67,7 @@ def uses_of(code: CodeType) -> _Uses:
             stored = (word,) if op == "STORE_GLOBAL" else read.get(at, (*name, word))
             in_two_lines = line in additions and stored in read.values()  # `id = n`, `n = id + 1`
             if in_two_lines or (line in sums and stored in by_line.get(line, ())):
-                by_type = stored[0] == _RESULT and ("type",) in by_line.get(line, ())
+                by_type = stored[0] == RESULT and ("type",) in by_line.get(line, ())
                 uses.counted[(LOCAL, "__class__", word) if by_type else stored] = line
         elif type(word) is CodeType:
             above = (by_line.get(at, set()) for at in range(word.co_firstlineno, line))
@@ -73,10 +76,11 @@ def uses_of(code: CodeType) -> _Uses:
         if op in ("LOAD_GLOBAL", "LOAD_NAME"):
             name = (word,)
         elif op in _ATTRIBUTE_LOADS:
-            name = (*(name or (_RESULT,)), word)
+            name = (*(name or (RESULT,)), word)
         elif op.startswith(_LOCAL_LOADS):
             *others, last = word if type(word) is tuple else (word,)  # Python 3.13 joins two
             uses.values.update((LOCAL, other) for other in others)
+            in_order += [((LOCAL, other), line) for other in others]
             name = (LOCAL, last)
         elif op != "COPY":
             name = ()
@@ -84,8 +88,26 @@ def uses_of(code: CodeType) -> _Uses:
             (uses.called if at[::2] in calls else uses.values).add(name)
             by_line.setdefault(line, set()).add(name)
             read[at] = name
+            in_order += [(name, line)] if following.opname != "STORE_ATTR" else []
+    uses.joined.update(_joined(steps, in_order))
     uses.compared.update(_compared(steps, read))
     return uses
+
+
+def _joined(
+    steps: list[dis.Instruction], in_order: list[tuple[Dotted, int]]
+) -> Iterator[tuple[Dotted, int]]:
+    """Yield `units` for `units.append(self)`, `units.add(self)` and `units[key] = self`."""
+    stores = {
+        one.positions.lineno for one in steps if one.positions and one.opname == "STORE_SUBSCR"
+    }
+    for (first, before), (second, line) in itertools.pairwise(in_order):
+        if second == SELF and first[1:] and first[-1] in ("append", "add"):
+            yield first[:-1], before
+        elif (
+            first == SELF and before == line and line in stores
+        ):  # the value is loaded before the dict
+            yield second, line
 
 
 def _compared(
