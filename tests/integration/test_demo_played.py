@@ -84,23 +84,17 @@ class Window:
         return (before != self.picture()).any(axis=2).mean()
 
 
-@contextmanager
-def screen():
-    """Yield the environment of a display of its own."""
-    flags = "-displayfd 1 -screen 0 1280x720x24 -nolisten tcp -noreset"
-    with started(["Xvfb", *flags.split()]) as server:
-        display = ":" + server.stdout.readline().strip()
-        yield {"DISPLAY": display, "SDL_VIDEODRIVER": "x11", "PYTHONHASHSEED": "1"}
-        server.terminate()  # so that it removes its socket
-        server.wait()
+def shown_on(display):
+    return {"DISPLAY": display, "SDL_VIDEODRIVER": "x11", "PYTHONHASHSEED": "1"}
 
 
 @pytest.fixture(scope="module")
-def played(tmp_path_factory):
+def played(new_display, tmp_path_factory):
     """Play with every key, check what each does to the picture, and return report and recording."""
     path = tmp_path_factory.mktemp("demo") / "played.replay"
     command = [*DEMO, "--record", path, "--keyframe-every", "2"]
-    with screen() as env, started(command, **env) as game:
+    env = shown_on(new_display("1280x720"))
+    with started(command, **env) as game:
         window = Window(env["DISPLAY"])
         wait_for(lambda: not window.is_still())
         window.do("mousemove", "640", "460", "click", "1")
@@ -144,9 +138,10 @@ def test_what_was_played_replays_with_the_same_state_on_every_tick(played, flags
         assert again[figure] == live[figure]
 
 
-def test_the_timeline_is_dragged_either_way_and_shows_the_same_picture_again(played):
+def test_the_timeline_is_dragged_either_way_and_shows_the_same_picture_again(new_display, played):
     live, path = played
-    with screen() as env, started([*DEMO, "--replay", path], **env) as game:
+    env = shown_on(new_display("1280x720"))
+    with started([*DEMO, "--replay", path], **env) as game:
         window = Window(env["DISPLAY"])
         window.do("key", "space", "z")  # the camera is the viewer's from here on
 
@@ -169,30 +164,30 @@ def test_the_timeline_is_dragged_either_way_and_shows_the_same_picture_again(pla
     assert (report["ticks"], report["checksum"], warnings) == (live["ticks"], live["checksum"], "")
 
 
-def test_a_quick_save_is_loaded_in_the_same_run_and_in_the_next(tmp_path):
+def test_a_quick_save_is_loaded_in_the_same_run_and_in_the_next(new_display, tmp_path):
     path, reports = tmp_path / "quick.save", []
     command = [*DEMO, "--agents", "2000", "--save-file", path]
-    with screen() as env:
-        with started(command, **env) as game:
-            window = Window(env["DISPLAY"])
-            window.do("mousemove", "640", "460", "sleep", "1", "click", "1")
-            wait_for(lambda: window.shows(ORDERED))
-            window.do("key", "space")
-            wait_for(window.is_still)
-            saved = window.picture()
-            window.do("key", "F5")
-            wait_for(path.exists)
-            assert window.changes("key", "space", "sleep", "1", "key", "space") > 0
-            window.changes("key", "F9")
-            assert (window.picture() != saved).any(axis=2).mean() < 0.05  # up to a tick's walk
-            window.do("key", "Escape")
-            reports.append(finish(game)[0])
-        with started(command, **env) as game:
-            window = Window(env["DISPLAY"])
-            window.do("key", "space", "F9")
-            wait_for(lambda: window.shows(ORDERED))
-            window.do("key", "Escape")
-            reports.append(finish(game)[0])
+    env = shown_on(new_display("1280x720"))
+    with started(command, **env) as game:
+        window = Window(env["DISPLAY"])
+        window.do("mousemove", "640", "460", "sleep", "1", "click", "1")
+        wait_for(lambda: window.shows(ORDERED))
+        window.do("key", "space")
+        wait_for(window.is_still)
+        saved = window.picture()
+        window.do("key", "F5")
+        wait_for(path.exists)
+        assert window.changes("key", "space", "sleep", "1", "key", "space") > 0
+        window.changes("key", "F9")
+        assert (window.picture() != saved).any(axis=2).mean() < 0.05  # up to a tick's walk
+        window.do("key", "Escape")
+        reports.append(finish(game)[0])
+    with started(command, **env) as game:
+        window = Window(env["DISPLAY"])
+        window.do("key", "space", "F9")
+        wait_for(lambda: window.shows(ORDERED))
+        window.do("key", "Escape")
+        reports.append(finish(game)[0])
     assert len({(one["ticks"], one["checksum"], one["waiting_jobs"]) for one in reports}) == 1
 
 

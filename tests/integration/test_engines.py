@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -68,15 +68,9 @@ class Screen:
 
 
 @pytest.fixture(scope="module")
-def screen():
-    with ExitStack() as stack:
-        quiet = {"stderr": subprocess.DEVNULL}
-        options = ["-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-noreset"]
-        server = stack.enter_context(running("Xvfb", *options, stdout=subprocess.PIPE, **quiet))
-        number = server.stdout.readline().strip()
-        assert number, "Xvfb did not start"
-        screen = Screen(f":{number}")
-        stack.enter_context(running("openbox", env=screen.env, **quiet))
+def screen(new_display):
+    screen = Screen(new_display("1024x768"))
+    with running("openbox", env=screen.env, stderr=subprocess.DEVNULL):
         eventually(lambda: screen.xdotool("get_num_desktops"))
         yield screen
 

@@ -16,7 +16,6 @@ from pathlib import Path
 import pytest
 
 from evenframe import replay, saving
-from evenframe._pyinstaller import hook_folders
 
 HERE = Path(__file__).parent
 SOURCE = HERE.parents[1] / "examples" / "lantern"
@@ -117,21 +116,20 @@ class Window:
         return out.splitlines()
 
 
-@contextmanager
-def opened(command):
-    """Start the game on a display of its own, and wait for its title screen."""
-    flags = "-displayfd 1 -screen 0 960x600x24 -nolisten tcp -noreset"
-    with started(["Xvfb", *flags.split()]) as server:
-        display = ":" + server.stdout.readline().strip()
-        try:
-            with started(command, DISPLAY=display, **X11) as process:
-                window = Window(process, display)
-                window.wait_for("Lantern: Lantern")
-                window.do("search", "--onlyvisible", "--class", ".", "windowfocus", "--sync")
-                yield window
-        finally:
-            server.terminate()  # so that it removes its socket
-            server.wait()
+@pytest.fixture
+def opened(new_display):
+    """Starts the game on a display of its own, and waits for its title screen."""
+
+    @contextmanager
+    def start(command):
+        display = new_display("960x600")
+        with started(command, DISPLAY=display, **X11) as process:
+            window = Window(process, display)
+            window.wait_for("Lantern: Lantern")
+            window.do("search", "--onlyvisible", "--class", ".", "windowfocus", "--sync")
+            yield window
+
+    return start
 
 
 def test_it_can_be_won_without_being_caught():
@@ -140,7 +138,7 @@ def test_it_can_be_won_without_being_caught():
     assert (ended.stdout, ended.stderr) == ("5 of 5 gems, 0 caught\n", "")
 
 
-def test_a_game_with_a_gem_a_kill_cam_and_a_save_replays_and_loads(tmp_path):
+def test_a_game_with_a_gem_a_kill_cam_and_a_save_replays_and_loads(opened, tmp_path):
     record = tmp_path / "game.replay"
     with opened([*game(), "--folder", tmp_path, "--record", record]) as window:
         window.press("Down Return", then="Load")
@@ -166,7 +164,7 @@ def test_a_game_with_a_gem_a_kill_cam_and_a_save_replays_and_loads(tmp_path):
         window.close()
 
 
-def test_a_pinned_save_goes_on_in_a_patched_story_to_its_new_end(tmp_path):
+def test_a_pinned_save_goes_on_in_a_patched_story_to_its_new_end(opened, tmp_path):
     shutil.copy(HERE / "lantern.save", tmp_path / "slot1.save")
     with opened([*patched(tmp_path, "story.py", SHORTER_STORY), "--folder", tmp_path]) as window:
         window.load_first_slot()
@@ -177,7 +175,7 @@ def test_a_pinned_save_goes_on_in_a_patched_story_to_its_new_end(tmp_path):
     assert "1 of 1 gems" in played
 
 
-def test_a_save_that_cannot_be_read_or_written_is_said_and_the_game_goes_on(tmp_path):
+def test_a_save_that_cannot_be_read_or_written_is_said_and_the_game_goes_on(opened, tmp_path):
     (tmp_path / "autosave.save").mkdir()
     (tmp_path / "slot1.save").write_bytes((HERE / "lantern.save").read_bytes()[:-100])
     with opened([*game(), "--folder", tmp_path]) as window:
@@ -190,7 +188,7 @@ def test_a_save_that_cannot_be_read_or_written_is_said_and_the_game_goes_on(tmp_
         window.close()
 
 
-def test_a_crash_leaves_a_recording_that_crashes_the_same(tmp_path):
+def test_a_crash_leaves_a_recording_that_crashes_the_same(opened, tmp_path):
     bug = {"reach=280)": "reach=280)\n        raise ValueError(self.pebble.place)"}
     command = patched(tmp_path, "world.py", bug)
     with opened([*command, "--folder", tmp_path]) as window:
@@ -204,7 +202,7 @@ def test_a_crash_leaves_a_recording_that_crashes_the_same(tmp_path):
     assert error in again.splitlines()
 
 
-def test_two_players_win_together_on_the_same_tick_and_that_replays(tmp_path):
+def test_two_players_win_together_on_the_same_tick_and_that_replays(opened, tmp_path):
     with socket.socket(type=socket.SOCK_DGRAM) as a, socket.socket(type=socket.SOCK_DGRAM) as b:
         a.bind(("127.0.0.1", 0))
         b.bind(("127.0.0.1", 0))
@@ -227,10 +225,12 @@ def test_two_players_win_together_on_the_same_tick_and_that_replays(tmp_path):
     assert replayed(command, record) == played
 
 
-def test_its_pyinstaller_build_loads_the_pinned_save_and_records_what_python_replays(tmp_path):
+def test_its_pyinstaller_build_loads_the_pinned_save_and_records_what_python_replays(
+    opened, tmp_path
+):
     source = shutil.copytree(SOURCE, tmp_path / "source")
     build = re.search("^pyinstaller (.*)", (source / "README.md").read_text(), re.MULTILINE)[1]
-    flags = [f"--additional-hooks-dir={folder}" for folder in hook_folders()]
+    flags = []
     for unused in ("matplotlib", "scipy", "pandas", "PIL", "lxml", "setuptools", "tkinter", "trio"):
         flags += ["--exclude-module", unused]  # only to make the build short
     command = [sys.executable, "-m", "PyInstaller", "--log-level", "ERROR", *flags, *build.split()]

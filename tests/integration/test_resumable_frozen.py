@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from evenframe._pyinstaller import hook_folders
-
 pytest.importorskip("PyInstaller")
 
 GAME = """
@@ -40,7 +38,6 @@ def test_a_frozen_game_carries_the_source_it_needs_and_says_so_if_that_is_lost(t
     (source / "guards" / "__init__.py").write_text("")
     (source / "guards" / "walking.py").write_text(WALKING)
     build = [sys.executable, "-m", "PyInstaller", "--log-level", "WARN", str(source / "game.py")]
-    build += [f"--additional-hooks-dir={folder}" for folder in hook_folders()]
     for unused in ("pygame", "matplotlib", "rich", "msgspec", "setuptools", "tkinter"):
         build += ["--exclude-module", unused]  # only to make the build short
     subprocess.run(build, cwd=tmp_path, check=True, timeout=240)

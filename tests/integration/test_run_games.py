@@ -70,10 +70,8 @@ def started(command, **options):
 
 
 @pytest.fixture(scope="module")
-def display():
-    screen = ["-screen", "0", "800x600x24", "-nolisten", "tcp", "-noreset"]
-    with started(["Xvfb", "-displayfd", "1", *screen]) as server:
-        yield ":" + server.stdout.readline().strip()
+def display(new_display):
+    return new_display("800x600")
 
 
 @pytest.fixture(params=["pygame-ce", "pygame"])

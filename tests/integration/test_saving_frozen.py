@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from evenframe._pyinstaller import hook_folders
-
 pytest.importorskip("PyInstaller")
 
 GAME = """
@@ -64,7 +62,6 @@ def test_a_frozen_game_loads_what_the_plain_one_has_saved(tmp_path):
     (source / "guards.py").write_text(GUARDS)
     subprocess.run([sys.executable, source / "game.py", "save"], cwd=tmp_path, check=True)
     build = [sys.executable, "-m", "PyInstaller", "--log-level", "WARN", str(source / "game.py")]
-    build += [f"--additional-hooks-dir={folder}" for folder in hook_folders()]
     for unused in ("pygame", "matplotlib", "rich", "msgspec", "setuptools", "tkinter", "trio"):
         build += ["--exclude-module", unused]  # only to make the build short
     subprocess.run(build, cwd=tmp_path, check=True, timeout=240)

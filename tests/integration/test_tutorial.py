@@ -72,17 +72,16 @@ def started(command, **options):
 
 
 @pytest.fixture(scope="module")
-def desktop():
-    with started(["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"]) as server:
-        env = os.environ | {
-            "DISPLAY": ":" + server.stdout.readline().strip(),
-            "SDL_VIDEODRIVER": "x11",
-            "SDL_AUDIODRIVER": "dummy",
-            "SDL_FRAMEBUFFER_ACCELERATION": "0",
-            "PYGAME_HIDE_SUPPORT_PROMPT": "1",
-        }
-        with started(["openbox"], env=env):
-            yield env
+def desktop(new_display):
+    env = os.environ | {
+        "DISPLAY": new_display("1280x1024"),
+        "SDL_VIDEODRIVER": "x11",
+        "SDL_AUDIODRIVER": "dummy",
+        "SDL_FRAMEBUFFER_ACCELERATION": "0",
+        "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+    }
+    with started(["openbox"], env=env):
+        yield env
 
 
 class Game:

@@ -3,8 +3,6 @@
 import subprocess
 import sys
 
-from evenframe._pyinstaller import hook_folders
-
 GAME = """
 import os
 from evenframe import Loop
@@ -25,7 +23,6 @@ print(job.result()[0], job.result()[1] != os.getpid())
 def test_a_frozen_game_starts_workers_and_not_itself(tmp_path):
     (tmp_path / "game.py").write_text(GAME)
     build = [sys.executable, "-m", "PyInstaller", "--log-level", "WARN", "game.py"]
-    build += [f"--additional-hooks-dir={folder}" for folder in hook_folders()]
     for unused in ("numpy", "pygame", "matplotlib", "rich", "setuptools", "tkinter", "viztracer"):
         build += ["--exclude-module", unused]  # only to make the build short
     subprocess.run(build, cwd=tmp_path, check=True, timeout=280)

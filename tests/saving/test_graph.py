@@ -26,7 +26,7 @@ import numpy as np
 import pytest
 
 from evenframe import Loop
-from evenframe.saving._errors import SaveError
+from evenframe.saving import SaveError
 from evenframe.saving._file import LIMIT
 from evenframe.saving.graph.batch import Context, Use
 from evenframe.saving.graph.whole import Graph, Stored
