@@ -201,6 +201,10 @@ def test_such_objects_may_be_assets(path):
 
 class Member:
     cache: ClassVar = {}
+    team: ClassVar = set()
+
+    def __init__(self):
+        self.team = set()
 
     def join(self, world, name):
         world.units.append(self)

@@ -17,6 +17,8 @@ from evenframe.saving.graph.batch import Batch, Context, Use
 from evenframe.saving.graph.code import class_dict, code_name, defined, unwrapped
 from evenframe.saving.resume.state import plan_of
 
+_CLASS = "<class>"  # stands for `self` in `self.all`, where the list is the class's
+
 
 class _Comparison(NamedTuple):
     """Such as `tile is WALL`, which is false for a copy of that object."""
@@ -77,7 +79,7 @@ def _risks_in(thing: Any, game: Game) -> Iterator[_Comparison | _Registry]:
             yield _Comparison(namespace, name, operator, f"{place}{line})")
         for name, line in uses_of(code).joined.items():
             if name[:-1] in (SELF, (*SELF, "__class__"), (RESULT,)):  # the last is `type(self)`
-                yield _Registry({"cls": thing}, ("cls", name[-1]), f"{place}{line})")
+                yield _Registry({_CLASS: thing}, (_CLASS, name[-1]), f"{place}{line})")
             else:
                 yield _Registry(namespace, name, f"{place}{line})")
         waiting += [(fn.__code__, fn.__globals__) for fn in _callees(code, namespace)]
@@ -116,7 +118,9 @@ def _counters(code: CodeType, namespace: dict[str, Any]) -> Iterator[tuple[Dotte
 
 def _refuse_unsaved(registry: _Registry, batches: list[Batch]) -> None:
     members = resolve(registry.namespace, registry.name)
-    if not issubclass(type(members), Collection):
+    cls, attribute = registry.namespace.get(_CLASS), f".{registry.name[-1]}"
+    only_a_default = any(batch.cls is cls and attribute in batch.columns for batch in batches)
+    if only_a_default or not issubclass(type(members), Collection):
         return
     saved = (batch.objects for batch in batches if batch.cls is type(members))
     if id(members) not in map(id, itertools.chain.from_iterable(saved)):

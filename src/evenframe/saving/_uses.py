@@ -104,10 +104,8 @@ def _joined(
     for (first, before), (second, line) in itertools.pairwise(in_order):
         if second == SELF and first[1:] and first[-1] in ("append", "add"):
             yield first[:-1], before
-        elif (
-            first == SELF and before == line and line in stores
-        ):  # the value is loaded before the dict
-            yield second, line
+        elif first == SELF and before == line and line in stores:
+            yield second, line  # the value is loaded before the dict
 
 
 def _compared(
