@@ -223,10 +223,11 @@ def test_the_profile_names_a_planted_search_and_a_cost_for_each_sprite_and_no_lo
     )  # fmt: skip
     print(done.stderr)
     tables, _, advice = done.stderr.partition("What to fix\n")
-    cures = dict(re.findall(r"^  (\S+) \(.*\n(?:    .*\n)*    (.*)", advice, re.MULTILINE))
+    # A function may have a second finding, such as the drawing that the game itself does there.
+    cures = re.findall(r"^  (\S+) \(.*\n(?:    .*\n)*    ([^,\n]*)", advice, re.MULTILINE)
     assert re.match(r"  plan_route \(\S*faults.py:11\)", advice)
-    assert cures["plan_route"].startswith("Make it a job")
-    assert cures[sprite].startswith("Let the units take turns")
+    assert ("plan_route", "Make it a job") in cures
+    assert (sprite, "Let the units take turns") in cures
     assert "load_scenery" not in advice
     assert "load_scenery" in tables.partition("\nLoading")[2]
 
