@@ -12,12 +12,10 @@ from typing import Any, NamedTuple
 from evenframe.saving import libraries
 from evenframe.saving._errors import SaveError
 from evenframe.saving._game_modules import Game, stored_name
-from evenframe.saving._uses import LOCAL, RESULT, SELF, Dotted, resolve, uses_of
+from evenframe.saving._uses import CLASS, LOCAL, Dotted, resolve, uses_of
 from evenframe.saving.graph.batch import Batch, Context, Use
 from evenframe.saving.graph.code import class_dict, code_name, defined, unwrapped
 from evenframe.saving.resume.state import plan_of
-
-_CLASS = "<class>"  # stands for `self` in `self.all`, where the list is the class's
 
 
 class _Comparison(NamedTuple):
@@ -78,10 +76,8 @@ def _risks_in(thing: Any, game: Game) -> Iterator[_Comparison | _Registry]:
         for name, operator, line in sorted(uses_of(code).compared):
             yield _Comparison(namespace, name, operator, f"{place}{line})")
         for name, line in uses_of(code).joined.items():
-            if name[:-1] in (SELF, (*SELF, "__class__"), (RESULT,)):  # the last is `type(self)`
-                yield _Registry({_CLASS: thing}, (_CLASS, name[-1]), f"{place}{line})")
-            else:
-                yield _Registry(namespace, name, f"{place}{line})")
+            scope = {CLASS: thing} if name[0] == CLASS else namespace
+            yield _Registry(scope, name, f"{place}{line})")
         waiting += [(fn.__code__, fn.__globals__) for fn in _callees(code, namespace)]
         waiting += [(inner, namespace) for inner in code.co_consts if type(inner) is CodeType]
 
@@ -118,10 +114,11 @@ def _counters(code: CodeType, namespace: dict[str, Any]) -> Iterator[tuple[Dotte
 
 def _refuse_unsaved(registry: _Registry, batches: list[Batch]) -> None:
     members = resolve(registry.namespace, registry.name)
-    cls, attribute = registry.namespace.get(_CLASS), f".{registry.name[-1]}"
-    only_a_default = any(batch.cls is cls and attribute in batch.columns for batch in batches)
-    if only_a_default or not issubclass(type(members), Collection):
+    if not issubclass(type(members), Collection):
         return
+    cls, attribute = registry.namespace.get(CLASS), f".{registry.name[-1]}"
+    if any(batch.cls is cls and attribute in batch.columns for batch in batches):
+        return  # the class's is only a default, and the objects have their own
     saved = (batch.objects for batch in batches if batch.cls is type(members))
     if id(members) not in map(id, itertools.chain.from_iterable(saved)):
         raise SaveError(

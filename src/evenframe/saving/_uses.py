@@ -20,8 +20,10 @@ from evenframe.saving.resume.state import COROUTINE, GENERATOR, LAZY, plan_of
 Dotted = tuple[str, ...]
 """A name as code spells it, such as `("units", "Guard", "heal")`."""
 
-LOCAL, RESULT = "<local>", "<result>"  # what begins a dotted name that begins with no global
-SELF = (LOCAL, "self")
+LOCAL, _RESULT = "<local>", "<result>"  # what begins a dotted name that begins with no global
+CLASS = "<class>"  # in `joined`, it stands for `self`, `self.__class__` and `type(self)`
+_SELF = (LOCAL, "self")
+_ITS_CLASS = (_SELF, (*_SELF, "__class__"), (_RESULT,))
 _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 _LOCAL_LOADS = ("LOAD_FAST", "LOAD_DEREF", "STORE_FAST_LOAD")
 _NUMBER_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT")
@@ -67,7 +69,7 @@ def uses_of(code: CodeType) -> _Uses:
             stored = (word,) if op == "STORE_GLOBAL" else read.get(at, (*name, word))
             in_two_lines = line in additions and stored in read.values()  # `id = n`, `n = id + 1`
             if in_two_lines or (line in sums and stored in by_line.get(line, ())):
-                by_type = stored[0] == RESULT and ("type",) in by_line.get(line, ())
+                by_type = stored[0] == _RESULT and ("type",) in by_line.get(line, ())
                 uses.counted[(LOCAL, "__class__", word) if by_type else stored] = line
         elif type(word) is CodeType:
             above = (by_line.get(at, set()) for at in range(word.co_firstlineno, line))
@@ -76,7 +78,7 @@ def uses_of(code: CodeType) -> _Uses:
         if op in ("LOAD_GLOBAL", "LOAD_NAME"):
             name = (word,)
         elif op in _ATTRIBUTE_LOADS:
-            name = (*(name or (RESULT,)), word)
+            name = (*(name or (_RESULT,)), word)
         elif op.startswith(_LOCAL_LOADS):
             *others, last = word if type(word) is tuple else (word,)  # Python 3.13 joins two
             uses.values.update((LOCAL, other) for other in others)
@@ -89,7 +91,8 @@ def uses_of(code: CodeType) -> _Uses:
             by_line.setdefault(line, set()).add(name)
             read[at] = name
             in_order += [(name, line)] if following.opname != "STORE_ATTR" else []
-    uses.joined.update(_joined(steps, in_order))
+    for name, line in _joined(steps, in_order):
+        uses.joined[(CLASS, name[-1]) if name[:-1] in _ITS_CLASS else name] = line
     uses.compared.update(_compared(steps, read))
     return uses
 
@@ -102,9 +105,9 @@ def _joined(
         one.positions.lineno for one in steps if one.positions and one.opname == "STORE_SUBSCR"
     }
     for (first, before), (second, line) in itertools.pairwise(in_order):
-        if second == SELF and first[1:] and first[-1] in ("append", "add"):
+        if second == _SELF and first[1:] and first[-1] in ("append", "add"):
             yield first[:-1], before
-        elif first == SELF and before == line and line in stores:
+        elif first == _SELF and before == line and line in stores:
             yield second, line  # the value is loaded before the dict
 
 
