@@ -1,18 +1,13 @@
 """The built wheel in Pyodide, under Node and in a page of headless Chromium.
 
-Needs npm and chromium. Pyodide's npm package has no NumPy, so this covers the loop, tasks and
-jobs, which do not import it.
+Needs npm, chromium and playwright. Pyodide's npm package has no NumPy, so this covers the loop,
+tasks and jobs, which do not import it.
 """
 
 import json
-import os
-import queue
 import shutil
 import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -96,12 +91,10 @@ import { readFile } from "node:fs/promises";
 import { run } from "./run.mjs";
 console.log(await run(readFile));
 """
-PAGE = """<script type="module">
-import { run } from "./run.mjs";
-const read = async (name) => (await fetch(name)).arrayBuffer();
-const body = await run(read).catch((error) => JSON.stringify({ error: String(error) }));
-fetch("result", { method: "POST", body });
-</script>"""
+PAGE = """async () => {
+  const { run } = await import("./run.mjs");
+  return run(async (name) => (await fetch(name)).arrayBuffer());
+}"""
 
 
 def tool(name):
@@ -116,47 +109,25 @@ def site(tmp_path_factory):
     next(site.glob("evenframe-*.whl")).rename(site / "evenframe.whl")
     install = [tool("npm"), "install", "--ignore-scripts", "--no-audit", "--prefix", site, PYODIDE]
     subprocess.run(install, check=True)
-    files = {"game.py": GAME, "run.mjs": RUN, "node.mjs": NODE, "index.html": PAGE}
-    for name, text in files.items():
+    for name, text in {"game.py": GAME, "run.mjs": RUN, "node.mjs": NODE}.items():
         (site / name).write_text(text, encoding="utf-8")
     return site
 
 
+@pytest.fixture(scope="module")
 def in_node(site):
     return subprocess.check_output([tool("node"), "node.mjs"], cwd=site, timeout=120)
 
 
-def in_chromium(site):
-    posted = queue.Queue()
-
-    class Handler(SimpleHTTPRequestHandler):
-        def do_POST(self):
-            posted.put(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(204)
-            self.end_headers()
-
-    flags = [
-        "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-        "--disable-background-networking", "--disable-component-update",
-        f"--user-data-dir={site / 'profile'}",
-    ]  # fmt: skip
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")  # as root it does not start otherwise
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=site)) as server:
-        command = [tool("chromium"), *flags, f"http://127.0.0.1:{server.server_port}/"]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as browser:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            try:
-                return posted.get(timeout=120)
-            finally:
-                browser.terminate()
-                server.shutdown()
+@pytest.fixture(scope="module")
+def in_chromium(site, browse):
+    with browse(site) as page:
+        return page.evaluate(PAGE)
 
 
-@pytest.fixture(scope="module", params=[in_node, in_chromium])
-def runs(request, site):
-    runs = json.loads(request.param(site))
-    assert "error" not in runs, runs["error"]
+@pytest.fixture(scope="module", params=["in_node", "in_chromium"])
+def runs(request):
+    runs = json.loads(request.getfixturevalue(request.param))
     assert runs["platform"] == "emscripten"
     assert "site-packages" in runs["file"]
     return runs
