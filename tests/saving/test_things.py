@@ -343,6 +343,13 @@ replaced("Decimal", lambda: decimal.Decimal("0.10"), operator.add)
 replaced(
     "datetime", lambda: datetime.datetime(1900, 1, 1), lambda then, n: then + datetime.timedelta(n)
 )
+HARBOUR = datetime.timezone(datetime.timedelta(hours=1), "Harbour time")
+replaced(
+    "times with a zone and a fold",
+    lambda: (datetime.datetime(1900, 1, 1, tzinfo=HARBOUR, fold=1), datetime.time(fold=1)),
+    lambda times, n: tuple(one.replace(minute=n % 60) for one in times),
+    repr,
+)
 replaced("range", lambda: range(99), lambda left, n: left[1:])
 replaced("Path", pathlib.Path, lambda path, n: path / str(n))
 replaced("UUID", lambda: uuid.UUID(int=0), lambda one, n: uuid.UUID(int=one.int + n))
@@ -494,6 +501,28 @@ class Borg:
         self.__dict__ = self.shared
 
     step = Unit.hit
+
+
+@stepped(refused=(*IN_FILES, "fork"))
+class Twins:
+    def __init__(self):
+        self.units = [Unit(), Unit()]
+        self.units[1].__dict__ = vars(self.units[0])
+
+    def step(self, n):
+        bump(self.units[0], n)
+        return self.units[1].hp
+
+
+@stepped(refused=(*IN_FILES, "fork"))
+class Inspected:
+    def __init__(self):
+        self.unit = Unit()
+        self.fields = vars(self.unit)
+
+    def step(self, n):
+        bump(self.unit, n)
+        return self.fields["hp"]
 
 
 @stepped(refused=IN_PLACE)

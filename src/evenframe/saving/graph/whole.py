@@ -11,8 +11,14 @@ from evenframe.saving._file import Name
 from evenframe.saving.graph import build
 from evenframe.saving.graph.batch import GONE, Batch, Context, Use
 from evenframe.saving.graph.guards import checking_chains
+from evenframe.saving.graph.paths import complaint
 from evenframe.saving.graph.walk import walk
 from evenframe.saving.kinds.catalog import Catalog
+from evenframe.saving.kinds.instances import sharing_their_dicts
+
+_SHARES_ITS_DICT = (
+    "shares its __dict__ with something else: give it a copy, or hold the object and not its dict"
+)
 
 
 @contextmanager
@@ -42,6 +48,9 @@ class Graph:
         self.roots = roots
         self.context = catalog.context
         self.batches = walk(roots, catalog.kind_of, self.context, fixed, excuse)
+        if self.context.use is not Use.SNAPSHOT and (sharing := sharing_their_dicts(self.batches)):
+            refused = dict.fromkeys(map(id, sharing), _SHARES_ITS_DICT)
+            raise SaveError(complaint(refused, roots, self.batches))
 
     @property
     def is_exact(self) -> bool:

@@ -3,6 +3,7 @@
 import copyreg
 import dataclasses
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import MISSING
@@ -343,6 +344,23 @@ class Instances(Kind):
             if private != column:
                 return f".{private}" if defined(base, private)[0] else f".__{private}"
         return column
+
+
+def sharing_their_dicts(batches: list[Batch]) -> list[Any]:
+    """Return the objects whose `__dict__` something else holds too. A copy gets one of its own."""
+    owners = joined(
+        batch.objects
+        for batch in batches
+        if isinstance(batch.kind, Instances)
+        and batch.cls.__dictoffset__
+        and batch.columns.keys().isdisjoint(("state", _OWN_DICT))
+    )
+    dicts = joined(batch.objects for batch in batches if issubclass(type(batch.objects[0]), dict))
+    dicts += map(object.__getattribute__, owners, repeat("__dict__"))
+    if len(set(map(id, dicts))) == len(dicts):
+        return []
+    holders = Counter(map(id, dicts))
+    return [owner for owner in owners if holders[id(_dict_of(owner))] > 1]
 
 
 class Reduced(Kind):

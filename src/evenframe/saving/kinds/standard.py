@@ -33,7 +33,7 @@ from types import (
 )
 from typing import Any
 
-from evenframe.saving.graph.batch import Batch, ByRow, Context, Kind, Refused, Turn
+from evenframe.saving.graph.batch import Batch, ByRow, Context, Fields, Kind, Refused, Turn
 from evenframe.saving.graph.code import class_name
 from evenframe.saving.kinds import registry
 
@@ -58,10 +58,25 @@ def _text(name: str, write: Callable[[Any], str], parse: Callable[[Any, str], An
     return ByRow(name, {"text": (str,)}, lambda one: [write(one)], parse)
 
 
-def _iso(moment: Any) -> str:
-    if type(getattr(moment, "tzinfo", None)) not in (NoneType, datetime.timezone):
+def _read_moment(moment: Any) -> tuple[str, str | None, int]:
+    if type(moment.tzinfo) not in (NoneType, datetime.timezone):
         raise Refused("has a time zone with rules of its own: save it in UTC")
-    return str(moment.isoformat())
+    return moment.isoformat(), moment.tzname(), moment.fold
+
+
+def _make_moment(cls: Any, text: str, zone: str | None, fold: int) -> Any:
+    moment = cls.fromisoformat(text)
+    if zone not in (None, moment.tzname()):
+        moment = moment.replace(tzinfo=datetime.timezone(moment.utcoffset(), zone))
+    return moment.replace(fold=fold)
+
+
+def _moment(name: str) -> Kind:
+    """Return the kind of a time of day, with a date or without."""
+    fields: Fields = {"text": (str,), "zone": (str, NoneType), "fold": (int,)}
+    kind = ByRow(name, fields, _read_moment, _make_moment)
+    kind.added = {"zone": None, "fold": 0}
+    return kind
 
 
 def read_random(source: random.Random) -> tuple[bytes, float | None]:
@@ -279,10 +294,9 @@ _CONSTANT: dict[type, Kind] = {
         operator.attrgetter("days", "seconds", "microseconds"),
         lambda cls, *row: datetime.timedelta(*row),
     ),
-    **{
-        cls: _text(cls.__name__, _iso, lambda cls, text: cls.fromisoformat(text))
-        for cls in (datetime.date, datetime.time, datetime.datetime)
-    },
+    datetime.date: _text("date", str, lambda cls, text: cls.fromisoformat(text)),
+    datetime.time: _moment("time"),
+    datetime.datetime: _moment("datetime"),
     Decimal: _text("decimal", str, lambda cls, text: Decimal(text)),
     uuid.UUID: _text("uuid", str, lambda cls, text: uuid.UUID(text)),
     EllipsisType: _text("ellipsis", str, lambda cls, text: ...),
