@@ -25,6 +25,13 @@ def test_a_pinned_recording_plays_whole(game, version):
     assert [path.name for path in game.files()] == ["pinned_game.py"]
 
 
+@pytest.mark.slow
+def test_version_1_keeps_its_rounding_of_the_time(game):
+    shutil.copy(PINNED / "readings_game.py", game.folder)
+    done = game.run("--play", PINNED / "readings.replay", "readings_game.py")
+    assert (done.returncode, done.stdout) == (0, "977 -4933584604563966486\n"), done.stderr
+
+
 def test_notes_come_back_by_frame_and_facts_by_name(tmp_path):
     path = str(tmp_path / "r")
     writer = recording.NoteWriter(path, HEADER, overwrite=False)

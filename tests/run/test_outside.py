@@ -29,7 +29,7 @@ def test_every_clock_and_calendar_repeats_in_another_time_zone(game):
         while perf_counter() < end:
             spins += 1
         print(spins, repr(pickle.loads(pickle.dumps(dt.datetime.now())))[:18])
-        print(now() < now())
+        print(all(now() < now() for _ in range(1000)))
     """).repeats(TZ="XXX-11")
     assert lines[-2].endswith(" datetime.datetime(")
     assert lines[-1] == "True"

@@ -29,7 +29,9 @@ def _replace_clock(tape: Tape, name: str) -> None:
     real_ns = getattr(time, f"{name}_ns")
     origin_ns: int = tape.ask(f"time.{name}", lambda: real_ns() - tape.loose_ns())
     _replace(time, f"{name}_ns", lambda real: origin_ns + _elapsed_ns(tape))
-    _replace(time, name, lambda real: (origin_ns + _elapsed_ns(tape)) / 1e9)
+    # Dividing by a float first rounds a date to 256 ns, which can make two readings equal.
+    second = 10**9 if tape.version > 1 else 1e9
+    _replace(time, name, lambda real: (origin_ns + _elapsed_ns(tape)) / second)
 
 
 def _replace_calendar(tape: Tape) -> None:
