@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from evenframe import replay
@@ -57,8 +57,10 @@ def write(path, header, frames):
     writer.close()
 
 
-@settings(deadline=None, suppress_health_check=list(HealthCheck))
+@settings(deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(frames=st.lists(st.lists(_notes, max_size=5), min_size=1, max_size=3))
+@example(frames=[[("kept", 0, ("game:b.py", zlib.compress(b"x")))]])
+@example(frames=[[("kept", 0, ("game:b.py/a", zlib.compress(b"x")))]])  # a folder is not code
 def test_any_notes_are_refused_or_fill_only_the_private_copy(tmp_path, monkeypatch, frames):
     game, temporary = tmp_path / "a/a/a/game", tmp_path / "a/a/a/temporary"
     for folder in (game, temporary):
@@ -79,7 +81,7 @@ def test_any_notes_are_refused_or_fill_only_the_private_copy(tmp_path, monkeypat
         tape.next_frame()
     copy = PrivateCopy(contents, FileNames(str(game)))
     copy.use(copy.place(str(game)), FileUse.WHOLE)
-    assert not os.path.exists(copy.place(str(game / "b.py")))
+    assert not any(path.is_file() for path in temporary.rglob("*.py"))
     copy.changed_files()
     copy.close()
     assert (sorted(tmp_path.rglob("*")), (game / "real").read_text()) == (before, "safe")
