@@ -9,17 +9,16 @@ from evenframe._time.exact import NS
 from evenframe.net._link import SessionError
 from evenframe.net._stream import Tag
 from evenframe.net._wire import write
-from evenframe.net.peers import lead
+from evenframe.net.peers import admission, lead
 from evenframe.net.peers.checksums import Difference
 from evenframe.net.peers.feeds import Feeds
 from evenframe.net.peers.mesh import Mesh
 from evenframe.net.peers.messages import Ask, FinalTick, Lineup, Offer, PeerReport
+from evenframe.net.peers.parting import Parting
 from evenframe.net.peers.players import Player, Roster
 from evenframe.net.peers.shared import CATCH_UP_NS, KEPT_TICKS, MOST_TICKS, SessionParts
 from evenframe.net.peers.terms import agree, check_terms, needs_save, terms_of
 
-_LINGER_NS = NS // 4  # for which a last word is repeated, since nobody can acknowledge it
-_LINGER_FRAMES = (4, 600)  # the least, and the most on a clock that stands still
 _PARTS_LINGERS = 6  # times as long, while a peer has yet to say which part of the state differs
 _ABSENT_NS = NS // 4  # of silence from a player, after which the match does not begin
 _NEWCOMER_NS = NS  # of silence from one who has been let in, after which nobody waits for it
@@ -46,9 +45,7 @@ class Timeline:
         self._links = links = shared.links
         self._counted_ns, self._paced_ns = links.counted_ns, links.now_ns
         self._invited: set[int] = set()  # players who greet too late, and are told so
-        self._progress = (0, 0)  # of leaving, and how long there has been none
-        self._stuck_ns = 0
-        self._lingering: tuple[int, int] | None = None
+        self._parting = Parting(shared, local, self.roster, self.feeds)
         # A follower is told only those ticks that the others would keep if this machine crashed.
         self._safe = self._feed_checked = 0
         self._unacknowledged: deque[tuple[int, int]] = deque()  # ticks, and their ends in `own`
@@ -175,7 +172,9 @@ class Timeline:
         for check in self._checksums.confirm(through):
             self.mesh.own.append(Tag.CHECK, check.short)
             sums[check.tick] = check.sums
-        lineup = self._lineup_after(through) if through in roster.joins else None
+        lineup = None
+        if through in roster.joins:
+            lineup = admission.lineup_after(through, self.mesh, roster, self._loop.tick_rate)
         for tick in range(roster.confirmed + 1, through + 1) if self.feeds.wanted else ():
             final = FinalTick(roster.raw_inputs(tick), list(roster.departed(tick)))
             if tick in sums and tick >= self._feed_checked + _FEED_CHECK_EVERY:
@@ -203,17 +202,18 @@ class Timeline:
             self._runner.drop_owed_time(keep=KEPT_TICKS if self._started else 0)
         if isinstance(failure, Difference):
             theirs = self.roster.players[failure.player].parts.get(failure.number)
-            if self._has_lingered(1 if theirs is not None else _PARTS_LINGERS):
+            if self._parting.has_lingered(1 if theirs is not None else _PARTS_LINGERS):
                 self._failure = self._checksums.desync(failure.ours, theirs, failure.player)
                 shared.state = "failed"
                 raise self._failure
         elif failure is not None:
-            if shared.state == "failed" or self._has_lingered():
+            if shared.state == "failed" or self._parting.has_lingered():
                 shared.state = "failed"
                 raise failure.with_traceback(None)
-        elif shared.state == "leaving" and self._has_left():
-            shared.state = "ended" if self._has_ended else "left"
-            return Hold.END
+        elif shared.state == "leaving":
+            if self._parting.has_left(self.mesh, started=self._started, ended=self._has_ended):
+                shared.state = "ended" if self._has_ended else "left"
+                return Hold.END
         elif shared.state == "playing":
             self._keep_step()
         return Hold.WAIT
@@ -296,31 +296,6 @@ class Timeline:
         behind = number + 1 < max(ticks, default=0)
         return behind and not self._loop.paused and self._runner.may_hurry(CATCH_UP_NS)
 
-    def _answer_joiners(self) -> None:
-        """Let in each joiner that has caught up, once its earlier process has departed."""
-        mesh, roster = self.mesh, self.roster
-        for joiner, feed in self.feeds.listening().items():
-            peer, token = mesh.peers.get(joiner), feed.token
-            if peer is None or peer.token == token:
-                continue
-            player, unsaid = roster.players[joiner], not roster.joins
-            if feed.ask.wants_in and unsaid and player.ended and player.last <= self.own.last:
-                mesh.own.append(Tag.JOIN, write((joiner, token)))
-                roster.joins[self.own.last + 1] = {self._local: (joiner, token)}
-
-    def _lineup_after(self, tick: int) -> Lineup | None:
-        joiners, players = self.roster.take_joins(tick), self.roster.players
-        if not joiners:
-            return None
-        # A second for the newcomer to hear of it and catch up, so that nobody has to wait.
-        first = tick + 1 + min(math.ceil(self._loop.tick_rate), MOST_TICKS)
-        tokens = [self.mesh.token_of(n) * (p.last >= tick) for n, p in enumerate(players)]
-        return Lineup(
-            self.mesh.lineup + 1,
-            [joiners.get(n, token) for n, token in enumerate(tokens)],
-            [first if n in joiners else player.first for n, player in enumerate(players)],
-        )
-
     def _begin_anew(self, lineup: Lineup) -> None:
         """A newcomer has none of the old streams, so all begin again after the confirmed tick."""
         confirmed = self.roster.confirmed
@@ -383,7 +358,7 @@ class Timeline:
         """Time has passed, so give up on those peers that will never speak again."""
         links = self._links
         passed_ns, self._counted_ns = links.counted_ns - self._counted_ns, links.counted_ns
-        self._stuck_ns += passed_ns
+        self._parting.pass_time(passed_ns)
         for index, peer in list(self.mesh.live.items()):
             peer.pass_time(passed_ns)
             player = self.roster.players[index]
@@ -399,7 +374,7 @@ class Timeline:
                 self.mesh.refusal = f"player {index} {peer.link.refusal}"
         self.feeds.pass_time(passed_ns)
         if self._shared.state == "playing" and self.world.savable:
-            self._answer_joiners()
+            admission.answer_joiners(self.mesh, self.roster, self.feeds, self._local)
 
     def _hear_of_trouble(self) -> None:
         mesh = self.mesh
@@ -418,7 +393,8 @@ class Timeline:
 
     def _fail(self, error: Exception | Difference) -> None:
         """Stop ticking. The error is raised a moment later, so that peers can find it too."""
-        self._failure, self._lingering = error, None
+        self._failure = error
+        self._parting.linger_anew()
 
     # What the session asks
 
@@ -471,41 +447,8 @@ class Timeline:
                 self._commit(values)
             self.mesh.own.append(Tag.END)
             self.roster.end(self.own)
-        shared.state, self.roster.stopped, self._stuck_ns = "leaving", True, 0
-        self.pace = Fraction(1)
-
-    def _has_left(self) -> bool:
-        """Say goodbye once the peers need nothing more, and stay on for the followers."""
-        mesh, bit = self.mesh, 1 << self._local
-        acknowledged = sum(peer.have(self._local) for peer in mesh.peers.values())
-        if (progress := (self.roster.confirmed, acknowledged)) != self._progress:
-            self._progress, self._stuck_ns = progress, 0
-        patience_ns = self._links.timeout_ns * (1 + self._has_ended)
-        waits = self._started and self._stuck_ns < patience_ns and mesh.dropped_by is None
-        if waits and not (mesh.gone & bit or self._is_done()):
-            return False
-        if waits and not self.feeds.delivered():
-            self._lingering = None
-            return False
-        mesh.cut(bit)
-        return self._has_lingered()
-
-    def _is_done(self) -> bool:
-        """Whether every tick here is final and checked, and no peer needs anything more of us."""
-        checked = (self.roster.players[index].compared for index in self.mesh.live)
-        return (
-            self.roster.confirmed == self._sim.newest
-            and self.mesh.delivered()
-            and all(count == self._checksums.count for count in checked)
-        )
-
-    def _has_lingered(self, times: int = 1) -> bool:
-        frame, now_ns = self._links.frame, self._links.now_ns
-        if self._lingering is None:
-            self._lingering = (frame, now_ns)
-        frames, passed_ns = frame - self._lingering[0], now_ns - self._lingering[1]
-        least, most = _LINGER_FRAMES
-        return frames >= most or (frames >= least and passed_ns >= times * _LINGER_NS)
+        shared.state, self.roster.stopped, self.pace = "leaving", True, Fraction(1)
+        self._parting.begin()
 
     def close(self) -> list[bytes]:
         """Leave the world at the loop's tick, and return the inputs of ticks that have not run."""
