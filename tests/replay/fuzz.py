@@ -89,7 +89,7 @@ def spoil(blocks, chance):
     alike = [odd for odd in ODD if type(odd) is type(holder[at])]
     if type(holder) is dict and chance.random() < 0.2:
         holder |= {"start": dict(START), "from_keyframe": chance.random() < 0.5}
-    elif holder is blocks or any(holder is block for block in blocks[1:]):
+    elif type(holder) is list and any(holder is one for one in [blocks, *blocks[1:]]):
         new, other = chance.choice(EVENTS), chance.choice(holder)
         new = [new] if holder is blocks else new
         choices = [[], [new], [new, holder[at]], [new, holder[at]], [other, holder[at]]]
